@@ -2,7 +2,7 @@
 
 # For example: make bench-pipelines BENCH_FLAGS='-rows spawn_link -rounds 1 -profile'
 BENCH_FLAGS ?=
-BENCH := go test -C bench -run '^$$' -benchtime 1x -timeout 0
+BENCH := go test -C test/bench -run '^$$' -benchtime 1x -timeout 0
 
 # One after the other, also under -j, so that they do not disturb each other.
 bench:
@@ -11,7 +11,7 @@ bench:
 	$(MAKE) bench-go
 
 bench-collector:
-	$(TOOL) builder --config bench/builder-config.yaml
+	$(TOOL) builder --config test/bench/builder-config.yaml
 
 # Needs Linux, for /proc.
 bench-pipelines: bench-collector

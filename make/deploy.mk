@@ -6,10 +6,10 @@ DEPLOY_PATH := $(CURDIR)/.build/tools:$(CURDIR)/.build/deploy-tools/bin:$(PATH):
 .PHONY: test-deploy bench-deploy check-deploy-programs sync-deploy
 
 test-deploy: check-deploy-programs $(JAEGER)
-	PATH="$(DEPLOY_PATH)" go test -tags deploy -count=1 -timeout 40m $(TESTFLAGS) ./deploy/
+	PATH="$(DEPLOY_PATH)" go test -tags deploy -count=1 -timeout 40m $(TESTFLAGS) ./test/deploy/
 
 bench-deploy: check-deploy-programs
-	PATH="$(DEPLOY_PATH)" go test -tags deploy -run '^$$' -bench . -benchtime 1x -timeout 40m ./deploy/
+	PATH="$(DEPLOY_PATH)" go test -tags deploy -run '^$$' -bench . -benchtime 1x -timeout 40m ./test/deploy/
 
 check-deploy-programs:
 	@PATH="$(DEPLOY_PATH)"; missing=; \

@@ -12,12 +12,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spawnlink/otelcol-codex/internal/agenttree"
-	"github.com/spawnlink/otelcol-codex/internal/capture"
-	"github.com/spawnlink/otelcol-codex/internal/codextest"
-	"github.com/spawnlink/otelcol-codex/internal/collectortest"
-	"github.com/spawnlink/otelcol-codex/internal/input"
-	"github.com/spawnlink/otelcol-codex/internal/local"
+	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/input"
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
 // hidingPlaces has content and identity wherever a Codex, newer ones too, might put them.

@@ -16,12 +16,12 @@ import (
 	"go.opentelemetry.io/collector/confmap/provider/yamlprovider"
 	"go.opentelemetry.io/collector/otelcol"
 
-	"github.com/spawnlink/otelcol-codex/internal/demo"
-	"github.com/spawnlink/otelcol-codex/internal/exit"
-	"github.com/spawnlink/otelcol-codex/internal/hook"
-	"github.com/spawnlink/otelcol-codex/internal/local"
-	"github.com/spawnlink/otelcol-codex/internal/treecmd"
-	"github.com/spawnlink/otelcol-codex/internal/wrap"
+	"github.com/spawnlink/otelcol-codex/internal/cli/demo"
+	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
+	"github.com/spawnlink/otelcol-codex/internal/cli/hook"
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/cli/tree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/wrap"
 )
 
 //go:embed builtin.yaml
@@ -43,7 +43,7 @@ func newCommand() *cobra.Command {
 	root := distribution.Command()
 	root.SilenceErrors = true
 	root.AddCommand(demo.Command(distribution))
-	root.AddCommand(treecmd.Tree(), treecmd.Verify())
+	root.AddCommand(tree.Command(), tree.Verify())
 	root.AddCommand(wrap.Command(distribution), hook.Command())
 	return root
 }

@@ -12,12 +12,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/spawnlink/otelcol-codex/internal/capture"
 	"github.com/spawnlink/otelcol-codex/internal/codex"
-	"github.com/spawnlink/otelcol-codex/internal/codextest"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 	"github.com/spawnlink/otelcol-codex/internal/story"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
 )
 
 func TestEveryCallAndTokenAppearsOnceUnderItsSpawn(t *testing.T) {

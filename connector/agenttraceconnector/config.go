@@ -10,9 +10,9 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 
-	"github.com/spawnlink/otelcol-codex/internal/outbox"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/outbox"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/tenant"
 	"github.com/spawnlink/otelcol-codex/internal/story"
-	"github.com/spawnlink/otelcol-codex/internal/tenant"
 )
 
 // UserID is how user.id is made from Codex's login.

@@ -8,8 +8,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/tenant"
 	"github.com/spawnlink/otelcol-codex/internal/story"
-	"github.com/spawnlink/otelcol-codex/internal/tenant"
 )
 
 const (

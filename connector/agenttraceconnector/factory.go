@@ -11,7 +11,7 @@ import (
 	"go.opentelemetry.io/collector/pipeline"
 
 	"github.com/spawnlink/otelcol-codex/connector/agenttraceconnector/internal/metadata"
-	"github.com/spawnlink/otelcol-codex/internal/shared"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/shared"
 )
 
 // NewFactory returns the factory of the agent_trace connector.

@@ -10,10 +10,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spawnlink/otelcol-codex/internal/capture"
-	"github.com/spawnlink/otelcol-codex/internal/codextest"
-	"github.com/spawnlink/otelcol-codex/internal/collectortest"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
 func TestSpansThatComeAfterTheTimeoutAddNoCallAndNoToken(t *testing.T) {

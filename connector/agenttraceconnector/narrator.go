@@ -15,11 +15,11 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/connector/agenttraceconnector/internal/metadata"
 	"github.com/spawnlink/otelcol-codex/internal/codex"
-	"github.com/spawnlink/otelcol-codex/internal/journal"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
-	"github.com/spawnlink/otelcol-codex/internal/outbox"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/journal"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/outbox"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/tenant"
 	"github.com/spawnlink/otelcol-codex/internal/story"
-	"github.com/spawnlink/otelcol-codex/internal/tenant"
 )
 
 // tick is how often the stories are asked for spans.

@@ -15,8 +15,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.uber.org/zap"
 
-	"github.com/spawnlink/otelcol-codex/internal/capture"
-	"github.com/spawnlink/otelcol-codex/internal/codextest"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
 )
 
 // run is one root turn with a model call and a child, as a request started it.

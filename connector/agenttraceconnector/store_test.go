@@ -12,9 +12,9 @@ import (
 	"go.opentelemetry.io/collector/consumer/consumertest"
 
 	"github.com/spawnlink/otelcol-codex/connector/agenttraceconnector/internal/metadata"
-	"github.com/spawnlink/otelcol-codex/internal/capture"
-	"github.com/spawnlink/otelcol-codex/internal/codextest"
-	"github.com/spawnlink/otelcol-codex/internal/journal"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/journal"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
 )
 
 // stored keeps both components' state, and what they have sent, from rig to rig.

@@ -8,7 +8,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.uber.org/zap"
 
-	"github.com/spawnlink/otelcol-codex/internal/journal"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/journal"
 	"github.com/spawnlink/otelcol-codex/internal/story"
 )
 

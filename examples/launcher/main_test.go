@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spawnlink/otelcol-codex/internal/collectortest"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
 func TestTheCommandIsGivenTheExportedSpan(t *testing.T) {

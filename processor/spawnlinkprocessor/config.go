@@ -8,8 +8,8 @@ import (
 	"go.opentelemetry.io/collector/component"
 
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
-	"github.com/spawnlink/otelcol-codex/internal/outbox"
-	"github.com/spawnlink/otelcol-codex/internal/tenant"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/outbox"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/tenant"
 )
 
 // Target is where the emitter's attributes are written.

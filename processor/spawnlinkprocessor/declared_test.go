@@ -14,12 +14,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/plog"
 
-	"github.com/spawnlink/otelcol-codex/internal/capture"
+	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
+	"github.com/spawnlink/otelcol-codex/internal/cli/tree"
 	"github.com/spawnlink/otelcol-codex/internal/codex"
-	"github.com/spawnlink/otelcol-codex/internal/codextest"
-	"github.com/spawnlink/otelcol-codex/internal/exit"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
-	"github.com/spawnlink/otelcol-codex/internal/treecmd"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
 )
 
 // These tests are of the proposed spawn_tool_use_id and spawned_agent_id, which
@@ -174,7 +174,7 @@ func TestMissingOrConflictingKeyStaysUnlinkedAndVerifySaysSo(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "linked.jsonl")
 	require.NoError(t, os.WriteFile(path, linked, 0o600))
 	var report bytes.Buffer
-	verify := treecmd.Verify()
+	verify := tree.Verify()
 	verify.SetArgs([]string{"--evidence", "declared", path})
 	verify.SetOut(&report)
 	verify.SetErr(&report)

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
-	"github.com/spawnlink/otelcol-codex/internal/tenant"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/tenant"
 )
 
 // maxDeliveryBytes keeps a batch of released records within gRPC's default 4 MiB.

@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/collector/processor"
 
-	"github.com/spawnlink/otelcol-codex/internal/shared"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/shared"
 	"github.com/spawnlink/otelcol-codex/processor/spawnlinkprocessor/internal/metadata"
 )
 

@@ -13,9 +13,9 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/codex"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
-	"github.com/spawnlink/otelcol-codex/internal/outbox"
-	"github.com/spawnlink/otelcol-codex/internal/shared"
-	"github.com/spawnlink/otelcol-codex/internal/tenant"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/outbox"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/shared"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/tenant"
 )
 
 var factBuffers = sync.Pool{New: func() any { return new(codex.Facts) }}

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
-	"github.com/spawnlink/otelcol-codex/internal/codextest"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
 )
 
 const seeds = 60

@@ -15,8 +15,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex"
-	"github.com/spawnlink/otelcol-codex/internal/journal"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/journal"
 )
 
 // The stored format is described in docs/stored-format.md.

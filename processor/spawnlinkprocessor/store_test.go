@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component/componenttest"
 
-	"github.com/spawnlink/otelcol-codex/internal/codextest"
-	"github.com/spawnlink/otelcol-codex/internal/journal"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/journal"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
 )
 
 // crash returns the disk as kill -9 would leave it.

@@ -10,8 +10,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex"
-	"github.com/spawnlink/otelcol-codex/internal/journal"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/journal"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 

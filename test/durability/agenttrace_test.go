@@ -9,9 +9,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/spawnlink/otelcol-codex/internal/capture"
-	"github.com/spawnlink/otelcol-codex/internal/collectortest"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
 // closeSessions lets agent_trace's stored sessions time out, and stops the collector.

@@ -10,10 +10,10 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/spawnlink/otelcol-codex/internal/capture"
-	"github.com/spawnlink/otelcol-codex/internal/collectortest"
-	"github.com/spawnlink/otelcol-codex/internal/local"
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
 func TestKilledAfterEveryBatch(t *testing.T) {

@@ -1,0 +1,106 @@
+// Package demo is the command that shows the product at work with no Codex at hand.
+package demo
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/input"
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/cli/page"
+	"github.com/spawnlink/otelcol-codex/internal/cli/view"
+)
+
+// capture is what Codex 0.177.4 exported, one OTLP/JSON request on each line,
+// while a scripted model had it spawn two children and a grandchild.
+//
+//go:embed capture.jsonl.gz
+var capture []byte
+
+// Command returns the demo command.
+func Command(distribution local.Distribution) *cobra.Command {
+	var html string
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Send a real Codex capture through the built-in pipeline, and print its tree",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			tree, err := replay(cmd.Context(), distribution)
+			if err != nil {
+				return err
+			}
+			fmt.Fprint(cmd.OutOrStdout(), "A real run of Codex 0.177.4, with a scripted model, through the built-in pipeline:\n\n")
+			if err := view.Text(cmd.OutOrStdout(), tree, view.Options{}); err != nil || html == "" {
+				return err
+			}
+			return page.WriteFile(html, tree)
+		},
+	}
+	cmd.Flags().StringVar(&html, "html", "", "also write the tree and its timeline to `FILE`")
+	return cmd
+}
+
+func replay(ctx context.Context, distribution local.Distribution) (_ *agenttree.Tree, err error) {
+	dir, err := os.MkdirTemp("", "otelcol-codex-demo-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	home := local.Home(dir)
+	pipeline, err := distribution.Start(ctx, home)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(send(ctx, pipeline.URL), pipeline.Stop()); err != nil {
+		return nil, err
+	}
+	return input.Load([]string{home.Linked()}, input.Options{})
+}
+
+func send(ctx context.Context, baseURL string) error {
+	unpacker, err := gzip.NewReader(bytes.NewReader(capture))
+	if err != nil {
+		return err
+	}
+	lines, err := io.ReadAll(unpacker)
+	if err != nil {
+		return err
+	}
+	defer http.DefaultClient.CloseIdleConnections()
+	for line := range bytes.Lines(lines) {
+		path := "/v1/traces"
+		if bytes.HasPrefix(line, []byte(`{"resourceLogs"`)) {
+			path = "/v1/logs"
+		}
+		if err := post(ctx, baseURL+path, line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func post(ctx context.Context, url string, body []byte) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	if response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("the pipeline answered %s", response.Status)
+	}
+	return errors.Join(err, response.Body.Close())
+}

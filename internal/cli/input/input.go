@@ -1,0 +1,167 @@
+// Package input reads the files that users have, as they saved them, into an
+// agent tree. It streams, and holds two JSON documents at most.
+package input
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
+)
+
+// ErrNoCodex reports input in which no Codex agent appears.
+var ErrNoCodex = errors.New("no Codex agent found")
+
+// Options adjusts Load. The zero value is valid.
+type Options struct {
+	// Evidence names the kinds that may prove an edge. Empty means all.
+	Evidence []string
+	// Stdin is read for the path "-". The default is the process's.
+	Stdin io.Reader
+	// Stderr gets warnings and, if it is a terminal, progress. The default is the process's.
+	Stderr io.Writer
+}
+
+// Load reads files and folders of OTLP/JSON and of hook payloads, gzipped or
+// not. A file with nothing of Codex in it gets a warning, or is named in an
+// error that wraps ErrNoCodex if no other file has anything either.
+func Load(paths []string, options Options) (*agenttree.Tree, error) {
+	builder, err := agenttree.NewBuilder(options.Evidence)
+	if err != nil {
+		return nil, err
+	}
+	sources, err := findSources(paths)
+	if err != nil {
+		return nil, err
+	}
+	l := loader{
+		sink:    builder,
+		stdin:   cmp.Or[io.Reader](options.Stdin, os.Stdin),
+		console: newConsole(cmp.Or[io.Writer](options.Stderr, os.Stderr), sources),
+	}
+	defer l.console.clear()
+	for _, source := range sources {
+		if err := l.read(source); err != nil {
+			return nil, err
+		}
+	}
+	tree := builder.Build()
+	if len(tree.Sessions) == 0 {
+		return nil, l.nothingFound(paths, len(sources))
+	}
+	for _, group := range l.skipped {
+		if group.kind != kindEmpty {
+			l.console.warn("skipped " + group.String())
+		}
+	}
+	return tree, nil
+}
+
+type loader struct {
+	sink    sink
+	stdin   io.Reader
+	console *console
+	skipped skippedFiles
+}
+
+func (l *loader) read(s source) error {
+	stream := l.stdin
+	if s.path != stdinPath {
+		file, err := os.Open(s.path)
+		if s.inFolder && errors.Is(err, fs.ErrNotExist) {
+			return nil // rotation has removed it since the folder was listed
+		}
+		if err != nil {
+			return pathError(err)
+		}
+		defer file.Close() //nolint:errcheck // only read
+		stream = file
+	}
+	found, err := readStream(l.console.watch(stream), l.sink)
+	if damage, ok := errors.AsType[*damageError](err); ok {
+		return l.judge(s, found, damage)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", s, err)
+	}
+	l.note(s, found)
+	return nil
+}
+
+// judge decides whether a file that could not be read to its end stops the load.
+func (l *loader) judge(s source, found contents, damage *damageError) error {
+	switch {
+	case errors.Is(damage, errUnfinishedLine):
+		l.console.warn(fmt.Sprintf("%s:%d: skipped the last line, which is cut off or still being written", s, damage.line))
+		l.note(s, found)
+	case s.inFolder && found.documents == 0 && !s.namedAsJSON():
+		l.skipped.add(s, cmp.Or(damage.format, kindNotJSON))
+	case damage.format != "":
+		return fmt.Errorf("%s: %s", s, damage.format)
+	default:
+		return fmt.Errorf("%s:%d: %w", s, damage.line, damage.cause)
+	}
+	return nil
+}
+
+func (l *loader) note(s source, found contents) {
+	switch {
+	case found.codexRecords == 0:
+		l.skipped.add(s, cmp.Or(found.other, kindEmpty))
+	case found.strays > 0:
+		l.console.warn(fmt.Sprintf("%s:%d: skipped JSON that is neither OTLP nor a hook payload (%d in this file)",
+			s, found.firstStrayLine, found.strays))
+	}
+}
+
+func (l *loader) nothingFound(paths []string, files int) error {
+	var reasons []string
+	for _, group := range l.skipped {
+		reasons = append(reasons, group.String())
+		files -= group.count
+	}
+	if files > 0 {
+		reasons = append(reasons, "there are records of Codex, but none that names an agent; the logs do, so add them")
+	}
+	switch len(reasons) {
+	case 0:
+		return fmt.Errorf("%w: no files in %s", ErrNoCodex, terminal.Printable(strings.Join(paths, ", ")))
+	case 1:
+		return fmt.Errorf("%w: %s", ErrNoCodex, reasons[0])
+	default:
+		return fmt.Errorf("%w:\n  %s", ErrNoCodex, strings.Join(reasons, "\n  "))
+	}
+}
+
+// skippedFiles groups files by what they are, so that a folder of a thousand
+// transcripts takes one line.
+type skippedFiles []skippedGroup
+
+type skippedGroup struct {
+	kind  kind
+	first source
+	count int
+}
+
+func (files *skippedFiles) add(s source, k kind) {
+	for i, group := range *files {
+		if group.kind == k {
+			(*files)[i].count++
+			return
+		}
+	}
+	*files = append(*files, skippedGroup{kind: k, first: s, count: 1})
+}
+
+func (g skippedGroup) String() string {
+	if g.count > 1 {
+		return fmt.Sprintf("%s and %d more like it: %s", g.first, g.count-1, g.kind)
+	}
+	return fmt.Sprintf("%s: %s", g.first, g.kind)
+}

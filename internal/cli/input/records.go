@@ -1,0 +1,166 @@
+package input
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
+	"github.com/spawnlink/otelcol-codex/internal/codex"
+)
+
+// sink takes telemetry, and says how many of its records are Codex's.
+type sink interface {
+	AddLogs(plog.Logs) int
+	AddTraces(ptrace.Traces) int
+}
+
+// contents is what one file turned out to hold.
+type contents struct {
+	documents, codexRecords int
+	// other is the first thing found that is not Codex's telemetry.
+	other kind
+	// strays counts the documents that are neither OTLP nor hook payloads.
+	strays, firstStrayLine int
+}
+
+// readStream gives every record of one file to the sink.
+func readStream(stream io.Reader, to sink) (contents, error) {
+	documents, err := newDocuments(stream, maxDocumentBytes)
+	if err != nil {
+		return contents{}, err
+	}
+	file := fileReader{sink: to}
+	// Finding a document's end costs as much as parsing it, so one is parsed
+	// while the next is found.
+	parsed := make(chan error, 1)
+	parsed <- nil
+	for {
+		document, readErr := documents.next()
+		if err := <-parsed; err != nil || errors.Is(readErr, io.EOF) {
+			return file.contents, err
+		}
+		if readErr != nil {
+			return file.contents, readErr
+		}
+		go func() { parsed <- file.take(document) }()
+	}
+}
+
+type fileReader struct {
+	contents
+	sink sink
+}
+
+func (f *fileReader) take(d document) error {
+	if err := f.addAll(d.text); err != nil {
+		return &damageError{line: d.line, cause: err}
+	}
+	if f.strays > 0 && f.firstStrayLine == 0 {
+		f.firstStrayLine = d.line
+	}
+	return nil
+}
+
+// addAll takes one document, or an array of them as `jq -s` writes it.
+func (f *fileReader) addAll(document json.RawMessage) error {
+	elements := []json.RawMessage{document}
+	if document[0] == '[' {
+		elements = nil
+		if err := json.Unmarshal(document, &elements); err != nil {
+			return err
+		}
+	}
+	for _, element := range elements {
+		if err := f.add(element); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *fileReader) add(document []byte) error {
+	if document[0] != '{' {
+		f.addOther(kindOtherJSON)
+		return nil
+	}
+	f.documents++
+	hasLogs, err := f.addLogs(document)
+	if err != nil {
+		return fmt.Errorf("not valid OTLP/JSON logs: %s", brief(err))
+	}
+	hasSpans, err := f.addSpans(document)
+	if err != nil {
+		return fmt.Errorf("not valid OTLP/JSON spans: %s", brief(err))
+	}
+	if !hasLogs && !hasSpans && !f.addHook(document) {
+		f.addOther(sniffJSON(document))
+	}
+	return nil
+}
+
+func (f *fileReader) addLogs(document []byte) (found bool, err error) {
+	if !mentions(document, `resourceLogs"`, `resource_logs"`) {
+		return false, nil
+	}
+	logs, err := new(plog.JSONUnmarshaler).UnmarshalLogs(document)
+	if err != nil || logs.ResourceLogs().Len() == 0 {
+		return false, err
+	}
+	f.codexRecords += f.sink.AddLogs(logs)
+	f.other = cmp.Or(f.other, kindOtherService)
+	return true, nil
+}
+
+func (f *fileReader) addSpans(document []byte) (found bool, err error) {
+	if !mentions(document, `resourceSpans"`, `resource_spans"`) {
+		return false, nil
+	}
+	traces, err := new(ptrace.JSONUnmarshaler).UnmarshalTraces(document)
+	if err != nil || traces.ResourceSpans().Len() == 0 {
+		return false, err
+	}
+	if f.other == "" {
+		f.other = sniffSpans(traces)
+	}
+	f.codexRecords += f.sink.AddTraces(traces)
+	return true, nil
+}
+
+func (f *fileReader) addHook(document []byte) (found bool) {
+	logs := plog.NewLogs()
+	record := logs.ResourceLogs().AppendEmpty().ScopeLogs().AppendEmpty().LogRecords().AppendEmpty()
+	if codex.HookAttributes(document, codex.IDsOnly, record.Attributes()) != nil {
+		return false
+	}
+	f.codexRecords += f.sink.AddLogs(logs)
+	return true
+}
+
+func (f *fileReader) addOther(k kind) {
+	if k == kindEmpty {
+		return
+	}
+	f.other = cmp.Or(f.other, k)
+	if k != kindMetrics { // one file exporter may serve all three signals
+		f.strays++
+	}
+}
+
+// mentions spares a document the parsers of the signals that it cannot hold.
+func mentions(document []byte, key, snakeCaseKey string) bool {
+	return bytes.Contains(document, []byte(key)) || bytes.Contains(document, []byte(snakeCaseKey))
+}
+
+// brief cuts off the excerpt that pdata adds to an error, which may be content.
+func brief(err error) string {
+	message, _, _ := strings.Cut(err.Error(), ", error found in #")
+	return terminal.Printable(message)
+}

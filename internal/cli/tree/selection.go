@@ -1,0 +1,128 @@
+package tree
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/view"
+)
+
+// selection chooses sessions and their order. It comes after linking, so it never costs an edge.
+type selection struct {
+	session string
+	since   moment
+	failed  bool
+	order   order
+}
+
+func (s selection) apply(tree *agenttree.Tree) error {
+	keep := func(wanted func(*agenttree.Session) bool) {
+		tree.Sessions = slices.DeleteFunc(tree.Sessions, func(session *agenttree.Session) bool { return !wanted(session) })
+	}
+	if s.session != "" {
+		keep(func(session *agenttree.Session) bool {
+			return s.matchesID(session.ID) || anyAgent(session.Tops, func(agent *agenttree.Agent) bool { return s.matchesID(agent.ID) })
+		})
+		if len(tree.Sessions) == 0 {
+			return fmt.Errorf("no session or agent has an ID that starts or ends with %q", s.session)
+		}
+	}
+	// A session without times, as from hook payloads, is not known to be older.
+	keep(func(session *agenttree.Session) bool {
+		return session.End.IsZero() || !session.End.Before(s.since.Time)
+	})
+	if s.failed {
+		keep(func(session *agenttree.Session) bool { return anyAgent(session.Tops, view.Failed) })
+	}
+	if s.order == byTokens {
+		slices.SortStableFunc(tree.Sessions, func(a, b *agenttree.Session) int { return cmp.Compare(tokens(b.Tops...), tokens(a.Tops...)) })
+		for _, session := range tree.Sessions {
+			sortByTokens(session.Tops)
+		}
+	}
+	return nil
+}
+
+func (s selection) matchesID(id string) bool {
+	return strings.HasPrefix(id, s.session) || strings.HasSuffix(id, s.session)
+}
+
+func anyAgent(agents []*agenttree.Agent, matches func(*agenttree.Agent) bool) bool {
+	return slices.ContainsFunc(agents, func(agent *agenttree.Agent) bool {
+		return matches(agent) || anyAgent(agent.Children, matches)
+	})
+}
+
+func sortByTokens(agents []*agenttree.Agent) {
+	slices.SortStableFunc(agents, func(a, b *agenttree.Agent) int { return cmp.Compare(tokens(b), tokens(a)) })
+	for _, agent := range agents {
+		sortByTokens(agent.Children)
+	}
+}
+
+// tokens sums the agents' usage and their descendants'.
+func tokens(agents ...*agenttree.Agent) int64 {
+	var sum int64
+	for _, agent := range agents {
+		sum += agent.Total.Input + agent.Total.Output
+	}
+	return sum
+}
+
+// order is the value of --sort.
+type order string
+
+const (
+	byTime   order = "time"
+	byTokens order = "tokens"
+)
+
+func (o *order) String() string { return string(*o) }
+func (*order) Type() string     { return "order" }
+
+func (o *order) Set(text string) error {
+	if *o = order(text); *o != byTime && *o != byTokens {
+		return errors.New("use time or tokens")
+	}
+	return nil
+}
+
+// moment is the value of --since.
+type moment struct {
+	time.Time
+	text string
+}
+
+var momentLayouts = []string{
+	time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateTime, "2006-01-02 15:04", time.DateOnly,
+}
+
+func (m *moment) String() string { return m.text }
+func (*moment) Type() string     { return "time" }
+
+func (m *moment) Set(text string) error {
+	m.text = text
+	if age, err := time.ParseDuration(text); err == nil && age >= 0 {
+		m.Time = time.Now().Add(-age)
+		return nil
+	}
+	if number, isDays := strings.CutSuffix(text, "d"); isDays {
+		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
+			m.Time = time.Now().AddDate(0, 0, -int(days))
+			return nil
+		}
+	}
+	for _, layout := range momentLayouts {
+		if at, err := time.ParseInLocation(layout, text, time.Local); err == nil {
+			m.Time = at
+			return nil
+		}
+	}
+	return errors.New("use an age like 90m, 2h or 7d, or a time like 2026-01-31 or 2026-01-31T09:00")
+}

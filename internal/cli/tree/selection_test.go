@@ -1,0 +1,72 @@
+package tree
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/view"
+	"github.com/spawnlink/otelcol-codex/internal/cli/view/viewtest"
+)
+
+func threeSessions() *agenttree.Tree {
+	newest, older := viewtest.Root("new-1"), viewtest.Root("old-2")
+	newest.End = newest.End.Add(time.Hour)
+	viewtest.Fail(viewtest.Spawn(older, "cheap"), agenttree.Cause{Type: "rate_limited"})
+	viewtest.Spawn(viewtest.Spawn(older, "dear"), "helper")
+	timeless := &agenttree.Agent{ID: "hooks-3", SessionID: "hooks-3"}
+	return viewtest.Tree(viewtest.Session(newest), viewtest.Session(older), viewtest.Session(timeless))
+}
+
+func TestSelection(t *testing.T) {
+	older := []string{"old-2", "cheap", "dear", "helper"}
+	for name, test := range map[string]struct {
+		selection selection
+		want      []string
+	}{
+		"all":            {selection{}, []string{"new-1", "old-2", "cheap", "dear", "helper", "hooks-3"}},
+		"start of an ID": {selection{session: "new"}, []string{"new-1"}},
+		"end of an ID":   {selection{session: "-2"}, older},
+		"a child's ID":   {selection{session: "helper"}, older},
+		"since":          {selection{since: moment{Time: viewtest.Origin.Add(time.Minute)}}, []string{"new-1", "hooks-3"}},
+		"failed":         {selection{failed: true}, older},
+		"by tokens":      {selection{order: byTokens}, []string{"old-2", "dear", "helper", "cheap", "new-1", "hooks-3"}},
+	} {
+		tree := threeSessions()
+		require.NoError(t, test.selection.apply(tree), name)
+		var ids []string
+		for _, session := range tree.Sessions {
+			for node := range view.Walk(view.Nodes(session)) {
+				ids = append(ids, node.ID)
+			}
+		}
+		assert.Equal(t, test.want, ids, name)
+	}
+}
+
+func TestUnknownSessionIsAnError(t *testing.T) {
+	assert.ErrorContains(t, selection{session: "typo"}.apply(threeSessions()), `"typo"`)
+}
+
+func TestSince(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for text, want := range map[string]time.Time{
+			"90m":                       time.Now().Add(-90 * time.Minute),
+			"7d":                        time.Now().AddDate(0, 0, -7),
+			"2026-01-31":                time.Date(2026, 1, 31, 0, 0, 0, 0, time.Local),
+			"2026-01-31 09:05":          time.Date(2026, 1, 31, 9, 5, 0, 0, time.Local),
+			"2026-01-31T09:05:00+02:00": time.Date(2026, 1, 31, 7, 5, 0, 0, time.UTC),
+		} {
+			var since moment
+			require.NoError(t, since.Set(text))
+			assert.WithinDuration(t, want, since.Time, 0, text)
+		}
+		for _, text := range []string{"", "yesterday", "-2h", "-1d", "01/02/2026", "5"} {
+			assert.Error(t, new(moment).Set(text), text)
+		}
+	})
+}

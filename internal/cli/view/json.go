@@ -1,0 +1,161 @@
+package view
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+)
+
+// Record is an agent in JSON. What nothing proves is null.
+type Record struct {
+	AgentID     string  `json:"agent_id"`
+	SessionID   *string `json:"session_id"`
+	ParentID    *string `json:"parent_agent_id"`
+	SpawnCallID *string `json:"spawn_tool_use_id"`
+	Scope       string  `json:"scope"`
+	Evidence    *string `json:"evidence"`
+	Gap         *string `json:"gap"`
+	Depth       *int    `json:"depth"`
+	Name        *string `json:"name"`
+	Role        *string `json:"role"`
+	Model       *string `json:"model"`
+	TitleThread bool    `json:"title_thread"`
+	Outcome     *string `json:"outcome"`
+	Cause       *Cause  `json:"cause"`
+	Period              // the agent's own
+	Usage               // the agent's own
+	Turns       int     `json:"turns"`
+	ModelCalls  int     `json:"model_calls"`
+	ToolCalls   int     `json:"tool_calls"`
+	Spawns      []Spawn `json:"spawns"`
+	Warmup      Usage   `json:"warmup"`
+	Subtree     Subtree `json:"with_descendants"`
+}
+
+// Usage is agenttree.Tokens in JSON.
+type Usage struct {
+	Input     int64 `json:"input_tokens"`
+	Cached    int64 `json:"cached_tokens"`
+	Output    int64 `json:"output_tokens"`
+	Reasoning int64 `json:"reasoning_tokens"`
+}
+
+// Period runs from the first activity to the last.
+type Period struct {
+	Start      *time.Time `json:"start"`
+	End        *time.Time `json:"end"`
+	DurationMS *int64     `json:"duration_ms"`
+}
+
+// Subtree sums up an agent and its descendants.
+type Subtree struct {
+	Agents int `json:"agents"`
+	Period
+	Usage
+}
+
+// Cause is agenttree.Cause in JSON.
+type Cause struct {
+	Type       *string `json:"type"`
+	HTTPStatus *int64  `json:"http_status"`
+	ExitCode   *int64  `json:"exit_code"`
+}
+
+// Spawn is a spawn call that an agent made.
+type Spawn struct {
+	CallID  *string `json:"tool_use_id"`
+	Status  *string `json:"status"`
+	ChildID *string `json:"spawned_agent_id"`
+	Cause   *Cause  `json:"cause"`
+}
+
+// NewRecord describes an agent of the session.
+func NewRecord(session *agenttree.Session, node *Node) Record {
+	record := Record{
+		AgentID: node.ID, SessionID: orNull(node.SessionID), ParentID: orNull(node.ParentID),
+		SpawnCallID: orNull(node.SpawnCallID), Scope: node.Scope, Evidence: orNull(node.Evidence),
+		Gap: orNull(string(node.Gap)), Name: orNull(node.Name), Role: orNull(node.Role), Model: orNull(node.Model),
+		TitleThread: session.Title, Outcome: orNull(node.Outcome), Cause: newCause(node.Cause),
+		Period: newPeriod(node.Start, node.End), Usage: Usage(node.Own), Warmup: Usage(node.Warmup), Spawns: []Spawn{},
+		Subtree: Subtree{Agents: 1 + node.Descendants, Period: newPeriod(node.First, node.Last), Usage: Usage(node.Total)},
+	}
+	if node.Depth >= 0 {
+		record.Depth = &node.Depth
+	}
+	for _, step := range node.Steps {
+		switch step.Kind {
+		case agenttree.StepTurn:
+			record.Turns++
+		case agenttree.StepModel:
+			record.ModelCalls++
+		case agenttree.StepSpawn:
+			record.ToolCalls++
+			record.Spawns = append(record.Spawns, Spawn{
+				CallID: orNull(step.CallID), Status: orNull(step.SpawnStatus), ChildID: orNull(step.ChildID), Cause: newCause(step.Cause),
+			})
+		default:
+			record.ToolCalls++
+		}
+	}
+	return record
+}
+
+func newCause(cause agenttree.Cause) *Cause {
+	return orNull(Cause{Type: orNull(cause.Type), HTTPStatus: orNull(cause.HTTPStatus), ExitCode: orNull(cause.ExitCode)})
+}
+
+func newPeriod(start, end time.Time) Period {
+	d, known := elapsed(start, end)
+	if !known {
+		return Period{}
+	}
+	return Period{Start: new(start.UTC()), End: new(end.UTC()), DurationMS: new(d.Milliseconds())}
+}
+
+func orNull[T comparable](value T) *T {
+	if value == *new(T) {
+		return nil
+	}
+	return &value
+}
+
+// JSON writes {"agents": [...]}, session by session and each parent before its children.
+func JSON(w io.Writer, tree *agenttree.Tree, options Options) error {
+	records := []Record{}
+	for _, session := range tree.Sessions {
+		for node := range Walk(Nodes(session)) {
+			if options.shows(node) {
+				records = append(records, NewRecord(session, node))
+			}
+		}
+	}
+	return writeJSON(w, struct {
+		Agents []Record `json:"agents"`
+	}{records})
+}
+
+// writeJSON also escapes the control characters beyond ASCII's, which JSON
+// allows in a string and a terminal would obey.
+func writeJSON[T any](w io.Writer, document T) error {
+	text, err := json.MarshalIndent(document, "", "  ")
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w)
+	for _, r := range string(text) + "\n" {
+		if r == '\n' || unicode.IsGraphic(r) {
+			_, _ = out.WriteRune(r) // Flush returns the error
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(out, `\u%04x`, unit)
+		}
+	}
+	return out.Flush()
+}

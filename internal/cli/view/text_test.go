@@ -1,0 +1,144 @@
+package view
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/view/viewtest"
+)
+
+func text(t *testing.T, tree *agenttree.Tree, options Options) string {
+	t.Helper()
+	var out strings.Builder
+	require.NoError(t, Text(&out, tree, options))
+	return strings.ReplaceAll(out.String(), viewtest.Origin.Local().Format(startLayout), "START")
+}
+
+func golden(t *testing.T, name string) string {
+	t.Helper()
+	want, err := os.ReadFile(filepath.Join("testdata", name))
+	require.NoError(t, err)
+	return string(want)
+}
+
+func widest(text string) int {
+	var width int
+	for line := range strings.Lines(text) {
+		width = max(width, cellWidth.StringWidth(line))
+	}
+	return width
+}
+
+func TestText(t *testing.T) {
+	assert.Equal(t, golden(t, "mixed.txt"), text(t, viewtest.Mixed(), Options{}))
+}
+
+func TestFailedKeepsAncestorsAndTheirWholeTotals(t *testing.T) {
+	assert.Equal(t, golden(t, "mixed-failed.txt"), text(t, viewtest.Mixed(), Options{Failed: true}))
+}
+
+func TestNarrowTerminalMovesCausesToTheirOwnLines(t *testing.T) {
+	out := text(t, viewtest.Mixed(), Options{Width: 100})
+	assert.Contains(t, out, "\n│     cause: rate_limited, HTTP 429\n")
+	assert.LessOrEqual(t, widest(out), 100)
+}
+
+func TestTitlesUnfold(t *testing.T) {
+	out := text(t, viewtest.Mixed(), Options{Titles: true})
+	assert.Contains(t, out, "Title thread title")
+	assert.NotContains(t, out, "Folded")
+}
+
+func TestFailureStaysVisibleAfterALaterTurnSucceeds(t *testing.T) {
+	root := viewtest.Root("root")
+	viewtest.Fail(root, agenttree.Cause{Type: "server_error", HTTPStatus: 500})
+	root.Outcome, root.Cause = "completed", agenttree.Cause{}
+	assert.Contains(t, text(t, viewtest.Tree(viewtest.Session(root)), Options{Failed: true}),
+		"an earlier turn failed (server_error, HTTP 500)")
+}
+
+func TestColumnsThatTheInputCannotFillAreLeftOut(t *testing.T) {
+	root := &agenttree.Agent{ID: "root", SessionID: "root", Outcome: "completed"}
+	assert.Equal(t, "Session root · 1 agent\nAGENT  OUTCOME\nroot   completed\n", text(t, viewtest.Tree(viewtest.Session(root)), Options{}))
+	root.Outcome = ""
+	assert.Equal(t, "Session root · 1 agent\nAGENT\nroot\n", text(t, viewtest.Tree(viewtest.Session(root)), Options{}))
+}
+
+func TestWarmupIsStatedApart(t *testing.T) {
+	root := viewtest.Root("root")
+	root.Warmup.Input = 7000
+	assert.Contains(t, text(t, viewtest.Tree(viewtest.Session(root)), Options{}), "7,000 tokens of connection warm-up")
+}
+
+func TestLongAndWideNamesKeepTheColumnsAligned(t *testing.T) {
+	root := viewtest.Root("root")
+	for _, id := range []string{"調査", strings.Repeat("調", 80) + "end", strings.Repeat("x", 250) + "end"} {
+		child := viewtest.Spawn(root, id)
+		child.Role, child.Own.Input = id, 123_456_789
+	}
+	out := text(t, viewtest.Tree(viewtest.Session(root)), Options{})
+	_, table, _ := strings.Cut(out, "\n")
+	for line := range strings.Lines(table) {
+		assert.Equal(t, defaultWidth, widest(line), line)
+	}
+	assert.Contains(t, table, "xend  ")
+	assert.Equal(t, 3, strings.Count(table, "123,456,789"))
+}
+
+func TestDeepAndWideTreesFit(t *testing.T) {
+	deep := text(t, viewtest.Bushy(1001, 1), Options{})
+	assert.LessOrEqual(t, widest(deep), defaultWidth)
+	assert.Contains(t, deep, "[1000] /root/agent1000 ")
+
+	wide := text(t, viewtest.Bushy(10001, 10000), Options{})
+	assert.LessOrEqual(t, widest(wide), defaultWidth)
+	assert.Equal(t, 9999, strings.Count(wide, "├─ "))
+	assert.Contains(t, wide, "12,001,200")
+}
+
+func TestNoViewPassesControlCharactersOn(t *testing.T) {
+	tree := viewtest.HostileTree()
+	for name, write := range map[string]func(io.Writer) error{
+		"text":         func(w io.Writer) error { return Text(w, tree, Options{Width: 1000}) },
+		"json":         func(w io.Writer) error { return JSON(w, tree, Options{}) },
+		"verdict":      Verify(tree).Text,
+		"verdict json": Verify(tree).JSON,
+	} {
+		var out strings.Builder
+		require.NoError(t, write(&out))
+		assert.Contains(t, out.String(), `[31m\u009b2J\u202e\n`, name)
+		assert.Equal(t, -1, strings.IndexFunc(out.String(), func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }), name)
+	}
+}
+
+func TestColourLeavesTheLayoutAlone(t *testing.T) {
+	failed := row{branch: "└─ ", cells: [columnCount]string{columnAgent: "b", columnOutcome: "failed"}, style: styleRed}
+	l := fit([]row{failed}, defaultWidth)
+	assert.Equal(t, "└─ b   failed\n", l.format(failed, false))
+	assert.Equal(t, "\x1b[2m└─ \x1b[0m\x1b[31mb   failed\x1b[0m\n", l.format(failed, true))
+}
+
+func TestWriteErrorIsReturned(t *testing.T) {
+	reader, writer := io.Pipe()
+	require.NoError(t, reader.Close())
+	require.ErrorIs(t, Text(writer, viewtest.Mixed(), Options{}), io.ErrClosedPipe)
+	require.ErrorIs(t, JSON(writer, viewtest.Mixed(), Options{}), io.ErrClosedPipe)
+}
+
+func TestFormatElapsed(t *testing.T) {
+	for d, want := range map[time.Duration]string{
+		0: "0ms", 999 * time.Millisecond: "999ms", 1240 * time.Millisecond: "1.2s", 59960 * time.Millisecond: "1m00s",
+		61 * time.Second: "1m01s", 49*time.Hour + 5*time.Minute: "49h05m", -time.Second: "",
+	} {
+		assert.Equal(t, want, formatElapsed(viewtest.Origin, viewtest.Origin.Add(d)))
+	}
+}

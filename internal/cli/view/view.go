@@ -1,0 +1,113 @@
+// Package view shows an agent tree as text and as JSON, and holds what every
+// view of it shares: which agents are shown, and the words for what went wrong.
+package view
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/stamp"
+	"github.com/spawnlink/otelcol-codex/internal/story"
+)
+
+// Options adjusts a view. The zero value is valid.
+type Options struct {
+	// Failed keeps only the agents that Failed, and their ancestors.
+	Failed bool
+	// Titles unfolds the TUI's title threads in text. JSON always has them.
+	Titles bool
+	// Width is the number of columns to fit text to. The default is the terminal's, or 120.
+	Width int
+}
+
+const (
+	outcomeCompleted = string(story.Completed)
+	outcomeFailed    = string(story.Failed)
+	spawnFailed      = string(stamp.Failed)
+	spawnUnlinked    = string(stamp.Unlinked)
+)
+
+// Node is an agent with what follows from its place in the tree.
+type Node struct {
+	*agenttree.Agent
+	// Level counts the proven ancestors. Unlike Depth it is always known.
+	Level       int
+	Descendants int
+	// First and Last bound the time of the agent and its descendants.
+	First, Last time.Time
+	// FailureBelow tells whether the agent or a descendant Failed.
+	FailureBelow bool
+	Below        []*Node
+}
+
+// Nodes returns a session's top agents, each with all below it.
+func Nodes(session *agenttree.Session) []*Node { return newNodes(session.Tops, 0) }
+
+func newNodes(agents []*agenttree.Agent, level int) []*Node {
+	nodes := make([]*Node, len(agents))
+	for i, agent := range agents {
+		node := &Node{
+			Agent: agent, Level: level, First: agent.Start, Last: agent.End,
+			FailureBelow: Failed(agent), Below: newNodes(agent.Children, level+1),
+		}
+		for _, child := range node.Below {
+			node.Descendants += 1 + child.Descendants
+			node.FailureBelow = node.FailureBelow || child.FailureBelow
+			if node.First.IsZero() || (!child.First.IsZero() && child.First.Before(node.First)) {
+				node.First = child.First
+			}
+			if child.Last.After(node.Last) {
+				node.Last = child.Last
+			}
+		}
+		nodes[i] = node
+	}
+	return nodes
+}
+
+// Walk yields each node before those below it.
+func Walk(nodes []*Node) iter.Seq[*Node] {
+	return func(yield func(*Node) bool) { walk(nodes, yield) }
+}
+
+func walk(nodes []*Node, yield func(*Node) bool) bool {
+	for _, node := range nodes {
+		if !yield(node) || !walk(node.Below, yield) {
+			return false
+		}
+	}
+	return true
+}
+
+func (o Options) shows(node *Node) bool { return !o.Failed || node.FailureBelow }
+
+// Failed tells whether any turn of the agent failed, or a spawn of its was refused.
+func Failed(agent *agenttree.Agent) bool {
+	return agent.Outcome == outcomeFailed || slices.ContainsFunc(agent.Steps, func(step agenttree.Step) bool {
+		return isFailedTurn(step) || step.SpawnStatus == spawnFailed
+	})
+}
+
+// LacksEdge tells whether the agent should have an exact edge and has none.
+func LacksEdge(agent *agenttree.Agent) bool {
+	return agent.Gap != "" && agent.Gap != agenttree.GapInternal && !isIdle(agent)
+}
+
+// isIdle tells whether a thread of unknown origin did nothing at all. An
+// interrupt in the middle of a spawn leaves such a thread. Had the spawn
+// succeeded, its call would show that a child is missing.
+func isIdle(agent *agenttree.Agent) bool {
+	return agent.Gap == agenttree.GapUnknownOrigin && agent.Outcome == "" &&
+		len(agent.Steps)+len(agent.Children) == 0 && agent.Own == agenttree.Tokens{}
+}
+
+// isInterrupted tells whether a spawn was cut short before it had a child.
+func isInterrupted(spawn agenttree.Step) bool {
+	return spawn.SpawnStatus == spawnUnlinked && spawn.Cause.Type == string(story.ToolAborted)
+}
+
+// Label is the agent's name, or its ID when Codex gave it none.
+func Label(agent *agenttree.Agent) string { return cmp.Or(agent.Name, agent.ID) }

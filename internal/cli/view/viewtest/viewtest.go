@@ -1,0 +1,132 @@
+// Package viewtest makes up trees for the tests of the views: shapes, sizes and
+// names that no capture has.
+package viewtest
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+)
+
+// Hostile would run or restyle something if a page or a terminal took it as more than text.
+const Hostile = "</script><img src=x onerror=document.title='pwned'><!--\x1b[31m\u009b2J\u202e\n"
+
+// Origin is when the made-up sessions start.
+var Origin = time.Date(2026, time.March, 4, 9, 30, 0, 0, time.UTC)
+
+// Root returns a root that has had one turn of 4 s.
+func Root(id string) *agenttree.Agent {
+	root := newAgent(id, "/root", Origin)
+	root.SessionID, root.Scope = id, "root"
+	return root
+}
+
+// Spawn adds a child, which starts a second after its previous sibling or its parent.
+func Spawn(parent *agenttree.Agent, id string) *agenttree.Agent {
+	start := parent.Start.Add(time.Duration(1+len(parent.Children)) * time.Second)
+	child := newAgent(id, "/root/"+id, start)
+	child.SessionID, child.ParentID, child.SpawnCallID = parent.SessionID, parent.ID, "call_"+id
+	child.Scope, child.Evidence, child.Depth = "spawn", "shared_span", parent.Depth+1
+	parent.Children = append(parent.Children, child)
+	parent.Steps = append(parent.Steps, agenttree.Step{
+		Kind: agenttree.StepSpawn, Name: "spawn_agent", CallID: child.SpawnCallID, SpawnStatus: "linked", ChildID: id,
+		Start: start.Add(-100 * time.Millisecond), End: start,
+	})
+	return child
+}
+
+// Childless adds a spawn call with the status "failed" or "unlinked".
+func Childless(parent *agenttree.Agent, callID, status string) {
+	step := agenttree.Step{Kind: agenttree.StepSpawn, Name: "spawn_agent", CallID: callID, SpawnStatus: status, Start: parent.End, End: parent.End}
+	if status == "failed" {
+		step.Cause.Type = "spawn_refused"
+	}
+	parent.Steps = append(parent.Steps, step)
+}
+
+// Orphan returns an agent of the session that has no proven parent.
+func Orphan(sessionID, id string, gap agenttree.Gap) *agenttree.Agent {
+	orphan := newAgent(id, "", Origin.Add(2*time.Second))
+	orphan.SessionID, orphan.Scope, orphan.Gap, orphan.Depth = sessionID, "session", gap, -1
+	return orphan
+}
+
+// Fail makes the agent's turn fail.
+func Fail(agent *agenttree.Agent, cause agenttree.Cause) {
+	agent.Outcome, agent.Cause = "failed", cause
+	agent.Steps[0].Outcome, agent.Steps[0].Cause = "failed", cause
+}
+
+func newAgent(id, name string, start time.Time) *agenttree.Agent {
+	at := func(seconds time.Duration) time.Time { return start.Add(seconds * time.Second) }
+	usage := agenttree.Tokens{Input: 1200, Cached: 300, Output: 40, Reasoning: 5}
+	return &agenttree.Agent{
+		ID: id, Name: name, Model: "gpt-test", Outcome: "completed", Start: start, End: at(4), Own: usage,
+		Steps: []agenttree.Step{
+			{Kind: agenttree.StepTurn, TurnID: "turn_" + id, Outcome: "completed", Start: start, End: at(4)},
+			{Kind: agenttree.StepModel, Name: "gpt-test", Tokens: usage, Start: start, End: at(1)},
+			{Kind: agenttree.StepTool, Name: "exec_command", CallID: "exec_" + id, Start: at(1), End: at(2)},
+			{Kind: agenttree.StepWait, Name: "wait_agent", CallID: "wait_" + id, Start: at(2), End: at(4)},
+		},
+	}
+}
+
+// Session sums up finished agents, the root first.
+func Session(tops ...*agenttree.Agent) *agenttree.Session {
+	session := &agenttree.Session{ID: tops[0].SessionID, Start: tops[0].Start, Tops: tops}
+	var sum func(*agenttree.Agent)
+	sum = func(agent *agenttree.Agent) {
+		agent.Total = agent.Own
+		if agent.End.After(session.End) {
+			session.End = agent.End
+		}
+		for _, child := range agent.Children {
+			sum(child)
+			agent.Total.Input += child.Total.Input
+			agent.Total.Cached += child.Total.Cached
+			agent.Total.Output += child.Total.Output
+			agent.Total.Reasoning += child.Total.Reasoning
+		}
+	}
+	for _, top := range tops {
+		sum(top)
+	}
+	return session
+}
+
+// Tree holds the sessions.
+func Tree(sessions ...*agenttree.Session) *agenttree.Tree { return &agenttree.Tree{Sessions: sessions} }
+
+// Mixed has root → a → a1, a failed b, a refused spawn, an agent with no edge, and a title thread.
+func Mixed() *agenttree.Tree {
+	root := Root("root")
+	a := Spawn(root, "a")
+	a.Role = "explorer"
+	Spawn(a, "a1")
+	Fail(Spawn(root, "b"), agenttree.Cause{Type: "rate_limited", HTTPStatus: 429})
+	Childless(root, "call_c", "failed")
+	title := Session(Root("title"))
+	title.Title = true
+	return Tree(title, Session(root, Orphan("root", "lost", agenttree.GapNoEvidence)))
+}
+
+// Bushy has the given number of agents, each with up to fanOut children.
+func Bushy(agents, fanOut int) *agenttree.Tree {
+	all := []*agenttree.Agent{Root("root")}
+	for i := 1; i < agents; i++ {
+		all = append(all, Spawn(all[(i-1)/fanOut], fmt.Sprint("agent", i)))
+	}
+	return Tree(Session(all[0]))
+}
+
+// HostileTree has Hostile in every string that telemetry can set.
+func HostileTree() *agenttree.Tree {
+	root := Root(Hostile + "root")
+	child := Spawn(root, Hostile)
+	child.Role, child.Model, child.Steps[2].Name = Hostile, Hostile, Hostile
+	Fail(child, agenttree.Cause{Type: Hostile})
+	Childless(root, Hostile, "failed")
+	Childless(root, Hostile, "unlinked")
+	return Tree(Session(root, Orphan(root.ID, Hostile+"lost", agenttree.GapConflict)))
+}

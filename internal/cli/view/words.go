@@ -1,0 +1,103 @@
+package view
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+)
+
+// Explain says why an agent has no exact edge, and what would give it one.
+func Explain(gap agenttree.Gap) (reason, cure string) {
+	const exporters = "Set both otel.exporter and otel.trace_exporter in Codex's config, or use `otelcol-codex wrap`"
+	switch gap {
+	case agenttree.GapInternal:
+		return "Codex started this thread itself, with no spawn call.", ""
+	case agenttree.GapConflict:
+		return "Records disagree about the call that spawned it.",
+			"Check whether the input was edited or its IDs rewritten. `--evidence KIND` shows what each kind claims."
+	case agenttree.GapCallUnproven:
+		return "Codex named its parent, but no ID leads to the spawn call.",
+			exporters + ", and include the files from the time of the spawn."
+	case agenttree.GapNoEvidence:
+		return "It is a subagent, but no ID leads to its parent.",
+			exporters + ", and include the files from the time of the spawn. Hooks alone cannot link v2 subagents."
+	case agenttree.GapUnknownOrigin:
+		return "Nothing shows whether it is a root or a subagent.",
+			"Include the files from the time when it started. The collector must be running before Codex is."
+	default:
+		return string(gap), ""
+	}
+}
+
+// DescribeCause puts a cause in a few words, or none if nothing failed.
+func DescribeCause(cause agenttree.Cause) string {
+	var parts []string
+	if cause.Type != "" {
+		parts = append(parts, cause.Type)
+	}
+	if cause.HTTPStatus != 0 {
+		parts = append(parts, fmt.Sprint("HTTP ", cause.HTTPStatus))
+	}
+	if cause.ExitCode != 0 {
+		parts = append(parts, fmt.Sprint("exit code ", cause.ExitCode))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// elapsed returns the time between two moments, if both are known.
+func elapsed(start, end time.Time) (d time.Duration, known bool) {
+	if start.IsZero() || end.Before(start) {
+		return 0, false
+	}
+	return end.Sub(start), true
+}
+
+func formatElapsed(start, end time.Time) string {
+	d, known := elapsed(start, end)
+	seconds := int64(d.Round(time.Second).Seconds())
+	switch {
+	case !known:
+		return ""
+	case d < time.Second:
+		return fmt.Sprintf("%dms", d.Milliseconds())
+	case seconds < 60:
+		return fmt.Sprintf("%.1fs", d.Seconds())
+	case seconds < 3600:
+		return fmt.Sprintf("%dm%02ds", seconds/60, seconds%60)
+	default:
+		return fmt.Sprintf("%dh%02dm", seconds/3600, seconds/60%60)
+	}
+}
+
+func formatCount(n int64) string {
+	digits := strconv.FormatInt(n, 10)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// counted gives "1 agent" and "2 agents".
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return formatCount(int64(n)) + " " + noun
+}
+
+// wrap breaks a sentence into indented lines.
+func wrap(sentence, indent string, width int) string {
+	var out strings.Builder
+	line := indent
+	for word := range strings.FieldsSeq(sentence) {
+		if line != indent && len(line)+len(word) > width {
+			out.WriteString(strings.TrimRight(line, " ") + "\n")
+			line = indent
+		}
+		line += word + " "
+	}
+	return out.String() + strings.TrimRight(line, " ") + "\n"
+}

@@ -1,0 +1,59 @@
+package wrap
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/otelenv"
+	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
+)
+
+// environment returns Codex's variables. Of two with one name, os/exec uses the last.
+func environment(receiver launch.Receiver) ([]string, error) {
+	// The exporter variables describe the backend. Codex would add its
+	// credentials to every export, also of metrics, and exports nothing if
+	// they ask for gzip. A sampler would cut the tree apart.
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return strings.HasPrefix(entry, otelenv.ExporterPrefix) || strings.HasPrefix(entry, "OTEL_TRACES_SAMPLER")
+	})
+	// For `hook`, which Codex runs with this environment.
+	env = append(env, otelenv.ExporterPrefix+"LOGS_ENDPOINT=http://"+receiver.HTTP+"/v1/logs")
+
+	for name, least := range launch.ExportQueues() {
+		if size, err := strconv.Atoi(os.Getenv(name)); err != nil || size < least {
+			env = append(env, name+"="+strconv.Itoa(least))
+		}
+	}
+
+	// Codex sends even loopback requests to HTTP_PROXY, content and all.
+	for _, names := range [][2]string{{"NO_PROXY", "no_proxy"}, {"no_proxy", "NO_PROXY"}} {
+		hosts := cmp.Or(os.Getenv(names[0]), os.Getenv(names[1]))
+		env = append(env, names[0]+"="+exemptLoopback(hosts))
+	}
+
+	attributes := os.Getenv(otelenv.ResourceVariable)
+	for _, attribute := range otelenv.RunScope() {
+		// Codex splits the list at commas and decodes no escape.
+		if strings.Contains(attribute.Value, ",") {
+			return nil, fmt.Errorf("the value for %s has a comma, which Codex cannot carry in %s", attribute.Key, otelenv.ResourceVariable)
+		}
+		attributes = appendToList(attributes, attribute.Key+"="+attribute.Value)
+	}
+	if attributes != "" {
+		env = append(env, otelenv.ResourceVariable+"="+attributes)
+	}
+	return env, nil
+}
+
+func exemptLoopback(hosts string) string {
+	if hosts == "*" {
+		return hosts
+	}
+	return appendToList(hosts, loopback)
+}
+
+func appendToList(list, entry string) string { return strings.TrimPrefix(list+","+entry, ",") }

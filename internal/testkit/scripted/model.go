@@ -1,0 +1,232 @@
+package scripted
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+)
+
+const (
+	// WarmupTokens is the input that each warm-up reports. The truth leaves it out.
+	WarmupTokens = 9994
+	// turnEndDelay is the time that Codex gets to end a turn after its final answer.
+	turnEndDelay = time.Second
+	// InternalPrefix starts the label of a thread that no script names, like a review.
+	InternalPrefix = "internal_"
+)
+
+var (
+	labelPattern = regexp.MustCompile(`\[\[agent:(\w+)\]\]`)
+	errScripted  = errors.New("scripted failure")
+)
+
+// Model plays a script. It is an http.Handler.
+type Model struct {
+	dialect Dialect
+
+	mu     sync.Mutex
+	script Script
+	// agents are in the order in which they first asked.
+	agents []*capture.Agent
+	spawns []spawn
+	ended  map[string]int
+	// changed is closed and replaced when an agent starts or ends a turn.
+	changed chan struct{}
+}
+
+type spawn struct{ child, caller, callID string }
+
+// New returns a model at the start of the script.
+func New(dialect Dialect, script Script) *Model {
+	return &Model{dialect: dialect, script: maps.Clone(script), ended: map[string]int{}, changed: make(chan struct{})}
+}
+
+// Truth returns the agents so far, and the spawns that made none. It has no
+// scopes or span IDs, which only telemetry can give.
+func (m *Model) Truth() capture.Truth {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	truth := capture.Truth{Dialect: string(m.dialect), FailedSpawns: []string{}}
+	for _, made := range m.spawns {
+		if child := m.agent(made.child); child != nil {
+			child.Parent, child.SpawnCall = m.id(made.caller), made.callID
+		} else {
+			truth.FailedSpawns = append(truth.FailedSpawns, made.callID)
+		}
+	}
+	for _, agent := range m.agents {
+		truth.Agents = append(truth.Agents, *agent)
+	}
+	return truth
+}
+
+// Await returns once the agents have ended a turn (twice, if named twice), or ctx has ended.
+func (m *Model) Await(ctx context.Context, labels ...string) error {
+	return m.hold(ctx, Step{After: labels})
+}
+
+func (m *Model) respond(ctx context.Context, header http.Header, asked request) ([]event, error) {
+	if asked.Generate != nil && !*asked.Generate {
+		return stream(usage{Input: WarmupTokens}), nil
+	}
+	// The script would otherwise wait for agents that never start.
+	for _, input := range asked.Input {
+		if bytes.HasPrefix(input.Output, []byte(`"unsupported call`)) {
+			return nil, fmt.Errorf("this Codex did not follow the script: %s", input.Output)
+		}
+	}
+	agent, step, err := m.nextStep(header, asked)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.hold(ctx, step); err != nil {
+		return nil, err
+	}
+	if len(step.Calls) == 0 {
+		time.AfterFunc(turnEndDelay, func() { m.endTurn(agent.Label) })
+	}
+	if step.Fail {
+		return nil, errScripted
+	}
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var items []item
+	for _, call := range step.Calls {
+		items = append(items, call.item(m, agent.Label))
+	}
+	if len(items) == 0 {
+		items = []item{finalAnswer(Canary + "-answer of " + agent.Label)}
+	}
+	// Random counts tell a sum that is right from one that only looks so.
+	used := usage{Input: 2000 + rand.Int64N(7000), Output: 100 + rand.Int64N(800)}
+	used.InputDetails.Cached, used.OutputDetails.Reasoning = rand.Int64N(1000), rand.Int64N(100)
+	agent.InputTokens += used.Input
+	agent.CachedTokens += used.InputDetails.Cached
+	agent.OutputTokens += used.Output
+	agent.ReasoningTokens += used.OutputDetails.Reasoning
+	return stream(used, items...), nil
+}
+
+// nextStep finds out who asks, and takes that agent's next step off the script.
+func (m *Model) nextStep(header http.Header, asked request) (*capture.Agent, Step, error) {
+	get := func(name string) string { return cmp.Or(asked.Metadata[name], header.Get(name)) }
+	var turn turnMetadata
+	thread := get("thread-id")
+	if err := json.Unmarshal([]byte(get("x-codex-turn-metadata")), &turn); err != nil || thread == "" {
+		return nil, Step{}, errors.New("the request has no thread-id or no x-codex-turn-metadata")
+	}
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	known := slices.IndexFunc(m.agents, func(agent *capture.Agent) bool { return agent.ID == thread })
+	if known < 0 {
+		// A review or a title thread is shown its session's prompt, label and all.
+		label := lastLabel(asked)
+		purpose := cmp.Or(get("x-openai-subagent"), turn.Source)
+		if label == "" || m.agent(label) != nil || !slices.Contains([]string{"", "user", "subagent", "collab_spawn"}, purpose) {
+			label = InternalPrefix + purpose + "_" + thread[max(0, len(thread)-4):]
+		}
+		known = len(m.agents)
+		m.agents = append(m.agents, &capture.Agent{Label: label, ID: thread, Session: cmp.Or(turn.SessionID, get("session-id"))})
+		m.announce()
+	}
+	agent := m.agents[known]
+	if !slices.Contains(agent.Turns, turn.TurnID) {
+		agent.Turns = append(agent.Turns, turn.TurnID)
+	}
+	steps := m.script[agent.Label]
+	if len(steps) == 0 || cmp.Or(turn.Kind, "turn") != "turn" {
+		return agent, Step{}, nil
+	}
+	m.script[agent.Label] = steps[1:]
+	return agent, steps[0], nil
+}
+
+// lastLabel reads only messages: a forked history also has the parent's calls.
+func lastLabel(asked request) (label string) {
+	for _, input := range asked.Input {
+		if input.Type == "" || strings.Contains(input.Type, "message") {
+			for _, match := range labelPattern.FindAllSubmatch(input.Content, -1) {
+				label = string(match[1])
+			}
+		}
+	}
+	return label
+}
+
+// hold returns when the step's response is due.
+func (m *Model) hold(ctx context.Context, step Step) error {
+	for {
+		m.mu.Lock()
+		ready, changed := m.ready(step), m.changed
+		m.mu.Unlock()
+		var due <-chan time.Time
+		if ready {
+			due, changed = time.After(step.Delay), nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-due:
+			return nil
+		case <-changed:
+		}
+	}
+}
+
+func (m *Model) ready(step Step) bool {
+	needed := map[string]int{}
+	for _, label := range step.After {
+		if needed[label]++; m.ended[label] < needed[label] {
+			return false
+		}
+	}
+	return !step.Hang && !slices.ContainsFunc(step.Started, func(label string) bool { return m.agent(label) == nil })
+}
+
+func (m *Model) endTurn(label string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.ended[label]++
+	m.announce()
+}
+
+func (m *Model) announce() {
+	close(m.changed)
+	m.changed = make(chan struct{})
+}
+
+func (m *Model) agent(label string) *capture.Agent {
+	for _, agent := range m.agents {
+		if agent.Label == label {
+			return agent
+		}
+	}
+	return nil
+}
+
+// id returns an agent's thread ID, or "", which Codex refuses, if it has not started.
+func (m *Model) id(label string) string {
+	if agent := m.agent(label); agent != nil {
+		return agent.ID
+	}
+	return ""
+}
+
+func (m *Model) delegate(tool string, arguments delegation) item {
+	return functionCall(choose(m.dialect, "multi_agent_v1", "collaboration"), tool, arguments)
+}

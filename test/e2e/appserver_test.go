@@ -1,0 +1,102 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/spawnlink/otelcol-codex/internal/testkit/scripted"
+)
+
+// turnRequest starts a turn of the root with the label, under the traceparent if there is one.
+type turnRequest struct{ label, traceparent string }
+
+// object is a part of a JSON-RPC request.
+type object = map[string]any
+
+// serverMessage is a response or a notification.
+type serverMessage struct {
+	ID             int
+	Method         string
+	Error          json.RawMessage
+	Result, Params struct{ Thread, Turn struct{ ID string } }
+}
+
+// appClient speaks to `codex app-server` over its standard streams.
+type appClient struct {
+	t         *testing.T
+	requests  *json.Encoder
+	messages  *json.Decoder
+	lastID    int
+	completed map[string]bool
+}
+
+// serve runs one App Server. The turns of a wave run at the same time.
+func (u *user) serve(waves [][]turnRequest) output {
+	server := u.codexCommand("app-server")
+	var stderr bytes.Buffer
+	server.Stderr = &stderr
+	stdin, err := server.StdinPipe()
+	require.NoError(u.t, err)
+	stdout, err := server.StdoutPipe()
+	require.NoError(u.t, err)
+	require.NoError(u.t, server.Start())
+
+	client := &appClient{t: u.t, requests: json.NewEncoder(stdin), messages: json.NewDecoder(stdout), completed: map[string]bool{}}
+	client.call("initialize", object{"clientInfo": object{"name": "example_host", "version": "1.0.0"}}, "")
+	require.NoError(u.t, client.requests.Encode(object{"method": "initialized"}))
+	threads := map[string]string{}
+	for _, wave := range waves {
+		var turns []string
+		for _, turn := range wave {
+			if threads[turn.label] == "" {
+				threads[turn.label] = client.call("thread/start", object{"cwd": server.Dir}, "").Result.Thread.ID
+			}
+			params := object{"threadId": threads[turn.label], "input": []object{{"type": "text", "text": scripted.Prompt(turn.label)}}}
+			turns = append(turns, client.call("turn/start", params, turn.traceparent).Result.Turn.ID)
+		}
+		for _, turn := range turns {
+			for !client.completed[turn] {
+				client.next()
+			}
+		}
+	}
+	u.await(u.scenario.stragglers...)
+	time.Sleep(u.scenario.linger)
+
+	require.NoError(u.t, stdin.Close())
+	// Anything but JSON on standard output would fail here.
+	for client.messages.More() {
+		client.next()
+	}
+	require.NoError(u.t, server.Wait(), &stderr)
+	return output{stderr: stderr.String()}
+}
+
+func (c *appClient) call(method string, params object, traceparent string) serverMessage {
+	c.lastID++
+	request := object{"id": c.lastID, "method": method, "params": params}
+	if traceparent != "" {
+		request["trace"] = object{"traceparent": traceparent}
+	}
+	require.NoError(c.t, c.requests.Encode(request))
+	for {
+		if message := c.next(); message.ID == c.lastID && message.Method == "" {
+			require.Empty(c.t, string(message.Error), method)
+			return message
+		}
+	}
+}
+
+func (c *appClient) next() (message serverMessage) {
+	require.NoError(c.t, c.messages.Decode(&message))
+	if message.Method == "turn/completed" {
+		c.completed[message.Params.Turn.ID] = true
+	}
+	return message
+}

@@ -1,0 +1,54 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"testing"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
+)
+
+// throughCollector plays a scenario, with the shipped hooks, to the built-in collector. It returns the linked output.
+func throughCollector(t *testing.T, u *user, exporters bool) string {
+	t.Helper()
+	home := local.Home(t.TempDir())
+	collector := collectortest.Start(t, collectortest.Options{Configs: []string{local.ConfigURI}, Env: []string{local.HomeVariable + "=" + string(home)}})
+	if exporters {
+		u.exportTo(collector.URL, "binary")
+	}
+	u.installHooks("")
+	u.env = append(u.env, "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL)
+	u.play()
+	collector.Stop()
+	return home.Linked()
+}
+
+func TestCollector(t *testing.T) {
+	forEachRelease(t, func(t *testing.T, codex release) {
+		t.Helper()
+		for _, name := range []string{"nested-v1", "nested-v2", "resumed-v1", "resumed-v2"} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				u := newUser(t, codex, scenarios[name])
+				linked := throughCollector(t, u, true)
+				checkTree(t, u.truth(), linked)
+				otelcol(t, "verify", linked)
+			})
+		}
+	})
+}
+
+func TestHooksAlone(t *testing.T) {
+	forEachRelease(t, func(t *testing.T, codex release) {
+		t.Helper()
+		for _, name := range []string{"nested-v1", "nested-v2"} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				u := newUser(t, codex, scenarios[name])
+				linked := throughCollector(t, u, false)
+				checkHooksAlone(t, u.truth(), linked)
+			})
+		}
+	})
+}

@@ -1,0 +1,54 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+)
+
+// TestRecording records each scenario, and checks that the recording links.
+func TestRecording(t *testing.T) {
+	forEachRelease(t, func(t *testing.T, codex release) {
+		t.Helper()
+		for _, name := range slices.Sorted(maps.Keys(scenarios)) {
+			shipped := capture.Dir(filepath.Join(codex.version, name))
+			_, err := os.Stat(shipped)
+			if (*renewFlag && err != nil) || (!*renewFlag && scenarios[name].slow) {
+				continue
+			}
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				dir := t.TempDir()
+				if *keepFlag != "" {
+					dir = filepath.Join(*keepFlag, codex.version, name)
+				}
+				checkRecording(t, scenarios[name], record(t, codex, name, dir), dir)
+				if *renewFlag && !t.Failed() {
+					require.NoError(t, os.RemoveAll(shipped))
+					require.NoError(t, os.CopyFS(shipped, os.DirFS(dir)))
+				}
+			})
+		}
+	})
+}
+
+func checkRecording(t *testing.T, s scenario, truth capture.Truth, dir string) {
+	t.Helper()
+	otlp := filepath.Join(dir, "otlp.jsonl.gz")
+	checkTree(t, truth, otlp)
+	if !slices.ContainsFunc(truth.Agents, func(agent capture.Agent) bool { return agent.Scope == "parent" }) {
+		otelcol(t, "verify", otlp)
+	}
+	// An App Server runs only hooks that a user has trusted, and a review runs none.
+	if s.waves == nil && s.script != nil {
+		checkHooksAlone(t, truth, filepath.Join(dir, "hooks.jsonl"))
+	}
+}
