@@ -18,7 +18,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/story"
 )
 
-// The stored format is described in docs/stored-format.md.
+// The stored format is described in docs/architecture.md.
 const (
 	formatVersion = 1
 	// tenantEnd cannot occur in a tenant, which is JSON on one line.

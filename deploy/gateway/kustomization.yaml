@@ -1,4 +1,4 @@
-# Collectors for a fleet, behind HAProxy. See docs/deployment.md.
+# Collectors for a fleet, behind HAProxy. See docs/teams.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: codex-gateway

@@ -19,7 +19,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/journal"
 )
 
-// The stored format is described in docs/stored-format.md.
+// The stored format is described in docs/architecture.md.
 const (
 	formatVersion = 1
 	factsKind     = "facts"

@@ -182,7 +182,7 @@ func TestBackendOutageNeverReachesCodexAndLosesNothing(t *testing.T) {
 	}
 }
 
-// The settings that docs/deployment.md gives for a pod whose volume dies with it.
+// The settings that docs/teams.md gives for a pod whose volume dies with it.
 const noLastingVolume = `yaml:
 connectors: {agent_trace: {storage: null}}
 exporters: {otlp_http/jaeger: {sending_queue: {storage: null}}}

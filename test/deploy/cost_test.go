@@ -15,7 +15,7 @@ func cpuMicroseconds(state *os.ProcessState) float64 {
 	return float64((state.UserTime() + state.SystemTime()).Microseconds())
 }
 
-// BenchmarkGateway gives the figures of docs/sizing.md: one replica as it is
+// BenchmarkGateway gives the figures of docs/operations.md: one replica as it is
 // shipped, behind its proxies, from start to stop.
 func BenchmarkGateway(b *testing.B) {
 	for b.Loop() {

@@ -38,7 +38,7 @@ type running struct {
 
 var tenants = []string{"payments", "search", "platform.ada"}
 
-// selfSigned makes a TLS Secret with the command of docs/deployment.md.
+// selfSigned makes a TLS Secret with the command of docs/teams.md.
 func selfSigned(tb testing.TB, host string) map[string]string {
 	tb.Helper()
 	dir := tb.TempDir()
