@@ -1,0 +1,82 @@
+package price
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+)
+
+// maxRate is far above any real rate, and keeps every sum finite.
+const maxRate = 1e6
+
+// Rates are in US dollars for a million tokens.
+type Rates struct {
+	Input *float64 `json:"input" mapstructure:"input"`
+	// CachedInput and CacheWrite default to Input.
+	CachedInput *float64 `json:"cached_input" mapstructure:"cached_input"`
+	CacheWrite  *float64 `json:"cache_write" mapstructure:"cache_write"`
+	Output      *float64 `json:"output" mapstructure:"output"`
+}
+
+// Card is a model's rates in one service tier.
+type Card struct {
+	Rates       `mapstructure:",squash"`
+	LongContext *LongContext `json:"long_context" mapstructure:"long_context"`
+}
+
+// LongContext is the rates for the whole of a call that has more than Above input tokens.
+type LongContext struct {
+	Above int64 `json:"above" mapstructure:"above"`
+	Rates `mapstructure:",squash"`
+}
+
+func (c Card) cost(call Call) float64 {
+	rates := c.Rates
+	if c.LongContext != nil && call.Input > c.LongContext.Above {
+		rates = c.LongContext.Rates
+	}
+	fresh := max(0, call.Input-call.Cached-call.CacheWrite)
+	return (charge(fresh, rates.Input) +
+		charge(call.Cached, cmp.Or(rates.CachedInput, rates.Input)) +
+		charge(call.CacheWrite, cmp.Or(rates.CacheWrite, rates.Input)) +
+		charge(call.Output, rates.Output)) / 1e6
+}
+
+func charge(tokens int64, rate *float64) float64 { return float64(tokens) * *rate }
+
+// check returns an error that starts with the wrong key.
+func (c Card) check() error {
+	if err := c.Rates.check(); err != nil || c.LongContext == nil {
+		return err
+	}
+	if c.LongContext.Above <= 0 {
+		return errors.New("long_context::above: must be a number of input tokens above 0")
+	}
+	return under("long_context", c.LongContext.check())
+}
+
+func (r Rates) check() error {
+	for _, field := range []struct {
+		key      string
+		rate     *float64
+		required bool
+	}{
+		{"input", r.Input, true}, {"cached_input", r.CachedInput, false}, {"cache_write", r.CacheWrite, false}, {"output", r.Output, true},
+	} {
+		switch {
+		case field.rate == nil && field.required:
+			return fmt.Errorf("%s: is missing: give US dollars for a million tokens", field.key)
+		case field.rate != nil && !(*field.rate >= 0 && *field.rate <= maxRate):
+			return fmt.Errorf("%s: must be from 0 to %.0f US dollars for a million tokens, not %v", field.key, maxRate, *field.rate)
+		}
+	}
+	return nil
+}
+
+// under puts a key in front of an error's own, as the Collector writes paths.
+func under(key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s::%w", key, err)
+}

@@ -1,0 +1,138 @@
+package price
+
+import (
+	"encoding/csv"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/confmap"
+)
+
+func TestListAgreesWithItsSource(t *testing.T) {
+	file, err := os.Open("testdata/answers.csv")
+	require.NoError(t, err)
+	defer file.Close()
+	rows, err := csv.NewReader(file).ReadAll()
+	require.NoError(t, err)
+	require.Greater(t, len(rows), 100)
+	number := func(text string) float64 {
+		n, err := strconv.ParseFloat(text, 64)
+		require.NoError(t, err)
+		return n
+	}
+	for _, row := range rows[1:] {
+		day, err := time.Parse(time.DateOnly, row[2])
+		require.NoError(t, err)
+		usd, ok := Table{}.Cost(Call{
+			Model: row[0], Tier: row[1], At: day,
+			Input: int64(number(row[3])), Cached: int64(number(row[4])), CacheWrite: int64(number(row[5])), Output: int64(number(row[6])),
+		})
+		assert.True(t, ok, row)
+		assert.InDelta(t, number(row[7]), usd, 1e-8, row)
+	}
+}
+
+func TestOnlyAWholeNameAndAKnownTierHaveAPrice(t *testing.T) {
+	for call, want := range map[Call]bool{
+		{Model: "GPT-5.6-Sol"}:                    true,
+		{Model: "gpt-5.6-sol-2026-07-09"}:         true,
+		{Model: "openai.gpt-5.6-sol"}:             true,
+		{Model: "gpt-5.6-sol", Tier: "flex"}:      true,
+		{Model: "gpt-5.6-sol", Tier: "overnight"}: false,
+		{Model: "gpt-5.6-sol-max"}:                false,
+		{Model: "openai.gpt-5.6-sol-max"}:         false,
+		{Model: "gpt-oss-20b"}:                    false,
+		{Model: ""}:                               false,
+	} {
+		_, ok := Table{}.Cost(call)
+		assert.Equal(t, want, ok, call)
+	}
+}
+
+func TestAPriceChangesAtMidnightUTC(t *testing.T) {
+	change := time.Date(2026, 8, 21, 0, 0, 0, 0, time.UTC)
+	for at, want := range map[time.Time]float64{change.Add(-time.Second): 30, change: 20} {
+		usd, _ := Table{}.Cost(Call{Model: "gpt-5.6-sol", At: at, Output: 1e6})
+		assert.InDelta(t, want, usd, 1e-9, at)
+	}
+}
+
+func load(t *testing.T, text string) (Table, error) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "prices.yaml")
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	return Load(path)
+}
+
+func TestOverrides(t *testing.T) {
+	table, err := load(t, "\ufeff# saved on Windows\r\n"+`
+New-1.5:
+  input: 2
+  cached_input: 0.5
+  output: 10
+  long_context: {above: 1000000, input: 4, output: 20}
+  tiers:
+    flex: {input: 1, cache_write: 3, output: 5}
+my-deployment: {same_as: gpt-5.6-sol}
+gpt-5.5: {input: 0, output: 0}
+`)
+	require.NoError(t, err)
+	september := time.Date(2026, 9, 1, 0, 0, 0, 0, time.UTC)
+	for call, want := range map[Call]float64{
+		{Model: "new-1.5", Input: 1e6, Cached: 2e5, CacheWrite: 3e5, Output: 1e5}: 1 + 0.1 + 0.6 + 1,
+		{Model: "new-1.5", Input: 2e6, Output: 1e5}:                               8 + 2,
+		{Model: "new-1.5", Tier: "flex", Input: 2e6, CacheWrite: 1e6}:             1 + 3,
+		{Model: "my-deployment", At: september, Output: 1e6}:                      20,
+		{Model: "gpt-5.6-sol", At: september, Output: 1e6}:                        20,
+		{Model: "gpt-5.5", Input: 1e6}:                                            0,
+	} {
+		usd, ok := table.Cost(call)
+		assert.True(t, ok, call)
+		assert.InDelta(t, want, usd, 1e-9, call)
+	}
+	_, ok := table.Cost(Call{Model: "new-1.5", Tier: "priority"})
+	assert.False(t, ok)
+}
+
+func TestAWrongEntryNamesItsKey(t *testing.T) {
+	for text, want := range map[string]string{
+		"m: {input: 1}":                      "m::output: is missing",
+		"m:":                                 "m::input: is missing",
+		"m: {input: -1, output: 1}":          "m::input: must be from 0",
+		"m: {input: 1, output: .nan}":        "m::output: must be from 0",
+		"m: {input: $1, output: 1}":          "[m].input",
+		"m: {input: 1, output: 1, cache: 1}": "invalid keys: cache",
+		"m: {input: 1, output: 1, long_context: {input: 1, output: 1}}": "m::long_context::above",
+		"m: {input: 1, output: 1, long_context: {above: 1, input: 1}}":  "m::long_context::output",
+		"m: {input: 1, output: 1, tiers: {flex: {output: 1}}}":          "m::tiers::flex::input",
+		"m: {same_as: nothing}":                        `m::same_as: the built-in list has no model "nothing"`,
+		"m: {same_as: gpt-5.5, input: 1}":              "m::same_as: cannot stand beside rates",
+		"m: {same_as: gpt-5.5}\nM: {same_as: gpt-5.5}": "m: is given twice",
+		"m: {input: 1":                                 "line 1",
+	} {
+		_, err := load(t, text)
+		require.ErrorContains(t, err, want, text)
+		require.ErrorContains(t, err, "prices.yaml", text)
+	}
+}
+
+func TestAConfigIsValidated(t *testing.T) {
+	var config struct {
+		Prices Overrides `mapstructure:"prices"`
+	}
+	require.NoError(t, confmap.NewFromStringMap(map[string]any{"prices::gpt-6.1::input": 1}).Unmarshal(&config))
+	assert.ErrorContains(t, confmap.Validate(config), "prices: gpt-6.1::output: is missing")
+}
+
+func TestAnEmptyFileOverridesNothingAndAMissingOneIsAnError(t *testing.T) {
+	_, err := load(t, "# nothing yet\n")
+	require.NoError(t, err)
+	_, err = Load(filepath.Join(t.TempDir(), "absent.yaml"))
+	assert.ErrorIs(t, err, fs.ErrNotExist)
+}
