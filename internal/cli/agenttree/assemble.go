@@ -2,13 +2,13 @@ package agenttree
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/price"
 	"github.com/spawnlink/otelcol-codex/internal/story"
 )
 
@@ -31,16 +31,20 @@ func assemble(verdicts map[lineage.AgentID]lineage.Verdict, profiles []story.Pro
 		drafts[profile.ID] = &draft{profile: profile, during: profile.Active, Agent: &Agent{
 			ID: string(profile.ID), SessionID: string(v.Session), ParentID: string(v.Parent), SpawnCallID: string(v.Call),
 			Scope: string(v.Scope), Evidence: v.Evidence.String(), Depth: v.Depth,
-			Name: profile.Name, Role: profile.Role, Model: profile.Model, Warmup: Tokens(profile.Warmup),
+			Name: profile.Name, Role: profile.Role, Model: profile.Model, Warmup: toTokens(profile.Warmup),
 		}}
 	}
 	for i := range spans {
 		drafts[spans[i].Agent.Agent].add(&spans[i])
 	}
+	agents := make([]*Agent, 0, len(drafts))
 	for id, d := range drafts {
 		d.finish(verdicts[id])
+		agents = append(agents, d.Agent)
 	}
-	return arrange(drafts)
+	tree := Arrange(agents)
+	tree.Derive(price.Table{}, time.Time{})
+	return tree
 }
 
 func (d *draft) add(span *story.Span) {
@@ -51,7 +55,7 @@ func (d *draft) add(span *story.Span) {
 		Outcome: string(span.Outcome), Cause: toCause(span.Cause),
 	}
 	if span.Tokens != nil {
-		step.Tokens = Tokens(*span.Tokens)
+		step.Tokens, step.UsageKnown = toTokens(*span.Tokens), true
 	}
 	switch span.Operation {
 	case story.InvokeAgent:
@@ -64,8 +68,7 @@ func (d *draft) add(span *story.Span) {
 			d.lastTurn = span
 		}
 	case story.Chat:
-		step.Kind, step.Name = StepModel, span.Model
-		d.Own = d.Own.plus(step.Tokens)
+		step.Kind, step.Name, step.Provider = StepModel, span.Model, span.Provider
 	case story.ExecuteTool:
 		step.Kind = stepKinds[span.Tool.Kind]
 		step.Name, step.CallID = span.Tool.Name, string(span.Tool.Call)
@@ -76,8 +79,12 @@ func (d *draft) add(span *story.Span) {
 
 func (d *draft) finish(v lineage.Verdict) {
 	d.Start, d.End = toTime(d.during.Start), toTime(d.during.End)
-	if d.profile.Logged != (story.Tokens{}) {
-		d.Own = Tokens(d.profile.Logged)
+	d.LastHeard = d.End
+	switch {
+	case d.profile.Title:
+		d.Side = SideTitle
+	case d.Role == story.RoleReview || d.Role == story.RoleGuardian:
+		d.Side = SideKind(d.Role)
 	}
 	slices.SortFunc(d.Steps, func(a, b Step) int {
 		return cmp.Or(a.Start.Compare(b.Start), b.End.Compare(a.End), cmp.Compare(a.CallID, b.CallID), cmp.Compare(a.ChildID, b.ChildID), cmp.Compare(a.TurnID, b.TurnID))
@@ -103,58 +110,19 @@ func (d *draft) gap(v lineage.Verdict) Gap {
 		return GapCallUnproven
 	case v.Scope == lineage.ScopeSession:
 		return GapNoEvidence
-	case d.Role == story.RoleReview || d.Role == story.RoleGuardian:
+	case d.Side != "":
 		return GapInternal
 	}
 	return GapUnknownOrigin
 }
 
-// arrange puts each agent under its parent, or at the top of its session.
-func arrange(drafts map[lineage.AgentID]*draft) *Tree {
-	tree := &Tree{}
-	sessions := map[string]*Session{}
-	for _, d := range slices.SortedFunc(maps.Values(drafts), func(a, b *draft) int {
-		return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID))
-	}) {
-		if parent := drafts[lineage.AgentID(d.ParentID)]; parent != nil {
-			parent.Children = append(parent.Children, d.Agent)
-			continue
-		}
-		session := sessions[d.SessionID]
-		if session == nil || d.SessionID == "" {
-			session = &Session{ID: d.SessionID}
-			sessions[d.SessionID] = session
-			tree.Sessions = append(tree.Sessions, session)
-		}
-		if d.ID == d.SessionID {
-			session.Tops, session.Title = slices.Insert(session.Tops, 0, d.Agent), d.profile.Title
-		} else {
-			session.Tops = append(session.Tops, d.Agent)
-		}
-	}
-	for _, session := range tree.Sessions {
-		var during story.Interval
-		for _, top := range session.Tops {
-			addUp(top, drafts, &during)
-		}
-		session.Start, session.End = toTime(during.Start), toTime(during.End)
-	}
-	slices.SortStableFunc(tree.Sessions, func(a, b *Session) int { return b.Start.Compare(a.Start) })
-	return tree
+func toTokens(t story.Tokens) Tokens {
+	return Tokens{Input: t.Input, Cached: t.Cached, Output: t.Output, Reasoning: t.Reasoning}
 }
 
-func addUp(a *Agent, drafts map[lineage.AgentID]*draft, during *story.Interval) {
-	during.Cover(drafts[lineage.AgentID(a.ID)].during)
-	a.Total = a.Own
-	for _, child := range a.Children {
-		addUp(child, drafts, during)
-		a.Total = a.Total.plus(child.Total)
-	}
+func toCause(c story.Cause) Cause {
+	return Cause{Type: string(c.Type), HTTPStatus: c.HTTPStatus, ExitCode: c.ExitCode}
 }
-
-func (t Tokens) plus(u Tokens) Tokens { return Tokens(story.Tokens(t).Plus(story.Tokens(u))) }
-
-func toCause(c story.Cause) Cause { return Cause{string(c.Type), c.HTTPStatus, c.ExitCode} }
 
 func toTime(t story.Time) time.Time {
 	if t == 0 {

@@ -49,7 +49,7 @@ func TestCapturesGiveTrueEdgesTokensAndOutcomes(t *testing.T) {
 					got := agents[want.ID]
 					require.NotNil(t, got, want.Label)
 					assert.Equal(t, want.Parent, got.ParentID)
-					assert.Equal(t, Tokens{want.InputTokens, want.CachedTokens, want.OutputTokens, want.ReasoningTokens}, got.Own)
+					assert.Equal(t, Tokens{Input: want.InputTokens, Cached: want.CachedTokens, Output: want.OutputTokens, Reasoning: want.ReasoningTokens}, got.Own)
 					if outcome, scripted := c.Truth.Outcomes[want.Label]; scripted {
 						assert.Equal(t, outcome, got.Outcome)
 					}

@@ -1,6 +1,9 @@
-// Package agenttree turns finished telemetry into the tree that the commands
-// show. It runs the same linker as spawn_link and the same story as
-// agent_trace, with no waiting.
+// Package agenttree turns telemetry into the tree that the commands show. It
+// runs the same linker as spawn_link and makes the same spans as agent_trace,
+// with no waiting.
+//
+// An Agent and its Steps hold what the records say. Arrange puts agents into a
+// Tree, and Tree.Derive works out every figure from them.
 package agenttree
 
 import "time"
@@ -16,11 +19,13 @@ type Tree struct {
 type Session struct {
 	ID         string
 	Start, End time.Time
-	// Title marks the thread in which the TUI names a conversation.
-	Title bool
+	// Project is that of the first of its agents to have one.
+	Project string
 	// Tops are the agents with no proven parent: the root first, then the
 	// unlinked ones.
 	Tops []*Agent
+
+	SessionFigures
 }
 
 // Agent is one Codex thread. Fields that nothing proves are empty.
@@ -33,26 +38,56 @@ type Agent struct {
 	// Gap says why the agent has no exact edge.
 	Gap Gap
 	// Depth is 0 for a root and -1 when unknown.
-	Depth             int
-	Name, Role, Model string
+	Depth      int
+	Name, Role string
+	// Model is the configured one, until Derive finds a model call.
+	Model string
+	// Side is set on a thread that Codex started for itself.
+	Side SideKind
+	// ServesID is the agent that a side thread works for, where IDs prove it.
+	ServesID string
+	// Project is the last element of the working directory.
+	Project string
 	// Outcome is that of the last turn: completed, failed, interrupted or incomplete.
 	Outcome    string
 	Cause      Cause
 	Start, End time.Time
-	// Own is the agent's usage, Total adds its descendants', and Warmup is in neither.
-	Own, Total, Warmup Tokens
-	// Steps are ordered by start.
+	// LastHeard is the time of its last activity, on Codex's clock.
+	LastHeard time.Time
+	// Warmup is the usage of opening connections, which is in no other figure.
+	Warmup Tokens
+	// ReportedUSD is the sum of Codex's own estimates for its turns, or nil if it logged none.
+	ReportedUSD *float64
+	// Steps are ordered by start. Their model calls hold all of the agent's usage.
 	Steps []Step
-	// Children are ordered by start.
+
+	// Children are the agents that it spawned and the side threads that serve it, ordered by start.
 	Children []*Agent
+
+	Figures
 }
+
+// SideKind tells why Codex started a thread for itself.
+type SideKind string
+
+// The kinds of side thread, which are also values of codex.agent_type.
+const (
+	// SideReview runs /review.
+	SideReview SideKind = "review"
+	// SideGuardian decides on approvals under auto-review.
+	SideGuardian SideKind = "guardian"
+	// SideTitle names a conversation in the TUI.
+	SideTitle SideKind = "title"
+	// SideBackground is any other, such as the consolidation of memories.
+	SideBackground SideKind = "background"
+)
 
 // Gap is the reason for a missing edge.
 type Gap string
 
 // The gaps. A root, and an agent with an exact edge, have none.
 const (
-	// GapInternal is a review or guardian thread: no spawn call made it, so nothing is missing.
+	// GapInternal is a side thread: no spawn call made it, so nothing is missing.
 	GapInternal Gap = "internal"
 	// GapConflict means that records disagree about the agent's origin.
 	GapConflict Gap = "conflict"
@@ -64,9 +99,14 @@ const (
 	GapUnknownOrigin Gap = "unknown_origin"
 )
 
-// Tokens is a model's usage. Input includes Cached, and Output includes Reasoning.
+// Tokens is a model's usage. Input includes Cached and CacheWrite, and Output includes Reasoning.
 type Tokens struct {
-	Input, Cached, Output, Reasoning int64
+	Input, Cached, CacheWrite, Output, Reasoning int64
+}
+
+// Plus returns the sum.
+func (t Tokens) Plus(u Tokens) Tokens {
+	return Tokens{t.Input + u.Input, t.Cached + u.Cached, t.CacheWrite + u.CacheWrite, t.Output + u.Output, t.Reasoning + u.Reasoning}
 }
 
 // Cause explains a failure without content. Type is an error.type value, and
@@ -75,6 +115,8 @@ type Cause struct {
 	Type       string
 	HTTPStatus int64
 	ExitCode   int64
+	// Refusal tells which kind of refusal a spawn_refused was.
+	Refusal string
 }
 
 // StepKind tells what an agent was doing.
@@ -97,10 +139,65 @@ type Step struct {
 	CallID, TurnID string
 	// Start and End are zero when the input has no times, as bare hook payloads do.
 	Start, End time.Time
+	Cause      Cause
+
+	// Tokens is a model call's usage or a turn's total, if UsageKnown.
 	Tokens     Tokens
+	UsageKnown bool
+	// Cost is a model call's, or the sum for a turn's. Derive sets it.
+	Cost Cost
+
 	// Outcome is set on turns.
 	Outcome string
-	Cause   Cause
+	// Open marks a turn that may still go on: nothing shows its end, and no later turn has begun.
+	Open bool
+	// Sender is the call that started a follow-up turn, where IDs prove it.
+	Sender Sender
+
+	// Provider, Tier and Effort are set on model calls. The standard tier is empty.
+	Provider, Tier, Effort string
+	// Background marks a model call that summarises an old session, and is not the agent's own work.
+	Background bool
+
+	// ScriptCallID is the call of the code-mode script that made this tool call.
+	ScriptCallID string
+	// Approval is set where a person or a reviewer decided on the call.
+	Approval Approval
+	// Queued is the first part of a spawn's time, in which it waited behind other calls.
+	Queued time.Duration
+	// TimedOut marks a wait that returned nothing.
+	TimedOut bool
 	// SpawnStatus is linked, unlinked or failed on a spawn, and ChildID comes with linked.
 	SpawnStatus, ChildID string
 }
+
+// Sender is an agent's call that gave another agent a task.
+type Sender struct {
+	AgentID, CallID string
+}
+
+// Approval is a decision on a tool call. The zero Approval is none.
+type Approval struct {
+	Decision Decision
+	By       Decider
+	// Wait is the first part of the call's time, until the decision.
+	Wait time.Duration
+}
+
+// Decision is a value of codex.approval.decision.
+type Decision string
+
+// The decisions.
+const (
+	Approved Decision = "approved"
+	Denied   Decision = "denied"
+)
+
+// Decider is a value of codex.approval.by.
+type Decider string
+
+// The deciders.
+const (
+	ByUser     Decider = "user"
+	ByReviewer Decider = "reviewer"
+)

@@ -59,7 +59,7 @@ func newInterval(origin, start, end time.Time) interval {
 func newSessions(tree *agenttree.Tree) []session {
 	sessions := make([]session, len(tree.Sessions))
 	for i, from := range tree.Sessions {
-		sessions[i] = session{ID: from.ID, Title: from.Title, Start: from.Start.UTC()}
+		sessions[i] = session{ID: from.ID, Title: from.Side() == agenttree.SideTitle, Start: from.Start.UTC()}
 		for node := range view.Walk(view.Nodes(from)) {
 			sessions[i].Agents = append(sessions[i].Agents, newAgent(from, node))
 		}

@@ -77,9 +77,8 @@ func TestEveryCaptureGivesItsTrueEdgesAndTokens(t *testing.T) {
 			for _, want := range truthOf(t, name).Agents {
 				require.Contains(t, got, want.ID, want.Label)
 				agent := got[want.ID]
-				assert.Equal(t, view.Usage{
-					Input: want.InputTokens, Cached: want.CachedTokens, Output: want.OutputTokens, Reasoning: want.ReasoningTokens,
-				}, agent.Usage, want.Label)
+				assert.Equal(t, []*int64{&want.InputTokens, &want.CachedTokens, &want.OutputTokens, &want.ReasoningTokens},
+					[]*int64{agent.Input, agent.Cached, agent.Output, agent.Reasoning}, want.Label)
 				switch want.Scope {
 				case "internal":
 					assert.Nil(t, agent.SpawnCallID, want.Label)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"time"
 	"unicode"
 	"unicode/utf16"
@@ -14,50 +15,93 @@ import (
 
 // Record is an agent in JSON. What nothing proves is null.
 type Record struct {
-	AgentID     string  `json:"agent_id"`
-	SessionID   *string `json:"session_id"`
-	ParentID    *string `json:"parent_agent_id"`
-	SpawnCallID *string `json:"spawn_tool_use_id"`
-	Scope       string  `json:"scope"`
-	Evidence    *string `json:"evidence"`
-	Gap         *string `json:"gap"`
-	Depth       *int    `json:"depth"`
-	Name        *string `json:"name"`
-	Role        *string `json:"role"`
-	Model       *string `json:"model"`
-	TitleThread bool    `json:"title_thread"`
-	Outcome     *string `json:"outcome"`
-	Cause       *Cause  `json:"cause"`
-	Period              // the agent's own
-	Usage               // the agent's own
-	Turns       int     `json:"turns"`
-	ModelCalls  int     `json:"model_calls"`
-	ToolCalls   int     `json:"tool_calls"`
-	Spawns      []Spawn `json:"spawns"`
-	Warmup      Usage   `json:"warmup"`
-	Subtree     Subtree `json:"with_descendants"`
+	AgentID        string   `json:"agent_id"`
+	SessionID      *string  `json:"session_id"`
+	ParentID       *string  `json:"parent_agent_id"`
+	SpawnCallID    *string  `json:"spawn_tool_use_id"`
+	Scope          string   `json:"scope"`
+	Evidence       *string  `json:"evidence"`
+	Gap            *string  `json:"gap"`
+	Depth          *int     `json:"depth"`
+	Name           *string  `json:"name"`
+	Role           *string  `json:"role"`
+	Model          *string  `json:"model"`
+	Tier           *string  `json:"service_tier"`
+	Effort         *string  `json:"effort"`
+	Project        *string  `json:"project"`
+	TitleThread    bool     `json:"title_thread"`
+	SideThread     *string  `json:"side_thread"`
+	ServesID       *string  `json:"serves_agent_id"`
+	State          *string  `json:"state"`
+	Outcome        *string  `json:"outcome"`
+	Cause          *Cause   `json:"cause"`
+	Period                  // the agent's own
+	Spend                   // the agent's own
+	ReportedUSD    *float64 `json:"reported_cost_usd"`
+	ApprovalWaitMS int64    `json:"approval_wait_ms"`
+	TimedOutWaits  int      `json:"timed_out_waits"`
+	Turns          int      `json:"turns"`
+	ModelCalls     int      `json:"model_calls"`
+	ToolCalls      int      `json:"tool_calls"`
+	Spawns         []Spawn  `json:"spawns"`
+	Warmup         Usage    `json:"warmup"`
+	Background     *Spend   `json:"background"`
+	Subtree        Subtree  `json:"with_descendants"`
+}
+
+// Spend is the usage and list price of some model calls. Unknown usage is null.
+type Spend struct {
+	Input         *int64   `json:"input_tokens"`
+	Cached        *int64   `json:"cached_tokens"`
+	CacheWrite    *int64   `json:"cache_write_tokens"`
+	Output        *int64   `json:"output_tokens"`
+	Reasoning     *int64   `json:"reasoning_tokens"`
+	CostUSD       *float64 `json:"cost_usd"`
+	UnpricedCalls int      `json:"unpriced_calls"`
+}
+
+// newSpend gives the priced part of the cost, and none if no call has a price.
+func newSpend(tokens agenttree.Tokens, cost agenttree.Cost) Spend {
+	spend := Spend{
+		Input: &tokens.Input, Cached: &tokens.Cached, CacheWrite: &tokens.CacheWrite, Output: &tokens.Output, Reasoning: &tokens.Reasoning,
+		UnpricedCalls: cost.Unpriced,
+	}
+	if cost.Priced > 0 || cost.Unpriced == 0 {
+		spend.CostUSD = roundUSD(&cost.USD)
+	}
+	return spend
+}
+
+// roundUSD drops the noise of adding up binary fractions.
+func roundUSD(usd *float64) *float64 {
+	if usd == nil {
+		return nil
+	}
+	return new(math.Round(*usd*1e9) / 1e9)
 }
 
 // Usage is agenttree.Tokens in JSON.
 type Usage struct {
-	Input     int64 `json:"input_tokens"`
-	Cached    int64 `json:"cached_tokens"`
-	Output    int64 `json:"output_tokens"`
-	Reasoning int64 `json:"reasoning_tokens"`
+	Input      int64 `json:"input_tokens"`
+	Cached     int64 `json:"cached_tokens"`
+	CacheWrite int64 `json:"cache_write_tokens"`
+	Output     int64 `json:"output_tokens"`
+	Reasoning  int64 `json:"reasoning_tokens"`
 }
 
-// Period runs from the first activity to the last.
+// Period runs from the first activity to the last. ActiveMS is the part of it in turns.
 type Period struct {
 	Start      *time.Time `json:"start"`
 	End        *time.Time `json:"end"`
 	DurationMS *int64     `json:"duration_ms"`
+	ActiveMS   *int64     `json:"active_ms"`
 }
 
 // Subtree sums up an agent and its descendants.
 type Subtree struct {
 	Agents int `json:"agents"`
 	Period
-	Usage
+	Spend
 }
 
 // Cause is agenttree.Cause in JSON.
@@ -65,6 +109,7 @@ type Cause struct {
 	Type       *string `json:"type"`
 	HTTPStatus *int64  `json:"http_status"`
 	ExitCode   *int64  `json:"exit_code"`
+	Refusal    *string `json:"refusal"`
 }
 
 // Spawn is a spawn call that an agent made.
@@ -81,9 +126,24 @@ func NewRecord(session *agenttree.Session, node *Node) Record {
 		AgentID: node.ID, SessionID: orNull(node.SessionID), ParentID: orNull(node.ParentID),
 		SpawnCallID: orNull(node.SpawnCallID), Scope: node.Scope, Evidence: orNull(node.Evidence),
 		Gap: orNull(string(node.Gap)), Name: orNull(node.Name), Role: orNull(node.Role), Model: orNull(node.Model),
-		TitleThread: session.Title, Outcome: orNull(node.Outcome), Cause: newCause(node.Cause),
-		Period: newPeriod(node.Start, node.End), Usage: Usage(node.Own), Warmup: Usage(node.Warmup), Spawns: []Spawn{},
-		Subtree: Subtree{Agents: 1 + node.Descendants, Period: newPeriod(node.First, node.Last), Usage: Usage(node.Total)},
+		Tier: orNull(node.Tier), Effort: orNull(node.Effort), Project: orNull(session.Project),
+		TitleThread: node.Side == agenttree.SideTitle, SideThread: orNull(string(node.Side)), ServesID: orNull(node.ServesID),
+		State: orNull(node.State), Outcome: orNull(node.Outcome), Cause: newCause(node.Cause),
+		Period: newPeriod(node.Start, node.End, node.Active), ReportedUSD: roundUSD(node.ReportedUSD),
+		ApprovalWaitMS: node.ApprovalWait.Milliseconds(), TimedOutWaits: node.TimedOutWaits, Warmup: Usage(node.Warmup), Spawns: []Spawn{},
+		Subtree: Subtree{Agents: 1 + node.Descendants, Period: newPeriod(node.First, node.Last, node.TotalActive)},
+	}
+	if !node.UsageUnknown {
+		record.Spend = newSpend(node.Own, node.OwnCost)
+	}
+	if node.OwnCost.Unpriced > 0 {
+		record.CostUSD = nil
+	}
+	if !node.totalUnknown() {
+		record.Subtree.Spend = newSpend(node.Total, node.TotalCost)
+	}
+	if node.BackgroundCost.Calls() > 0 {
+		record.Background = new(newSpend(node.Background, node.BackgroundCost))
 	}
 	if node.Depth >= 0 {
 		record.Depth = &node.Depth
@@ -93,7 +153,9 @@ func NewRecord(session *agenttree.Session, node *Node) Record {
 		case agenttree.StepTurn:
 			record.Turns++
 		case agenttree.StepModel:
-			record.ModelCalls++
+			if !step.Background {
+				record.ModelCalls++
+			}
 		case agenttree.StepSpawn:
 			record.ToolCalls++
 			record.Spawns = append(record.Spawns, Spawn{
@@ -107,15 +169,15 @@ func NewRecord(session *agenttree.Session, node *Node) Record {
 }
 
 func newCause(cause agenttree.Cause) *Cause {
-	return orNull(Cause{Type: orNull(cause.Type), HTTPStatus: orNull(cause.HTTPStatus), ExitCode: orNull(cause.ExitCode)})
+	return orNull(Cause{Type: orNull(cause.Type), HTTPStatus: orNull(cause.HTTPStatus), ExitCode: orNull(cause.ExitCode), Refusal: orNull(cause.Refusal)})
 }
 
-func newPeriod(start, end time.Time) Period {
+func newPeriod(start, end time.Time, active time.Duration) Period {
 	d, known := elapsed(start, end)
 	if !known {
 		return Period{}
 	}
-	return Period{Start: new(start.UTC()), End: new(end.UTC()), DurationMS: new(d.Milliseconds())}
+	return Period{Start: new(start.UTC()), End: new(end.UTC()), DurationMS: new(d.Milliseconds()), ActiveMS: new(active.Milliseconds())}
 }
 
 func orNull[T comparable](value T) *T {

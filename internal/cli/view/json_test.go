@@ -25,16 +25,19 @@ func TestJSONDescribesAnAgent(t *testing.T) {
 	assert.JSONEq(t, `{
 		"agent_id": "a", "session_id": "root", "parent_agent_id": "root", "spawn_tool_use_id": "call_a",
 		"scope": "spawn", "evidence": "shared_span", "gap": null, "depth": 1,
-		"name": "/root/a", "role": "explorer", "model": "gpt-test", "title_thread": false,
-		"outcome": "completed", "cause": null,
-		"start": "2026-03-04T09:30:01Z", "end": "2026-03-04T09:30:05Z", "duration_ms": 4000,
-		"input_tokens": 1200, "cached_tokens": 300, "output_tokens": 40, "reasoning_tokens": 5,
-		"turns": 1, "model_calls": 1, "tool_calls": 3,
+		"name": "/root/a", "role": "explorer", "model": "gpt-test", "service_tier": null, "effort": null, "project": null,
+		"title_thread": false, "side_thread": null, "serves_agent_id": null,
+		"state": "completed", "outcome": "completed", "cause": null,
+		"start": "2026-03-04T09:30:01Z", "end": "2026-03-04T09:30:05Z", "duration_ms": 4000, "active_ms": 4000,
+		"input_tokens": 1200, "cached_tokens": 300, "cache_write_tokens": 0, "output_tokens": 40, "reasoning_tokens": 5,
+		"cost_usd": 0.0133, "unpriced_calls": 0, "reported_cost_usd": null, "background": null,
+		"approval_wait_ms": 0, "timed_out_waits": 0, "turns": 1, "model_calls": 1, "tool_calls": 3,
 		"spawns": [{"tool_use_id": "call_a1", "status": "linked", "spawned_agent_id": "a1", "cause": null}],
-		"warmup": {"input_tokens": 0, "cached_tokens": 0, "output_tokens": 0, "reasoning_tokens": 0},
+		"warmup": {"input_tokens": 0, "cached_tokens": 0, "cache_write_tokens": 0, "output_tokens": 0, "reasoning_tokens": 0},
 		"with_descendants": {
-			"agents": 2, "start": "2026-03-04T09:30:01Z", "end": "2026-03-04T09:30:06Z", "duration_ms": 5000,
-			"input_tokens": 2400, "cached_tokens": 600, "output_tokens": 80, "reasoning_tokens": 10
+			"agents": 2, "start": "2026-03-04T09:30:01Z", "end": "2026-03-04T09:30:06Z", "duration_ms": 5000, "active_ms": 5000,
+			"input_tokens": 2400, "cached_tokens": 600, "cache_write_tokens": 0, "output_tokens": 80, "reasoning_tokens": 10,
+			"cost_usd": 0.0266, "unpriced_calls": 0
 		}
 	}`, string(agentsIn[json.RawMessage](t, viewtest.Mixed(), Options{})[2]))
 }

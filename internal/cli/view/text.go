@@ -29,7 +29,7 @@ func Text(w io.Writer, tree *agenttree.Tree, options Options) error {
 		if !slices.ContainsFunc(tops, options.shows) {
 			continue
 		}
-		if session.Title && !options.Titles && !options.Failed {
+		if session.Side() == agenttree.SideTitle && !options.Titles && !options.Failed {
 			titles = append(titles, tops...)
 			continue
 		}
@@ -108,7 +108,7 @@ func summarise(tops []*Node) summary {
 
 func (p *printer) headline(session *agenttree.Session, sum summary) string {
 	title := "Session "
-	if session.Title {
+	if session.Side() == agenttree.SideTitle {
 		title = "Title thread "
 	}
 	parts := []string{p.paint(styleBold, title+terminal.Printable(cmp.Or(session.ID, "unknown")))}

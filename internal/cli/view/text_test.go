@@ -83,7 +83,7 @@ func TestLongAndWideNamesKeepTheColumnsAligned(t *testing.T) {
 	root := viewtest.Root("root")
 	for _, id := range []string{"調査", strings.Repeat("調", 80) + "end", strings.Repeat("x", 250) + "end"} {
 		child := viewtest.Spawn(root, id)
-		child.Role, child.Own.Input = id, 123_456_789
+		child.Role, child.Steps[1].Tokens.Input = id, 123_456_789
 	}
 	out := text(t, viewtest.Tree(viewtest.Session(root)), Options{})
 	_, table, _ := strings.Cut(out, "\n")

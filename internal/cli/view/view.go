@@ -82,6 +82,8 @@ func walk(nodes []*Node, yield func(*Node) bool) bool {
 	return true
 }
 
+func (n *Node) totalUnknown() bool { return n.UsageUnknown && n.TotalCost.Calls() == 0 }
+
 func (o Options) shows(node *Node) bool { return !o.Failed || node.FailureBelow }
 
 // Failed tells whether any turn of the agent failed, or a spawn of its was refused.

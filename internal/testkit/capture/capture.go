@@ -15,6 +15,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -33,6 +35,15 @@ type Truth struct {
 	FailedSpawns []string `json:"failed_spawns"`
 	// Outcomes is by agent label, where the script decides it.
 	Outcomes map[string]string `json:"outcomes,omitempty"`
+	// TurnEnds is App Server's word on each turn, by turn ID. It and the next four are only in service captures.
+	TurnEnds map[string]TurnEnd `json:"turn_ends,omitempty"`
+	// Causes and TimedOutWaits are by agent label.
+	Causes        map[string]string `json:"causes,omitempty"`
+	TimedOutWaits map[string]int    `json:"timed_out_waits,omitempty"`
+	// Decisions is by call ID.
+	Decisions map[string]string `json:"decisions,omitempty"`
+	// TurnCosts is what the service told Codex, in US dollars by turn ID.
+	TurnCosts map[string]float64 `json:"turn_costs,omitempty"`
 	// ArrivalSeconds has one entry for each export request.
 	ArrivalSeconds []float64 `json:"arrival_seconds"`
 }
@@ -54,6 +65,25 @@ type Agent struct {
 	CachedTokens    int64    `json:"cached_tokens"`
 	OutputTokens    int64    `json:"output_tokens"`
 	ReasoningTokens int64    `json:"reasoning_tokens"`
+	// CacheWriteTokens, Calls and CostUSD are only in service captures. CostUSD is nil if a model has no price.
+	CacheWriteTokens int64       `json:"cache_write_tokens,omitempty"`
+	Calls            []ModelCall `json:"calls,omitempty"`
+	CostUSD          *float64    `json:"cost_usd,omitempty"`
+}
+
+// ModelCall is a request that the model answered.
+type ModelCall struct {
+	Model            string `json:"model"`
+	Tier             string `json:"service_tier"`
+	Effort           string `json:"effort"`
+	InputTokens      int64  `json:"input_tokens"`
+	CacheWriteTokens int64  `json:"cache_write_tokens"`
+}
+
+// TurnEnd is how a turn ended.
+type TurnEnd struct {
+	Agent   string `json:"agent_id"`
+	Outcome string `json:"outcome"`
 }
 
 // Agent returns the agent with the label, or the zero Agent.
@@ -90,10 +120,21 @@ func Dir(name string) string {
 	return filepath.Join(filepath.Dir(source), "..", "..", "..", "testdata", "captures", name)
 }
 
-// Names lists every capture.
+// Names lists every capture but those of ServiceNames.
 func Names(tb testing.TB) []string {
 	tb.Helper()
-	names, err := fs.Glob(os.DirFS(Dir("")), "*/*")
+	return slices.DeleteFunc(glob(tb, "*/*"), func(name string) bool { return strings.Contains(name, "/service-") })
+}
+
+// ServiceNames lists the captures whose model streams and fails as OpenAI's service does.
+func ServiceNames(tb testing.TB) []string {
+	tb.Helper()
+	return glob(tb, "*/service-*")
+}
+
+func glob(tb testing.TB, pattern string) []string {
+	tb.Helper()
+	names, err := fs.Glob(os.DirFS(Dir("")), pattern)
 	require.NoError(tb, err)
 	require.NotEmpty(tb, names)
 	return names

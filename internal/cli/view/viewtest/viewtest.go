@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
 // Hostile would run or restyle something if a page or a terminal took it as more than text.
@@ -62,10 +63,10 @@ func newAgent(id, name string, start time.Time) *agenttree.Agent {
 	at := func(seconds time.Duration) time.Time { return start.Add(seconds * time.Second) }
 	usage := agenttree.Tokens{Input: 1200, Cached: 300, Output: 40, Reasoning: 5}
 	return &agenttree.Agent{
-		ID: id, Name: name, Model: "gpt-test", Outcome: "completed", Start: start, End: at(4), Own: usage,
+		ID: id, Name: name, Model: "gpt-test", Outcome: "completed", Start: start, End: at(4), LastHeard: at(4),
 		Steps: []agenttree.Step{
 			{Kind: agenttree.StepTurn, TurnID: "turn_" + id, Outcome: "completed", Start: start, End: at(4)},
-			{Kind: agenttree.StepModel, Name: "gpt-test", Tokens: usage, Start: start, End: at(1)},
+			{Kind: agenttree.StepModel, Name: "gpt-test", TurnID: "turn_" + id, Tokens: usage, UsageKnown: true, Start: start, End: at(1)},
 			{Kind: agenttree.StepTool, Name: "exec_command", CallID: "exec_" + id, Start: at(1), End: at(2)},
 			{Kind: agenttree.StepWait, Name: "wait_agent", CallID: "wait_" + id, Start: at(2), End: at(4)},
 		},
@@ -75,28 +76,24 @@ func newAgent(id, name string, start time.Time) *agenttree.Agent {
 // Session sums up finished agents, the root first.
 func Session(tops ...*agenttree.Agent) *agenttree.Session {
 	session := &agenttree.Session{ID: tops[0].SessionID, Start: tops[0].Start, Tops: tops}
-	var sum func(*agenttree.Agent)
-	sum = func(agent *agenttree.Agent) {
-		agent.Total = agent.Own
+	for agent := range session.Agents() {
 		if agent.End.After(session.End) {
 			session.End = agent.End
 		}
-		for _, child := range agent.Children {
-			sum(child)
-			agent.Total.Input += child.Total.Input
-			agent.Total.Cached += child.Total.Cached
-			agent.Total.Output += child.Total.Output
-			agent.Total.Reasoning += child.Total.Reasoning
-		}
 	}
-	for _, top := range tops {
-		sum(top)
-	}
+	Tree(session)
 	return session
 }
 
-// Tree holds the sessions.
-func Tree(sessions ...*agenttree.Session) *agenttree.Tree { return &agenttree.Tree{Sessions: sessions} }
+// Prices charges the model gpt-test $10 for a million input tokens, $1 for cached ones and $100 for output.
+var Prices, _ = price.New(price.Overrides{"gpt-test": {Card: price.Card{Rates: price.Rates{Input: new(10.0), CachedInput: new(1.0), Output: new(100.0)}}}})
+
+// Tree holds the sessions, with their figures derived at Prices.
+func Tree(sessions ...*agenttree.Session) *agenttree.Tree {
+	tree := &agenttree.Tree{Sessions: sessions}
+	tree.Derive(Prices, time.Time{})
+	return tree
+}
 
 // Mixed has root → a → a1, a failed b, a refused spawn, an agent with no edge, and a title thread.
 func Mixed() *agenttree.Tree {
@@ -107,7 +104,7 @@ func Mixed() *agenttree.Tree {
 	Fail(Spawn(root, "b"), agenttree.Cause{Type: "rate_limited", HTTPStatus: 429})
 	Childless(root, "call_c", "failed")
 	title := Session(Root("title"))
-	title.Title = true
+	title.Tops[0].Side = agenttree.SideTitle
 	return Tree(title, Session(root, Orphan("root", "lost", agenttree.GapNoEvidence)))
 }
 

@@ -1,0 +1,95 @@
+package agenttree
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"time"
+)
+
+// Arrange puts each agent under its parent or the agent that it serves, or
+// else at the top of its session. It replaces their Children.
+func Arrange(agents []*Agent) *Tree {
+	agents = slices.SortedFunc(slices.Values(agents), func(a, b *Agent) int {
+		return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID))
+	})
+	byID := make(map[string]*Agent, len(agents))
+	for _, agent := range agents {
+		byID[agent.ID], agent.Children = agent, nil
+	}
+	tree := &Tree{}
+	sessions := map[string]*Session{}
+	above := make(map[*Agent]*Agent, len(agents))
+	for _, agent := range agents {
+		if parent := byID[cmp.Or(agent.ParentID, agent.ServesID)]; parent != nil && !leadsTo(above, parent, agent) {
+			above[agent], parent.Children = parent, append(parent.Children, agent)
+			continue
+		}
+		session := sessions[agent.SessionID]
+		if session == nil || agent.SessionID == "" {
+			session = &Session{ID: agent.SessionID}
+			sessions[agent.SessionID] = session
+			tree.Sessions = append(tree.Sessions, session)
+		}
+		if agent.ID == agent.SessionID {
+			session.Tops = slices.Insert(session.Tops, 0, agent)
+		} else {
+			session.Tops = append(session.Tops, agent)
+		}
+	}
+	for _, session := range tree.Sessions {
+		for agent := range session.Agents() {
+			session.Project = cmp.Or(session.Project, agent.Project)
+			session.cover(agent.Start, agent.End)
+		}
+	}
+	slices.SortStableFunc(tree.Sessions, func(a, b *Session) int { return b.Start.Compare(a.Start) })
+	return tree
+}
+
+// leadsTo finds the edge that would close a circle, whose agents would then be in no session.
+func leadsTo(above map[*Agent]*Agent, from, to *Agent) bool {
+	if from != to && len(to.Children) == 0 {
+		return false
+	}
+	for from != nil && from != to {
+		from = above[from]
+	}
+	return from != nil
+}
+
+func (s *Session) cover(start, end time.Time) {
+	if s.Start.IsZero() || (!start.IsZero() && start.Before(s.Start)) {
+		s.Start = start
+	}
+	s.End = latest(s.End, end)
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// Side is set if the session is only a side thread that no ID ties to an agent.
+func (s *Session) Side() SideKind {
+	if len(s.Tops) != 1 {
+		return ""
+	}
+	return s.Tops[0].Side
+}
+
+// Agents yields each agent of the session before its children.
+func (s *Session) Agents() iter.Seq[*Agent] {
+	return func(yield func(*Agent) bool) { walk(s.Tops, yield) }
+}
+
+func walk(agents []*Agent, yield func(*Agent) bool) bool {
+	for _, agent := range agents {
+		if !yield(agent) || !walk(agent.Children, yield) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,75 @@
+package agenttree
+
+import (
+	"slices"
+
+	"github.com/spawnlink/otelcol-codex/internal/price"
+)
+
+// Cost is the list price of some model calls. Those whose usage is unknown are not among them.
+type Cost struct {
+	// USD covers only the Priced calls.
+	USD              float64
+	Priced, Unpriced int
+}
+
+// Plus returns the sum.
+func (c Cost) Plus(d Cost) Cost {
+	return Cost{c.USD + d.USD, c.Priced + d.Priced, c.Unpriced + d.Unpriced}
+}
+
+// Calls counts the model calls, with a price or without.
+func (c Cost) Calls() int { return c.Priced + c.Unpriced }
+
+// Price returns the cost of a step that is a model call.
+func (s *Step) Price(prices price.Table) Cost {
+	if s.Kind != StepModel || !s.UsageKnown {
+		return Cost{}
+	}
+	usd, ok := prices.Cost(price.Call{
+		Model: s.Name, Tier: s.Tier, At: s.End,
+		Input: s.Tokens.Input, Cached: s.Tokens.Cached, CacheWrite: s.Tokens.CacheWrite, Output: s.Tokens.Output,
+	})
+	if !ok {
+		return Cost{Unpriced: 1}
+	}
+	return Cost{USD: usd, Priced: 1}
+}
+
+// Spent is the cost of every model call in the tree, side threads and background calls included.
+func (t *Tree) Spent() Cost {
+	var sum Cost
+	for _, session := range t.Sessions {
+		for agent := range session.Agents() {
+			sum = sum.Plus(agent.OwnCost).Plus(agent.BackgroundCost)
+		}
+	}
+	return sum
+}
+
+// UnpricedModels names the models that lack a price, in order. A tier other
+// than the standard one follows its model, as in "gpt-6 (flex tier)".
+func (t *Tree) UnpricedModels() []string {
+	var names []string
+	for _, session := range t.Sessions {
+		for agent := range session.Agents() {
+			for i := range agent.Steps {
+				if step := &agent.Steps[i]; step.Kind == StepModel && step.Cost.Unpriced > 0 {
+					names = append(names, step.modelAndTier())
+				}
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (s *Step) modelAndTier() string {
+	switch {
+	case s.Name == "":
+		return "an unnamed model"
+	case s.Tier == "":
+		return s.Name
+	}
+	return s.Name + " (" + s.Tier + " tier)"
+}
