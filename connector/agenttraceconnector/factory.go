@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/pipeline"
 
 	"github.com/spawnlink/otelcol-codex/connector/agenttraceconnector/internal/metadata"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/health"
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/shared"
 )
 
@@ -36,7 +37,9 @@ func (f *factory) createTraces(_ context.Context, set connector.Settings, config
 
 // create keeps the first next consumer: both lead to the same pipelines.
 func (f *factory) create(set connector.Settings, config component.Config, signal pipeline.Signal, next consumer.Traces) (inlet, error) {
-	share, err := f.narrators.Join(set.ID, config, signal, func() (*narrator, error) { return newNarrator(set, config.(*Config), next) })
+	share, err := f.narrators.Join(set.ID, config, signal, func(status *health.Status) (*narrator, error) {
+		return newNarrator(set, config.(*Config), status, next)
+	})
 	return inlet{share}, err
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/connector/agenttraceconnector/internal/metadata"
 	"github.com/spawnlink/otelcol-codex/internal/codex"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/health"
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/journal"
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/outbox"
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/tenant"
@@ -34,6 +35,7 @@ type narrator struct {
 	options  story.Options
 	maxBytes int64
 	logger   *zap.Logger
+	health   *health.Status
 	metrics  *metadata.TelemetryBuilder
 	next     consumer.Traces
 	outbox   *outbox.Outbox[*delivery]
@@ -49,14 +51,14 @@ type narrator struct {
 	lastDelivery             uint64
 }
 
-func newNarrator(set connector.Settings, config *Config, next consumer.Traces) (*narrator, error) {
+func newNarrator(set connector.Settings, config *Config, status *health.Status, next consumer.Traces) (*narrator, error) {
 	metrics, err := metadata.NewTelemetryBuilder(set.TelemetrySettings)
 	if err != nil {
 		return nil, err
 	}
 	n := &narrator{
 		id: set.ID, config: config, maxBytes: config.MaxHeldMiB << 20, logger: set.Logger, metrics: metrics,
-		next: next, outbox: outbox.New[*delivery](set.Logger), stop: func() {},
+		health: status, next: next, outbox: outbox.New[*delivery](set.Logger, status), stop: func() {},
 		stories: map[lineage.Tenant]*story.Story{},
 	}
 	n.options = story.Options{

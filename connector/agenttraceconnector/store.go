@@ -52,7 +52,7 @@ func (n *narrator) restore(ctx context.Context, host component.Host) (err error)
 	var undelivered []*delivery
 	options := journal.Options{
 		Storage: n.config.Storage, Kind: component.KindConnector, ID: n.id,
-		Version: formatVersion, Logger: n.logger, Count: n.countFault,
+		Version: formatVersion, MaxStateBytes: n.maxBytes, Logger: n.logger, Health: n.health, Count: n.countFault,
 	}
 	n.journal, err = journal.Open(ctx, host, options, func(key string, value []byte) error {
 		who, name, found := strings.Cut(key, tenantEnd)

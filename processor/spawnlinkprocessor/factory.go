@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/collector/processor"
 
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/health"
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/shared"
 	"github.com/spawnlink/otelcol-codex/processor/spawnlinkprocessor/internal/metadata"
 )
@@ -42,7 +43,9 @@ func (f *factory) createTraces(_ context.Context, set processor.Settings, config
 }
 
 func (f *factory) createLane(set processor.Settings, config component.Config, s signal) (*lane, error) {
-	share, err := f.gates.Join(set.ID, config, s.name(), func() (*gate, error) { return newGate(set, config.(*Config)) })
+	share, err := f.gates.Join(set.ID, config, s.name(), func(status *health.Status) (*gate, error) {
+		return newGate(set, config.(*Config), status)
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/codex"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/health"
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/journal"
 	"github.com/spawnlink/otelcol-codex/processor/spawnlinkprocessor/internal/metadata"
 )
@@ -25,6 +26,7 @@ type gate struct {
 	evidence lineage.Evidence
 	maxBytes int64
 	logger   *zap.Logger
+	health   *health.Status
 	metrics  *metadata.TelemetryBuilder
 	// journal is nil with no storage.
 	journal *journal.Journal
@@ -47,7 +49,7 @@ type gate struct {
 	warned                               map[codex.Shortfall]bool
 }
 
-func newGate(set processor.Settings, config *Config) (*gate, error) {
+func newGate(set processor.Settings, config *Config, status *health.Status) (*gate, error) {
 	evidence, err := lineage.ParseEvidence(config.Evidence...)
 	if err != nil {
 		return nil, err
@@ -58,7 +60,7 @@ func newGate(set processor.Settings, config *Config) (*gate, error) {
 	}
 	g := &gate{
 		id: set.ID, config: config, evidence: evidence, maxBytes: config.MaxHeldMiB << 20,
-		logger: set.Logger, metrics: metrics, stop: func() {}, seated: make(chan struct{}, 1),
+		logger: set.Logger, health: status, metrics: metrics, stop: func() {}, seated: make(chan struct{}, 1),
 		lanes:    map[string]*lane{},
 		linker:   lineage.New(lineage.Options{Evidence: evidence, MaxAgents: config.MaxAgents, Retention: config.Retention}),
 		room:     newWaitRoom(),

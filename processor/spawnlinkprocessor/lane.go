@@ -30,7 +30,7 @@ type lane struct {
 
 func newLane(share *shared.Share[*gate], s signal) *lane {
 	g := share.State
-	l := &lane{share: share, gate: g, signal: s, outbox: outbox.New[*delivery](g.logger)}
+	l := &lane{share: share, gate: g, signal: s, outbox: outbox.New[*delivery](g.logger, g.health)}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.lanes[s.name().String()] = l
@@ -50,6 +50,7 @@ func (l *lane) Start(ctx context.Context, host component.Host) error {
 // Shutdown flushes both lanes. This lane's exporters may stop next, and some,
 // such as the file exporter, then stop for the other signal too.
 func (l *lane) Shutdown(ctx context.Context) error {
+	l.share.Stopping()
 	stored := l.gate.journal.Durable()
 	var draining sync.WaitGroup
 	for _, open := range l.gate.flush(l) {

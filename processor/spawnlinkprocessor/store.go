@@ -121,7 +121,7 @@ func (g *gate) restore(ctx context.Context, host component.Host) (err error) {
 	held := map[*cohort][]*item{}
 	options := journal.Options{
 		Storage: g.config.Storage, Kind: component.KindProcessor, ID: g.id,
-		Version: formatVersion, Logger: g.logger, Count: g.countFault,
+		Version: formatVersion, MaxStateBytes: g.maxBytes, Logger: g.logger, Health: g.health, Count: g.countFault,
 	}
 	g.journal, err = journal.Open(ctx, host, options, func(key string, value []byte) error {
 		return g.load(key, value, held)

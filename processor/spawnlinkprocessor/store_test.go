@@ -139,7 +139,7 @@ func TestASessionThatStaysActiveInAFloodSurvivesARestart(t *testing.T) {
 	})
 }
 
-func TestShutdownSaysSoIfAFullDiskHasMissedRecords(t *testing.T) {
+func TestAllThatIsHeldCanWaitForAFullDisk(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		disk := codextest.NewDisk(nil)
 		r := startOn(t, disk)
@@ -148,7 +148,29 @@ func TestShutdownSaysSoIfAFullDiskHasMissedRecords(t *testing.T) {
 		r.each(slices.Repeat([]codextest.Record{bulky("a")}, 200)...)
 		disk.SetFull(false)
 		time.Sleep(time.Minute)
-		require.ErrorContains(t, r.stop(), "undelivered")
+		after := startOn(t, crash(disk))
+		time.Sleep(2 * ttl)
+		assert.Len(t, after.out(), 200)
+		require.NoError(t, r.stop())
+	})
+}
+
+func TestAHungDiskDelaysOneAnswerBrieflyAndIsReported(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := codextest.NewDisk(nil)
+		r := startOn(t, disk)
+		resume, began := disk.Hang(), time.Now()
+		r.each(codextest.Work("a"), codextest.SpawnOf("root", "c", "a"), codextest.Root("root"))
+		assert.Less(t, time.Since(began), time.Second/2)
+		assert.Equal(t, []edge{spawned("root", "c", "1")}, r.edges("a"))
+		time.Sleep(time.Minute)
+		resume()
+		time.Sleep(time.Minute)
+		assert.Equal(t, codextest.TroubleAndRecovery, slices.Compact(disk.Statuses()))
+
+		after := startOn(t, crash(disk))
+		after.send(codextest.Work("a"))
+		assert.Equal(t, []edge{spawned("root", "c", "1")}, after.edges("a"))
 	})
 }
 

@@ -1,306 +1,193 @@
 // Package journal keeps a component's state in a storage extension.
 //
-// Changes are staged in memory and written together, so a batch costs one write
-// at most. Storage never stops the flow: while it fails, changes stay staged, up
-// to a limit, and the component runs from memory. Every method of a nil Journal,
-// which is what a component without storage has, does nothing.
+// Edits are staged in memory and written together in one transaction, so a
+// crash leaves all of an edit or none of it. Storage never stops the flow:
+// while it fails or hangs, edits stay staged and the component runs from memory.
+// A component without storage has a nil Journal, to which writing does nothing.
 package journal
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
-	"fmt"
-	"hash/crc32"
-	"maps"
-	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
-	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
-	"go.uber.org/zap"
+
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/health"
 )
 
 const (
-	versionKey = "version"
+	// commitPatience is how long a request waits for the disk. It passes through
+	// two components, and is to be answered within a second.
+	commitPatience = 450 * time.Millisecond
+	// hangLimit is how long an operation may take before storage counts as failing.
+	hangLimit = 5 * time.Second
 	// pause is how long a failing disk is left alone.
 	pause = 5 * time.Second
-	// maxStagedBytes bounds what waits for a failing disk.
-	maxStagedBytes = 16 << 20
-	// stagingOverhead is about what a staged change costs beyond its key and value.
-	stagingOverhead = 128
+	// spareBytes may wait for a failing disk beyond Options.MaxStateBytes.
+	spareBytes = 16 << 20
 )
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+var errHung = errors.New("storage has not answered for " + hangLimit.String())
 
-// Fault is a kind of trouble with storage.
-type Fault string
-
-// The faults.
-const (
-	Damaged Fault = "damaged_entry"
-	Failed  Fault = "io"
-)
-
-// Options name a component's storage.
-type Options struct {
-	// Storage is nil when none is configured.
-	Storage *component.ID
-	Kind    component.Kind
-	ID      component.ID
-	// Version is that of the component's stored format.
-	Version int
-	Logger  *zap.Logger
-	// Count is told of each fault.
-	Count func(Fault)
+// Edit is puts and deletions that are stored together or not at all. Of two
+// with one key, the later counts. The zero Edit is empty.
+type Edit struct {
+	changes []change
 }
+
+// Put adds an entry, and takes value over.
+func (e *Edit) Put(key string, value []byte) {
+	e.changes = append(e.changes, change{key: key, sealed: Seal(value)})
+}
+
+// Delete removes an entry.
+func (e *Edit) Delete(key string) { e.changes = append(e.changes, change{key: key}) }
 
 // Journal is safe for concurrent use.
 type Journal struct {
 	options Options
 	client  storage.Client
-	// writing keeps writes in order, and makes a commit wait for one under way
-	// that may hold its changes.
-	writing sync.Mutex
+	trouble health.Condition
 
-	mu sync.Mutex
-	// staged has a nil value for a deletion.
-	staged      map[string][]byte
-	stagedBytes int
-	hasPuts     bool
-	// retryAt is set while storage fails.
+	mu      sync.Mutex
+	pending pending
+	log     logExtent
+	// writing is the write under way, if any.
+	writing *write
+	failing bool
 	retryAt time.Time
-	// incomplete is set for good once a change has been dropped.
+	// incomplete is set for good once an edit has been dropped.
 	incomplete bool
 }
 
-// Open calls load for each intact entry, in no particular order; value is valid
-// only during the call. An entry that is damaged, or that load rejects, is
-// counted and deleted. The Journal is nil if there is no usable storage.
-func Open(ctx context.Context, host component.Host, options Options, load func(key string, value []byte) error) (*Journal, error) {
-	if options.Storage == nil {
-		return nil, nil
-	}
-	extension, ok := host.GetExtensions()[*options.Storage].(storage.Extension)
-	if !ok {
-		return nil, fmt.Errorf("storage: %q is not a storage extension listed under service::extensions", options.Storage)
-	}
-	j := &Journal{options: options, staged: map[string][]byte{}}
-	var err error
-	if j.client, err = extension.GetClient(ctx, options.Kind, options.ID, ""); err == nil {
-		if err = j.load(ctx, load); err == nil {
-			return j, nil
-		}
-		err = errors.Join(err, j.client.Close(ctx))
-	}
-	if _, ok := errors.AsType[refusal](err); ok {
-		return nil, fmt.Errorf("storage: %w", err)
-	}
-	options.Count(Failed)
-	options.Logger.Warn("Storage cannot be opened. Running from memory: a restart will lose what is held.", zap.Error(err))
-	return nil, nil
-}
-
-// refusal is a reason not to start, as opposed to a failing disk.
-type refusal struct{ error }
-
-func (j *Journal) load(ctx context.Context, load func(key string, value []byte) error) error {
-	walker, ok := j.client.(storage.Walker)
-	if !ok {
-		return refusal{fmt.Errorf("%q cannot list its entries; use file_storage", j.options.Storage)}
-	}
-	stored, err := j.client.Get(ctx, versionKey)
-	if err != nil {
-		return err
-	}
-	version, _ := strconv.Atoi(string(stored)) // a missing or damaged version is written anew
-	if version > j.options.Version {
-		return refusal{fmt.Errorf("the state in %q has format version %d, and this release reads up to %d; it was left intact: run a newer release, or use another directory",
-			j.options.Storage, version, j.options.Version)}
-	}
-	damaged := 0
-	err = walker.Walk(ctx, func(key string, sealed []byte) ([]*storage.Operation, error) {
-		if key == versionKey {
-			return nil, nil
-		}
-		if value, intact := unseal(sealed); !intact || load(key, value) != nil {
-			damaged++
-			j.options.Count(Damaged)
-			j.Delete(key)
-		}
-		return nil, nil
-	})
-	if damaged > 0 {
-		j.options.Logger.Warn("Skipped damaged entries in storage.", zap.Int("entries", damaged))
-	}
-	if version != j.options.Version {
-		j.stage(versionKey, []byte(strconv.Itoa(j.options.Version)))
-		j.Flush(ctx)
-	}
-	return err
-}
-
-// Seal returns a value as it is stored: followed by its CRC-32C, big-endian.
-func Seal(value []byte) []byte {
-	return binary.BigEndian.AppendUint32(value, crc32.Checksum(value, castagnoli))
-}
-
-func unseal(sealed []byte) (value []byte, intact bool) {
-	n := len(sealed) - crc32.Size
-	if n < 0 {
-		return nil, false
-	}
-	return sealed[:n], binary.BigEndian.Uint32(sealed[n:]) == crc32.Checksum(sealed[:n], castagnoli)
-}
-
-// Put stages an entry, and takes value over.
-func (j *Journal) Put(key string, value []byte) {
-	if j != nil {
-		j.stage(key, Seal(value))
-	}
-}
-
-// Delete stages a deletion, which goes with the next write.
-func (j *Journal) Delete(key string) {
-	if j != nil && key != "" {
-		j.stage(key, nil)
-	}
-}
-
-func (j *Journal) stage(key string, sealed []byte) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.stageLocked(key, sealed)
-}
-
-func (j *Journal) stageLocked(key string, sealed []byte) {
-	if old, ok := j.staged[key]; ok {
-		j.stagedBytes -= len(key) + len(old) + stagingOverhead
-		delete(j.staged, key)
-	}
-	size := len(key) + len(sealed) + stagingOverhead
-	if !j.retryAt.IsZero() && j.stagedBytes+size > maxStagedBytes {
-		j.incomplete = true
-		return
-	}
-	j.staged[key] = sealed
-	j.stagedBytes += size
-	j.hasPuts = j.hasPuts || sealed != nil
-}
-
-// Commit returns once every entry put so far is stored, or storage has failed.
-func (j *Journal) Commit(ctx context.Context) { j.write(ctx, false) }
-
-// Flush is Commit, and also writes when there are only deletions.
-func (j *Journal) Flush(ctx context.Context) { j.write(ctx, true) }
-
-func (j *Journal) write(ctx context.Context, deletionsToo bool) {
+// Apply stages an edit.
+func (j *Journal) Apply(edit Edit) {
 	if j == nil {
 		return
 	}
-	j.writing.Lock()
-	defer j.writing.Unlock()
-	j.mu.Lock()
-	if len(j.staged) == 0 || (!j.hasPuts && !deletionsToo) || time.Now().Before(j.retryAt) {
-		j.mu.Unlock()
-		return
-	}
-	changes := j.staged
-	j.staged, j.stagedBytes, j.hasPuts = map[string][]byte{}, 0, false
-	j.mu.Unlock()
-
-	// The changes are other requests' too, so this one's end must not cancel them.
-	ctx = context.WithoutCancel(ctx)
-	err := j.client.Batch(ctx, operations(changes)...)
-	if err != nil {
-		// On a full disk, deletions alone may succeed and make room.
-		deletions := maps.Clone(changes)
-		maps.DeleteFunc(deletions, func(_ string, value []byte) bool { return value != nil })
-		if len(deletions) > 0 && j.client.Batch(ctx, operations(deletions)...) == nil {
-			maps.DeleteFunc(changes, func(_ string, value []byte) bool { return value == nil })
-		}
-	}
-	j.conclude(changes, err)
-}
-
-func operations(changes map[string][]byte) []*storage.Operation {
-	ops := make([]*storage.Operation, 0, len(changes))
-	for key, value := range changes {
-		if value == nil {
-			ops = append(ops, storage.DeleteOperation(key))
-		} else {
-			ops = append(ops, storage.SetOperation(key, value))
-		}
-	}
-	slices.SortFunc(ops, func(a, b *storage.Operation) int { return strings.Compare(a.Key, b.Key) })
-	return ops
-}
-
-func (j *Journal) conclude(changes map[string][]byte, err error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	wasFailing := !j.retryAt.IsZero()
-	if err == nil {
-		if wasFailing {
-			j.options.Logger.Info("Storage works again.")
+	if j.failing && j.pending.bytes > j.options.MaxStateBytes+spareBytes && j.pending.growth(edit.changes) > 0 {
+		if !j.incomplete {
+			j.options.Logger.Warn("Too much waits for storage. Some changes are kept in memory only: a crash will lose them.")
 		}
-		j.retryAt = time.Time{}
+		j.incomplete = true
 		return
 	}
-	j.options.Count(Failed)
-	if !wasFailing {
-		j.options.Logger.Warn("Storage fails. Running from memory until it works again: a crash will lose what is held.", zap.Error(err))
+	for _, c := range edit.changes {
+		j.pending.stage(c)
 	}
-	j.retryAt = time.Now().Add(pause)
-	for key, value := range changes {
-		if _, newer := j.staged[key]; !newer {
-			j.stageLocked(key, value)
+}
+
+// Put stages an edit of one entry, and takes value over.
+func (j *Journal) Put(key string, value []byte) {
+	if j != nil {
+		j.Apply(Edit{[]change{{key: key, sealed: Seal(value)}}})
+	}
+}
+
+// Delete stages the deletion of an entry that has served its purpose. Commit
+// does not wait for it, and on a full disk it may overtake edits to make room.
+func (j *Journal) Delete(key string) {
+	if key != "" {
+		j.Apply(Edit{[]change{{key: key, cleanup: true}}})
+	}
+}
+
+// Commit returns once every edit so far is stored, or storage has failed, or
+// after commitPatience. It is for the path of a request.
+func (j *Journal) Commit(ctx context.Context) {
+	j.await(ctx, commitPatience, func() bool { return j.pending.awaited })
+}
+
+// Flush is Commit for background work. It waits until storage counts as hung,
+// and also writes what Delete has staged. Only Flush and Commit retry a write
+// that failed, so the owner calls Flush regularly.
+func (j *Journal) Flush(ctx context.Context) {
+	j.await(ctx, hangLimit, func() bool { return len(j.pending.unwritten) > 0 || j.log.mustFold })
+}
+
+// await sees two writes through at most: the one under way, and the next, which
+// has every edit that was staged before the call.
+func (j *Journal) await(ctx context.Context, patience time.Duration, needed func() bool) {
+	if j == nil {
+		return
+	}
+	called := time.Now()
+	for range 2 {
+		j.mu.Lock()
+		w, own := j.writing, false
+		if w == nil && needed() && !time.Now().Before(j.retryAt) {
+			w, own = j.startWrite(ctx), true
+		}
+		j.mu.Unlock()
+		if w == nil {
+			return
+		}
+		// A write that is overdue for one caller is overdue for all.
+		left := patience - max(time.Since(called), time.Since(w.began))
+		select {
+		case <-w.done:
+		case <-time.After(left):
+			j.noteHang(w)
+			return
+		case <-ctx.Done():
+			return
+		}
+		if own {
+			return
 		}
 	}
 }
 
-// Durable reports whether all that was committed is on disk.
+// Durable reports whether storage works and has missed no edit.
 func (j *Journal) Durable() bool {
 	if j == nil {
 		return false
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.retryAt.IsZero() && !j.incomplete
+	return !j.failing && !j.incomplete
 }
 
 // Get returns the values of keys, staged or stored, with nil for one that is
 // missing or damaged. It reports whether storage could be read.
 func (j *Journal) Get(ctx context.Context, keys []string) (values [][]byte, ok bool) {
 	ops := make([]*storage.Operation, len(keys))
+	var reads []*storage.Operation
+	j.mu.Lock()
 	for i, key := range keys {
 		ops[i] = storage.GetOperation(key)
+		if c, staged := j.pending.changes[key]; staged {
+			ops[i].Value = c.sealed
+		} else {
+			reads = append(reads, ops[i])
+		}
 	}
-	j.writing.Lock()
-	defer j.writing.Unlock()
-	if ctx.Err() != nil {
+	failing := j.failing
+	j.mu.Unlock()
+	if len(reads) > 0 && (failing || ctx.Err() != nil || !j.read(ctx, reads)) {
 		return nil, false
 	}
-	if err := j.client.Batch(ctx, ops...); err != nil {
-		j.conclude(nil, err)
-		return nil, false
-	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
 	values = make([][]byte, len(keys))
 	for i, op := range ops {
-		sealed, staged := j.staged[op.Key]
-		if !staged {
-			sealed = op.Value
-		}
-		if value, intact := unseal(sealed); intact {
+		if value, intact := unseal(op.Value); intact {
 			values[i] = value
 		}
 	}
 	return values, true
+}
+
+func (j *Journal) read(ctx context.Context, reads []*storage.Operation) bool {
+	err := unlessHung(func() error { return j.client.Batch(ctx, reads...) })
+	if err != nil {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		j.fail(err)
+	}
+	return err == nil
 }
 
 // Close writes what is staged and releases the storage.
@@ -309,10 +196,21 @@ func (j *Journal) Close(ctx context.Context) error {
 		return nil
 	}
 	j.mu.Lock()
-	if !j.retryAt.IsZero() {
-		j.retryAt = time.Now() // one last try, with no pause
-	}
+	j.retryAt = time.Time{} // one last try, with no pause
+	j.log.mustFold = j.log.mustFold || j.log.entries > 0
 	j.mu.Unlock()
 	j.Flush(ctx)
-	return j.client.Close(ctx)
+	return unlessHung(func() error { return j.client.Close(ctx) })
+}
+
+// unlessHung gives up on an operation that cannot be canceled, and leaves it running.
+func unlessHung(operation func() error) error {
+	result := make(chan error, 1)
+	go func() { result <- operation() }()
+	select {
+	case err := <-result:
+		return err
+	case <-time.After(hangLimit):
+		return errHung
+	}
 }

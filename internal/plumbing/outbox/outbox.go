@@ -5,12 +5,15 @@ package outbox
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v7"
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.uber.org/zap"
+
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/health"
 )
 
 const (
@@ -33,11 +36,12 @@ type Parcel interface {
 
 // Outbox sends parcels one at a time, from a goroutine of its own and under no lock.
 type Outbox[P Parcel] struct {
-	logger *zap.Logger
-	cancel context.CancelFunc
-	done   chan struct{}
-	added  chan struct{}
-	hurry  chan struct{}
+	logger  *zap.Logger
+	trouble health.Condition
+	cancel  context.CancelFunc
+	done    chan struct{}
+	added   chan struct{}
+	hurry   chan struct{}
 
 	mu sync.Mutex
 	// queue starts with the parcel that is being sent.
@@ -48,8 +52,11 @@ type Outbox[P Parcel] struct {
 }
 
 // New returns an Outbox that collects parcels until Start.
-func New[P Parcel](logger *zap.Logger) *Outbox[P] {
-	return &Outbox[P]{logger: logger, added: make(chan struct{}, 1), hurry: make(chan struct{}, 1), attempted: make(chan struct{})}
+func New[P Parcel](logger *zap.Logger, status *health.Status) *Outbox[P] {
+	return &Outbox[P]{
+		logger: logger, trouble: status.NewCondition(),
+		added: make(chan struct{}, 1), hurry: make(chan struct{}, 1), attempted: make(chan struct{}),
+	}
 }
 
 // Start begins delivery.
@@ -137,14 +144,15 @@ func (o *Outbox[P]) run(ctx context.Context) {
 // attempt sends the first parcel, and reports whether that is the end of it.
 func (o *Outbox[P]) attempt(ctx context.Context) bool {
 	o.mu.Lock()
-	parcel, wasFailing := o.queue[0], o.failing
+	parcel := o.queue[0]
 	o.mu.Unlock()
 
 	err := parcel.Send(ctx)
 	finished := err == nil || consumererror.IsPermanent(err)
 	if finished {
 		parcel.Finish(err)
-	} else if !wasFailing {
+		o.trouble.Set(nil)
+	} else if o.trouble.Set(fmt.Errorf("the next consumer refuses data: %w", err)) {
 		o.logger.Warn("The next consumer refuses data. Keeping it and retrying.", zap.Error(err))
 	}
 

@@ -10,6 +10,8 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/pipeline"
+
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/health"
 )
 
 // Registry holds the states that are in use. The zero Registry is empty.
@@ -20,6 +22,7 @@ type Registry[S component.Component] struct {
 
 type entry[S component.Component] struct {
 	state   S
+	health  *health.Status
 	signals map[pipeline.Signal]bool
 	started bool
 }
@@ -34,17 +37,19 @@ type Share[S component.Component] struct {
 	signal   pipeline.Signal
 }
 
-// Join returns a share in the state of a config, which create makes if there is none.
-func (r *Registry[S]) Join(id component.ID, config component.Config, signal pipeline.Signal, create func() (S, error)) (*Share[S], error) {
+// Join returns a share in the state of a config, which create makes if there
+// is none. What the state reports to its Status, every instance that runs reports.
+func (r *Registry[S]) Join(id component.ID, config component.Config, signal pipeline.Signal, create func(*health.Status) (S, error)) (*Share[S], error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	e := r.entries[config]
 	if e == nil {
-		state, err := create()
+		status := new(health.Status)
+		state, err := create(status)
 		if err != nil {
 			return nil, err
 		}
-		e = &entry[S]{state: state, signals: map[pipeline.Signal]bool{}}
+		e = &entry[S]{state: state, health: status, signals: map[pipeline.Signal]bool{}}
 		if r.entries == nil {
 			r.entries = map[component.Config]*entry[S]{}
 		}
@@ -59,6 +64,7 @@ func (r *Registry[S]) Join(id component.ID, config component.Config, signal pipe
 
 // Start starts the state unless another share has.
 func (s *Share[S]) Start(ctx context.Context, host component.Host) error {
+	s.entry.health.Attach(s.signal, host)
 	s.registry.mu.Lock()
 	first := !s.entry.started
 	s.entry.started = true
@@ -69,8 +75,12 @@ func (s *Share[S]) Start(ctx context.Context, host component.Host) error {
 	return s.State.Start(ctx, host)
 }
 
+// Stopping ends the reports of an instance that has work to do before it calls Shutdown.
+func (s *Share[S]) Stopping() { s.entry.health.Detach(s.signal) }
+
 // Shutdown gives the share up, and stops the state if it was the last.
 func (s *Share[S]) Shutdown(ctx context.Context) error {
+	s.Stopping()
 	s.registry.mu.Lock()
 	last := s.entry.signals[s.signal] && len(s.entry.signals) == 1
 	delete(s.entry.signals, s.signal)
