@@ -121,7 +121,7 @@ func toTokens(t story.Tokens) Tokens {
 }
 
 func toCause(c story.Cause) Cause {
-	return Cause{Type: string(c.Type), HTTPStatus: c.HTTPStatus, ExitCode: c.ExitCode}
+	return Cause{Type: string(c.Type), HTTPStatus: c.HTTPStatus, ExitCode: c.ExitCode, Refusal: string(c.Refusal)}
 }
 
 func toTime(t story.Time) time.Time {
