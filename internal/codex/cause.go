@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -24,33 +25,38 @@ var errorKinds = map[string]story.ErrorType{
 }
 
 // causePhrase finds the words that classify an error message, which may
-// otherwise hold content. The built-in config keeps only these of a message.
+// otherwise hold content.
 var causePhrase = regexp.MustCompile(`context.(?:window|length)|quota|usage.limit|rate.limit|(?:http|status):? [45]\d\d`)
+
+// excerptError keeps the words that classify a message, or else that there was one.
+func excerptError(_ fields, message string) string {
+	return cmp.Or(causePhrase.FindString(strings.ToLower(message)), "failed")
+}
 
 // attempt reads a request to the model, or the failure of its stream.
 func (f *fields) attempt(at story.Time) (story.Attempt, bool) {
 	attempt := story.Attempt{Agent: f.emitter(), Interval: story.Interval{Start: at, End: at}}
 	switch f.event {
-	case "codex.api_request", "codex.websocket_request":
-		if endpoint := f.id("endpoint"); endpoint != "" && !strings.Contains(endpoint, "responses") {
+	case eventAPIRequest, eventSocketRequest:
+		if endpoint := f.id(keyEndpoint); endpoint != "" && !strings.Contains(endpoint, "responses") {
 			return attempt, false
 		}
 		attempt.Interval = f.ending(at)
-		if status := count(f.value("http.response.status_code")); status >= 400 || f.has("error.message") || isFalse(f.value("success")) {
-			attempt.Cause = classify(f.text("error.message"), status, story.ConnectionFailed)
+		if status := f.count(keyHTTPStatus); status >= 400 || f.has(keyError) || f.isFalse(keySuccess) {
+			attempt.Cause = classify(f.excerpt(keyError), status, story.ConnectionFailed)
 		}
 		return attempt, true
 	case eventStream:
-		if f.has("error.message") {
-			attempt.Cause = classify(f.text("error.message"), 0, story.StreamFailed)
+		if f.has(keyError) {
+			attempt.Cause = classify(f.excerpt(keyError), 0, story.StreamFailed)
 			return attempt, true
 		}
 	}
 	return attempt, false
 }
 
-func classify(message string, status int64, otherwise story.ErrorType) story.Cause {
-	phrase := causePhrase.FindString(strings.ToLower(message))
+// classify reads the excerpt of an error message.
+func classify(phrase string, status int64, otherwise story.ErrorType) story.Cause {
 	if strings.HasPrefix(phrase, "http") || strings.HasPrefix(phrase, "status") {
 		status, _ = strconv.ParseInt(phrase[len(phrase)-3:], 10, 64) // the pattern ends in three digits
 	}

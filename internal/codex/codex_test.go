@@ -45,7 +45,7 @@ func TestErrorsAreClassified(t *testing.T) {
 		"stream closed before response.completed":              {Type: story.StreamFailed},
 		"the ſtatus of uſage limits":                           {Type: story.StreamFailed},
 	} {
-		assert.Equal(t, want, classify(message, 0, story.StreamFailed), message)
+		assert.Equal(t, want, classify(excerptError(fields{}, message), 0, story.StreamFailed), message)
 	}
 }
 
@@ -68,6 +68,6 @@ func TestAHookPassesOnOnlyIDsUnlessContentIsAskedFor(t *testing.T) {
 func TestContentIsCutBetweenCharacters(t *testing.T) {
 	f := fields{attributes: pcommon.NewMap()}
 	f.attributes.PutStr("prompt", strings.Repeat("é", 5))
-	assert.Equal(t, "ééé", (&Events{MaxContentChars: 3}).content(&f, "prompt"))
-	assert.Empty(t, new(Events).content(&f, "prompt"))
+	assert.Equal(t, "ééé", (&Events{MaxContentChars: 3}).content(&f, keyPrompt))
+	assert.Empty(t, new(Events).content(&f, keyPrompt))
 }

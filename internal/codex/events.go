@@ -14,18 +14,6 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/story"
 )
 
-// The attributes by which a launcher reaches agent_trace.
-const (
-	KeyTraceparent = "codex.traceparent"
-	KeyTraceSeed   = "codex.trace_seed"
-)
-
-// maxLaunchBytes bounds a traceparent, which is invalid long before, and a trace seed.
-const maxLaunchBytes = 4096
-
-// keyRole is where a config that removes a spawn's arguments keeps the role in them.
-const keyRole = "spawned_agent_type"
-
 const appServer = "codex-app-server"
 
 // Events collects what records state about agents' work.
@@ -82,7 +70,7 @@ func (r *Events) enter(resource pcommon.Resource) {
 func (r *Events) currentOrigin() *story.Origin {
 	if r.origin == nil {
 		f := fields{attributes: r.resource.Attributes()}
-		r.origin = &story.Origin{Launch: f.launch(), Embedded: f.id("service.name") != appServer}
+		r.origin = &story.Origin{Launch: f.launch(), Embedded: f.id(keyServiceName) != appServer}
 		if r.KeepResource != nil {
 			r.origin.Resource = r.KeepResource(r.resource)
 		}
@@ -91,11 +79,7 @@ func (r *Events) currentOrigin() *story.Origin {
 }
 
 func (f *fields) launch() story.Launch {
-	read := func(key string) string {
-		text := f.text(key)
-		return strings.Clone(text[:min(len(text), maxLaunchBytes)])
-	}
-	return story.Launch{Traceparent: strings.TrimSpace(read(KeyTraceparent)), Seed: read(KeyTraceSeed)}
+	return story.Launch{Traceparent: strings.TrimSpace(f.id(keyTraceparent)), Seed: f.id(keyTraceSeed)}
 }
 
 // hear notes that an agent emitted a record, and returns the record's spawn
@@ -124,11 +108,11 @@ func (r *Events) hear(agent lineage.AgentID, attributes pcommon.Map, heard story
 }
 
 // content returns an attribute's text, cut to the limit, if content is read at all.
-func (r *Events) content(f *fields, key string) string {
+func (r *Events) content(f *fields, k contentKey) string {
 	if r.MaxContentChars == 0 {
 		return ""
 	}
-	text, chars := f.text(key), 0
+	text, chars := f.text(k), 0
 	if text == "[REDACTED]" {
 		return ""
 	}
@@ -140,18 +124,20 @@ func (r *Events) content(f *fields, key string) string {
 	return text
 }
 
-func (f *fields) turnID() story.TurnID { return story.TurnID(cmp.Or(f.id("turn.id"), f.id("turn_id"))) }
+func (f *fields) turnID() story.TurnID {
+	return story.TurnID(cmp.Or(f.id(keyTurn), f.id(keyTurnAlias)))
+}
 
 // ending returns the interval that ends at a time and lasts the record's duration_ms.
 func (f *fields) ending(at story.Time) story.Interval {
-	return story.Interval{Start: at - min(at, story.Time(count(f.value("duration_ms")))*1e6), End: at}
+	return story.Interval{Start: at - min(at, story.Time(f.count(keyDuration))*1e6), End: at}
 }
 
 // storyTool describes the tool that a record is about.
 func (f *fields) storyTool() story.Tool {
 	display, builtin := f.tool()
 	tool := story.Tool{Name: display, Call: f.callID()}
-	tool.Scripted = f.id("tool_source") == "code_mode" || strings.HasPrefix(string(tool.Call), "exec-")
+	tool.Scripted = f.id(keyToolSource) == "code_mode" || strings.HasPrefix(string(tool.Call), "exec-")
 	switch builtin {
 	case toolSpawn:
 		tool.Kind = story.SpawnTool
@@ -168,21 +154,21 @@ func (r *Events) returned(f *fields, source story.Source, during story.Interval,
 	if e.Agent == "" || e.Tool.Call == "" {
 		return nil
 	}
-	arguments, output := "arguments", "output"
 	if source == story.FromHook {
-		arguments, output, e.Turn = "tool_input", "tool_response", f.turnID()
+		e.Turn = f.turnID()
 	}
-	e.Content = story.Content{Input: r.content(f, arguments), Output: r.content(f, output)}
+	arguments, output := f.toolKeys()
+	e.Content = story.Content{Input: r.content(f, arguments.content), Output: r.content(f, output.content)}
 	if e.Span.IsZero() {
-		e.Serial = f.text("tool_result_seq") + "@" + strconv.FormatUint(uint64(during.End), 10)
+		e.Serial = f.value(keyResultSerial.key).AsString() + "@" + strconv.FormatUint(uint64(during.End), 10)
 	}
 	_, builtin := f.tool()
-	failed := isFalse(f.value("success"))
+	failed := f.isFalse(keySuccess)
 	switch {
 	case builtin == toolSpawn:
 		answer := parseAnswer(f.output())
 		e.Spawn, e.Result = spawn, new(f.spawnResult(e.Agent, answer))
-		e.Child = story.Traits{Name: cmp.Or(answer.TaskName, answer.Nickname), Role: cmp.Or(f.id(keyRole), parseRole(f.text(arguments)))}
+		e.Child = story.Traits{Name: cmp.Or(answer.TaskName, answer.Nickname), Role: cmp.Or(f.id(keySpawnedRole), parseRole(f.arguments()))}
 	case builtin == toolSendInput:
 		e.Started = story.TurnID(parseAnswer(f.output()).SubmissionID)
 	case builtin != "" && source == story.FromLog:

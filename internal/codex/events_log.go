@@ -2,6 +2,7 @@ package codex
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -11,7 +12,7 @@ import (
 )
 
 func (r *Events) readLog(record plog.LogRecord) {
-	f, ok := logFields(record)
+	f, ok := usedLog(record)
 	if !ok {
 		return
 	}
@@ -32,13 +33,14 @@ func (r *Events) readLog(record plog.LogRecord) {
 		r.readHook(&f, heard.During, r.hear(agent, record.Attributes(), heard))
 		return
 	}
-	heard.SharedServer = f.id("originator") == "codex-tui" && !r.currentOrigin().Embedded
+	heard.SharedServer = f.id(keyOriginator) == "codex-tui" && !r.currentOrigin().Embedded
 	spawn := r.hear(agent, record.Attributes(), heard)
 
 	first := len(r.List)
 	r.readWork(&f, at, spawn)
 	if len(r.List) > first && isUnsampled(record) {
-		r.List = append(r.List[:first:first], story.NotSampled{Agent: agent, Origin: r.currentOrigin(), Events: r.List[first:]})
+		work := slices.Clone(r.List[first:])
+		r.List = append(r.List[:first], story.NotSampled{Agent: agent, Origin: r.currentOrigin(), Events: work})
 	}
 }
 
@@ -48,20 +50,20 @@ func isUnsampled(record plog.LogRecord) bool {
 }
 
 func (r *Events) traits(f *fields) story.Traits {
-	traits := story.Traits{Model: f.id("model")}
+	traits := story.Traits{Model: f.id(keyModel)}
 	switch {
 	case f.hook != "":
-		traits.Role, traits.Answered = f.id("agent_type"), f.isStop()
+		traits.Role, traits.Answered = f.id(keyAgentType), f.isStop()
 	case f.event == eventThreadStarts:
-		traits.Provider = strings.ToLower(f.id("provider_name"))
+		traits.Provider = strings.ToLower(f.id(keyProvider))
 	case f.event == eventToolResult:
 		// A thread with no name of its own gives its ID.
-		if name := f.id("agent_name"); name != string(f.emitter()) {
+		if name := f.id(keyAgentName); name != string(f.emitter()) {
 			traits.Name = name
 		}
 	}
 	if r.User != nil {
-		if email := f.id("user.email"); email != "" {
+		if email := f.id(keyEmail); email != "" {
 			traits.User = r.User(email)
 		}
 	}
@@ -80,16 +82,16 @@ func (r *Events) readWork(f *fields, at story.Time, spawn stamp.Spawn) {
 			r.add(result)
 		}
 	case eventStream:
-		tokens := f.tokens("input_token_count", "cached_token_count", "output_token_count", "reasoning_token_count")
+		tokens := f.tokens(logUsage)
 		if tokens != nil && *tokens != (story.Tokens{}) {
-			r.add(story.Logged{Agent: agent, At: at, Model: f.id("model"), Tokens: *tokens, Warmup: tokens.Output == 0})
+			r.add(story.Logged{Agent: agent, At: at, Model: f.id(keyModel), Tokens: *tokens, Warmup: tokens.Output == 0})
 		}
 	case eventPrompt:
-		if text := r.content(f, "prompt"); text != "" {
+		if text := r.content(f, keyPrompt); text != "" {
 			r.add(story.Said{Agent: agent, Within: f.span, Text: text})
 		}
-	case "codex.agent_response":
-		if text, turn := cmp.Or(r.content(f, "response"), r.content(f, "content")), f.turnID(); text != "" && turn != "" {
+	case eventResponse:
+		if text, turn := cmp.Or(r.content(f, keyResponse), r.content(f, keyMessage)), f.turnID(); text != "" && turn != "" {
 			r.add(story.TurnNote{Turn: turn, Agent: agent, Content: story.Content{Output: text}})
 		}
 	}
@@ -98,11 +100,11 @@ func (r *Events) readWork(f *fields, at story.Time, spawn stamp.Spawn) {
 // readCommunication reads a message between agents. The ID of one that gives a
 // task is that of the turn that it starts.
 func (r *Events) readCommunication(f *fields, record plog.LogRecord) {
-	switch kind := f.id("kind"); kind {
+	switch kind := f.id(keyMessageKind); kind {
 	case "spawn", "followup":
 		note := story.TurnNote{
-			Turn: story.TurnID(f.id("communication_id")), Agent: f.agentID("receiver_thread_id"),
-			SentBy: f.span, Initial: kind == "spawn", Content: story.Content{Input: r.content(f, "content")},
+			Turn: story.TurnID(f.id(keyCommunication)), Agent: f.agentID(keyReceiver),
+			SentBy: f.span, Initial: kind == "spawn", Content: story.Content{Input: r.content(f, keyMessage)},
 		}
 		switch {
 		case note.Turn == "" || note.Agent == "":
@@ -112,7 +114,7 @@ func (r *Events) readCommunication(f *fields, record plog.LogRecord) {
 			r.add(note)
 		}
 	case "result":
-		if sender := f.agentID("sender_thread_id"); sender != "" {
+		if sender := f.agentID(keySender); sender != "" {
 			r.add(&story.Heard{Emitter: stamp.Unknown(sender), Traits: story.Traits{Answered: true}})
 		}
 	}
@@ -124,7 +126,7 @@ func (r *Events) readHook(f *fields, during story.Interval, spawn stamp.Spawn) {
 	if turn := f.turnID(); turn != "" {
 		r.add(story.TurnNote{
 			Turn: turn, Agent: f.emitter(), ByHook: true, During: during, Stopped: f.isStop(),
-			Content: story.Content{Input: r.content(f, "prompt"), Output: r.content(f, "last_assistant_message")},
+			Content: story.Content{Input: r.content(f, keyPrompt), Output: r.content(f, keyLastMessage)},
 		})
 	}
 	if f.isToolResult() {
@@ -134,13 +136,10 @@ func (r *Events) readHook(f *fields, during story.Interval, spawn stamp.Spawn) {
 	}
 }
 
-// tokens reads usage under four keys, and returns nil if there is none.
-func (f *fields) tokens(input, cached, output, reasoning string) *story.Tokens {
-	if !f.has(input) {
+// tokens returns nil if the record has no usage.
+func (f *fields) tokens(k usageKeys) *story.Tokens {
+	if !f.has(k.input) {
 		return nil
 	}
-	return &story.Tokens{
-		Input: count(f.value(input)), Cached: count(f.value(cached)),
-		Output: count(f.value(output)), Reasoning: count(f.value(reasoning)),
-	}
+	return &story.Tokens{Input: f.count(k.input), Cached: f.count(k.cached), Output: f.count(k.output), Reasoning: f.count(k.reasoning)}
 }

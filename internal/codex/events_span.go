@@ -12,7 +12,7 @@ import (
 )
 
 func (r *Events) readSpan(span ptrace.Span) {
-	f, ok := spanFields(span)
+	f, ok := usedSpan(span)
 	if !ok || f.span.IsZero() {
 		return
 	}
@@ -27,7 +27,7 @@ func (r *Events) readSpan(span ptrace.Span) {
 		heard := story.Heard{Source: story.FromSpan}
 		heard.Emitter.SpawnSpan = stamp.ReadLink(span)
 		// The TUI names the requests that it makes for itself.
-		heard.Traits.Title = f.request && strings.HasPrefix(f.id("rpc.request_id"), "temporary-structured")
+		heard.Traits.Title = f.request && strings.HasPrefix(f.id(keyRequestID), "temporary-structured")
 		spawn = r.hear(agent, span.Attributes(), heard)
 	}
 	for event, raw := range eventsOf(span) {
@@ -39,7 +39,7 @@ func (r *Events) readSpan(span ptrace.Span) {
 		r.add(story.Skipped{Name: span.Name()})
 	}
 	if prompted && node.Kind == story.InputNode {
-		node.Turn = cmp.Or(f.turnID(), story.TurnID(f.id("submission.id")))
+		node.Turn = cmp.Or(f.turnID(), story.TurnID(f.id(keySubmission)))
 	}
 	if node.Kind != "" {
 		r.add(node)
@@ -52,14 +52,14 @@ func (r *Events) readShape(name string, f *fields, agent lineage.AgentID, during
 	switch shapeOf(name) {
 	case shapeTurn:
 		turn := story.TurnEnded{
-			Span: f.span, Above: node.Parent, Turn: f.turnID(), Agent: f.emitter(), Model: f.id("model"),
+			Span: f.span, Above: node.Parent, Turn: f.turnID(), Agent: f.emitter(), Model: f.id(keyModel),
 			Origin: r.currentOrigin(), Interval: during, Review: name == "session_task.review",
-			Sum: f.tokens(turnUsage+"input_tokens", turnUsage+"cached_input_tokens", turnUsage+"output_tokens", turnUsage+"reasoning_output_tokens"),
+			Sum: f.tokens(turnUsage),
 		}
 		return r.addIf(turn.Turn != "" && turn.Agent != "", turn)
 	case shapeSampling:
 		turn := f.turnID()
-		return r.addIf(turn != "", story.Sampled{Span: f.span, Turn: turn, Agent: agent, Model: f.id("model"), Interval: during})
+		return r.addIf(turn != "", story.Sampled{Span: f.span, Turn: turn, Agent: agent, Model: f.id(keyModel), Interval: during})
 	case shapeSamplingPhase:
 		turn := f.turnID()
 		return r.addIf(turn != "", story.TurnNote{Turn: turn, Agent: agent, Trace: f.span.Trace, During: during})
@@ -73,28 +73,23 @@ func (r *Events) readShape(name string, f *fields, agent lineage.AgentID, during
 		node.Kind = story.WorkNode
 	case shapeResponse:
 		// A response has a span for every delta. Only two kinds lead anywhere.
-		if tokens := f.tokens(callUsage, "gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.output_tokens", "codex.usage.reasoning_output_tokens"); tokens != nil {
+		if tokens := f.tokens(callUsage); tokens != nil {
 			node.Kind, node.Detail = story.UsageNode, &story.Detail{Interval: during, Tokens: *tokens}
-		} else if f.id("from") == "output_item_done" {
+		} else if f.endsOutputItem() {
 			node.Kind = story.WorkNode
 		}
 	case shapeScript:
-		node.Kind, node.Turn, node.Detail = story.ScriptNode, f.turnID(), &story.Detail{Cell: f.id("cell.id")}
+		node.Kind, node.Turn, node.Detail = story.ScriptNode, f.turnID(), &story.Detail{Cell: f.id(keyCell)}
 	case shapeScriptCall:
-		node.Kind, node.Detail = story.CellNode, &story.Detail{Cell: f.id("cell.id")}
+		node.Kind, node.Detail = story.CellNode, &story.Detail{Cell: f.id(keyCell)}
 	case shapeGuardian:
 		node.Kind = story.GuardianNode
-		node.Detail = &story.Detail{Agent: f.agentID("thread_id"), Tool: story.Tool{Call: lineage.CallID(f.id("tool_call_id"))}}
+		node.Detail = &story.Detail{Agent: f.agentID(keyReviewedAgent), Tool: story.Tool{Call: lineage.CallID(f.id(keyReviewedCall))}}
 	default:
 		return r.readUnnamed(name, f, during, node)
 	}
 	return true
 }
-
-const (
-	turnUsage = "codex.turn.token_usage."
-	callUsage = "gen_ai.usage.input_tokens"
-)
 
 func (r *Events) addIf(whole bool, event story.Event) bool {
 	if whole {
@@ -112,7 +107,7 @@ func (r *Events) readUnnamed(name string, f *fields, during story.Interval, node
 			return false
 		}
 		node.Kind, node.Turn = story.ToolNode, f.turnID()
-		node.Detail = &story.Detail{Agent: f.emitter(), Interval: during, Tool: tool, Aborted: isTrue(f.value("aborted"))}
+		node.Detail = &story.Detail{Agent: f.emitter(), Interval: during, Tool: tool, Aborted: f.isTrue(keyAborted)}
 	case f.request:
 		r.readRequest(name, f, node.Parent)
 	case f.usage:
@@ -127,7 +122,7 @@ func (r *Events) readRequest(method string, f *fields, parent lineage.SpanID) {
 		r.addIf(turn != "" && method == "turn/interrupt", story.TurnNote{Turn: turn, Interrupt: true})
 		turn = ""
 	}
-	transport := f.id("rpc.transport")
+	transport := f.id(keyTransport)
 	r.add(story.Requested{Turn: turn, Request: story.Request{
 		Span: f.span, Parent: parent, Launch: r.currentOrigin().Launch,
 		InProcess: transport == "in-process", SharedServer: transport == "unix_socket",
@@ -150,10 +145,10 @@ func (r *Events) readSpanEvent(f *fields, at story.Time, span story.Interval, sp
 	case eventThreadStarts:
 		r.add(&story.Heard{Emitter: stamp.Unknown(f.emitter()), Traits: r.traits(f)})
 	case "codex.multi_agent.turn.lifecycle":
-		note := story.TurnNote{Turn: f.turnID(), Agent: f.agentID("child_thread_id"), Initial: f.id("turn_kind") == "initial"}
-		switch outcome := story.Outcome(f.id("status")); outcome {
+		note := story.TurnNote{Turn: f.turnID(), Agent: f.agentID(keyChildThread), Initial: f.id(keyTurnKind) == "initial"}
+		switch outcome := story.Outcome(f.id(keyTurnStatus)); outcome {
 		case story.Failed:
-			note.Outcome, note.Cause.Type = outcome, errorKinds[f.id("error_kind")]
+			note.Outcome, note.Cause.Type = outcome, errorKinds[f.id(keyErrorKind)]
 		case story.Completed, story.Interrupted:
 			note.Outcome = outcome
 		}

@@ -79,10 +79,13 @@ func (r *Facts) ReadLog(record plog.LogRecord) Subject {
 		return Subject{}
 	}
 	subject := r.open(&f, record.Attributes())
+	if !f.isUsedLog() {
+		return subject
+	}
 	switch {
 	case f.event == eventCommunication:
-		if f.id("kind") == "spawn" {
-			r.add(lineage.Fact{Kind: lineage.Announced, Agent: f.agentID("sender_thread_id"), Other: f.agentID("receiver_thread_id"), Span: f.span})
+		if f.id(keyMessageKind) == "spawn" {
+			r.add(lineage.Fact{Kind: lineage.Announced, Agent: f.agentID(keySender), Other: f.agentID(keyReceiver), Span: f.span})
 		}
 	case f.isToolResult():
 		r.readName(&f)
@@ -122,6 +125,9 @@ func (r *Facts) ReadSpan(span ptrace.Span) Subject {
 		return Subject{}
 	}
 	subject := r.open(&f, span.Attributes())
+	if !f.isUsedSpan(span) {
+		return subject
+	}
 	above := lineage.SpanID(span.ParentSpanID())
 	parent := lineage.NewSpan(f.span.Trace, above)
 	answered := false
@@ -138,7 +144,7 @@ func (r *Facts) ReadSpan(span ptrace.Span) Subject {
 				spawn.Shortfall, subject.Spawn = SpansAlone, spawn
 			}
 		case eventSpawned:
-			child, root := event.agentID("child_thread_id"), event.agentID("root_thread_id")
+			child, root := event.agentID(keyChildThread), event.agentID(keyRootThread)
 			r.add(lineage.Fact{Kind: lineage.Announced, Agent: agent, Other: child, Span: f.span})
 			r.add(lineage.Fact{Kind: lineage.Member, Agent: agent, Other: root})
 			r.add(lineage.Fact{Kind: lineage.Member, Agent: child, Other: root})
@@ -161,7 +167,7 @@ func (r *Facts) ReadSpan(span ptrace.Span) Subject {
 			r.add(lineage.Fact{Kind: lineage.Unanswered, Span: f.span, Above: above})
 		}
 	case shapeOther:
-		if strings.HasSuffix(span.Name(), toolSpawn) && isTrue(f.value("aborted")) && !f.unusable {
+		if strings.HasSuffix(span.Name(), toolSpawn) && f.isTrue(keyAborted) && !f.unusable {
 			if _, tool := f.tool(); tool == toolSpawn {
 				r.add(lineage.Fact{Kind: lineage.Aborted, Agent: f.emitter(), Call: f.callID(), Span: f.span})
 			}
@@ -179,14 +185,14 @@ func (r *Facts) readSender(f *fields) {
 	if seen := (lineage.Fact{Kind: lineage.Seen, Agent: agent}); len(r.List) == 0 || r.List[len(r.List)-1] != seen {
 		r.add(seen)
 	}
-	if f.agent != "" && f.has("spawn_tool_use_id") {
-		r.add(lineage.Fact{Kind: lineage.Declares, Agent: agent, Call: lineage.CallID(f.id("spawn_tool_use_id"))})
+	if f.agent != "" && f.has(keySpawnCall) {
+		r.add(lineage.Fact{Kind: lineage.Declares, Agent: agent, Call: lineage.CallID(f.id(keySpawnCall))})
 	}
 	// Elsewhere session_id may mean something else, such as a shell's session.
 	if f.sessionID != "" && (f.hook != "" || f.agent != "" || f.isSpawnResult()) {
 		r.add(lineage.Fact{Kind: lineage.Member, Agent: agent, Other: lineage.AgentID(f.sessionID)})
 	}
-	if f.event == eventStartupPhase && strings.HasPrefix(f.id("startup.phase"), "thread_start_") {
+	if f.startsRoot() {
 		r.add(lineage.Fact{Kind: lineage.Member, Agent: agent, Other: agent})
 	}
 }
@@ -200,7 +206,7 @@ func (f *fields) isSpawnResult() bool {
 }
 
 func (r *Facts) readName(f *fields) {
-	switch name, agent := f.id("agent_name"), f.emitter(); {
+	switch name, agent := f.id(keyAgentName), f.emitter(); {
 	case name == rootPath:
 		r.add(lineage.Fact{Kind: lineage.Member, Agent: agent, Other: agent})
 	case strings.HasPrefix(name, rootPath+"/"):
@@ -217,13 +223,13 @@ func (r *Facts) readSpawn(f *fields, caller lineage.AgentID) *Spawn {
 	if !f.isSpawnResult() {
 		// Under a namespace of the user's choosing the output cannot be trusted,
 		// but a child that Codex announces within the same span is this call's.
-		if f.id("tool_name") == toolSpawn && !f.isMCP() {
+		if f.id(keyToolName) == toolSpawn && !f.isMCP() {
 			r.add(call)
 		}
 		return nil
 	}
 	r.add(call)
-	if isFalse(f.value("success")) {
+	if f.isFalse(keySuccess) {
 		return &Spawn{Result: f.spawnResult(caller, toolAnswer{}), Failed: true}
 	}
 	returned := func(kind lineage.Kind, by lineage.Evidence, child lineage.AgentID, path string) {
@@ -232,13 +238,13 @@ func (r *Facts) readSpawn(f *fields, caller lineage.AgentID) *Spawn {
 		}
 	}
 	answer := parseAnswer(f.output())
-	returned(lineage.ReturnedChild, lineage.Declared, f.agentID("spawned_agent_id"), "")
+	returned(lineage.ReturnedChild, lineage.Declared, f.agentID(keySpawnedAgent), "")
 	returned(lineage.ReturnedChild, lineage.ToolOutput, lineage.AgentID(answer.AgentID), "")
 	returned(lineage.ReturnedPath, 0, "", answer.TaskName)
 	return &Spawn{Result: f.spawnResult(caller, answer)}
 }
 
 func (f *fields) spawnResult(caller lineage.AgentID, answer toolAnswer) lineage.Result {
-	child := cmp.Or(f.agentID("spawned_agent_id"), lineage.AgentID(answer.AgentID))
+	child := cmp.Or(f.agentID(keySpawnedAgent), lineage.AgentID(answer.AgentID))
 	return lineage.Result{Caller: caller, Call: f.callID(), Span: f.span, Child: child, Path: answer.TaskName}
 }

@@ -15,14 +15,21 @@ import (
 
 const (
 	eventPrefix        = "codex."
+	eventThreadStarts  = "codex.conversation_starts"
+	eventStartupPhase  = "codex.startup_phase"
+	eventPrompt        = "codex.user_prompt"
+	eventResponse      = "codex.agent_response"
+	eventTurnCost      = "codex.turn_cost"
 	eventToolResult    = "codex.tool_result"
+	eventToolDecision  = "codex.tool_decision"
 	eventCommunication = "codex.agent_communication"
 	eventSpawned       = "codex.multi_agent.spawned"
-	eventStartupPhase  = "codex.startup_phase"
+	eventAPIRequest    = "codex.api_request"
+	eventSocketConnect = "codex.websocket_connect"
+	eventSocketRequest = "codex.websocket_request"
 	eventStream        = "codex.sse_event"
-	eventPrompt        = "codex.user_prompt"
-	eventThreadStarts  = "codex.conversation_starts"
 
+	streamCompleted = "response.completed"
 	hookPostToolUse = "PostToolUse"
 )
 
@@ -43,36 +50,35 @@ type identity struct {
 }
 
 func identify(attributes pcommon.Map) (id identity) {
-	agentID := func(v pcommon.Value) string {
-		text := ID(v)
-		id.unusable = id.unusable || (text == "" && v.Type() != pcommon.ValueTypeEmpty)
-		return text
+	last := func(text *string, v pcommon.Value) { *text = cmp.Or(validID(v.Str()), *text) }
+	emitter := func(text *string, v pcommon.Value) {
+		last(text, v)
+		id.unusable = id.unusable || (isSet(v) && !isID(v))
 	}
-	for key, v := range attributes.All() {
-		switch key {
-		case "target":
-			id.codexTarget = strings.HasPrefix(v.Str(), "codex_")
-		case "thread.id":
-			// Tokio's integer comes first under the same key.
-			id.thread = cmp.Or(ID(v), id.thread)
-		case "event.name":
-			id.event = v.Str()
-		case keyHookEvent:
-			id.hook = ID(v)
-		case "agent_id":
-			id.agent = agentID(v)
-		case "conversation.id":
-			id.conversation = agentID(v)
-		case "session_id":
-			id.sessionID = ID(v)
-		case "aborted":
-			id.toolCall = true
-		case "rpc.method":
-			id.request = true
-		case callUsage:
-			id.usage = true
+	for name, v := range attributes.All() {
+		switch name {
+		case keyTarget.name:
+			id.codexTarget = id.codexTarget || (strings.HasPrefix(v.Str(), "codex_") && isID(v))
+		case keyThread.name:
+			last(&id.thread, v)
+		case keyEventName.name:
+			last(&id.event, v)
+		case keyHookEvent.name:
+			last(&id.hook, v)
+		case keyAgent.name:
+			emitter(&id.agent, v)
+		case keyConversation.name:
+			emitter(&id.conversation, v)
+		case keySession.name:
+			last(&id.sessionID, v)
+		case keyAborted.name:
+			id.toolCall = id.toolCall || keyAborted.accepts(v)
+		case keyMethod.name:
+			id.request = id.request || keyMethod.accepts(v)
+		case callUsage.input.name:
+			id.usage = id.usage || callUsage.input.accepts(v)
 		case stamp.KeyScope:
-			id.stamped = true
+			id.stamped = id.stamped || isID(v)
 		}
 	}
 	return id
@@ -97,28 +103,34 @@ type fields struct {
 	attributes pcommon.Map
 	// span is the span that the record is, or is within.
 	span lineage.Span
+	// inBody marks a hook's payload that came as a log record's body.
+	inBody bool
+}
+
+func newFields(attributes pcommon.Map, trace pcommon.TraceID, span pcommon.SpanID) fields {
+	return fields{identity: identify(attributes), attributes: attributes, span: lineage.NewSpan(lineage.TraceID(trace), lineage.SpanID(span))}
 }
 
 // logFields reports whether a log record is Codex's.
 func logFields(record plog.LogRecord) (fields, bool) {
-	f := fields{identify(record.Attributes()), record.Attributes(), spanOf(record.TraceID(), record.SpanID())}
+	f := newFields(record.Attributes(), record.TraceID(), record.SpanID())
 	if record.Body().Type() == pcommon.ValueTypeMap {
 		if body := identify(record.Body().Map()); body.hook != "" {
 			body.stamped = f.stamped
-			f.identity, f.attributes = body, record.Body().Map()
+			f.identity, f.attributes, f.inBody = body, record.Body().Map(), true
 		}
 	}
 	if f.hook != "" {
 		f.span = lineage.Span{} // whatever relayed the hook, its span is not Codex's
 		return f, true
 	}
-	f.event = cmp.Or(f.event, record.EventName())
+	f.event = cmp.Or(f.event, validID(record.EventName()))
 	return f, f.isEvent()
 }
 
 // spanFields reports whether a span is Codex's.
 func spanFields(span ptrace.Span) (fields, bool) {
-	f := fields{identify(span.Attributes()), span.Attributes(), spanOf(span.TraceID(), span.SpanID())}
+	f := newFields(span.Attributes(), span.TraceID(), span.SpanID())
 	f.event, f.hook = "", ""
 	if !f.codexTarget {
 		for range eventsOf(span) {
@@ -133,65 +145,115 @@ func eventsOf(span ptrace.Span) iter.Seq2[fields, ptrace.SpanEvent] {
 	return func(yield func(fields, ptrace.SpanEvent) bool) {
 		for i := range span.Events().Len() {
 			event := span.Events().At(i)
-			f := fields{identify(event.Attributes()), event.Attributes(), spanOf(span.TraceID(), span.SpanID())}
-			f.event, f.hook = cmp.Or(f.event, event.Name()), ""
-			if f.isEvent() && !yield(f, event) {
+			if f := eventFields(span, event); f.isEvent() && !yield(f, event) {
 				return
 			}
 		}
 	}
 }
 
-func spanOf(trace pcommon.TraceID, id pcommon.SpanID) lineage.Span {
-	return lineage.NewSpan(lineage.TraceID(trace), lineage.SpanID(id))
+func eventFields(span ptrace.Span, event ptrace.SpanEvent) fields {
+	f := newFields(event.Attributes(), span.TraceID(), span.SpanID())
+	f.event, f.hook = cmp.Or(f.event, validID(event.Name())), ""
+	return f
 }
 
 // absent stands in for a missing attribute.
 var absent = pcommon.NewValueEmpty()
 
-// value returns the last value under a key: Codex records a field again when it changes.
-func (f *fields) value(key string) pcommon.Value {
+// value returns the last accepted value under a key: Codex records a field again when it changes.
+func (f *fields) value(k *key) pcommon.Value {
 	found := absent
-	for k, v := range f.attributes.All() {
-		if k == key {
+	for name, v := range f.attributes.All() {
+		if name == k.name && k.accepts(v) {
 			found = v
 		}
 	}
 	return found
 }
 
-func (f *fields) has(key string) bool { return f.value(key).Type() != pcommon.ValueTypeEmpty }
+func (f *fields) has(k anyKey) bool { return isSet(f.value(k.line())) }
 
-func (f *fields) id(key string) string { return ID(f.value(key)) }
+func (f *fields) id(k idKey) string { return f.value(k.key).Str() }
 
-func (f *fields) agentID(key string) lineage.AgentID { return lineage.AgentID(f.id(key)) }
+func (f *fields) agentID(k idKey) lineage.AgentID { return lineage.AgentID(f.id(k)) }
+
+// count returns 0 if there is none.
+func (f *fields) count(k countKey) int64 {
+	n, _ := countOf(f.value(k.key))
+	return n
+}
+
+func (f *fields) amount(k amountKey) (float64, bool) { return amountOf(f.value(k.key)) }
+
+func (f *fields) isTrue(k flagKey) bool { return f.value(k.key).AsString() == "true" }
+
+func (f *fields) isFalse(k flagKey) bool { return f.value(k.key).AsString() == "false" }
+
+// text returns content: a string as it is, and a structured value as JSON. It
+// is for passing on. What is to be parsed comes from excerpt.
+func (f *fields) text(k contentKey) string { return f.value(k.key).AsString() }
+
+// excerpt returns the part of a text that redaction keeps, or "".
+func (f *fields) excerpt(k excerptKey) string {
+	v := f.value(k.key)
+	if !isSet(v) {
+		return ""
+	}
+	return k.excerpt(*f, v.AsString())
+}
 
 func (f *fields) callID() lineage.CallID {
 	if f.hook != "" {
-		return lineage.CallID(f.id("tool_use_id"))
+		return lineage.CallID(f.id(keyHookCall))
 	}
-	return lineage.CallID(f.id("call_id"))
+	return lineage.CallID(f.id(keyCall))
 }
 
-// text returns a string as it is, and a structured value as JSON.
-func (f *fields) text(key string) string { return f.value(key).AsString() }
-
-func (f *fields) output() string {
+// toolKeys returns where the record has its tool's arguments and output.
+func (f *fields) toolKeys() (arguments, output toolTextKey) {
 	if f.hook != "" {
-		return f.text("tool_response")
+		return keyHookArguments, keyHookOutput
 	}
-	return f.text("output")
+	return keyArguments, keyOutput
+}
+
+// arguments returns the excerpt of a tool's arguments.
+func (f *fields) arguments() string {
+	arguments, _ := f.toolKeys()
+	return f.excerpt(arguments.excerpt)
+}
+
+// output returns the excerpt of a tool's output.
+func (f *fields) output() string {
+	_, output := f.toolKeys()
+	return f.excerpt(output.excerpt)
+}
+
+// project returns the last element of the working directory, or "".
+func (f *fields) project() string { return cmp.Or(f.excerpt(keyDirectory), f.id(keyProject)) }
+
+// excerptProject takes both separators, as Codex may run on another system than the collector.
+func excerptProject(_ fields, directory string) string {
+	directory = strings.TrimRight(directory, `/\`)
+	return validID(directory[strings.LastIndexAny(directory, `/\`)+1:])
 }
 
 func (f *fields) isToolResult() bool { return f.event == eventToolResult || f.hook == hookPostToolUse }
 
-func (f *fields) isMCP() bool {
-	return f.value("mcp_server").Str() != "" || isTrue(f.value("mcp_tool"))
+func (f *fields) isMCP() bool { return f.excerpt(keyMCPServer) != "" || f.isTrue(keyMCPTool) }
+
+// excerptServer leaves a mark for a name that is too long, or the server's tool could pass for Codex's own.
+func excerptServer(_ fields, name string) string {
+	if !isShort(name) {
+		return "mcp"
+	}
+	return name
 }
 
 // tool is like splitTool, for the tool that the record is about.
 func (f *fields) tool() (display, builtin string) {
-	display, builtin = splitTool(f.id("tool_namespace"), f.id("tool_name"))
+	display, builtin = splitTool(f.id(keyToolNamespace), f.id(keyToolName))
 	if f.isMCP() {
 		builtin = ""
 	}
@@ -200,8 +262,6 @@ func (f *fields) tool() (display, builtin string) {
 
 // Version returns the Codex release that a resource names, or "".
 func Version(resource pcommon.Resource) string {
-	if v, ok := resource.Attributes().Get("service.version"); ok {
-		return ID(v)
-	}
-	return ""
+	f := fields{attributes: resource.Attributes()}
+	return f.id(keyVersion)
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 
 // ErrNotHook reports a JSON object that is no hook payload.
@@ -23,11 +25,11 @@ const (
 )
 
 var (
-	hookIDFields = []string{
-		keyHookEvent, "session_id", "turn_id", "agent_id", "agent_type", "model",
-		"tool_name", "tool_use_id", "spawn_tool_use_id", "spawned_agent_id",
+	hookIDKeys = []idKey{
+		keyHookEvent, keySession, keyTurnAlias, keyAgent, keyAgentType, keyModel,
+		keyToolName, keyHookCall, keySpawnCall, keySpawnedAgent,
 	}
-	hookContentFields = []string{"prompt", "last_assistant_message", "tool_input", "tool_response"}
+	hookContentKeys = []contentKey{keyPrompt, keyLastMessage, keyHookArguments.content, keyHookOutput.content}
 )
 
 // HookAttributes writes the fields of one hook payload as log attributes.
@@ -37,31 +39,27 @@ func HookAttributes(payload []byte, disclosure Disclosure, to pcommon.Map) error
 	if err := json.Unmarshal(payload, &fields); err != nil {
 		return fmt.Errorf("reading the hook payload: %w", err)
 	}
-	if jsonID(fields[keyHookEvent]) == "" {
+	if jsonID(fields[keyHookEvent.name]) == "" {
 		return ErrNotHook
 	}
-	for _, key := range hookIDFields {
+	for _, k := range hookIDKeys {
 		// An unusable ID stays as an empty one. Without its agent_id, a child's
 		// payload would pass for the root's.
-		if value, ok := fields[key]; ok && string(value) != "null" {
-			to.PutStr(key, jsonID(value))
+		if value, ok := fields[k.name]; ok && string(value) != "null" {
+			to.PutStr(k.name, jsonID(value))
 		}
 	}
 	if disclosure == WithContent {
-		for _, key := range hookContentFields {
-			if text := jsonText(fields[key]); text != "" {
-				to.PutStr(key, text)
+		for _, k := range hookContentKeys {
+			if text := jsonText(fields[k.name]); text != "" {
+				to.PutStr(k.name, text)
 			}
 		}
 		return nil
 	}
-	if _, tool := splitTool("", jsonID(fields["tool_name"])); tool == toolSpawn {
-		answer := parseAnswer(jsonText(fields["tool_response"]))
-		if child := (toolAnswer{AgentID: answer.AgentID, TaskName: answer.TaskName}); child != (toolAnswer{}) {
-			text, err := json.Marshal(child)
-			to.PutStr("tool_response", string(text))
-			return err
-		}
+	if _, tool := splitTool("", jsonID(fields[keyToolName.name])); tool == toolSpawn {
+		answer := parseAnswer(jsonText(fields[keyHookOutput.content.name]))
+		stamp.PutText(to, keyHookOutput.content.name, jsonExcerpt(toolAnswer{AgentID: answer.AgentID, TaskName: answer.TaskName}))
 	}
 	return nil
 }

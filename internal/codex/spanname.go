@@ -6,21 +6,24 @@ import "strings"
 type shape uint8
 
 const (
-	shapeOther         shape = iota
-	shapeTurn                // a turn of an agent
-	shapeTurnInput           // between a turn and what started it
-	shapeTurnBody            // between a turn and its work
-	shapeNewTask             // a kind of task that no known release has
-	shapeThreadSpawn         // between a thread's start and what asked for it
-	shapeFork                // a request to fork a thread
-	shapeDispatch            // runs a tool call, and bears its result
-	shapeSampling            // one model call, and the tools that it starts
-	shapeSamplingPhase       // names the agent of a model call
-	shapeResponse            // one event of a model's response
-	shapeToolPath            // between a model call and its tools
-	shapeScript              // a code-mode script
-	shapeScriptCall          // between a script and one of its tools
-	shapeGuardian            // a review of an approval request
+	shapeOther           shape = iota
+	shapeTurn                  // a turn of an agent
+	shapeTurnInput             // between a turn and what started it
+	shapeTurnBody              // between a turn and its work
+	shapeNewTask               // a kind of task that no known release has
+	shapeThreadSpawn           // between a thread's start and what asked for it
+	shapeFork                  // a request to fork a thread
+	shapeDispatch              // runs a tool call, and bears its result
+	shapeSamplingRequest       // a model call with its retries, which names the turn and the directory
+	shapeStopHooks             // the hooks that may yet continue a turn
+	shapeTurnDone              // the last step of a turn that has completed
+	shapeSampling              // one model call, and the tools that it starts
+	shapeSamplingPhase         // names the agent of a model call
+	shapeResponse              // one event of a model's response
+	shapeToolPath              // between a model call and its tools
+	shapeScript                // a code-mode script
+	shapeScriptCall            // between a script and one of its tools
+	shapeGuardian              // a review of an approval request
 )
 
 func shapeOf(name string) shape {
@@ -37,6 +40,12 @@ func shapeOf(name string) shape {
 		return shapeThreadSpawn
 	case "thread/fork":
 		return shapeFork
+	case "run_sampling_request":
+		return shapeSamplingRequest
+	case "run_turn_stop_hooks":
+		return shapeStopHooks
+	case "run_legacy_after_agent_hook":
+		return shapeTurnDone
 	case "try_run_sampling_request":
 		return shapeSampling
 	case "codex.sampling":

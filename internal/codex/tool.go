@@ -43,12 +43,53 @@ func splitTool(namespace, name string) (display, builtin string) {
 	return strings.TrimRight(namespace, "_") + "__" + name, ""
 }
 
+// excerptOutput keeps a delegation tool's answer, or a command's exit code.
+func excerptOutput(f fields, output string) string {
+	if !f.isToolResult() {
+		return ""
+	}
+	switch _, builtin := f.tool(); builtin {
+	case "":
+		return ""
+	case toolSpawn, toolSendInput, toolWait:
+		return jsonExcerpt(parseAnswer(output))
+	}
+	if code := parseExitCode(output); code != 0 {
+		return "Exit code: " + strconv.FormatInt(code, 10)
+	}
+	return ""
+}
+
+// excerptArguments keeps the role that a spawn asks for. In a spawn that
+// failed, that may be any text.
+func excerptArguments(f fields, arguments string) string {
+	if !f.isSpawnResult() || f.isFalse(keySuccess) {
+		return ""
+	}
+	return jsonExcerpt(spawnArguments{Role: parseRole(arguments)})
+}
+
+// jsonExcerpt writes what a parser found in the form that it reads, or "" if it found nothing.
+func jsonExcerpt[T toolAnswer | spawnArguments](found T) string {
+	text, err := json.Marshal(found)
+	if err != nil || string(text) == "{}" {
+		return ""
+	}
+	return string(text)
+}
+
+// spawnArguments is what is read of a spawn's arguments.
+type spawnArguments struct {
+	Role string `json:"agent_type,omitempty"`
+}
+
 // toolAnswer is what the delegation tools return.
 type toolAnswer struct {
 	AgentID      string `json:"agent_id,omitempty"`
 	TaskName     string `json:"task_name,omitempty"`
 	Nickname     string `json:"nickname,omitempty"`
 	SubmissionID string `json:"submission_id,omitempty"`
+	TimedOut     bool   `json:"timed_out,omitempty"`
 }
 
 // parseAnswer reads a delegation tool's output. Anything but a whole JSON
@@ -63,18 +104,17 @@ func parseAnswer(output string) toolAnswer {
 		TaskName:     jsonID(fields["task_name"]),
 		Nickname:     jsonID(fields["nickname"]),
 		SubmissionID: jsonID(fields["submission_id"]),
+		TimedOut:     string(fields["timed_out"]) == "true",
 	}
 }
 
 // parseRole reads the role that a spawn's arguments ask for.
 func parseRole(arguments string) string {
-	var fields struct {
-		AgentType json.RawMessage `json:"agent_type"`
-	}
-	if len(arguments) > maxArgumentBytes || json.Unmarshal([]byte(arguments), &fields) != nil {
+	var asked spawnArguments
+	if len(arguments) > maxArgumentBytes || json.Unmarshal([]byte(arguments), &asked) != nil {
 		return ""
 	}
-	return jsonID(fields.AgentType)
+	return validID(asked.Role)
 }
 
 // exitCodeLine matches only within the header that Codex puts before a

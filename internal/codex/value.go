@@ -9,39 +9,70 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 )
 
-// maxCount keeps sums of token counts and durations far from overflow.
-const maxCount = 1 << 40
+// maxNumber keeps sums of token counts, durations and costs far from overflow.
+const maxNumber = 1 << 40
 
-const keyHookEvent = "hook_event_name"
+// maxTextBytes bounds every text that is kept, other than content.
+const maxTextBytes = lineage.MaxIDBytes
 
+func isShort(text string) bool { return len(text) <= maxTextBytes && utf8.ValidString(text) }
+
+// validID returns a text that can serve as an ID or a name, or "".
 func validID(id string) string {
-	if len(id) > lineage.MaxIDBytes || !utf8.ValidString(id) {
+	if !isShort(id) {
 		return ""
 	}
 	return id
 }
 
-// ID returns a string value that can serve as an ID or a name, or "".
-func ID(v pcommon.Value) string { return validID(v.Str()) }
+func isSet(v pcommon.Value) bool { return v.Type() != pcommon.ValueTypeEmpty }
 
-// count reads a number, which Codex often sends as a string. It returns 0 for
-// anything that is no plausible count.
-func count(v pcommon.Value) int64 {
-	n := v.Int()
-	switch v.Type() {
-	case pcommon.ValueTypeStr:
-		n, _ = strconv.ParseInt(v.Str(), 10, 64) // an error gives 0 or a value out of range
-	case pcommon.ValueTypeDouble:
-		n = int64(v.Double())
-	}
-	if n < 0 || n > maxCount {
-		return 0
-	}
-	return n
+func isText(v pcommon.Value) bool { return v.Type() == pcommon.ValueTypeStr }
+
+func isID(v pcommon.Value) bool { return validID(v.Str()) != "" }
+
+func isFlag(v pcommon.Value) bool {
+	return v.Type() == pcommon.ValueTypeBool || v.Str() == "true" || v.Str() == "false"
 }
 
-func isTrue(v pcommon.Value) bool { return v.Bool() || v.Str() == "true" }
+func isCount(v pcommon.Value) bool {
+	_, ok := countOf(v)
+	return ok
+}
 
-func isFalse(v pcommon.Value) bool {
-	return v.Str() == "false" || (v.Type() == pcommon.ValueTypeBool && !v.Bool())
+func isAmount(v pcommon.Value) bool {
+	_, ok := amountOf(v)
+	return ok
+}
+
+// countOf reads a whole number, which Codex often sends as a string.
+func countOf(v pcommon.Value) (int64, bool) {
+	if v.Type() != pcommon.ValueTypeStr {
+		n, ok := amountOf(v)
+		return int64(n), ok
+	}
+	n, err := strconv.ParseInt(validID(v.Str()), 10, 64)
+	if err != nil || n < 0 || n > maxNumber {
+		return 0, false
+	}
+	return n, true
+}
+
+// amountOf reads a number that may have a fraction.
+func amountOf(v pcommon.Value) (float64, bool) {
+	n := -1.0
+	switch v.Type() {
+	case pcommon.ValueTypeInt:
+		n = float64(v.Int())
+	case pcommon.ValueTypeDouble:
+		n = v.Double()
+	case pcommon.ValueTypeStr:
+		if parsed, err := strconv.ParseFloat(validID(v.Str()), 64); err == nil {
+			n = parsed
+		}
+	}
+	if n >= 0 && n <= maxNumber { // false for NaN
+		return n, true
+	}
+	return 0, false
 }

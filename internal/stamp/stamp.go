@@ -3,6 +3,8 @@
 package stamp
 
 import (
+	"slices"
+
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
@@ -26,6 +28,12 @@ const (
 	KeyStatus = "codex.spawn_status"
 	KeyChild  = "codex.spawned_agent_id"
 )
+
+// TextKeys are all of these attributes but KeyDepth, which is a number.
+var TextKeys = []string{KeyAgent, KeySession, KeyParent, KeyCall, KeyScope, KeyEvidence, KeyReason, KeyStatus, KeyChild}
+
+// IsKey reports whether an attribute is one that spawn_link writes.
+func IsKey(name string) bool { return name == KeyDepth || slices.Contains(TextKeys, name) }
 
 const (
 	keyLinkType = "codex.link_type"

@@ -1,0 +1,194 @@
+package codex
+
+import (
+	"slices"
+	"strings"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/spawnlink/otelcol-codex/internal/stamp"
+)
+
+// What stands in place of a name that may be content.
+const (
+	unnamedSpan  = "span"
+	unnamedEvent = "event"
+)
+
+// identityPrefixes start the resource attributes that name a person or a machine.
+var identityPrefixes = []string{"host.name", "host.id", "host.ip", "host.mac", "user.", "enduser.", "process."}
+
+var severities = []string{"TRACE", "DEBUG", "INFO", "WARN", "ERROR"}
+
+// Redactor removes all that the readers do not ask for. They read the same
+// from what is left, apart from the classes that are not kept.
+type Redactor struct {
+	Keep Class
+	// DropUnused drops whole records that no reader uses.
+	DropUnused bool
+}
+
+// Logs redacts a batch in place.
+func (r Redactor) Logs(logs plog.Logs) {
+	logs.ResourceLogs().RemoveIf(func(group plog.ResourceLogs) bool {
+		group.SetSchemaUrl("")
+		redactResource(group.Resource())
+		group.ScopeLogs().RemoveIf(func(scope plog.ScopeLogs) bool {
+			scope.SetSchemaUrl("")
+			clearScope(scope.Scope())
+			scope.LogRecords().RemoveIf(func(record plog.LogRecord) bool { return !r.log(record) })
+			return scope.LogRecords().Len() == 0
+		})
+		return group.ScopeLogs().Len() == 0
+	})
+}
+
+// Traces redacts a batch in place.
+func (r Redactor) Traces(traces ptrace.Traces) {
+	traces.ResourceSpans().RemoveIf(func(group ptrace.ResourceSpans) bool {
+		group.SetSchemaUrl("")
+		redactResource(group.Resource())
+		group.ScopeSpans().RemoveIf(func(scope ptrace.ScopeSpans) bool {
+			scope.SetSchemaUrl("")
+			clearScope(scope.Scope())
+			scope.Spans().RemoveIf(func(span ptrace.Span) bool { return !r.span(span) })
+			return scope.Spans().Len() == 0
+		})
+		return group.ScopeSpans().Len() == 0
+	})
+}
+
+// redactResource keeps keys that are not in the table, such as a team's name:
+// whoever runs Codex sets them, and agent spans carry them on.
+func redactResource(resource pcommon.Resource) {
+	resource.Attributes().RemoveIf(func(name string, v pcommon.Value) bool {
+		if !isShort(name) || slices.ContainsFunc(identityPrefixes, func(p string) bool { return strings.HasPrefix(name, p) }) {
+			return true
+		}
+		if k := table[name]; k != nil && (k.class != 0 || k.excerpt != nil) {
+			return true
+		}
+		switch v.Type() {
+		case pcommon.ValueTypeStr, pcommon.ValueTypeInt, pcommon.ValueTypeDouble, pcommon.ValueTypeBool:
+			return !isShort(v.Str())
+		}
+		return true
+	})
+}
+
+func clearScope(scope pcommon.InstrumentationScope) {
+	scope.SetName("")
+	scope.SetVersion("")
+	scope.Attributes().Clear()
+}
+
+// log redacts a record, and reports whether it stays.
+func (r Redactor) log(record plog.LogRecord) bool {
+	f, used := usedLog(record)
+	if r.DropUnused && !used {
+		return false
+	}
+	if f.inBody {
+		f = liftHook(record, f)
+	}
+	r.attributes(&f)
+	if isSet(record.Body()) {
+		record.Body().SetStr("")
+	}
+	if name := validID(record.EventName()); !strings.HasPrefix(name, eventPrefix) {
+		record.SetEventName("")
+	}
+	if !slices.Contains(severities, record.SeverityText()) {
+		record.SetSeverityText("")
+	}
+	return true
+}
+
+// liftHook moves a hook's payload from a record's body to its attributes. Of
+// those, readers see only the stamps, and a launch if the payload has none.
+func liftHook(record plog.LogRecord, payload fields) fields {
+	launched := payload.has(keyTraceparent) || payload.has(keyTraceSeed)
+	attributes := record.Attributes()
+	attributes.RemoveIf(func(name string, _ pcommon.Value) bool {
+		return !stamp.IsKey(name) && (launched || (name != KeyTraceparent && name != KeyTraceSeed))
+	})
+	for name, v := range payload.attributes.All() {
+		if k := table[name]; k != nil && !stamp.IsKey(name) && (k.blanked || k.accepts(v)) {
+			v.MoveTo(attributes.PutEmpty(name))
+		}
+	}
+	payload.attributes = attributes
+	return payload
+}
+
+// span redacts a span, and reports whether it stays.
+func (r Redactor) span(span ptrace.Span) bool {
+	f, isCodex := spanFields(span)
+	if r.DropUnused && (!isCodex || !f.isUsedSpan(span)) {
+		return false
+	}
+	if !isCodex || !isShort(span.Name()) {
+		span.SetName(unnamedSpan)
+	}
+	r.attributes(&f)
+	span.Status().SetMessage("")
+	span.TraceState().FromRaw("")
+	if span.Links().Len() > 0 {
+		spawn := stamp.ReadLink(span)
+		span.Links().RemoveIf(func(ptrace.SpanLink) bool { return true })
+		if !spawn.IsZero() {
+			stamp.Link(span, spawn)
+		}
+	}
+	span.Events().RemoveIf(func(event ptrace.SpanEvent) bool {
+		f := eventFields(span, event)
+		if r.DropUnused && !f.isEvent() {
+			return true
+		}
+		// An event's own name is a source location, or the text of a log line.
+		event.SetName(unnamedEvent)
+		if f.isEvent() {
+			event.SetName(f.event)
+		}
+		r.attributes(&f)
+		return false
+	})
+	return true
+}
+
+func (r Redactor) keeps(k *key) bool { return k.class&^r.Keep == 0 }
+
+func (r Redactor) attributes(f *fields) {
+	// An excerpt depends on other attributes, so it is made once they have stopped moving.
+	var toCut []*key
+	f.attributes.RemoveIf(func(name string, v pcommon.Value) bool {
+		k := table[name]
+		switch {
+		case k == nil || !isSet(v):
+			return true
+		case k.class == Content && r.keeps(k):
+			v.SetStr(v.AsString())
+			return false
+		case k.excerpt != nil && k.accepts(v):
+			if !slices.Contains(toCut, k) {
+				toCut = append(toCut, k)
+			}
+			return false
+		case k.accepts(v):
+			return !r.keeps(k)
+		case k.blanked:
+			v.SetStr("")
+			return false
+		}
+		return true
+	})
+	for _, k := range toCut {
+		excerpt := f.excerpt(excerptKey{k})
+		f.attributes.RemoveIf(func(name string, _ pcommon.Value) bool { return name == k.name })
+		if to := k.excerptIn; excerpt != "" && (to == k || r.keeps(to)) {
+			f.attributes.PutStr(to.name, strings.Clone(excerpt)) // a copy, which lets go of the rest
+		}
+	}
+}
