@@ -20,16 +20,10 @@ check-deploy-programs:
 		exit 1; \
 	fi
 
-# Each folder of deploy/ must work when it is copied alone, so they hold copies:
-# of the built-in config's transform/private, and of two files. A test compares them.
-PIPELINE := deploy/collector/pipeline.yaml
+# Each folder of deploy/ must work when it is copied alone, so they hold copies. A test compares them.
 sync-deploy:
-	{ sed '/^  transform\/private:/,$$d' $(PIPELINE); \
-	  sed -n '/^  transform\/private:/,/^  spawn_link:/p' cmd/otelcol-codex/builtin.yaml; \
-	  sed '1,/^  spawn_link:/d' $(PIPELINE); } > $(PIPELINE).new
-	mv $(PIPELINE).new $(PIPELINE)
 	for folder in deploy/sidecar deploy/gateway; do \
-		cp $(PIPELINE) $$folder/ && cp deploy/collector/jaeger.yaml $$folder/backend.yaml || exit; \
+		cp deploy/collector/pipeline.yaml $$folder/ && cp deploy/collector/jaeger.yaml $$folder/backend.yaml || exit; \
 	done
 
 # Jaeger has a module of its own because it pins an older Collector.

@@ -25,7 +25,7 @@ func hidingPlaces() []capture.Request {
 	const secret = "CANARY"
 	identified := codextest.Work("x").With("user.email", secret, "user.account_id", secret, "novel", secret, "error.message", secret)
 	identified.Resource = codextest.Attributes{"host.name": secret, "process.command_line": secret}
-	span := codextest.Span("run", "s", "", "cwd", secret, "conversation.id", "x")
+	span := codextest.Span("run", "s", "", "cwd", "/"+secret+"/shop", "conversation.id", "x")
 	span.Events = []codextest.Attributes{{"event.name": "codex.api_request", "error.message": secret, "message": secret}}
 	requests := codextest.Requests(identified, span, codextest.Span(secret, "other", "", "target", "shop"),
 		codextest.SpawnResult("x", "c", `{"task_name":"/root/a","note":"CANARY"}`).With("arguments", `{"message":"CANARY"}`),

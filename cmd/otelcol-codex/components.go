@@ -13,6 +13,7 @@ import (
 	resourceprocessor "github.com/open-telemetry/opentelemetry-collector-contrib/processor/resourceprocessor"
 	transformprocessor "github.com/open-telemetry/opentelemetry-collector-contrib/processor/transformprocessor"
 	agenttraceconnector "github.com/spawnlink/otelcol-codex/connector/agenttraceconnector"
+	codexredactprocessor "github.com/spawnlink/otelcol-codex/processor/codexredactprocessor"
 	spawnlinkprocessor "github.com/spawnlink/otelcol-codex/processor/spawnlinkprocessor"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/connector"
@@ -94,6 +95,7 @@ func components() (otelcol.Factories, error) {
 	})
 
 	factories.Processors, err = otelcol.MakeFactoryMap[processor.Factory](
+		codexredactprocessor.NewFactory(),
 		spawnlinkprocessor.NewFactory(),
 		batchprocessor.NewFactory(),
 		memorylimiterprocessor.NewFactory(),
@@ -105,6 +107,7 @@ func components() (otelcol.Factories, error) {
 		return otelcol.Factories{}, err
 	}
 	factories.ProcessorModules = makeModulesMap(factories.Processors, map[component.Type]string{
+		codexredactprocessor.NewFactory().Type():   "github.com/spawnlink/otelcol-codex v0.0.0",
 		spawnlinkprocessor.NewFactory().Type():     "github.com/spawnlink/otelcol-codex v0.0.0",
 		batchprocessor.NewFactory().Type():         "go.opentelemetry.io/collector/processor/batchprocessor v0.165.0",
 		memorylimiterprocessor.NewFactory().Type(): "go.opentelemetry.io/collector/processor/memorylimiterprocessor v0.165.0",

@@ -10,6 +10,8 @@ receivers:
 
 processors:
   - gomod: github.com/spawnlink/otelcol-codex v0.0.0
+    import: github.com/spawnlink/otelcol-codex/processor/codexredactprocessor
+  - gomod: github.com/spawnlink/otelcol-codex v0.0.0
     import: github.com/spawnlink/otelcol-codex/processor/spawnlinkprocessor
   - gomod: go.opentelemetry.io/collector/processor/memorylimiterprocessor v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/processor/filterprocessor v0.165.0

@@ -36,9 +36,9 @@ service:
   extensions: [file_storage, basicauth, health_check]
   pipelines:
     logs:
-      processors: [memory_limiter, transform/private, resource/tenant, spawn_link]
+      processors: [memory_limiter, codex_redact, resource/tenant, spawn_link]
     traces:
-      processors: [memory_limiter, transform/private, resource/tenant, spawn_link]
+      processors: [memory_limiter, codex_redact, resource/tenant, spawn_link]
   telemetry:
     metrics:
       readers:

@@ -74,8 +74,7 @@ func TestMissingAddressOrSecretStopsTheStart(t *testing.T) {
 }
 
 type collectorConfig struct {
-	Processors map[string]yaml.Node
-	Exporters  map[string]struct {
+	Exporters map[string]struct {
 		Queue struct {
 			Storage         string
 			BlockOnOverflow bool `yaml:"block_on_overflow"`
@@ -115,16 +114,4 @@ func TestCopiesAreEqual(t *testing.T) {
 			assert.Equal(t, read(t, shipped("collector/"+source)), read(t, shipped(folder+"/"+name)), "run make sync-deploy")
 		}
 	}
-}
-
-func TestContentIsRemovedAsInTheBuiltInConfig(t *testing.T) {
-	private := func(path string) (settings map[string]any) {
-		node := readConfig(t, path).Processors["transform/private"]
-		require.NoError(t, node.Decode(&settings))
-		require.NotEmpty(t, settings, path)
-		return settings
-	}
-	assert.Equal(t,
-		private(filepath.Join(collectortest.Root(), "cmd", "otelcol-codex", "builtin.yaml")),
-		private(shipped("collector/pipeline.yaml")), "run make sync-deploy")
 }

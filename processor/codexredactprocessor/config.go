@@ -1,0 +1,55 @@
+package codexredactprocessor
+
+import (
+	"fmt"
+
+	"go.opentelemetry.io/collector/component"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex"
+)
+
+// Class is a kind of data that is removed unless it is asked for.
+type Class string
+
+// The classes.
+const (
+	// ClassContent is prompts, answers, and tools' arguments and output.
+	ClassContent Class = "content"
+	// ClassUser is the login's e-mail address.
+	ClassUser Class = "user"
+	// ClassProject is the last element of the working directory, as codex.project.
+	ClassProject Class = "project"
+)
+
+var classes = map[Class]codex.Class{ClassContent: codex.Content, ClassUser: codex.User, ClassProject: codex.Project}
+
+// Config is the configuration of the codex_redact processor.
+type Config struct {
+	// DropUnused drops the records that neither spawn_link nor agent_trace reads.
+	DropUnused bool `mapstructure:"drop_unused"`
+	// Keep lists what is kept beyond IDs, names, counts and statuses.
+	Keep []Class `mapstructure:"keep"`
+
+	// prevent unkeyed literal initialization
+	_ struct{}
+}
+
+func createDefaultConfig() component.Config { return &Config{} }
+
+// Validate names the first entry of keep that is unknown.
+func (c *Config) Validate() error {
+	for _, class := range c.Keep {
+		if _, known := classes[class]; !known {
+			return fmt.Errorf("keep may list %q, %q and %q, not %q", ClassContent, ClassUser, ClassProject, class)
+		}
+	}
+	return nil
+}
+
+func (c *Config) redactor() codex.Redactor {
+	redactor := codex.Redactor{DropUnused: c.DropUnused}
+	for _, class := range c.Keep {
+		redactor.Keep |= classes[class]
+	}
+	return redactor
+}
