@@ -21,6 +21,8 @@ type Session struct {
 	Start, End time.Time
 	// Project is that of the first of its agents to have one.
 	Project string
+	// Partial is set by a history that lacks some of the session's records.
+	Partial bool
 	// Tops are the agents with no proven parent: the root first, then the
 	// unlinked ones.
 	Tops []*Agent

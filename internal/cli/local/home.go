@@ -32,6 +32,9 @@ func DefaultHome() (Home, error) {
 // Linked is the folder with the linked logs and spans, which `tree` reads.
 func (h Home) Linked() string { return filepath.Join(string(h), "linked") }
 
+// History is the file with the history.
+func (h Home) History() string { return filepath.Join(string(h), "history.db") }
+
 func (h Home) agentTraces() string { return filepath.Join(string(h), "agent-traces") }
 
 func (h Home) state() string { return filepath.Join(string(h), "state") }

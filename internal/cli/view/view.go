@@ -5,7 +5,6 @@ package view
 import (
 	"cmp"
 	"iter"
-	"slices"
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
@@ -87,24 +86,12 @@ func (n *Node) totalUnknown() bool { return n.UsageUnknown && n.TotalCost.Calls(
 func (o Options) shows(node *Node) bool { return !o.Failed || node.FailureBelow }
 
 // Failed tells whether any turn of the agent failed, or a spawn of its was refused.
-func Failed(agent *agenttree.Agent) bool {
-	return agent.Outcome == outcomeFailed || slices.ContainsFunc(agent.Steps, func(step agenttree.Step) bool {
-		return isFailedTurn(step) || step.SpawnStatus == spawnFailed
-	})
-}
+func Failed(agent *agenttree.Agent) bool { return agent.Failed() }
 
 // LacksEdge tells whether the agent should have an exact edge and has none.
-func LacksEdge(agent *agenttree.Agent) bool {
-	return agent.Gap != "" && agent.Gap != agenttree.GapInternal && !isIdle(agent)
-}
+func LacksEdge(agent *agenttree.Agent) bool { return agent.LacksEdge() }
 
-// isIdle tells whether a thread of unknown origin did nothing at all. An
-// interrupt in the middle of a spawn leaves such a thread. Had the spawn
-// succeeded, its call would show that a child is missing.
-func isIdle(agent *agenttree.Agent) bool {
-	return agent.Gap == agenttree.GapUnknownOrigin && agent.Outcome == "" &&
-		len(agent.Steps)+len(agent.Children) == 0 && agent.Own == agenttree.Tokens{}
-}
+func isIdle(agent *agenttree.Agent) bool { return agent.Idle() }
 
 // isInterrupted tells whether a spawn was cut short before it had a child.
 func isInterrupted(spawn agenttree.Step) bool {

@@ -1,0 +1,15 @@
+// Package history keeps what Codex has exported, without content, in one
+// SQLite file that several processes write and read at once.
+//
+// A record takes three steps, and any process may take the last two:
+//
+//	append  A Recorder puts each export into the inbox, as it is: one insert.
+//	file    Records that share an ID go into one bundle, as compressed chunks.
+//	        A bundle has all that is known of a session, and most often of just one.
+//	index   agenttree builds the bundle's tree. Its sessions, agents and model
+//	        calls replace the bundle's rows in the tables that answer queries.
+//
+// The records are the truth, and every tree is built from them when it is
+// read. Since rows are replaced and never added to, a record that arrives twice
+// counts once. Prices are not stored.
+package history

@@ -1,0 +1,108 @@
+// Package historyprocessor records what passes through it in the local history.
+//
+// It is a processor, and not an exporter, so that it can stand before
+// spawn_link: a record that waits there for evidence is in the history at once.
+// It belongs to the otelcol-codex distribution alone.
+package historyprocessor
+
+import (
+	"context"
+	"errors"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/collector/pipeline"
+	"go.opentelemetry.io/collector/processor"
+	"go.opentelemetry.io/collector/processor/processorhelper"
+	"go.uber.org/zap"
+
+	"github.com/spawnlink/otelcol-codex/internal/history"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/health"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/shared"
+)
+
+// Config is the processor's settings.
+type Config struct {
+	// Path is the database file.
+	Path string `mapstructure:"path"`
+	// MaxSizeMiB is the size past which the oldest sessions go. The file
+	// remembers it, and 0 leaves it as it is.
+	MaxSizeMiB int32 `mapstructure:"max_size_mib"`
+}
+
+// Validate implements xconfmap.Validator.
+func (c *Config) Validate() error {
+	if c.Path == "" {
+		return errors.New("path must name the history's file")
+	}
+	if c.MaxSizeMiB < 0 {
+		return errors.New("max_size_mib must not be negative")
+	}
+	return nil
+}
+
+// NewFactory returns the factory of the processor `history`.
+func NewFactory() processor.Factory {
+	f := new(factory)
+	return processor.NewFactory(component.MustNewType("history"), func() component.Config { return &Config{} },
+		processor.WithLogs(f.createLogs, component.StabilityLevelAlpha),
+		processor.WithTraces(f.createTraces, component.StabilityLevelAlpha))
+}
+
+type factory struct{ recordings shared.Registry[*recording] }
+
+func (f *factory) createLogs(ctx context.Context, settings processor.Settings, config component.Config, next consumer.Logs) (processor.Logs, error) {
+	share, err := f.join(settings, config, pipeline.SignalLogs)
+	if err != nil {
+		return nil, err
+	}
+	return processorhelper.NewLogs(ctx, settings, config, next, func(_ context.Context, logs plog.Logs) (plog.Logs, error) {
+		share.State.recorder.AddLogs(logs)
+		return logs, nil
+	}, options(share)...)
+}
+
+func (f *factory) createTraces(ctx context.Context, settings processor.Settings, config component.Config, next consumer.Traces) (processor.Traces, error) {
+	share, err := f.join(settings, config, pipeline.SignalTraces)
+	if err != nil {
+		return nil, err
+	}
+	return processorhelper.NewTraces(ctx, settings, config, next, func(_ context.Context, traces ptrace.Traces) (ptrace.Traces, error) {
+		share.State.recorder.AddTraces(traces)
+		return traces, nil
+	}, options(share)...)
+}
+
+func (f *factory) join(settings processor.Settings, config component.Config, signal pipeline.Signal) (*shared.Share[*recording], error) {
+	return f.recordings.Join(settings.ID, config, signal, func(*health.Status) (*recording, error) {
+		return &recording{config: config.(*Config), logger: settings.Logger}, nil
+	})
+}
+
+func options(share *shared.Share[*recording]) []processorhelper.Option {
+	return []processorhelper.Option{
+		processorhelper.WithStart(share.Start), processorhelper.WithShutdown(share.Shutdown),
+		processorhelper.WithCapabilities(consumer.Capabilities{MutatesData: false}),
+	}
+}
+
+// recording is what the two signals share.
+type recording struct {
+	config   *Config
+	logger   *zap.Logger
+	recorder *history.Recorder
+}
+
+func (r *recording) Start(ctx context.Context, _ component.Host) (err error) {
+	r.recorder, err = history.StartRecorder(ctx, r.config.Path, int64(r.config.MaxSizeMiB)<<20, r.logger)
+	return err
+}
+
+func (r *recording) Shutdown(ctx context.Context) error {
+	if r.recorder == nil {
+		return nil
+	}
+	return r.recorder.Close(ctx)
+}

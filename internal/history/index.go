@@ -1,0 +1,155 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/price"
+)
+
+// pace is how long a bundle rests, for each of its records, before it is
+// indexed again. Indexing takes about 5 µs a record, so a live session costs a
+// fixed share of the time that it runs, however long it gets.
+type pace time.Duration
+
+const (
+	atOnce    pace = 0
+	watching       = pace(50 * time.Microsecond)
+	unhurried      = pace(2 * time.Millisecond)
+)
+
+// bundlesAtOnce is how many are indexed in one transaction.
+const bundlesAtOnce = 32
+
+// refresh takes every step that is due.
+func (d *database) refresh(ctx context.Context, p pace) error {
+	if err := d.salvage(ctx); err != nil {
+		return err
+	}
+	if err := d.fileInbox(ctx); err != nil {
+		return err
+	}
+	var due []bundleID
+	if err := d.read(ctx, func(t *transaction) {
+		due = column[bundleID](t, `SELECT id FROM bundle WHERE indexed < records AND abs(? - indexed_at) >= records * ?`,
+			toMicros(time.Now()), time.Duration(p).Microseconds())
+	}); err != nil {
+		return err
+	}
+	for bundles := range slices.Chunk(due, bundlesAtOnce) {
+		if err := d.index(ctx, bundles); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// index builds the trees without the write lock, so that a long session delays no writer.
+func (d *database) index(ctx context.Context, bundles []bundleID) error {
+	type built struct {
+		bundle  bundleID
+		records int64
+		tree    *agenttree.Tree
+	}
+	var all []built
+	if err := d.read(ctx, func(t *transaction) {
+		for _, bundle := range bundles {
+			if records := t.number(`SELECT records FROM bundle WHERE id = ? AND indexed < records`, bundle); records > 0 {
+				all = append(all, built{bundle, records, t.build(bundle, nil)})
+			}
+		}
+	}); err != nil || len(all) == 0 {
+		return err
+	}
+	return d.write(ctx, func(t *transaction) {
+		revision := t.nextRevision()
+		for _, b := range all {
+			// Meanwhile another process may have merged it, pruned it, or indexed more of it.
+			if t.number(`UPDATE bundle SET indexed = ?1, indexed_at = ?2 WHERE id = ?3 AND indexed < ?1 RETURNING 1`,
+				b.records, toMicros(time.Now()), b.bundle) == 0 {
+				continue
+			}
+			t.exec(`DELETE FROM session WHERE bundle = ?`, b.bundle)
+			// At so early a time, every open turn counts as running.
+			b.tree.Derive(price.Table{}, time.Unix(1, 0))
+			for _, session := range b.tree.Sessions {
+				t.addSession(b.bundle, revision, session)
+			}
+		}
+	})
+}
+
+func (t *transaction) nextRevision() Revision {
+	return Revision(t.number(`UPDATE state SET revision = revision + 1 RETURNING revision`))
+}
+
+func (t *transaction) addSession(bundle bundleID, revision Revision, session *agenttree.Session) {
+	var agents, failed, failedCalls, unlinked int
+	var runningUntil micros
+	for agent := range session.Agents() {
+		agents++
+		if agent.Failed() {
+			failed++
+		}
+		if agent.LacksEdge() {
+			unlinked++
+		}
+		for _, step := range agent.Steps {
+			if step.Kind != agenttree.StepTurn && step.Cause.Type != "" {
+				failedCalls++
+			}
+		}
+		if session.Running {
+			runningUntil = max(runningUntil, toMicros(agent.LastHeard.Add(agenttree.HeardLately)))
+		}
+	}
+	id := t.exec(`INSERT INTO session VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		bundle, revision, Key(session), session.Project, toMicros(session.Start), toMicros(session.End), runningUntil,
+		session.Tops[0].Outcome, session.Side() != "", session.Partial, agents, failed, failedCalls, unlinked)
+	t.exec(`INSERT INTO session_words VALUES (?, ?)`, id, words(session))
+	for agent := range session.Agents() {
+		t.addAgent(id, agent)
+	}
+}
+
+func (t *transaction) addAgent(session int64, agent *agenttree.Agent) {
+	id := t.exec(`INSERT INTO agent VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		session, agent.ID, agent.ParentID, agent.SpawnCallID, agent.Name, role(agent), agent.Model,
+		agent.Outcome, agent.Cause.Type, toMicros(agent.Start), toMicros(agent.End))
+	for _, step := range agent.Steps {
+		if step.Kind == agenttree.StepModel && step.UsageKnown {
+			t.exec(`INSERT INTO model_call VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+				id, toMicros(step.End), step.Name, step.Tier, step.Effort, step.Background,
+				step.Tokens.Input, step.Tokens.Cached, step.Tokens.CacheWrite, step.Tokens.Output, step.Tokens.Reasoning)
+		}
+	}
+}
+
+// role tells an agent's place where Codex gave it no role.
+func role(agent *agenttree.Agent) string {
+	place := ""
+	switch {
+	case agent.ID == agent.SessionID:
+		place = "root"
+	case agent.SessionID != "" || agent.ParentID != "":
+		place = "subagent"
+	}
+	return cmp.Or(string(agent.Side), agent.Role, place)
+}
+
+// words is what Find searches: each once, in lower case, on a line of its own.
+func words(session *agenttree.Session) string {
+	var all []string
+	for agent := range session.Agents() {
+		all = append(all, agent.ID, agent.Name, agent.Role, agent.Model, agent.Outcome, agent.Cause.Type)
+		for _, step := range agent.Steps {
+			all = append(all, step.CallID, step.Name, step.Cause.Type)
+		}
+	}
+	slices.Sort(all)
+	return strings.ToLower(strings.Join(slices.Compact(all), "\n"))
+}

@@ -1,0 +1,38 @@
+package history
+
+import "context"
+
+// defaultMaxSize holds until a Recorder is given another.
+const defaultMaxSize = 1 << 30
+
+// prune deletes whole bundles, the longest silent first, until the file is within its limit.
+func (d *database) prune(ctx context.Context) error {
+	var over bool
+	err := d.read(ctx, func(t *transaction) { over = t.overLimit() })
+	for err == nil && over {
+		err = d.write(ctx, func(t *transaction) {
+			oldest := column[bundleID](t, `SELECT id FROM bundle ORDER BY ended LIMIT ?`, bundlesAtOnce)
+			for _, bundle := range oldest {
+				if !t.overLimit() {
+					break
+				}
+				// Should a session be resumed, its start is then known to be missing.
+				for _, session := range column[string](t, `SELECT key FROM session WHERE bundle = ?`, bundle) {
+					t.exec(`INSERT OR IGNORE INTO lost VALUES (?)`, idKey(session))
+				}
+				t.exec(`DELETE FROM bundle WHERE id = ?`, bundle)
+			}
+			t.nextRevision()
+			for range t.rows(`PRAGMA incremental_vacuum`) {
+				continue // Each step gives one page back.
+			}
+			over = len(oldest) > 0 && t.overLimit()
+		})
+	}
+	return err
+}
+
+func (t *transaction) overLimit() bool {
+	pages := t.number(`PRAGMA page_count`) - t.number(`PRAGMA freelist_count`)
+	return pages*t.number(`PRAGMA page_size`) > t.number(`SELECT max_size FROM state`)
+}

@@ -1,0 +1,168 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/price"
+)
+
+// query reads once the index has all that was stored. If the index cannot be
+// written, as on a full disk, it warns and reads what there is. It may run
+// work twice.
+func (s *Store) query(ctx context.Context, work func(*transaction)) error {
+	return s.queryAt(ctx, atOnce, work)
+}
+
+func (s *Store) queryAt(ctx context.Context, p pace, work func(*transaction)) error {
+	return s.use(ctx, func(d *database) error {
+		err := d.refresh(ctx, p)
+		if isDamage(err) || ctx.Err() != nil {
+			return cmp.Or(err, ctx.Err())
+		}
+		if wasBehind := s.behind.Swap(err != nil); err != nil && !wasBehind {
+			s.warn("The latest records are left out, as the history cannot be written: " + err.Error())
+		}
+		return d.read(ctx, work)
+	})
+}
+
+// Revision grows whenever the answer to a query may have changed.
+type Revision int64
+
+// Revision is cheap enough to poll. It follows a session of 20,000 records
+// within a second, and a longer one more slowly in proportion.
+func (s *Store) Revision(ctx context.Context) (revision Revision, err error) {
+	err = s.queryAt(ctx, watching, func(t *transaction) { revision = Revision(t.number(`SELECT revision FROM state`)) })
+	return revision, err
+}
+
+// LastHeard returns when a collector last received a record of Codex's, or the zero time.
+func (s *Store) LastHeard(ctx context.Context) (time.Time, error) {
+	var heard micros
+	err := s.read(ctx, func(t *transaction) {
+		heard = micros(t.number(`SELECT max(heard, (SELECT coalesce(max(received), 0) FROM inbox)) FROM state`))
+	})
+	return heard.time(), err
+}
+
+// Filter chooses sessions. The zero Filter takes all.
+type Filter struct {
+	// ID is the start or the end of the session's ID or of an agent's.
+	ID string
+	// Project is a project's whole name, in any case.
+	Project string
+	// Since keeps the sessions that were active since then, or have no times.
+	Since time.Time
+	// Failed keeps the sessions with an agent that failed.
+	Failed bool
+	// NoSide leaves out the sessions that are only a side thread.
+	NoSide bool
+	// Limit keeps so many of the most recently active.
+	Limit int
+}
+
+// clauses returns the rest of a SELECT from the table of sessions.
+func (f Filter) clauses() (string, []any) {
+	conditions, args := []string{"true"}, []any(nil)
+	where := func(condition string, values ...any) {
+		conditions, args = append(conditions, condition), append(args, values...)
+	}
+	if f.ID != "" {
+		where(`(substr(key, 1, length(?1)) = ?1 OR substr(key, -length(?1)) = ?1 OR id IN (
+			SELECT session FROM agent WHERE substr(thread, 1, length(?1)) = ?1 OR substr(thread, -length(?1)) = ?1))`, f.ID)
+	}
+	if f.Project != "" {
+		where(`project = ? COLLATE NOCASE`, f.Project)
+	}
+	if !f.Since.IsZero() {
+		where(`(ended >= ? OR ended = 0)`, toMicros(f.Since))
+	}
+	if f.Failed {
+		where(`failed > 0`)
+	}
+	if f.NoSide {
+		where(`NOT side`)
+	}
+	return ` FROM session WHERE ` + strings.Join(conditions, ` AND `) + ` ORDER BY ended DESC LIMIT ?`, append(args, cmp.Or(f.Limit, -1))
+}
+
+// Keys returns the keys of some sessions, the most recently active first.
+func (s *Store) Keys(ctx context.Context, filter Filter) (keys []string, err error) {
+	clauses, args := filter.clauses()
+	err = s.query(ctx, func(t *transaction) { keys = column[string](t, `SELECT key`+clauses, args...) })
+	return keys, err
+}
+
+// Count returns the number of sessions.
+func (s *Store) Count(ctx context.Context) (count int, err error) {
+	err = s.query(ctx, func(t *transaction) { count = int(t.number(`SELECT count(*) FROM session`)) })
+	return count, err
+}
+
+// Find returns the keys of the sessions in which the text, in any case, is
+// part of an ID, a name, a role, a model, an outcome or a cause.
+func (s *Store) Find(ctx context.Context, text string) (keys []string, err error) {
+	err = s.query(ctx, func(t *transaction) {
+		keys = column[string](t, `SELECT key FROM session_words JOIN session ON id = session WHERE instr(words, ?) ORDER BY ended DESC`, strings.ToLower(text))
+	})
+	return keys, err
+}
+
+// Session sums up a session, with no need to build its tree.
+type Session struct {
+	// Key is what Key gives for it.
+	Key        string
+	Project    string
+	Start, End time.Time
+	// State is agenttree.StateRunning, or else the outcome of its top agent.
+	State string
+	// Side is set if it is only a side thread, and Partial if some of its records are missing.
+	Side, Partial bool
+	// Agents counts them all, Failed those that failed, and Unlinked those that lack an edge.
+	Agents, Failed, Unlinked int
+	// FailedCalls counts the model and tool calls that have a cause.
+	FailedCalls int
+	// Revision is the history's when the session last changed.
+	Revision Revision
+	// Totals leaves out the calls that summarise old sessions, as the tree does.
+	Totals
+}
+
+// Sessions returns some sessions, the most recently active first.
+func (s *Store) Sessions(ctx context.Context, filter Filter, prices price.Table) (sessions []Session, err error) {
+	clauses, args := filter.clauses()
+	now := toMicros(time.Now())
+	err = s.query(ctx, func(t *transaction) {
+		sessions = nil
+		var ids []int64
+		places := map[int64]int{}
+		for scan := range t.rows(`
+			SELECT id, key, project, started, ended, running_until, outcome, side, partial, agents, failed, unlinked, failed_calls, revision`+clauses, args...) {
+			var session Session
+			var id int64
+			var start, end, runningUntil micros
+			scan(&id, &session.Key, &session.Project, &start, &end, &runningUntil, &session.State, &session.Side, &session.Partial,
+				&session.Agents, &session.Failed, &session.Unlinked, &session.FailedCalls, &session.Revision)
+			session.Start, session.End = start.time(), end.time()
+			if now < runningUntil {
+				session.State = agenttree.StateRunning
+			}
+			ids, places[id], sessions = append(ids, id), len(sessions), append(sessions, session)
+		}
+		var c call
+		var id int64
+		columns := append(c.columns(), &id)
+		for scan := range t.rows(`
+			SELECT `+callColumns+`, session FROM agent JOIN model_call AS call ON call.agent = agent.id
+			WHERE session IN (SELECT value FROM json_each(?)) AND NOT background`, list(ids)) {
+			if scan(columns...) {
+				sessions[places[id]].add(c.totals(prices))
+			}
+		}
+	})
+	return sessions, err
+}

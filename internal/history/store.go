@@ -1,0 +1,143 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// Store is the history at one path, and is safe for concurrent use. It makes
+// the file at first use, and again if the file is deleted or found damaged.
+type Store struct {
+	path string
+	warn func(string)
+
+	mu   sync.Mutex
+	open *database
+	// behind is set while queries cannot bring the index up to date.
+	behind atomic.Bool
+}
+
+// New returns the history at path. warn is told when a damaged file is set aside.
+func New(path string, warn func(message string)) *Store {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	return &Store{path: path, warn: warn}
+}
+
+// Close releases the file.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.release()
+}
+
+func (s *Store) release() error {
+	open := s.open
+	if s.open = nil; open == nil {
+		return nil
+	}
+	return open.pool.Close()
+}
+
+// use runs work on the file that is at the path now. If that proves damaged,
+// it runs it again on a new one.
+func (s *Store) use(ctx context.Context, work func(*database) error) error {
+	d, err := s.current(ctx)
+	if err == nil {
+		err = work(d)
+	}
+	if isDamage(err) {
+		if d, err = s.replace(ctx, d, err); err == nil {
+			err = work(d)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", s.path, err)
+	}
+	return nil
+}
+
+func (s *Store) read(ctx context.Context, work func(*transaction)) error {
+	return s.use(ctx, func(d *database) error { return d.read(ctx, work) })
+}
+
+func (s *Store) write(ctx context.Context, work func(*transaction)) error {
+	return s.use(ctx, func(d *database) error { return d.write(ctx, work) })
+}
+
+// current returns the database even with an error that shows it damaged.
+func (s *Store) current(ctx context.Context) (d *database, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.open != nil && s.open.isAt(s.path) {
+		return s.open, nil
+	}
+	err = s.exclusively(ctx, func() error {
+		d, err = s.reopen(ctx)
+		return err
+	})
+	return d, err
+}
+
+// exclusively keeps other processes from making or moving the file meanwhile.
+func (s *Store) exclusively(ctx context.Context, work func() error) error {
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(s.path + ".lock")
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+		return err
+	}
+	return errors.Join(work(), lock.Unlock())
+}
+
+func (s *Store) reopen(ctx context.Context) (*database, error) {
+	_ = s.release() // That file is gone.
+	if err := createFile(s.path); err != nil {
+		return nil, err
+	}
+	d, err := connect(s.path)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.prepare(ctx); err != nil {
+		return d, errors.Join(err, d.pool.Close())
+	}
+	s.open = d
+	return d, nil
+}
+
+// replace sets a damaged file aside, unless someone else already has, and opens the new one.
+func (s *Store) replace(ctx context.Context, damaged *database, cause error) (d *database, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err = s.exclusively(ctx, func() error {
+		if !damaged.isAt(s.path) {
+			d, err = s.reopen(ctx)
+			return err
+		}
+		_ = s.release() // It is known to be damaged.
+		aside := s.path + ".damaged-" + time.Now().UTC().Format("20060102T150405.000")
+		for _, ending := range append([]string{""}, companions...) {
+			if err := os.Rename(s.path+ending, aside+ending); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+		s.warn(fmt.Sprintf("The history was damaged (%v), and is set aside as %s. A new one takes the sessions that can still be read.", cause, aside))
+		if d, err = s.reopen(ctx); err != nil {
+			return err
+		}
+		return d.write(ctx, func(t *transaction) { t.exec(`INSERT INTO salvage VALUES (?, 0)`, filepath.Base(aside)) })
+	})
+	return d, err
+}

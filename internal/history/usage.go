@@ -1,0 +1,164 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/price"
+)
+
+// Totals is the sum of some model calls.
+type Totals struct {
+	Tokens agenttree.Tokens
+	Cost   agenttree.Cost
+}
+
+func (t *Totals) add(more Totals) {
+	t.Tokens, t.Cost = t.Tokens.Plus(more.Tokens), t.Cost.Plus(more.Cost)
+}
+
+// call is a row of model_call.
+type call struct {
+	ended       int64
+	model, tier string
+	tokens      agenttree.Tokens
+}
+
+const callColumns = `call.ended, call.model, tier, input, cached, cache_write, output, reasoning`
+
+func (c *call) columns() []any {
+	return []any{&c.ended, &c.model, &c.tier, &c.tokens.Input, &c.tokens.Cached, &c.tokens.CacheWrite, &c.tokens.Output, &c.tokens.Reasoning}
+}
+
+func (c *call) totals(prices price.Table) Totals {
+	step := agenttree.Step{Kind: agenttree.StepModel, Name: c.model, Tier: c.tier, End: micros(c.ended).time(), Tokens: c.tokens, UsageKnown: true}
+	return Totals{c.tokens, step.Price(prices)}
+}
+
+// Dimension is something that model calls can be grouped by.
+type Dimension string
+
+// The dimensions. A day is named like 2026-01-31, a week by its Monday, a
+// month like 2026-01, and a session by its Key.
+const (
+	ByDay     Dimension = "day"
+	ByWeek    Dimension = "week"
+	ByMonth   Dimension = "month"
+	ByProject Dimension = "project"
+	ByModel   Dimension = "model"
+	BySession Dimension = "session"
+	ByRole    Dimension = "role"
+)
+
+// Dimensions lists them all.
+func Dimensions() []Dimension {
+	return []Dimension{ByDay, ByWeek, ByMonth, ByProject, ByModel, BySession, ByRole}
+}
+
+// IsTime reports whether it is a day, a week or a month.
+func (d Dimension) IsTime() bool { return d == ByDay || d == ByWeek || d == ByMonth }
+
+// ownerColumns are the dimensions that a call has from its agent or its session.
+var ownerColumns = map[Dimension]string{
+	ByProject: `project`,
+	BySession: `key`,
+	ByRole:    `iif(background, '` + string(agenttree.SideBackground) + `', role)`,
+}
+
+// UsageQuery chooses and groups model calls, by the time at which each ended.
+type UsageQuery struct {
+	By []Dimension
+	// Since is included and Until is not. The zero time sets no bound.
+	Since, Until time.Time
+	// Project is a project's whole name, in any case.
+	Project string
+	// Location is where the days are. The default is local time.
+	Location *time.Location
+}
+
+// Usage is the answer to a UsageQuery.
+type Usage struct {
+	// Rows are ordered by Key.
+	Rows  []UsageRow
+	Total Totals
+	// Partial counts the sessions in that time of which some records are missing.
+	Partial int
+}
+
+// UsageRow is the calls that agree in every dimension.
+type UsageRow struct {
+	// Key has a value for each dimension, which is empty if it is unknown.
+	Key []string
+	Totals
+}
+
+// Usage adds model calls up, each at its own price.
+func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table) (usage Usage, err error) {
+	var c call
+	days := calendar{location: cmp.Or(query.Location, time.Local)}
+	values := make([]string, len(query.By))
+	selected, columns, joined := callColumns, c.columns(), query.Project != ""
+	for i, dimension := range query.By {
+		if name, ok := ownerColumns[dimension]; ok {
+			selected, columns, joined = selected+", "+name, append(columns, &values[i]), true
+		}
+	}
+	const inProject = ` AND (?3 = '' OR project = ?3 COLLATE NOCASE)`
+	statement := `SELECT ` + selected + ` FROM model_call AS call WHERE call.ended >= ?1 AND call.ended < ?2 AND ?3 = ''`
+	if joined {
+		statement = `SELECT ` + selected + ` FROM model_call AS call CROSS JOIN agent ON agent.id = agent CROSS JOIN session ON session.id = session
+			WHERE call.ended >= ?1 AND call.ended < ?2` + inProject
+	}
+	args := []any{toMicros(query.Since), cmp.Or(toMicros(query.Until), math.MaxInt64), query.Project}
+
+	err = s.query(ctx, func(t *transaction) {
+		usage = Usage{Partial: int(t.number(`SELECT count(*) FROM session WHERE partial AND ended >= ?1 AND started < ?2`+inProject, args...))}
+		places := map[string]int{}
+		for scan := range t.rows(statement, args...) {
+			scan(columns...)
+			for i, dimension := range query.By {
+				if dimension == ByModel {
+					values[i] = c.model
+				} else if dimension.IsTime() {
+					values[i] = days.name(dimension, micros(c.ended))
+				}
+			}
+			name := strings.Join(values, "\x00")
+			if _, known := places[name]; !known {
+				places[name], usage.Rows = len(usage.Rows), append(usage.Rows, UsageRow{Key: slices.Clone(values)})
+			}
+			totals := c.totals(prices)
+			usage.Rows[places[name]].add(totals)
+			usage.Total.add(totals)
+		}
+	})
+	slices.SortFunc(usage.Rows, func(a, b UsageRow) int { return slices.Compare(a.Key, b.Key) })
+	return usage, err
+}
+
+// calendar names the day, week and month of a time. It remembers the last day, as calls come in runs.
+type calendar struct {
+	location  *time.Location
+	year, day int
+	names     map[Dimension]string
+}
+
+func (c *calendar) name(dimension Dimension, at micros) string {
+	if at == 0 {
+		return ""
+	}
+	local := at.time().In(c.location)
+	if year, day := local.Year(), local.YearDay(); year != c.year || day != c.day {
+		// In UTC, no change of the clocks can move the date.
+		date := time.Date(year, time.January, day, 0, 0, 0, 0, time.UTC)
+		monday := date.AddDate(0, 0, -(int(date.Weekday())+6)%7)
+		c.year, c.day = year, day
+		c.names = map[Dimension]string{ByDay: date.Format(time.DateOnly), ByWeek: monday.Format(time.DateOnly), ByMonth: date.Format("2006-01")}
+	}
+	return c.names[dimension]
+}
