@@ -1,48 +1,49 @@
 package durability
 
 import (
-	"os"
-	"path/filepath"
-	"strconv"
+	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+
+	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
 // limitFiles makes the collector's writes past a size fail. Unlike max_size, it
 // can be lifted while the collector runs.
 func (r *rig) limitFiles(size uint64) {
 	r.t.Helper()
-	own, err := os.Stat(r.dir)
-	require.NoError(r.t, err)
-	links, err := filepath.Glob("/proc/[0-9]*/cwd")
-	require.NoError(r.t, err)
-	for _, link := range links {
-		if dir, err := os.Stat(link); err == nil && os.SameFile(own, dir) {
-			pid, err := strconv.Atoi(filepath.Base(filepath.Dir(link)))
-			require.NoError(r.t, err)
-			require.NoError(r.t, unix.Prlimit(pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
-			return
-		}
-	}
-	require.FailNow(r.t, "no process runs in the collector's directory")
+	require.NoError(r.t, unix.Prlimit(r.Pid(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
 }
 
-func TestShutdownAfterTheDiskHasMissedChanges(t *testing.T) {
+func TestWhatCameWhileTheDiskWasFullSurvivesALaterCrash(t *testing.T) {
 	t.Parallel()
-	// Their outputs are more than the 16 MiB of changes that wait for a failing disk.
-	const calls, perBatch, outputBytes = 1500, 100, 16 << 10
-	r := start(t, withAgentTrace, "{processors: {spawn_link: {ttl: 1ms, storage: null}}, connectors: {agent_trace: {capture_content: true}}}")
-	r.limitFiles(128 << 10)
-	var orphans orphanage
-	for len(orphans.agents) < calls {
-		r.Send(t, orphans.batch(perBatch, outputBytes))
-		r.awaitRelease()
+	run, r := capture.Load(t, nested), start(t, withAgentTrace)
+	r.limitFiles(32 << 10)
+	var all capture.Capture
+	for n := range 8 {
+		session := collectortest.Fresh(run, n)
+		all.Requests = append(all.Requests, session.Requests...)
+		all.Truth.Agents = append(all.Truth.Agents, session.Truth.Agents...)
 	}
+	r.records.SetStatus(http.StatusServiceUnavailable)
+	r.agents.SetStatus(http.StatusServiceUnavailable)
+	r.Send(t, newestFirst(all.Requests)...)
+	const components = 2
+	r.await("both have met the full disk", func() bool { return strings.Count(r.Output(), "Storage fails") == components })
 	r.limitFiles(unix.RLIM_INFINITY)
-	r.await("the disk is used again", func() bool { return strings.Contains(r.Output(), "Storage works again") })
+	r.await("both use the disk again", func() bool { return strings.Count(r.Output(), "Storage works again") == components })
+
+	r.Kill()
+	r.records.SetStatus(http.StatusOK)
+	r.agents.SetStatus(http.StatusOK)
+	r.Restart()
+	r.awaitRelease()
 	r.closeSessions()
-	require.Len(t, toolCalls(r.agents.Spans()), calls)
+	requireAtLeastOnce(t, all.Requests, received(r.records))
+	requireFullLineage(t, received(r.records), all.Truth.Agents)
+	requireEveryCallAndToken(t, all, r.agents.Spans())
 }

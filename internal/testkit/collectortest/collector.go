@@ -53,7 +53,7 @@ func Binary(tb testing.TB) string {
 // dependOnSources makes `go test` drop its cached result when the binary's
 // sources change: it tracks the files that a test looks at, not those of `go build`.
 func dependOnSources() {
-	for _, name := range []string{"go.mod", "cmd", "connector", "internal", "processor"} {
+	for _, name := range []string{"go.mod", "cmd", "connector", "extension", "internal", "processor"} {
 		_ = filepath.WalkDir(filepath.Join(Root(), name), func(string, fs.DirEntry, error) error { return nil })
 	}
 }

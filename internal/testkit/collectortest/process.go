@@ -121,6 +121,9 @@ func (p *Process) WaitReady() {
 	}
 }
 
+// Pid returns the process ID of the latest run.
+func (p *Process) Pid() int { return p.cmd.Process.Pid }
+
 // Signal sends a signal and does not wait.
 func (p *Process) Signal(signal os.Signal) {
 	p.tb.Helper()
