@@ -120,7 +120,7 @@ func inBoth(dialect Dialect) map[string]scenario {
 					{Calls: []Call{Interrupt("stuck")}, Started: []string{"stuck"}, Delay: time.Second},
 					After("ok", "broken"),
 				},
-				"ok": {shell, {}}, "broken": {{Fail: true}}, "stuck": {{Hang: true}},
+				"ok": {shell, {}}, "broken": {{Fail: BadRequest}}, "stuck": {{Hang: true}},
 			},
 			outcomes: map[string]string{"ok": "completed", "broken": "failed", "stuck": "interrupted"},
 		},
@@ -178,6 +178,19 @@ func onlyV2() map[string]scenario {
 		"code-shell": {
 			about:  "The nested tree on the WebSocket transport, with its commands run from code-mode scripts.",
 			agents: 4, websocket: true, script: nestedBut(Script{"b": {inCode, inCode, {}}, "a1": {inCode, {}}}),
+		},
+		"streamed": {
+			about:  "The nested tree as OpenAI serves it: over a WebSocket, in Fast mode.",
+			agents: 4, websocket: true, script: nestedBut(nil), config: []string{`service_tier = "priority"`},
+		},
+		"streamed-errors": {
+			about:  "Over a WebSocket, five children meet five of the service's errors.",
+			agents: 6, websocket: true, waves: [][]turnRequest{{{"root", ""}}},
+			script: Script{
+				"root":  {spawns("limit", "context", "busy", "policy", "request"), After("limit", "context", "busy", "policy", "request")},
+				"limit": {{Fail: UsageLimit}}, "context": {{Fail: ContextFull}}, "busy": {{Fail: Overloaded}}, "policy": {{Fail: PolicyRefusal}}, "request": {{Fail: BadRequest}},
+			},
+			outcomes: map[string]string{"root": "completed", "limit": "failed", "context": "failed", "busy": "failed", "policy": "failed", "request": "failed"},
 		},
 		"content": {
 			about:  "The nested tree, with Codex set to log prompts and answers.",

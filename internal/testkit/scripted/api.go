@@ -30,11 +30,19 @@ type event struct {
 	Type     string    `json:"type"`
 	Item     *item     `json:"item,omitempty"`
 	Response *response `json:"response,omitempty"`
+
+	ItemID       string `json:"item_id,omitempty"`
+	Delta        string `json:"delta,omitempty"`
+	SummaryIndex *int   `json:"summary_index,omitempty"`
+
+	Status int      `json:"status,omitempty"`
+	Error  *Failure `json:"error,omitempty"`
 }
 
 type response struct {
-	ID    string `json:"id"`
-	Usage *usage `json:"usage,omitempty"`
+	ID    string   `json:"id"`
+	Usage *usage   `json:"usage,omitempty"`
+	Error *Failure `json:"error,omitempty"`
 }
 
 type usage struct {
@@ -42,20 +50,22 @@ type usage struct {
 	Output       int64 `json:"output_tokens"`
 	Total        int64 `json:"total_tokens"`
 	InputDetails struct {
-		Cached int64 `json:"cached_tokens"`
+		Cached     int64 `json:"cached_tokens"`
+		CacheWrite int64 `json:"cache_write_tokens"`
 	} `json:"input_tokens_details"`
 	OutputDetails struct {
 		Reasoning int64 `json:"reasoning_tokens"`
 	} `json:"output_tokens_details"`
 }
 
-// item is a message or a tool call.
+// item is reasoning, a message or a tool call.
 type item struct {
 	Type      string `json:"type"`
 	ID        string `json:"id,omitempty"`
 	Role      string `json:"role,omitempty"`
 	Phase     string `json:"phase,omitempty"`
-	Content   []text `json:"content,omitempty"`
+	Content   []text `json:"content,omitzero"`
+	Summary   []text `json:"summary,omitzero"`
 	CallID    string `json:"call_id,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name,omitempty"`
@@ -85,18 +95,11 @@ func functionCall[T any](namespace, name string, arguments T) item {
 }
 
 func finalAnswer(answer string) item {
-	return item{Type: "message", ID: newID("msg"), Role: "assistant", Phase: "final_answer", Content: []text{{"output_text", answer}}}
+	return item{Type: "message", Role: "assistant", Phase: "final_answer", Content: []text{{"output_text", answer}}}
 }
 
-// stream returns the events of one whole response.
-func stream(used usage, items ...item) []event {
-	used.Total = used.Input + used.Output
-	id := newID("resp")
-	events := []event{{Type: "response.created", Response: &response{ID: id}}}
-	for i := range items {
-		events = append(events, event{Type: "response.output_item.done", Item: &items[i]})
-	}
-	return append(events, event{Type: "response.completed", Response: &response{ID: id, Usage: &used}})
+func reasoning() item {
+	return item{Type: "reasoning", Summary: []text{{"summary_text", Canary + "-thought"}}}
 }
 
 func newID(prefix string) string { return prefix + "_" + rand.Text() }

@@ -28,13 +28,13 @@ const (
 	InternalPrefix = "internal_"
 )
 
-var (
-	labelPattern = regexp.MustCompile(`\[\[agent:(\w+)\]\]`)
-	errScripted  = errors.New("scripted failure")
-)
+var labelPattern = regexp.MustCompile(`\[\[agent:(\w+)\]\]`)
 
 // Model plays a script. It is an http.Handler.
 type Model struct {
+	// RefuseSockets, if set before the first request, is the answer to every WebSocket handshake.
+	RefuseSockets *Failure
+
 	dialect Dialect
 
 	mu     sync.Mutex
@@ -43,6 +43,8 @@ type Model struct {
 	agents []*capture.Agent
 	spawns []spawn
 	ended  map[string]int
+	// failed has the failure of each turn that has met one.
+	failed map[string]*Failure
 	// changed is closed and replaced when an agent starts or ends a turn.
 	changed chan struct{}
 }
@@ -51,7 +53,7 @@ type spawn struct{ child, caller, callID string }
 
 // New returns a model at the start of the script.
 func New(dialect Dialect, script Script) *Model {
-	return &Model{dialect: dialect, script: maps.Clone(script), ended: map[string]int{}, changed: make(chan struct{})}
+	return &Model{dialect: dialect, script: maps.Clone(script), ended: map[string]int{}, failed: map[string]*Failure{}, changed: make(chan struct{})}
 }
 
 // Truth returns the agents so far, and the spawns that made none. It has no
@@ -78,7 +80,16 @@ func (m *Model) Await(ctx context.Context, labels ...string) error {
 	return m.hold(ctx, Step{After: labels})
 }
 
-func (m *Model) respond(ctx context.Context, header http.Header, asked request) ([]event, error) {
+// respond refuses a request that makes no sense to the script as a bad one.
+func (m *Model) respond(ctx context.Context, header http.Header, asked request) []event {
+	events, err := m.follow(ctx, header, asked)
+	if err != nil {
+		return (&Failure{Status: http.StatusBadRequest, Message: err.Error()}).events()
+	}
+	return events
+}
+
+func (m *Model) follow(ctx context.Context, header http.Header, asked request) ([]event, error) {
 	if asked.Generate != nil && !*asked.Generate {
 		return stream(usage{Input: WarmupTokens}), nil
 	}
@@ -95,27 +106,35 @@ func (m *Model) respond(ctx context.Context, header http.Header, asked request) 
 	if err := m.hold(ctx, step); err != nil {
 		return nil, err
 	}
-	if len(step.Calls) == 0 {
-		time.AfterFunc(turnEndDelay, func() { m.endTurn(agent.Label) })
-	}
-	if step.Fail {
-		return nil, errScripted
-	}
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	turn := agent.Turns[len(agent.Turns)-1]
+	if len(step.Calls) == 0 && m.failed[turn] == nil {
+		time.AfterFunc(turnEndDelay, func() { m.endTurn(agent.Label) })
+	}
+	if step.Fail != nil {
+		m.failed[turn] = step.Fail
+		return step.Fail.events(), nil
+	}
 	var items []item
+	// Codex cuts a response short after its reasoning if a child's answer is
+	// waiting, and the step's calls would be lost. So a parent does not reason.
+	if !slices.ContainsFunc(m.spawns, func(made spawn) bool { return made.caller == agent.Label }) {
+		items = append(items, reasoning())
+	}
 	for _, call := range step.Calls {
 		items = append(items, call.item(m, agent.Label))
 	}
-	if len(items) == 0 {
-		items = []item{finalAnswer(Canary + "-answer of " + agent.Label)}
+	if len(step.Calls) == 0 {
+		items = append(items, finalAnswer(Canary+"-answer of "+agent.Label))
 	}
 	// Random counts tell a sum that is right from one that only looks so.
 	used := usage{Input: 2000 + rand.Int64N(7000), Output: 100 + rand.Int64N(800)}
-	used.InputDetails.Cached, used.OutputDetails.Reasoning = rand.Int64N(1000), rand.Int64N(100)
+	used.InputDetails.Cached, used.InputDetails.CacheWrite, used.OutputDetails.Reasoning = rand.Int64N(1000), rand.Int64N(1000), rand.Int64N(100)
 	agent.InputTokens += used.Input
 	agent.CachedTokens += used.InputDetails.Cached
+	agent.CacheWriteTokens += used.InputDetails.CacheWrite
 	agent.OutputTokens += used.Output
 	agent.ReasoningTokens += used.OutputDetails.Reasoning
 	return stream(used, items...), nil
@@ -147,6 +166,9 @@ func (m *Model) nextStep(header http.Header, asked request) (*capture.Agent, Ste
 	agent := m.agents[known]
 	if !slices.Contains(agent.Turns, turn.TurnID) {
 		agent.Turns = append(agent.Turns, turn.TurnID)
+	}
+	if failure := m.failed[turn.TurnID]; failure != nil {
+		return agent, Step{Fail: failure}, nil
 	}
 	steps := m.script[agent.Label]
 	if len(steps) == 0 || cmp.Or(turn.Kind, "turn") != "turn" {

@@ -35,34 +35,61 @@ func ask(t *testing.T, m *Model, thread, label string) (events []event) {
 	return events
 }
 
+// results returns a response's whole items, and its usage.
+func results(events []event) (items []*item, used *usage) {
+	for _, e := range events {
+		if e.Type == "response.output_item.done" {
+			items = append(items, e.Item)
+		}
+	}
+	return items, events[len(events)-1].Response.Usage
+}
+
+func TestEachItemIsStreamed(t *testing.T) {
+	counts := map[string]int{}
+	for _, e := range ask(t, New(V2, Script{"root": {Do(Shell("a"), Shell("b"))}}), "t-root", "root") {
+		counts[e.Type]++
+	}
+	assert.Equal(t, deltas, counts["response.reasoning_summary_text.delta"])
+	assert.Equal(t, 2*deltas, counts["response.function_call_arguments.delta"])
+}
+
+func TestARetryMeetsTheSameFailure(t *testing.T) {
+	m := New(V2, Script{"root": {{Fail: Overloaded}, Do(Shell("never"))}})
+	for range 2 {
+		assert.Equal(t, Overloaded, ask(t, m, "t-root", "root")[1].Response.Error)
+	}
+}
+
 func TestTruthFollowsLabelsNotOrder(t *testing.T) {
 	m := New(V2, Script{"root": {Do(Spawn{Label: "a"}, Spawn{Label: "b"}, Spawn{Label: "never"})}})
-	calls := ask(t, m, "t-root", "root")
-	require.Len(t, calls, 5)
-	answer := ask(t, m, "t-b", "b")
+	calls, _ := results(ask(t, m, "t-root", "root"))
+	require.Len(t, calls, 4)
+	_, used := results(ask(t, m, "t-b", "b"))
 	ask(t, m, "t-a", "a")
 	ask(t, m, "t-title", "root")
 
 	truth := m.Truth()
-	assert.Equal(t, calls[1].Item.CallID, truth.Agent("a").SpawnCall)
-	assert.Equal(t, []string{calls[3].Item.CallID}, truth.FailedSpawns)
+	assert.Equal(t, calls[1].CallID, truth.Agent("a").SpawnCall)
+	assert.Equal(t, []string{calls[3].CallID}, truth.FailedSpawns)
 	b := truth.Agent("b")
-	assert.Equal(t, []string{"t-b", "t-root", "t-root", calls[2].Item.CallID}, []string{b.ID, b.Session, b.Parent, b.SpawnCall})
-	assert.Equal(t, answer[2].Response.Usage.Input, b.InputTokens)
+	assert.Equal(t, []string{"t-b", "t-root", "t-root", calls[2].CallID}, []string{b.ID, b.Session, b.Parent, b.SpawnCall})
+	assert.Equal(t, used.Input, b.InputTokens)
 	assert.Equal(t, "t-root", truth.Agent("root").ID)
 	assert.Contains(t, truth.Agents[3].Label, InternalPrefix)
 }
 
 func TestStepWaitsForEachTurnItNames(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m := New(V1, Script{"root": {After("a", "a")}, "a": {{Fail: true}}})
+		m := New(V1, Script{"root": {After("a", "a")}})
 		answered := make(chan []event, 1)
 		go func() { answered <- ask(t, m, "t-root", "root") }()
-		assert.Empty(t, ask(t, m, "t-a", "a"))
+		ask(t, m, "t-a", "a")
 		time.Sleep(time.Hour)
 		assert.Empty(t, answered)
 		ask(t, m, "t-a", "a")
-		assert.Equal(t, "final_answer", (<-answered)[1].Item.Phase)
+		items, _ := results(<-answered)
+		assert.Equal(t, "final_answer", items[1].Phase)
 	})
 }
 

@@ -1,5 +1,6 @@
 // Package scripted is a Responses API server that plays a script, so that real
-// Codex can be run without a model.
+// Codex can be run without a model. It streams and fails as OpenAI's service
+// does, over HTTP and over a WebSocket.
 //
 // It also knows the true agent tree, from the model's side alone: each task
 // carries a label, and the thread that then asks with that label is the child
@@ -53,8 +54,8 @@ type Step struct {
 	// After holds it until these agents have ended a turn: twice, if named twice.
 	After []string
 	Delay time.Duration
-	// Fail answers with an error that Codex does not retry.
-	Fail bool
+	// Fail is the answer to this request, and to each retry of it.
+	Fail *Failure
 	// Hang never answers.
 	Hang bool
 }
@@ -131,6 +132,13 @@ type Shell string
 
 func (s Shell) item(*Model, string) item {
 	return functionCall("", "exec_command", map[string]Shell{"cmd": s})
+}
+
+// Escalated runs this command outside the sandbox, for which Codex asks approval.
+type Escalated string
+
+func (e Escalated) item(*Model, string) item {
+	return functionCall("", "exec_command", map[string]string{"cmd": string(e), "sandbox_permissions": "require_escalated", "justification": Canary + "-reason"})
 }
 
 // Code runs this JavaScript in code mode.

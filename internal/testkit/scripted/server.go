@@ -25,6 +25,10 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case "POST " + APIPath + "/responses":
 		m.serveEvents(w, r)
 	case "GET " + APIPath + "/responses":
+		if m.RefuseSockets != nil {
+			m.RefuseSockets.refuse(w)
+			return
+		}
 		websocket.Server{Handler: m.serveSocket}.ServeHTTP(w, r)
 	case "POST " + MCPPath:
 		serveMCP(w, r)
@@ -35,37 +39,30 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (m *Model) serveEvents(w http.ResponseWriter, r *http.Request) {
 	var asked request
-	var events []event
-	err := json.NewDecoder(r.Body).Decode(&asked)
-	if err == nil {
-		events, err = m.respond(r.Context(), r.Header, asked)
+	if err := json.NewDecoder(r.Body).Decode(&asked); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
 	}
-	if err != nil {
-		http.Error(w, `{"error":{"message":`+toJSON(err.Error())+`}}`, http.StatusBadRequest)
+	events := m.respond(r.Context(), r.Header, asked)
+	if refusal := events[0].Error; refusal != nil {
+		refusal.refuse(w)
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	for _, e := range events {
+	// An error is Codex hanging up.
+	_ = play(events, func(e event) error {
 		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", e.Type, toJSON(e))
-	}
+		return http.NewResponseController(w).Flush()
+	})
 }
 
-// serveSocket hangs up on any error, a scripted failure too.
 func (m *Model) serveSocket(socket *websocket.Conn) {
 	socket.MaxPayloadBytes = maxRequestBytes
+	send := func(e event) error { return websocket.JSON.Send(socket, e) }
 	for {
 		var asked request
-		if websocket.JSON.Receive(socket, &asked) != nil {
+		if websocket.JSON.Receive(socket, &asked) != nil || play(m.respond(socket.Request().Context(), socket.Request().Header, asked), send) != nil {
 			return
-		}
-		events, err := m.respond(socket.Request().Context(), socket.Request().Header, asked)
-		if err != nil {
-			return
-		}
-		for _, e := range events {
-			if websocket.JSON.Send(socket, e) != nil {
-				return
-			}
 		}
 	}
 }
