@@ -40,10 +40,12 @@ func (s selection) apply(tree *agenttree.Tree) error {
 	if s.failed {
 		keep(func(session *agenttree.Session) bool { return anyAgent(session.Tops, view.Failed) })
 	}
-	if s.order == byTokens {
-		slices.SortStableFunc(tree.Sessions, func(a, b *agenttree.Session) int { return cmp.Compare(tokens(b.Tops...), tokens(a.Tops...)) })
+	if s.order != byTime {
+		slices.SortStableFunc(tree.Sessions, func(a, b *agenttree.Session) int {
+			return cmp.Compare(s.order.weight(b.Tokens, b.Cost), s.order.weight(a.Tokens, a.Cost))
+		})
 		for _, session := range tree.Sessions {
-			sortByTokens(session.Tops)
+			s.order.sort(session.Tops)
 		}
 	}
 	return nil
@@ -59,36 +61,38 @@ func anyAgent(agents []*agenttree.Agent, matches func(*agenttree.Agent) bool) bo
 	})
 }
 
-func sortByTokens(agents []*agenttree.Agent) {
-	slices.SortStableFunc(agents, func(a, b *agenttree.Agent) int { return cmp.Compare(tokens(b), tokens(a)) })
-	for _, agent := range agents {
-		sortByTokens(agent.Children)
-	}
-}
-
-// tokens sums the agents' usage and their descendants'.
-func tokens(agents ...*agenttree.Agent) int64 {
-	var sum int64
-	for _, agent := range agents {
-		sum += agent.Total.Input + agent.Total.Output
-	}
-	return sum
-}
-
 // order is the value of --sort.
 type order string
 
 const (
 	byTime   order = "time"
 	byTokens order = "tokens"
+	byCost   order = "cost"
 )
+
+// sort puts siblings in order of their weight with descendants.
+func (o order) sort(agents []*agenttree.Agent) {
+	slices.SortStableFunc(agents, func(a, b *agenttree.Agent) int {
+		return cmp.Compare(o.weight(b.Total, b.TotalCost), o.weight(a.Total, a.TotalCost))
+	})
+	for _, agent := range agents {
+		o.sort(agent.Children)
+	}
+}
+
+func (o order) weight(tokens agenttree.Tokens, cost agenttree.Cost) float64 {
+	if o == byCost {
+		return cost.USD
+	}
+	return float64(tokens.Input + tokens.Output)
+}
 
 func (o *order) String() string { return string(*o) }
 func (*order) Type() string     { return "order" }
 
 func (o *order) Set(text string) error {
-	if *o = order(text); *o != byTime && *o != byTokens {
-		return errors.New("use time or tokens")
+	if *o = order(text); *o != byTime && *o != byTokens && *o != byCost {
+		return errors.New("use time, tokens or cost")
 	}
 	return nil
 }

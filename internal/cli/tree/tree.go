@@ -13,8 +13,8 @@ import (
 type treeFlags struct {
 	shared
 	selection
-	titles bool
-	html   string
+	sideThreads bool
+	html        string
 }
 
 // Command returns the command that shows the agent tree.
@@ -22,8 +22,8 @@ func Command() *cobra.Command {
 	flags := treeFlags{selection: selection{order: byTime}}
 	command := &cobra.Command{
 		Use:   "tree [FILE...]",
-		Short: "Show which agent spawned which, with outcomes, time and tokens",
-		Long:  "Show which agent spawned which, with outcomes, time and tokens.\n\n" + inputHelp,
+		Short: "Show which agent spawned which, with outcomes, time, tokens and cost",
+		Long:  "Show which agent spawned which, with outcomes, time, tokens and cost.\n\n" + inputHelp,
 		Example: `  otelcol-codex tree --since 2h
   otelcol-codex tree --failed
   otelcol-codex tree --html agents.html logs.jsonl spans.jsonl.gz`,
@@ -35,8 +35,10 @@ func Command() *cobra.Command {
 	set.StringVar(&flags.session, "session", "", "show only the sessions with an agent whose `ID` starts or ends like this")
 	set.Var(&flags.since, "since", "show only the sessions active since a `time`: 90m, 7d, 2026-01-31 or 2026-01-31T09:00")
 	set.BoolVar(&flags.failed, "failed", false, "show only failed agents and refused spawns, with their ancestors")
-	set.Var(&flags.order, "sort", "`order` of sessions and siblings: time or tokens")
-	set.BoolVar(&flags.titles, "titles", false, "show the threads in which the TUI names a conversation")
+	set.Var(&flags.order, "sort", "`order` of sessions and siblings: time, tokens or cost")
+	set.BoolVar(&flags.sideThreads, "side-threads", false, "show the threads that Codex started for itself, and that no ID ties to an agent")
+	set.BoolVar(&flags.sideThreads, "titles", false, "")
+	_ = set.MarkDeprecated("titles", "use --side-threads") // the flag exists
 	return command
 }
 
@@ -67,5 +69,5 @@ func (f *treeFlags) run(command *cobra.Command, paths []string) error {
 	if f.json {
 		write = view.JSON
 	}
-	return write(command.OutOrStdout(), tree, view.Options{Failed: f.failed, Titles: f.titles || f.session != ""})
+	return write(command.OutOrStdout(), tree, view.Options{Failed: f.failed, SideThreads: f.sideThreads || f.session != ""})
 }

@@ -3,24 +3,23 @@ package view
 import (
 	"fmt"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 )
 
-const (
-	// maxIndent is the level from which a row states its level and moves no further right.
-	maxIndent       = 6
-	withDescendants = "with descendants"
-)
+// maxIndent is the level from which a row states its level and moves no further right.
+const maxIndent = 6
 
 // rowBuilder turns a session's agents into the rows of its table.
 type rowBuilder struct {
 	options Options
 	// hasTokens is false for input without usage, where a 0 would be untrue.
 	hasTokens bool
-	rows      []row
+	// tier is the one that the session's heading states, so that no row need.
+	tier string
+	rows []row
 }
 
 // place is where a row hangs in the drawing of the tree.
@@ -38,7 +37,7 @@ func (p place) below(level int, last bool) place {
 }
 
 func (b *rowBuilder) addAgent(node *Node, at place) {
-	children := slices.DeleteFunc(slices.Clone(node.Below), func(child *Node) bool { return !b.options.shows(child) })
+	children := slices.DeleteFunc(slices.Clone(node.Below), func(child *Node) bool { return !b.options.shows(child) || isUnused(child.Agent) })
 	spawns := slices.DeleteFunc(slices.Clone(node.Steps), func(step agenttree.Step) bool {
 		return step.SpawnStatus != spawnFailed && (step.SpawnStatus != spawnUnlinked || b.options.Failed)
 	})
@@ -48,12 +47,11 @@ func (b *rowBuilder) addAgent(node *Node, at place) {
 		stem = at.stem + "│  "
 	}
 
-	own := agentRow(node.Agent)
+	own := b.agentRow(node.Agent)
 	own.branch, own.stem = at.branch, stem
-	b.add(own, node.Start, node.End, node.Own)
+	b.rows = append(b.rows, own)
 	if node.Descendants > 0 && (b.hasTokens || !node.First.IsZero()) {
-		total := row{branch: stem, cells: [columnCount]string{columnAgent: withDescendants}, style: styleDim}
-		b.add(total, node.First, node.Last, node.Total)
+		b.rows = append(b.rows, b.totalRow(node, stem))
 	}
 	for _, child := range children {
 		remaining--
@@ -65,24 +63,36 @@ func (b *rowBuilder) addAgent(node *Node, at place) {
 	}
 }
 
-func (b *rowBuilder) add(r row, start, end time.Time, tokens agenttree.Tokens) {
-	r.cells[columnTime] = formatElapsed(start, end)
-	if b.hasTokens {
-		r.cells[columnInput], r.cells[columnCached] = formatCount(tokens.Input), formatCount(tokens.Cached)
-		r.cells[columnOutput], r.cells[columnReasoning] = formatCount(tokens.Output), formatCount(tokens.Reasoning)
+func (b *rowBuilder) totalRow(node *Node, branch string) row {
+	r := row{branch: branch, caption: "with descendants", style: styleDim}
+	if !node.First.IsZero() {
+		r.cells[columnTime] = formatDuration(node.TotalActive)
 	}
-	b.rows = append(b.rows, r)
+	b.fillUsage(&r, node.Total, FormatCost(node.TotalCost), node.totalUnknown())
+	return r
 }
 
-func agentRow(agent *agenttree.Agent) row {
+func (b *rowBuilder) fillUsage(r *row, tokens agenttree.Tokens, cost string, unknown bool) {
+	switch {
+	case !b.hasTokens:
+	case unknown:
+		r.cells[columnInput], r.cells[columnCost] = "unknown", "unknown"
+	default:
+		r.cells[columnInput], r.cells[columnCached] = formatCount(tokens.Input), formatCount(tokens.Cached)
+		r.cells[columnOutput], r.cells[columnReasoning] = formatCount(tokens.Output), formatCount(tokens.Reasoning)
+		r.cells[columnCost] = cost
+	}
+}
+
+func (b *rowBuilder) agentRow(agent *agenttree.Agent) row {
 	r := row{cause: terminal.Printable(DescribeCause(agent.Cause))}
-	mark, outcome := "", agent.Outcome
+	mark, outcome := "", agent.State
 	switch {
 	case outcome == outcomeFailed:
 		mark, r.style = "✗ ", styleRed
 	case LacksEdge(agent):
 		mark, r.style = "? ", styleYellow
-	case outcome != "" && outcome != outcomeCompleted:
+	case outcome != "" && outcome != outcomeCompleted && outcome != agenttree.StateRunning:
 		r.style = styleYellow
 	}
 	if i := slices.IndexFunc(agent.Steps, isFailedTurn); i >= 0 && outcome != outcomeFailed {
@@ -95,17 +105,36 @@ func agentRow(agent *agenttree.Agent) row {
 	call := agent.SpawnCallID
 	switch {
 	case LacksEdge(agent):
-		call = "(not proven)"
+		call = "(unproven)"
 	case isIdle(agent):
 		call = "(idle)"
 	case agent.Gap == agenttree.GapInternal:
 		call = "(internal)"
 	}
 	r.cells[columnAgent] = mark + terminal.Printable(Label(agent))
-	r.cells[columnRole] = terminal.Printable(agent.Role)
+	if agent.Role != Label(agent) {
+		r.cells[columnRole] = terminal.Printable(agent.Role)
+	}
+	r.cells[columnModel] = terminal.Printable(b.model(agent))
 	r.cells[columnCall] = terminal.Printable(call)
 	r.cells[columnOutcome] = terminal.Printable(outcome)
+	if !agent.Start.IsZero() {
+		r.cells[columnTime] = formatDuration(agent.Active)
+	}
+	b.fillUsage(&r, agent.Own, FormatCost(agent.OwnCost), agent.UsageUnknown)
+	if agent.ReportedUSD != nil {
+		r.cells[columnReported] = FormatUSD(*agent.ReportedUSD)
+	}
 	return r
+}
+
+// model gives "gpt-6 high flex".
+func (b *rowBuilder) model(agent *agenttree.Agent) string {
+	words := []string{agent.Model, agent.Effort, agent.Tier}
+	if b.tier != "" {
+		words = words[:2]
+	}
+	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
 }
 
 func isFailedTurn(step agenttree.Step) bool { return step.Outcome == outcomeFailed }
@@ -117,6 +146,7 @@ func childlessSpawnRow(spawn agenttree.Step, at place) row {
 	switch {
 	case spawn.SpawnStatus == spawnFailed:
 		r.cells[columnAgent], r.cells[columnOutcome], r.style = "✗ no child", "refused", styleRed
+		r.cause = terminal.Printable(spawn.Cause.Refusal)
 	case isInterrupted(spawn):
 		r.cells[columnAgent], r.cells[columnOutcome] = "no child seen", "interrupted"
 	}

@@ -13,19 +13,22 @@ const (
 	columnAgent column = iota
 	columnRole
 	columnCall
+	columnModel
 	columnOutcome
 	columnTime
 	columnInput
 	columnCached
 	columnOutput
 	columnReasoning
+	columnCost
+	columnReported
 	columnCount
 
 	gutter = "  "
 )
 
 var heading = row{
-	cells: [columnCount]string{"AGENT", "ROLE", "SPAWN CALL", "OUTCOME", "TIME", "INPUT", "CACHED", "OUTPUT", "REASONING"},
+	cells: [columnCount]string{"AGENT", "ROLE", "SPAWN CALL", "MODEL", "OUTCOME", "TIME", "INPUT", "CACHED", "OUTPUT", "REASONING", "COST", "REPORTED"},
 	style: styleDim,
 }
 
@@ -60,7 +63,9 @@ type row struct {
 	cells        [columnCount]string
 	// cause follows the outcome where there is room, and else has a line of its own.
 	cause string
-	style style
+	// caption stands in place of the name, and may run on into the empty cells after it.
+	caption string
+	style   style
 }
 
 func (r row) outcomeWithCause() string {
@@ -73,9 +78,10 @@ func (r row) outcomeWithCause() string {
 // layout is the width of each column. One that no row fills has none.
 type layout [columnCount]int
 
-func (l layout) total() int {
+// before is the width of all columns to the left of one.
+func (l layout) before(c column) int {
 	total := -len(gutter)
-	for _, width := range l {
+	for _, width := range l[:c] {
 		if width > 0 {
 			total += width + len(gutter)
 		}
@@ -83,34 +89,52 @@ func (l layout) total() int {
 	return total
 }
 
-// fit gives up the least useful room first, and never cuts a number or a cause.
+// fit gives up the least useful room first, down to whole columns, and never cuts a number or a cause.
 func fit(rows []row, available int) layout {
 	var l layout
-	var deepest, bareOutcome int
+	var deepest, bareOutcome, caption int
 	for _, r := range rows {
 		deepest = max(deepest, cellWidth.StringWidth(r.branch))
 		bareOutcome = max(bareOutcome, cellWidth.StringWidth(r.cells[columnOutcome]))
 		r.cells[columnAgent] = r.branch + r.cells[columnAgent]
 		r.cells[columnOutcome] = r.outcomeWithCause()
+		caption = max(caption, cellWidth.StringWidth(r.branch+r.caption))
 		for c, cell := range r.cells {
 			if cell != "" {
 				l[c] = max(l[c], cellWidth.StringWidth(cell), len(heading.cells[c]))
 			}
 		}
 	}
+	// excess first gives the captions the room that the columns beside them lack.
+	excess := func() int {
+		l[columnAgent] += max(0, caption-l.before(columnTime))
+		return max(0, l.before(columnCount)-available)
+	}
 	shrink := func(c column, floor int) {
-		excess := max(0, l.total()-available)
-		l[c] = min(l[c], max(floor, len(heading.cells[c]), l[c]-excess))
+		over := excess()
+		l[c] = min(l[c], max(floor, len(heading.cells[c]), l[c]-over))
+	}
+	drop := func(c column) {
+		if excess() > 0 {
+			l[c] = 0
+		}
 	}
 	shrink(columnRole, 16)
 	shrink(columnCall, 29) // the length of OpenAI's call IDs
+	shrink(columnModel, 36)
 	shrink(columnAgent, deepest+36)
-	if l.total() > available {
+	drop(columnReasoning)
+	if excess() > 0 {
 		l[columnOutcome] = min(l[columnOutcome], max(bareOutcome, len(heading.cells[columnOutcome])))
 	}
-	shrink(columnCall, 14)
-	shrink(columnAgent, deepest+len(withDescendants))
+	shrink(columnCall, 0)
+	drop(columnCall)
 	shrink(columnRole, 8)
+	drop(columnCached)
+	shrink(columnAgent, deepest+16)
+	shrink(columnModel, 16)
+	drop(columnRole)
+	drop(columnOutput)
 	return l
 }
 
@@ -126,6 +150,10 @@ func (l layout) format(r row, p painter) string {
 	causeFits := r.cause == "" || cellWidth.StringWidth(r.outcomeWithCause()) <= l[columnOutcome]
 	if causeFits {
 		r.cells[columnOutcome] = r.outcomeWithCause()
+	}
+	if r.caption != "" {
+		r.cells[columnAgent], l[columnAgent] = r.caption, l.before(columnTime)
+		clear(l[columnAgent+1 : columnTime])
 	}
 	l[columnAgent] -= cellWidth.StringWidth(r.branch)
 	var cells []string

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -13,24 +14,23 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 )
 
-const (
-	defaultWidth = 120
-	startLayout  = "2006-01-02 15:04 MST"
-)
+const defaultWidth = 100
 
-// Text writes a table for each session, and then the agents that lack an exact
-// edge. It uses colour if w is a terminal and NO_COLOR is not set.
+// Text writes a table for each session, then how costs were priced, and the agents
+// that lack an exact edge. It uses colour if w is a terminal and NO_COLOR is not set.
 func Text(w io.Writer, tree *agenttree.Tree, options Options) error {
 	p := newPrinter(w, options)
-	var titles []*Node
+	var folded []*agenttree.Agent
+	var shown agenttree.Tree
 	var unlinked []*agenttree.Agent
 	for _, session := range tree.Sessions {
 		tops := Nodes(session)
 		if !slices.ContainsFunc(tops, options.shows) {
 			continue
 		}
-		if session.Side() == agenttree.SideTitle && !options.Titles && !options.Failed {
-			titles = append(titles, tops...)
+		shown.Sessions = append(shown.Sessions, session)
+		if isAside(session) && !options.SideThreads && !options.Failed {
+			folded = append(folded, session.Tops...)
 			continue
 		}
 		p.session(session, tops)
@@ -40,7 +40,8 @@ func Text(w io.Writer, tree *agenttree.Tree, options Options) error {
 			}
 		}
 	}
-	p.foldedTitles(titles)
+	p.folded(folded)
+	p.prices(&shown)
 	p.gaps(unlinked)
 	return p.out.Flush()
 }
@@ -59,77 +60,66 @@ func newPrinter(w io.Writer, options Options) *printer {
 	return &printer{painter: painter(isTerminal && os.Getenv("NO_COLOR") == ""), out: bufio.NewWriter(w), options: options}
 }
 
-// paragraph starts a block of output with its first line.
-func (p *printer) paragraph(line string) {
+// paragraph starts a block of output.
+func (p *printer) paragraph() {
 	if p.started {
 		fmt.Fprintln(p.out)
 	}
 	p.started = true
-	fmt.Fprintln(p.out, line)
+}
+
+// note writes a sentence that is already printable, over as many lines as it needs.
+func (p *printer) note(s style, sentence string) {
+	for line := range strings.Lines(wrap(sentence, "", p.options.Width)) {
+		fmt.Fprintln(p.out, p.paint(s, strings.TrimSuffix(line, "\n")))
+	}
 }
 
 func (p *printer) session(session *agenttree.Session, tops []*Node) {
-	sum := summarise(tops)
-	p.paragraph(p.headline(session, sum))
-	builder := rowBuilder{options: p.options, hasTokens: sum.tokens > 0}
+	sum := summarise(session)
+	p.paragraph()
+	p.heading(session, sum)
+	builder := rowBuilder{options: p.options, hasTokens: session.Cost.Calls() > 0, tier: sum.tier}
 	for _, top := range tops {
 		if p.options.shows(top) {
 			builder.addAgent(top, place{})
 		}
 	}
 	writeTable(p.out, builder.rows, p.options.Width, p.painter)
-	if sum.warmup > 0 {
-		fmt.Fprintln(p.out, p.paint(styleDim, "Not counted above: "+formatCount(sum.warmup)+" tokens of connection warm-up."))
+	for _, sentence := range WhyExpensive(session) {
+		p.note(styleYellow, sentence)
+	}
+	for _, sentence := range sum.notes() {
+		p.note(styleDim, sentence)
 	}
 }
 
-type summary struct {
-	agents, failed, refused int
-	tokens, warmup          int64
+// isAside tells whether a session is only a thread that no user or agent asked for.
+func isAside(session *agenttree.Session) bool {
+	return session.Side() != "" || (session.ID == "" && len(session.Tops) == 1 && isIdle(session.Tops[0]))
 }
 
-func summarise(tops []*Node) summary {
-	var sum summary
-	for node := range Walk(tops) {
-		sum.agents++
-		sum.tokens += node.Own.Input + node.Own.Output
-		sum.warmup += node.Warmup.Input + node.Warmup.Output
-		if node.Outcome == outcomeFailed {
-			sum.failed++
-		}
-		for _, step := range node.Steps {
-			if step.SpawnStatus == spawnFailed {
-				sum.refused++
-			}
-		}
+func (p *printer) folded(threads []*agenttree.Agent) {
+	if len(threads) == 0 {
+		return
 	}
-	return sum
-}
-
-func (p *printer) headline(session *agenttree.Session, sum summary) string {
-	title := "Session "
-	if session.Side() == agenttree.SideTitle {
-		title = "Title thread "
+	kinds := map[string]int{}
+	var tokens agenttree.Tokens
+	var cost agenttree.Cost
+	for _, thread := range threads {
+		kinds[cmp.Or(string(thread.Side), "idle")]++
+		tokens, cost = tokens.Plus(thread.Total), cost.Plus(thread.TotalCost)
 	}
-	parts := []string{p.paint(styleBold, title+terminal.Printable(cmp.Or(session.ID, "unknown")))}
-	if !session.Start.IsZero() {
-		parts = append(parts, session.Start.Local().Format(startLayout))
+	var counts []string
+	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
+		counts = append(counts, counted(kinds[kind], kind+" thread"))
 	}
-	parts = append(parts, counted(sum.agents, "agent"))
-	if sum.failed > 0 {
-		parts = append(parts, p.paint(styleRed, formatCount(int64(sum.failed))+" failed"))
+	sentence := "Folded away: " + strings.Join(counts, ", ")
+	if cost.Calls() > 0 {
+		sentence += " (" + describeSpend(tokens, cost) + ")"
 	}
-	if sum.refused > 0 {
-		parts = append(parts, p.paint(styleRed, counted(sum.refused, "spawn")+" refused"))
-	}
-	return strings.Join(parts, " · ")
-}
-
-func (p *printer) foldedTitles(titles []*Node) {
-	if len(titles) > 0 {
-		p.paragraph(p.paint(styleDim, fmt.Sprintf("Folded away: %s of the TUI, with %s tokens. `tree --titles` shows them.",
-			counted(len(titles), "title thread"), formatCount(summarise(titles).tokens))))
-	}
+	p.paragraph()
+	p.note(styleDim, sentence+". `tree --side-threads` shows them.")
 }
 
 // gaps lists agents under the reason that they share, so that each cure is given once.
@@ -148,7 +138,8 @@ func (p *printer) gaps(agents []*agenttree.Agent) {
 
 // problem lists what lacks an edge for one reason. The subjects are already printable.
 func (p *printer) problem(name, reason, cure string, subjects []string) {
-	p.paragraph(p.paint(styleYellow, fmt.Sprintf("No exact edge (%s): %s", name, reason)))
+	p.paragraph()
+	p.note(styleYellow, fmt.Sprintf("No exact edge (%s): %s", name, reason))
 	for _, subject := range subjects {
 		fmt.Fprintln(p.out, "  ?", subject)
 	}

@@ -20,7 +20,7 @@ func text(t *testing.T, tree *agenttree.Tree, options Options) string {
 	t.Helper()
 	var out strings.Builder
 	require.NoError(t, Text(&out, tree, options))
-	return strings.ReplaceAll(out.String(), viewtest.Origin.Local().Format(startLayout), "START")
+	return strings.NewReplacer(viewtest.Origin.Local().Format(startLayout), "START", AboutPrices(), "ABOUT PRICES").Replace(out.String())
 }
 
 func golden(t *testing.T, name string) string {
@@ -39,7 +39,7 @@ func widest(text string) int {
 }
 
 func TestText(t *testing.T) {
-	assert.Equal(t, golden(t, "mixed.txt"), text(t, viewtest.Mixed(), Options{}))
+	assert.Equal(t, golden(t, "mixed.txt"), text(t, viewtest.Mixed(), Options{Width: 140}))
 }
 
 func TestFailedKeepsAncestorsAndTheirWholeTotals(t *testing.T) {
@@ -52,9 +52,31 @@ func TestNarrowTerminalMovesCausesToTheirOwnLines(t *testing.T) {
 	assert.LessOrEqual(t, widest(out), 100)
 }
 
-func TestTitlesUnfold(t *testing.T) {
-	out := text(t, viewtest.Mixed(), Options{Titles: true})
-	assert.Contains(t, out, "Title thread title")
+func TestEveryWidthKeepsOutcomeAndCost(t *testing.T) {
+	for width := 80; width <= 140; width++ {
+		out := text(t, viewtest.Mixed(), Options{Width: width})
+		assert.LessOrEqual(t, widest(out), width)
+		assert.Regexp(t, `(?m)/root/a1 .* gpt-test +completed .* \$0\.01$`, out, width)
+		assert.Regexp(t, `(?m)^│  │  with descendants .* \$0\.03$`, out, width)
+	}
+}
+
+func TestASideThreadStandsUnderTheAgentThatItServes(t *testing.T) {
+	root := viewtest.Root("root")
+	used, unused := viewtest.Orphan("", "used", agenttree.GapInternal), &agenttree.Agent{ID: "unused", Gap: agenttree.GapInternal}
+	used.Side, unused.Side = agenttree.SideGuardian, agenttree.SideGuardian
+	root.Children = []*agenttree.Agent{used, unused}
+	tree := viewtest.Tree(viewtest.Session(root))
+	out := text(t, tree, Options{})
+	assert.Contains(t, out, "$0.03 · 1 agent\n")
+	assert.Regexp(t, `└─ guardian +\(internal\)`, out)
+	assert.Equal(t, 1, strings.Count(out, "guardian"))
+	assert.True(t, Verify(tree).OK())
+}
+
+func TestSideThreadsUnfold(t *testing.T) {
+	out := text(t, viewtest.Mixed(), Options{SideThreads: true})
+	assert.Contains(t, out, "Side thread title")
 	assert.NotContains(t, out, "Folded")
 }
 
@@ -68,9 +90,9 @@ func TestFailureStaysVisibleAfterALaterTurnSucceeds(t *testing.T) {
 
 func TestColumnsThatTheInputCannotFillAreLeftOut(t *testing.T) {
 	root := &agenttree.Agent{ID: "root", SessionID: "root", Outcome: "completed"}
-	assert.Equal(t, "Session root · 1 agent\nAGENT  OUTCOME\nroot   completed\n", text(t, viewtest.Tree(viewtest.Session(root)), Options{}))
+	assert.Equal(t, "Session root\n1 agent\nAGENT  OUTCOME\nroot   completed\n", text(t, viewtest.Tree(viewtest.Session(root)), Options{}))
 	root.Outcome = ""
-	assert.Equal(t, "Session root · 1 agent\nAGENT\nroot\n", text(t, viewtest.Tree(viewtest.Session(root)), Options{}))
+	assert.Equal(t, "Session root\n1 agent\nAGENT\nroot\n", text(t, viewtest.Tree(viewtest.Session(root)), Options{}))
 }
 
 func TestWarmupIsStatedApart(t *testing.T) {
@@ -86,10 +108,11 @@ func TestLongAndWideNamesKeepTheColumnsAligned(t *testing.T) {
 		child.Role, child.Steps[1].Tokens.Input = id, 123_456_789
 	}
 	out := text(t, viewtest.Tree(viewtest.Session(root)), Options{})
-	_, table, _ := strings.Cut(out, "\n")
+	table := out[strings.Index(out, "AGENT") : strings.Index(out, "\n\n")+1]
 	for line := range strings.Lines(table) {
-		assert.Equal(t, defaultWidth, widest(line), line)
+		assert.Equal(t, widest(table), widest(line), line)
 	}
+	assert.LessOrEqual(t, widest(table), defaultWidth)
 	assert.Contains(t, table, "xend  ")
 	assert.Equal(t, 3, strings.Count(table, "123,456,789"))
 }
@@ -134,11 +157,11 @@ func TestWriteErrorIsReturned(t *testing.T) {
 	require.ErrorIs(t, JSON(writer, viewtest.Mixed(), Options{}), io.ErrClosedPipe)
 }
 
-func TestFormatElapsed(t *testing.T) {
+func TestFormatDuration(t *testing.T) {
 	for d, want := range map[time.Duration]string{
 		0: "0ms", 999 * time.Millisecond: "999ms", 1240 * time.Millisecond: "1.2s", 59960 * time.Millisecond: "1m00s",
-		61 * time.Second: "1m01s", 49*time.Hour + 5*time.Minute: "49h05m", -time.Second: "",
+		61 * time.Second: "1m01s", 49*time.Hour + 5*time.Minute: "49h05m",
 	} {
-		assert.Equal(t, want, formatElapsed(viewtest.Origin, viewtest.Origin.Add(d)))
+		assert.Equal(t, want, formatDuration(d))
 	}
 }

@@ -48,7 +48,7 @@ func (v *Verdict) add(agent *agenttree.Agent) {
 	switch {
 	case LacksEdge(agent):
 		v.unlinked = append(v.unlinked, agent)
-	case agent.Gap == agenttree.GapInternal:
+	case agent.Gap == agenttree.GapInternal || agent.Side != "":
 		v.internal++
 	case isIdle(agent):
 		v.idle++
@@ -103,7 +103,8 @@ func (v Verdict) Text(w io.Writer) error {
 			totals += ", " + counted(part.count, part.noun) + part.rest
 		}
 	}
-	p.paragraph(totals)
+	p.paragraph()
+	fmt.Fprintln(p.out, totals)
 	return p.out.Flush()
 }
 

@@ -16,9 +16,9 @@ import (
 type Options struct {
 	// Failed keeps only the agents that Failed, and their ancestors.
 	Failed bool
-	// Titles unfolds the TUI's title threads in text. JSON always has them.
-	Titles bool
-	// Width is the number of columns to fit text to. The default is the terminal's, or 120.
+	// SideThreads unfolds, in text, the side threads that no ID ties to an agent. JSON always has them.
+	SideThreads bool
+	// Width is the number of columns to fit text to. The default is the terminal's, or 100.
 	Width int
 }
 
@@ -93,10 +93,15 @@ func LacksEdge(agent *agenttree.Agent) bool { return agent.LacksEdge() }
 
 func isIdle(agent *agenttree.Agent) bool { return agent.Idle() }
 
+// isUnused tells whether Codex prepared a side thread and never gave it work.
+func isUnused(agent *agenttree.Agent) bool {
+	return agent.Side != "" && agent.Outcome == "" && len(agent.Steps)+len(agent.Children) == 0
+}
+
 // isInterrupted tells whether a spawn was cut short before it had a child.
 func isInterrupted(spawn agenttree.Step) bool {
 	return spawn.SpawnStatus == spawnUnlinked && spawn.Cause.Type == string(story.ToolAborted)
 }
 
-// Label is the agent's name, or its ID when Codex gave it none.
-func Label(agent *agenttree.Agent) string { return cmp.Or(agent.Name, agent.ID) }
+// Label is the agent's name. Where Codex gave it none, it is the kind of side thread, or else its ID.
+func Label(agent *agenttree.Agent) string { return cmp.Or(agent.Name, string(agent.Side), agent.ID) }

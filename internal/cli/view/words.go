@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -38,6 +39,9 @@ func DescribeCause(cause agenttree.Cause) string {
 	if cause.Type != "" {
 		parts = append(parts, cause.Type)
 	}
+	if cause.Refusal != "" {
+		parts = append(parts, cause.Refusal)
+	}
 	if cause.HTTPStatus != 0 {
 		parts = append(parts, fmt.Sprint("HTTP ", cause.HTTPStatus))
 	}
@@ -55,12 +59,9 @@ func elapsed(start, end time.Time) (d time.Duration, known bool) {
 	return end.Sub(start), true
 }
 
-func formatElapsed(start, end time.Time) string {
-	d, known := elapsed(start, end)
+func formatDuration(d time.Duration) string {
 	seconds := int64(d.Round(time.Second).Seconds())
 	switch {
-	case !known:
-		return ""
 	case d < time.Second:
 		return fmt.Sprintf("%dms", d.Milliseconds())
 	case seconds < 60:
@@ -78,6 +79,26 @@ func formatCount(n int64) string {
 		digits = digits[:i] + "," + digits[i:]
 	}
 	return digits
+}
+
+// FormatUSD gives whole cents, and never rounds a cost to nothing.
+func FormatUSD(usd float64) string {
+	cents := int64(math.Round(usd * 100))
+	if cents == 0 && usd > 0 {
+		return "<$0.01"
+	}
+	return fmt.Sprintf("$%s.%02d", formatCount(cents/100), cents%100)
+}
+
+// FormatCost gives "$1.20", or "$1.20+" if some of the calls have no price, or "no price" if none has.
+func FormatCost(cost agenttree.Cost) string {
+	switch {
+	case cost.Unpriced == 0:
+		return FormatUSD(cost.USD)
+	case cost.Priced == 0:
+		return "no price"
+	}
+	return FormatUSD(cost.USD) + "+"
 }
 
 // counted gives "1 agent" and "2 agents".

@@ -1,0 +1,129 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
+)
+
+const (
+	startLayout = "2006-01-02 15:04 MST"
+	separator   = " · "
+)
+
+// summary is what the lines around a session's table state.
+type summary struct {
+	agents, failed, refused int
+	// tier is set if every agent that called a model last asked for the same one.
+	tier               string
+	warmup, background agenttree.Tokens
+	backgroundCost     agenttree.Cost
+	approvalWait       time.Duration
+}
+
+func summarise(session *agenttree.Session) summary {
+	var sum summary
+	tiers := map[string]bool{}
+	for agent := range session.Agents() {
+		if agent.Side == "" {
+			sum.agents++
+		}
+		if agent.Outcome == outcomeFailed {
+			sum.failed++
+		}
+		for i := range agent.Steps {
+			if agent.Steps[i].SpawnStatus == spawnFailed {
+				sum.refused++
+			}
+		}
+		if agent.OwnCost.Calls() > 0 {
+			sum.tier, tiers[agent.Tier] = agent.Tier, true
+		}
+		sum.warmup, sum.approvalWait = sum.warmup.Plus(agent.Warmup), sum.approvalWait+agent.ApprovalWait
+		sum.background, sum.backgroundCost = sum.background.Plus(agent.Background), sum.backgroundCost.Plus(agent.BackgroundCost)
+	}
+	if len(tiers) > 1 {
+		sum.tier = ""
+	}
+	return sum
+}
+
+// notes says what the table's figures hide.
+func (sum summary) notes() []string {
+	var notes, apart []string
+	if sum.approvalWait >= time.Second {
+		notes = append(notes, "Agents waited "+formatDuration(sum.approvalWait)+" for approvals, which is part of their time.")
+	}
+	if calls := sum.backgroundCost.Calls(); calls > 0 {
+		apart = append(apart, fmt.Sprintf("%s that summarised old sessions (%s)", counted(calls, "call"), describeSpend(sum.background, sum.backgroundCost)))
+	}
+	if tokens := sum.warmup.Input + sum.warmup.Output; tokens > 0 {
+		apart = append(apart, formatCount(tokens)+" tokens of connection warm-up")
+	}
+	if len(apart) > 0 {
+		notes = append(notes, "Not counted above: "+strings.Join(apart, ", and ")+".")
+	}
+	return notes
+}
+
+// phrase is a part of a heading.
+type phrase struct {
+	style style
+	text  string
+}
+
+// heading says on one line which session this is, and on the next what it came to.
+func (p *printer) heading(session *agenttree.Session, sum summary) {
+	name := "Session " + cmp.Or(session.ID, "unknown")
+	if session.Side() != "" {
+		name = "Side thread " + session.Tops[0].ID
+	}
+	identity := []phrase{{styleBold, name}, {stylePlain, session.Project}}
+	if !session.Start.IsZero() {
+		identity = append(identity, phrase{stylePlain, session.Start.Local().Format(startLayout)})
+	}
+	p.phrases(identity)
+
+	var figures []phrase
+	addIf := func(applies bool, s style, text string) {
+		if applies {
+			figures = append(figures, phrase{s, text})
+		}
+	}
+	addIf(session.Running, styleBold, agenttree.StateRunning)
+	addIf(session.Cost.Calls() > 0, styleBold, FormatCost(session.Cost))
+	addIf(sum.tier != "", stylePlain, sum.tier+" tier")
+	addIf(sum.agents > 0, stylePlain, counted(sum.agents, "agent"))
+	addIf(sum.failed > 0, styleRed, formatCount(int64(sum.failed))+" failed")
+	addIf(sum.refused > 0, styleRed, counted(sum.refused, "spawn")+" refused")
+	p.phrases(figures)
+}
+
+// phrases writes those that are not empty, and breaks the line only between two.
+func (p *printer) phrases(phrases []phrase) {
+	var used int
+	for _, each := range phrases {
+		text := terminal.Printable(each.text)
+		width := cellWidth.StringWidth(text)
+		switch {
+		case width == 0:
+			continue
+		case used == 0:
+		case used+cellWidth.StringWidth(separator)+width > p.options.Width:
+			fmt.Fprintln(p.out)
+			used = 0
+		default:
+			fmt.Fprint(p.out, separator)
+			used += cellWidth.StringWidth(separator)
+		}
+		fmt.Fprint(p.out, p.paint(each.style, text))
+		used += width
+	}
+	if used > 0 {
+		fmt.Fprintln(p.out)
+	}
+}
