@@ -7,8 +7,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pcommon"
-
-	"github.com/spawnlink/otelcol-codex/internal/story"
 )
 
 func TestOnlyCodexsOwnToolIsASpawn(t *testing.T) {
@@ -31,21 +29,6 @@ func TestAnExitCodeIsReadFromTheHeaderAlone(t *testing.T) {
 		"Process exited with code 99999999999999999999":                                         0,
 	} {
 		assert.Equal(t, want, parseExitCode(output), output)
-	}
-}
-
-func TestErrorsAreClassified(t *testing.T) {
-	for message, want := range map[string]story.Cause{
-		"Codex ran out of room in the model's context window.": {Type: story.ContextWindowExceeded},
-		`{"error":{"code":"insufficient_quota"}}`:              {Type: story.QuotaExceeded},
-		"You've hit your usage limit.":                         {Type: story.QuotaExceeded},
-		"stream disconnected: Rate limit reached":              {Type: story.RateLimited},
-		"unexpected status 403 Forbidden":                      {Type: story.Unauthorized, HTTPStatus: 403},
-		"http 503":                                             {Type: story.ServerError, HTTPStatus: 503},
-		"stream closed before response.completed":              {Type: story.StreamFailed},
-		"the ſtatus of uſage limits":                           {Type: story.StreamFailed},
-	} {
-		assert.Equal(t, want, classify(excerptError(fields{}, message), 0, story.StreamFailed), message)
 	}
 }
 

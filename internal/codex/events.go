@@ -113,7 +113,7 @@ func (r *Events) content(f *fields, k contentKey) string {
 		return ""
 	}
 	text, chars := f.text(k), 0
-	if text == "[REDACTED]" {
+	if text == "[REDACTED]" || isOpaqueTask(text) {
 		return ""
 	}
 	for i := range text {
@@ -163,24 +163,14 @@ func (r *Events) returned(f *fields, source story.Source, during story.Interval,
 		e.Serial = f.value(keyResultSerial.key).AsString() + "@" + strconv.FormatUint(uint64(during.End), 10)
 	}
 	_, builtin := f.tool()
-	failed := f.isFalse(keySuccess)
-	switch {
-	case builtin == toolSpawn:
+	switch builtin {
+	case toolSpawn:
 		answer := parseAnswer(f.output())
 		e.Spawn, e.Result = spawn, new(f.spawnResult(e.Agent, answer))
 		e.Child = story.Traits{Name: cmp.Or(answer.TaskName, answer.Nickname), Role: cmp.Or(f.id(keySpawnedRole), parseRole(f.arguments()))}
-	case builtin == toolSendInput:
+	case toolSendInput:
 		e.Started = story.TurnID(parseAnswer(f.output()).SubmissionID)
-	case builtin != "" && source == story.FromLog:
-		e.Cause.ExitCode = parseExitCode(f.output())
 	}
-	switch {
-	case failed && builtin == toolSpawn:
-		e.Cause.Type = story.SpawnRefused
-	case e.Cause.ExitCode != 0:
-		e.Cause.Type = story.NonzeroExit
-	case failed:
-		e.Cause.Type = story.ToolFailed
-	}
+	e.Cause = f.toolCause()
 	return e
 }

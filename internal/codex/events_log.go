@@ -3,7 +3,6 @@ package codex
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"go.opentelemetry.io/collector/pdata/plog"
 
@@ -55,7 +54,7 @@ func (r *Events) traits(f *fields) story.Traits {
 	case f.hook != "":
 		traits.Role, traits.Answered = f.id(keyAgentType), f.isStop()
 	case f.event == eventThreadStarts:
-		traits.Provider = strings.ToLower(f.id(keyProvider))
+		traits.Provider = f.provider()
 	case f.event == eventToolResult:
 		// A thread with no name of its own gives its ID.
 		if name := f.id(keyAgentName); name != string(f.emitter()) {

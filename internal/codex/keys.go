@@ -81,6 +81,7 @@ var (
 	keyServiceTier  = declareID("service_tier")
 	keyEffort       = declareID("model_reasoning_effort")
 	keySpanEffort   = declareID("codex.request.reasoning_effort")
+	keyFirstToken   = declareCount("ttft_ms")
 	keyEndpoint     = declareID("endpoint")
 	keyHTTPStatus   = declareCount("http.response.status_code")
 	keyError        = declareExcerpt("error.message", excerptError)
@@ -130,7 +131,7 @@ var (
 )
 
 // Kept for readers that are still to come.
-var _ = []any{keyClientName, keyDecision, keyDecisionSource, keyServiceTier, keyEffort, keySpanEffort, keyTurnCost, (*fields).amount, (*fields).project}
+var _ = []any{keyClientName, keyDecision, keyDecisionSource, keySpanEffort, keyTurnCost, (*fields).amount, (*fields).project, (*fields).timedOut}
 
 // usageKeys are the keys of one kind of record's token counts.
 type usageKeys struct{ input, cached, cacheWrite, output, reasoning countKey }

@@ -43,15 +43,17 @@ func splitTool(namespace, name string) (display, builtin string) {
 	return strings.TrimRight(namespace, "_") + "__" + name, ""
 }
 
-// excerptOutput keeps a delegation tool's answer, or a command's exit code.
+// excerptOutput keeps a delegation tool's answer, the kind of a refusal, or a command's exit code.
 func excerptOutput(f fields, output string) string {
 	if !f.isToolResult() {
 		return ""
 	}
-	switch _, builtin := f.tool(); builtin {
-	case "":
+	switch _, builtin := f.tool(); {
+	case builtin == "":
 		return ""
-	case toolSpawn, toolSendInput, toolWait:
+	case builtin == toolSpawn && f.isFalse(keySuccess):
+		return string(parseRefusal(output))
+	case builtin == toolSpawn || builtin == toolSendInput || builtin == toolWait:
 		return jsonExcerpt(parseAnswer(output))
 	}
 	if code := parseExitCode(output); code != 0 {
@@ -107,6 +109,19 @@ func parseAnswer(output string) toolAnswer {
 		TimedOut:     string(fields["timed_out"]) == "true",
 	}
 }
+
+// timedOut reports whether a tool result is that of a wait that returned nothing.
+func (f *fields) timedOut() bool {
+	_, builtin := f.tool()
+	return builtin == toolWait && parseAnswer(f.output()).TimedOut
+}
+
+// ciphertext matches the start of a Fernet token.
+var ciphertext = regexp.MustCompile(`\AgAAAA[\w-]{20}`)
+
+// isOpaqueTask reports whether a message between agents holds no text to read.
+// OpenAI's models encrypt it in dialect v2; for one that they do not, Codex logs a marker.
+func isOpaqueTask(text string) bool { return text == "[plaintext]" || ciphertext.MatchString(text) }
 
 // parseRole reads the role that a spawn's arguments ask for.
 func parseRole(arguments string) string {

@@ -175,7 +175,7 @@ func (t *turn) outcome(a *agent) (Outcome, Cause) {
 	switch {
 	case t.Outcome == Failed:
 		// Codex's own word is coarse (a 401 is a failed connection), except for these two.
-		if last.Type == "" || t.Cause.Type == ContextWindowExceeded || t.Cause.Type == QuotaExceeded {
+		if last.Type == "" || t.Cause.Type != "" {
 			last.Type = cmp.Or(t.Cause.Type, OtherError)
 		}
 		return Failed, last

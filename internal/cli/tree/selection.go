@@ -40,7 +40,7 @@ func (s selection) apply(tree *agenttree.Tree) error {
 	if s.failed {
 		keep(func(session *agenttree.Session) bool { return anyAgent(session.Tops, view.Failed) })
 	}
-	if s.order != byTime {
+	if s.order == byTokens || s.order == byCost {
 		slices.SortStableFunc(tree.Sessions, func(a, b *agenttree.Session) int {
 			return cmp.Compare(s.order.weight(b.Tokens, b.Cost), s.order.weight(a.Tokens, a.Cost))
 		})
