@@ -11,6 +11,7 @@ import (
 	filterprocessor "github.com/open-telemetry/opentelemetry-collector-contrib/processor/filterprocessor"
 	resourceprocessor "github.com/open-telemetry/opentelemetry-collector-contrib/processor/resourceprocessor"
 	transformprocessor "github.com/open-telemetry/opentelemetry-collector-contrib/processor/transformprocessor"
+	agentmetricsconnector "github.com/spawnlink/otelcol-codex/connector/agentmetricsconnector"
 	agenttraceconnector "github.com/spawnlink/otelcol-codex/connector/agenttraceconnector"
 	filestorageextension "github.com/spawnlink/otelcol-codex/extension/filestorageextension"
 	codexredactprocessor "github.com/spawnlink/otelcol-codex/processor/codexredactprocessor"
@@ -118,6 +119,7 @@ func components() (otelcol.Factories, error) {
 
 	factories.Connectors, err = otelcol.MakeFactoryMap[connector.Factory](
 		agenttraceconnector.NewFactory(),
+		agentmetricsconnector.NewFactory(),
 		forwardconnector.NewFactory(),
 		signaltometricsconnector.NewFactory(),
 	)
@@ -126,6 +128,7 @@ func components() (otelcol.Factories, error) {
 	}
 	factories.ConnectorModules = makeModulesMap(factories.Connectors, map[component.Type]string{
 		agenttraceconnector.NewFactory().Type():      "github.com/spawnlink/otelcol-codex v0.0.0",
+		agentmetricsconnector.NewFactory().Type():    "github.com/spawnlink/otelcol-codex v0.0.0",
 		forwardconnector.NewFactory().Type():         "go.opentelemetry.io/collector/connector/forwardconnector v0.165.0",
 		signaltometricsconnector.NewFactory().Type(): "github.com/open-telemetry/opentelemetry-collector-contrib/connector/signaltometricsconnector v0.165.0",
 	})
