@@ -14,6 +14,7 @@ import (
 	agentmetricsconnector "github.com/spawnlink/otelcol-codex/connector/agentmetricsconnector"
 	agenttraceconnector "github.com/spawnlink/otelcol-codex/connector/agenttraceconnector"
 	filestorageextension "github.com/spawnlink/otelcol-codex/extension/filestorageextension"
+	requestlimitextension "github.com/spawnlink/otelcol-codex/extension/requestlimitextension"
 	codexredactprocessor "github.com/spawnlink/otelcol-codex/processor/codexredactprocessor"
 	spawnlinkprocessor "github.com/spawnlink/otelcol-codex/processor/spawnlinkprocessor"
 	"go.opentelemetry.io/collector/component"
@@ -54,6 +55,7 @@ func components() (otelcol.Factories, error) {
 	}
 
 	factories.Extensions, err = otelcol.MakeFactoryMap[extension.Factory](
+		requestlimitextension.NewFactory(),
 		basicauthextension.NewFactory(),
 		bearertokenauthextension.NewFactory(),
 		healthcheckextension.NewFactory(),
@@ -63,6 +65,7 @@ func components() (otelcol.Factories, error) {
 		return otelcol.Factories{}, err
 	}
 	factories.ExtensionModules = makeModulesMap(factories.Extensions, map[component.Type]string{
+		requestlimitextension.NewFactory().Type():    "github.com/spawnlink/otelcol-codex v0.0.0",
 		basicauthextension.NewFactory().Type():       "github.com/open-telemetry/opentelemetry-collector-contrib/extension/basicauthextension v0.165.0",
 		bearertokenauthextension.NewFactory().Type(): "github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.0",
 		healthcheckextension.NewFactory().Type():     "github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0",

@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/collector/confmap/provider/yamlprovider"
 	"go.opentelemetry.io/collector/otelcol"
 
+	"github.com/spawnlink/otelcol-codex/extension/requestlimitextension/everyreceiver"
 	"github.com/spawnlink/otelcol-codex/internal/cli/demo"
 	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
 	"github.com/spawnlink/otelcol-codex/internal/cli/hook"
@@ -64,6 +65,7 @@ func newDistribution() local.Distribution {
 					ProviderFactories: []confmap.ProviderFactory{
 						envprovider.NewFactory(), fileprovider.NewFactory(), yamlprovider.NewFactory(),
 					},
+					ConverterFactories: []confmap.ConverterFactory{everyreceiver.NewFactory()},
 				},
 			},
 		},

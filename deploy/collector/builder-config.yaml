@@ -30,10 +30,16 @@ exporters:
   - gomod: go.opentelemetry.io/collector/exporter/debugexporter v0.165.0
 
 extensions:
+  - gomod: github.com/spawnlink/otelcol-codex v0.0.0
+    import: github.com/spawnlink/otelcol-codex/extension/requestlimitextension
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.0
   # contrib's file_storage, made to survive a damaged or deleted file.
   - gomod: github.com/spawnlink/otelcol-codex v0.0.0
     import: github.com/spawnlink/otelcol-codex/extension/filestorageextension
+
+converters:
+  - gomod: github.com/spawnlink/otelcol-codex v0.0.0
+    import: github.com/spawnlink/otelcol-codex/extension/requestlimitextension/everyreceiver
 
 replaces:
   # The module is not published. This is a checkout beside this folder, as seen from output_path.
