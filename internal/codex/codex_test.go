@@ -54,3 +54,19 @@ func TestContentIsCutBetweenCharacters(t *testing.T) {
 	assert.Equal(t, "ééé", (&Events{MaxContentChars: 3}).content(&f, keyPrompt))
 	assert.Empty(t, new(Events).content(&f, keyPrompt))
 }
+
+// Collectors and files that still have transform/private hold these forms.
+func TestWhatTransformPrivateKeptReadsTheSame(t *testing.T) {
+	read := func(attributes map[string]any) *fields {
+		from := pcommon.NewMap()
+		require.NoError(t, from.FromRaw(attributes))
+		return new(newFields(from, pcommon.TraceID{}, pcommon.SpanID{}))
+	}
+	shell := read(map[string]any{"event.name": eventToolResult, "tool_name": "shell", "output": "Process exited with code 3"})
+	assert.EqualValues(t, 3, parseExitCode(shell.output()))
+	spawn := read(map[string]any{"event.name": eventToolResult, "tool_name": toolSpawn, "output": `{"agent_id":"a","nickname":"N"}`})
+	assert.Equal(t, toolAnswer{AgentID: "a", Nickname: "N"}, parseAnswer(spawn.output()))
+	for _, phrase := range []string{"failed", "Rate limit", "status: 503", "context_length"} {
+		assert.Equal(t, strings.ToLower(phrase), read(map[string]any{"error.message": phrase}).excerpt(keyError))
+	}
+}

@@ -17,6 +17,9 @@ const (
 	unnamedEvent = "event"
 )
 
+// maxResourceAttributes bounds what later components copy for each agent.
+const maxResourceAttributes = 128
+
 // identityPrefixes start the resource attributes that name a person or a machine.
 var identityPrefixes = []string{"host.name", "host.id", "host.ip", "host.mac", "user.", "enduser.", "process."}
 
@@ -30,58 +33,62 @@ type Redactor struct {
 	DropUnused bool
 }
 
-// Logs redacts a batch in place.
+// Logs redacts a batch in place. Scopes are emptied, so each resource is left with one.
 func (r Redactor) Logs(logs plog.Logs) {
 	logs.ResourceLogs().RemoveIf(func(group plog.ResourceLogs) bool {
+		kept := plog.NewLogRecordSlice()
+		group.ScopeLogs().RemoveIf(func(scope plog.ScopeLogs) bool {
+			scope.LogRecords().RemoveIf(func(record plog.LogRecord) bool { return !r.log(record) })
+			scope.LogRecords().MoveAndAppendTo(kept)
+			return true
+		})
+		records := group.ScopeLogs().AppendEmpty().LogRecords()
+		kept.MoveAndAppendTo(records)
 		group.SetSchemaUrl("")
 		redactResource(group.Resource())
-		group.ScopeLogs().RemoveIf(func(scope plog.ScopeLogs) bool {
-			scope.SetSchemaUrl("")
-			clearScope(scope.Scope())
-			scope.LogRecords().RemoveIf(func(record plog.LogRecord) bool { return !r.log(record) })
-			return scope.LogRecords().Len() == 0
-		})
-		return group.ScopeLogs().Len() == 0
+		return records.Len() == 0
 	})
 }
 
-// Traces redacts a batch in place.
+// Traces is like Logs.
 func (r Redactor) Traces(traces ptrace.Traces) {
 	traces.ResourceSpans().RemoveIf(func(group ptrace.ResourceSpans) bool {
+		kept := ptrace.NewSpanSlice()
+		group.ScopeSpans().RemoveIf(func(scope ptrace.ScopeSpans) bool {
+			scope.Spans().RemoveIf(func(span ptrace.Span) bool { return !r.span(span) })
+			scope.Spans().MoveAndAppendTo(kept)
+			return true
+		})
+		spans := group.ScopeSpans().AppendEmpty().Spans()
+		kept.MoveAndAppendTo(spans)
 		group.SetSchemaUrl("")
 		redactResource(group.Resource())
-		group.ScopeSpans().RemoveIf(func(scope ptrace.ScopeSpans) bool {
-			scope.SetSchemaUrl("")
-			clearScope(scope.Scope())
-			scope.Spans().RemoveIf(func(span ptrace.Span) bool { return !r.span(span) })
-			return scope.Spans().Len() == 0
-		})
-		return group.ScopeSpans().Len() == 0
+		return spans.Len() == 0
 	})
 }
 
 // redactResource keeps keys that are not in the table, such as a team's name:
 // whoever runs Codex sets them, and agent spans carry them on.
 func redactResource(resource pcommon.Resource) {
+	kept := 0
 	resource.Attributes().RemoveIf(func(name string, v pcommon.Value) bool {
-		if !isShort(name) || slices.ContainsFunc(identityPrefixes, func(p string) bool { return strings.HasPrefix(name, p) }) {
-			return true
-		}
 		if k := table[name]; k != nil && (k.class != 0 || k.excerpt != nil) {
 			return true
 		}
-		switch v.Type() {
-		case pcommon.ValueTypeStr, pcommon.ValueTypeInt, pcommon.ValueTypeDouble, pcommon.ValueTypeBool:
-			return !isShort(v.Str())
+		if !isShort(name) || !isScalar(v) || slices.ContainsFunc(identityPrefixes, func(p string) bool { return strings.HasPrefix(name, p) }) {
+			return true
 		}
-		return true
+		kept++
+		return kept > maxResourceAttributes
 	})
 }
 
-func clearScope(scope pcommon.InstrumentationScope) {
-	scope.SetName("")
-	scope.SetVersion("")
-	scope.Attributes().Clear()
+func isScalar(v pcommon.Value) bool {
+	switch v.Type() {
+	case pcommon.ValueTypeStr, pcommon.ValueTypeInt, pcommon.ValueTypeDouble, pcommon.ValueTypeBool:
+		return isShort(v.Str())
+	}
+	return false
 }
 
 // log redacts a record, and reports whether it stays.
