@@ -66,7 +66,10 @@ func TestWhatTransformPrivateKeptReadsTheSame(t *testing.T) {
 	assert.EqualValues(t, 3, parseExitCode(shell.output()))
 	spawn := read(map[string]any{"event.name": eventToolResult, "tool_name": toolSpawn, "output": `{"agent_id":"a","nickname":"N"}`})
 	assert.Equal(t, toolAnswer{AgentID: "a", Nickname: "N"}, parseAnswer(spawn.output()))
-	for _, phrase := range []string{"failed", "Rate limit", "status: 503", "context_length"} {
-		assert.Equal(t, strings.ToLower(phrase), read(map[string]any{"error.message": phrase}).excerpt(keyError))
+	for phrase, want := range map[string]string{
+		"failed": "failed", "Rate limit": "rate_limited", "usage_limit": "quota_exceeded", "quota": "quota_exceeded",
+		"status: 503": "failed http 503", "context_length": "context_window_exceeded",
+	} {
+		assert.Equal(t, want, read(map[string]any{"error.message": phrase}).excerpt(keyError), phrase)
 	}
 }

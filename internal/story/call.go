@@ -88,6 +88,7 @@ func (e *Returned) apply(s *Story) {
 		set(s, c, &c.Interval, e.Interval)
 	}
 	fill(s, c, &c.Cause, e.Cause)
+	fill(s, c, &c.Cause.Refusal, e.Cause.Refusal) // only the log has it
 	set(s, c, &c.Child, e.Child)
 	if c.Spawn.Status != stamp.Linked {
 		set(s, c, &c.Spawn, e.Spawn)
