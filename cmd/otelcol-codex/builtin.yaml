@@ -17,21 +17,21 @@ extensions:
 processors:
   # Removes content and identity before anything is stored.
   codex_redact: {drop_unused: true, keep: [project]}
+  # What the commands read. It never stores content, whatever codex_redact keeps.
+  history:
+    path: ${builtin:history}
+    max_size_mib: 1024
   spawn_link:
     storage: file_storage
 
 connectors:
+  # The files of deploy/collector read this and agent_trace.
+  forward/linked:
   agent_trace:
     storage: file_storage
 
 exporters:
-  # What `otelcol-codex tree` reads.
-  file/linked:
-    path: ${builtin:linked}
-    rotation: {max_megabytes: 64, max_backups: 15}
-  file/agent_traces:
-    path: ${builtin:agent_traces}
-    rotation: {max_megabytes: 64, max_backups: 3}
+  nop:
 
 service:
   extensions: [file_storage]
@@ -41,12 +41,15 @@ service:
   pipelines:
     logs:
       receivers: [otlp]
-      processors: [codex_redact, spawn_link]
-      exporters: [file/linked, agent_trace]
+      processors: [codex_redact, history, spawn_link]
+      exporters: [forward/linked]
+    logs/agents:
+      receivers: [forward/linked]
+      exporters: [agent_trace]
     traces:
       receivers: [otlp]
-      processors: [codex_redact, spawn_link]
-      exporters: [file/linked, agent_trace]
+      processors: [codex_redact, history, spawn_link]
+      exporters: [agent_trace]
     traces/agents:
       receivers: [agent_trace]
-      exporters: [file/agent_traces]
+      exporters: [nop]

@@ -8,13 +8,16 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
-	"github.com/spawnlink/otelcol-codex/internal/cli/input"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/history"
+	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
+	"github.com/spawnlink/otelcol-codex/internal/price"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
@@ -68,13 +71,13 @@ func requireNothingPrivate(t *testing.T, home local.Home) {
 		}
 		return err
 	}))
-	require.GreaterOrEqual(t, files, 4, "two outputs and two stores")
+	require.GreaterOrEqual(t, files, 3, "the history and two stores")
 }
 
 func TestTheBuiltInConfigKeepsTheWholeTreeAndNoContent(t *testing.T) {
 	home := local.Home(filepath.Join(t.TempDir(), "home"))
 	collector := collectortest.Start(t, collectortest.Options{
-		Configs: []string{local.ConfigURI, "yaml:exporters::file/linked::rotation: {max_megabytes: 4, max_backups: 100}"},
+		Configs: []string{local.ConfigURI},
 		Env:     []string{local.HomeVariable + "=" + string(home)},
 	})
 	raw, err := agenttree.NewBuilder(nil)
@@ -93,23 +96,35 @@ func TestTheBuiltInConfigKeepsTheWholeTreeAndNoContent(t *testing.T) {
 	collector.Stop()
 	requireNothingPrivate(t, home)
 
-	rotated, err := os.ReadDir(home.Linked())
+	kept, err := historytest.Open(t, home.History()).WholeTree(t.Context(), history.TreeOptions{})
 	require.NoError(t, err)
-	assert.Greater(t, len(rotated), 2)
-	kept, err := input.Load([]string{home.Linked()}, input.Options{})
-	require.NoError(t, err)
+	kept.Derive(price.Table{}, time.Time{})
 	got, want := summarise(kept), summarise(raw.Build())
 	delete(got, "x")
 	assert.Equal(t, want, got)
 
 	if runtime.GOOS != "windows" {
-		folders, err := filepath.Glob(filepath.Join(string(home), "*"))
-		require.NoError(t, err)
-		for _, folder := range append(folders, string(home)) {
-			info, err := os.Stat(folder)
-			require.NoError(t, err)
-			assert.Equal(t, fs.FileMode(0o700), info.Mode().Perm(), folder)
-		}
+		require.NoError(t, filepath.Walk(string(home), func(path string, info fs.FileInfo, err error) error {
+			if err == nil {
+				assert.Zero(t, info.Mode().Perm()&0o077, path)
+			}
+			return err
+		}))
+	}
+}
+
+func TestTheHistoryHasNoContentWhateverAnOverlayKeeps(t *testing.T) {
+	home := local.Home(t.TempDir())
+	collector := collectortest.Start(t, collectortest.Options{
+		Configs: []string{local.ConfigURI, `yaml:
+processors: {codex_redact: {keep: [content, user]}, spawn_link: {storage: null}}
+service: {pipelines: {traces: {processors: [history, spawn_link]}}}`},
+		Env: []string{local.HomeVariable + "=" + string(home)},
+	})
+	// Records are compressed only seconds later, so content would show in the files.
+	for _, request := range append(hidingPlaces(), capture.Load(t, "0.177.4/content-v2").WithHooks()...) {
+		collector.Send(t, request)
+		requireNothingPrivate(t, home)
 	}
 }
 

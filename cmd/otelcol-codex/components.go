@@ -15,6 +15,7 @@ import (
 	agenttraceconnector "github.com/spawnlink/otelcol-codex/connector/agenttraceconnector"
 	filestorageextension "github.com/spawnlink/otelcol-codex/extension/filestorageextension"
 	requestlimitextension "github.com/spawnlink/otelcol-codex/extension/requestlimitextension"
+	historyprocessor "github.com/spawnlink/otelcol-codex/internal/history/historyprocessor"
 	codexredactprocessor "github.com/spawnlink/otelcol-codex/processor/codexredactprocessor"
 	spawnlinkprocessor "github.com/spawnlink/otelcol-codex/processor/spawnlinkprocessor"
 	"go.opentelemetry.io/collector/component"
@@ -22,6 +23,7 @@ import (
 	forwardconnector "go.opentelemetry.io/collector/connector/forwardconnector"
 	"go.opentelemetry.io/collector/exporter"
 	debugexporter "go.opentelemetry.io/collector/exporter/debugexporter"
+	nopexporter "go.opentelemetry.io/collector/exporter/nopexporter"
 	otlpexporter "go.opentelemetry.io/collector/exporter/otlpexporter"
 	otlphttpexporter "go.opentelemetry.io/collector/exporter/otlphttpexporter"
 	"go.opentelemetry.io/collector/extension"
@@ -86,6 +88,7 @@ func components() (otelcol.Factories, error) {
 		debugexporter.NewFactory(),
 		otlpexporter.NewFactory(),
 		otlphttpexporter.NewFactory(),
+		nopexporter.NewFactory(),
 		fileexporter.NewFactory(),
 	)
 	if err != nil {
@@ -95,12 +98,14 @@ func components() (otelcol.Factories, error) {
 		debugexporter.NewFactory().Type():    "go.opentelemetry.io/collector/exporter/debugexporter v0.165.0",
 		otlpexporter.NewFactory().Type():     "go.opentelemetry.io/collector/exporter/otlpexporter v0.165.0",
 		otlphttpexporter.NewFactory().Type(): "go.opentelemetry.io/collector/exporter/otlphttpexporter v0.165.0",
+		nopexporter.NewFactory().Type():      "go.opentelemetry.io/collector/exporter/nopexporter v0.165.0",
 		fileexporter.NewFactory().Type():     "github.com/open-telemetry/opentelemetry-collector-contrib/exporter/fileexporter v0.165.0",
 	})
 
 	factories.Processors, err = otelcol.MakeFactoryMap[processor.Factory](
 		codexredactprocessor.NewFactory(),
 		spawnlinkprocessor.NewFactory(),
+		historyprocessor.NewFactory(),
 		batchprocessor.NewFactory(),
 		memorylimiterprocessor.NewFactory(),
 		filterprocessor.NewFactory(),
@@ -113,6 +118,7 @@ func components() (otelcol.Factories, error) {
 	factories.ProcessorModules = makeModulesMap(factories.Processors, map[component.Type]string{
 		codexredactprocessor.NewFactory().Type():   "github.com/spawnlink/otelcol-codex v0.0.0",
 		spawnlinkprocessor.NewFactory().Type():     "github.com/spawnlink/otelcol-codex v0.0.0",
+		historyprocessor.NewFactory().Type():       "github.com/spawnlink/otelcol-codex v0.0.0",
 		batchprocessor.NewFactory().Type():         "go.opentelemetry.io/collector/processor/batchprocessor v0.165.0",
 		memorylimiterprocessor.NewFactory().Type(): "go.opentelemetry.io/collector/processor/memorylimiterprocessor v0.165.0",
 		filterprocessor.NewFactory().Type():        "github.com/open-telemetry/opentelemetry-collector-contrib/processor/filterprocessor v0.165.0",

@@ -72,7 +72,7 @@ func keys(t *testing.T, store *history.Store, filter history.Filter) []string {
 
 func wholeTree(t *testing.T, store *history.Store) *agenttree.Tree {
 	t.Helper()
-	tree, err := store.Tree(t.Context(), keys(t, store, history.Filter{}), history.TreeOptions{})
+	tree, err := store.WholeTree(t.Context(), history.TreeOptions{})
 	require.NoError(t, err)
 	return tree
 }

@@ -147,7 +147,7 @@ func (im *importer) read(ctx context.Context, file importFile, progress func(int
 				INSERT INTO import VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET position = ?2, size = ?3
 				WHERE position < ?2 OR (position = ?2 AND size != ?3) RETURNING 1`, file.id, position, finishedAt) == 1 {
 				t.file(step.batch)
-				t.markLost(step.lost)
+				t.markLost(step.lost())
 			}
 		})
 		im.BrokenLines += step.broken

@@ -14,8 +14,20 @@ import (
 type jsonLines struct {
 	batch
 	broken int
-	// lost has the keys in requests that were cut off.
-	lost []key
+	// cut has the requests that were cut off, and not written again whole.
+	cut []cutRequest
+}
+
+type cutRequest struct {
+	text []byte
+	keys []key
+}
+
+func (j *jsonLines) lost() (keys []key) {
+	for _, request := range j.cut {
+		keys = append(keys, request.keys...)
+	}
+	return keys
 }
 
 // How a request begins. Inside a JSON string these quotes would be escaped.
@@ -54,10 +66,11 @@ func nextRequest(text []byte) int {
 func (j *jsonLines) addRequest(text []byte) bool {
 	if all, ok := parseRequest(text); ok {
 		j.batch.add(all.redact())
+		j.cut = slices.DeleteFunc(j.cut, func(request cutRequest) bool { return bytes.HasPrefix(text, request.text) })
 		return true
 	}
 	if first, ok := parseRequest(closeAfterLastRecord(text)); ok {
-		j.lost = slices.AppendSeq(j.lost, first.keys())
+		j.cut = append(j.cut, cutRequest{bytes.Clone(text), slices.Collect(first.keys())})
 		j.batch.add(first.redact())
 	}
 	return false

@@ -53,6 +53,15 @@ func (s *Store) Tree(ctx context.Context, keys []string, options TreeOptions) (*
 	return tree, nil
 }
 
+// WholeTree builds every session.
+func (s *Store) WholeTree(ctx context.Context, options TreeOptions) (*agenttree.Tree, error) {
+	keys, err := s.Keys(ctx, Filter{})
+	if err != nil {
+		return nil, err
+	}
+	return s.Tree(ctx, keys, options)
+}
+
 // build makes the tree of one bundle.
 func (t *transaction) build(bundle bundleID, evidence []string) *agenttree.Tree {
 	builder, err := agenttree.NewBuilder(evidence)

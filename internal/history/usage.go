@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -35,10 +36,11 @@ func (c *call) columns() []any {
 	return []any{&c.ended, &c.model, &c.tier, &c.tokens.Input, &c.tokens.Cached, &c.tokens.CacheWrite, &c.tokens.Output, &c.tokens.Reasoning}
 }
 
-func (c *call) totals(prices price.Table) Totals {
-	step := agenttree.Step{Kind: agenttree.StepModel, Name: c.model, Tier: c.tier, End: micros(c.ended).time(), Tokens: c.tokens, UsageKnown: true}
-	return Totals{c.tokens, step.Price(prices)}
+func (c *call) step() *agenttree.Step {
+	return &agenttree.Step{Kind: agenttree.StepModel, Name: c.model, Tier: c.tier, End: micros(c.ended).time(), Tokens: c.tokens, UsageKnown: true}
 }
+
+func (c *call) totals(prices price.Table) Totals { return Totals{c.tokens, c.step().Price(prices)} }
 
 // Dimension is something that model calls can be grouped by.
 type Dimension string
@@ -83,9 +85,12 @@ type UsageQuery struct {
 
 // Usage is the answer to a UsageQuery.
 type Usage struct {
+	By []Dimension
 	// Rows are ordered by Key.
 	Rows  []UsageRow
 	Total Totals
+	// Unpriced names the models that lack a price, as agenttree.Tree.UnpricedModels does.
+	Unpriced []string
 	// Partial counts the sessions in that time of which some records are missing.
 	Partial int
 }
@@ -116,8 +121,9 @@ func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table)
 	}
 	args := []any{toMicros(query.Since), cmp.Or(toMicros(query.Until), math.MaxInt64), query.Project}
 
+	unpriced := map[string]bool{}
 	err = s.query(ctx, func(t *transaction) {
-		usage = Usage{Partial: int(t.number(`SELECT count(*) FROM session WHERE partial AND ended >= ?1 AND started < ?2`+inProject, args...))}
+		usage = Usage{By: query.By, Partial: int(t.number(`SELECT count(*) FROM session WHERE partial AND ended >= ?1 AND started < ?2`+inProject, args...))}
 		places := map[string]int{}
 		for scan := range t.rows(statement, args...) {
 			scan(columns...)
@@ -135,9 +141,13 @@ func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table)
 			totals := c.totals(prices)
 			usage.Rows[places[name]].add(totals)
 			usage.Total.add(totals)
+			if totals.Cost.Unpriced > 0 {
+				unpriced[c.step().ModelAndTier()] = true
+			}
 		}
 	})
 	slices.SortFunc(usage.Rows, func(a, b UsageRow) int { return slices.Compare(a.Key, b.Key) })
+	usage.Unpriced = slices.Sorted(maps.Keys(unpriced))
 	return usage, err
 }
 

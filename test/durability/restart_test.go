@@ -1,19 +1,12 @@
 package durability
 
 import (
-	"bytes"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"go.opentelemetry.io/collector/pdata/plog"
-	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
-	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
 func TestKilledAfterEveryBatch(t *testing.T) {
@@ -76,41 +69,4 @@ func TestShutdownFlushesOnce(t *testing.T) {
 			requireExactlyOnce(t, stray, received(r.records))
 		})
 	}
-}
-
-func TestBuiltinConfigKilledAfterEveryBatch(t *testing.T) {
-	t.Parallel()
-	run, home := capture.Load(t, nested), t.TempDir()
-	r := rig{t: t, Collector: collectortest.Start(t, collectortest.Options{
-		Configs: []string{local.ConfigURI, "yaml:processors: {spawn_link: {ttl: 1h}}"},
-		Env:     []string{local.HomeVariable + "=" + home},
-	})}
-	for _, request := range newestFirst(run.Requests) {
-		r.Send(t, request)
-		r.Restart()
-	}
-	r.Stop()
-	written := readOutput(t, local.Home(home).Linked())
-	requireAtLeastOnce(t, run.Requests, written)
-	requireFullLineage(t, written, run.Truth.Agents)
-}
-
-// readOutput reads the file exporter's files in a folder.
-func readOutput(t *testing.T, dir string) (requests []capture.Request) {
-	t.Helper()
-	files, err := os.ReadDir(dir)
-	require.NoError(t, err)
-	for _, file := range files {
-		text, err := os.ReadFile(filepath.Join(dir, file.Name()))
-		require.NoError(t, err)
-		for line := range bytes.Lines(text) {
-			// Each reader skips the other's signal.
-			logs, err := new(plog.JSONUnmarshaler).UnmarshalLogs(line)
-			require.NoError(t, err)
-			traces, err := new(ptrace.JSONUnmarshaler).UnmarshalTraces(line)
-			require.NoError(t, err)
-			requests = append(requests, capture.Request{Logs: logs, Traces: traces})
-		}
-	}
-	return requests
 }

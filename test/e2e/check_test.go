@@ -15,6 +15,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/scripted"
@@ -34,9 +35,18 @@ func originOf(agent capture.Agent) origin {
 	return origin{agent.Scope, agent.Session, agent.Parent, agent.SpawnCall}
 }
 
-func otelcol(t *testing.T, args ...string) []byte {
+// source is what a command reads: files, or else the history in a private folder.
+type source struct {
+	home  local.Home
+	files []string
+}
+
+func files(paths ...string) source { return source{files: paths} }
+
+func otelcol(t *testing.T, from source, args ...string) []byte {
 	t.Helper()
-	command := exec.CommandContext(t.Context(), collectortest.Binary(t), args...)
+	command := exec.CommandContext(t.Context(), collectortest.Binary(t), append(args, from.files...)...)
+	command.Env = append(command.Environ(), local.HomeVariable+"="+string(from.home))
 	var stderr bytes.Buffer
 	command.Stderr = &stderr
 	stdout, err := command.Output()
@@ -44,11 +54,11 @@ func otelcol(t *testing.T, args ...string) []byte {
 	return stdout
 }
 
-// tree returns the agents in the files, by ID.
-func tree(t *testing.T, files ...string) map[string]shownAgent {
+// tree returns the agents by ID.
+func tree(t *testing.T, from source) map[string]shownAgent {
 	t.Helper()
 	var shown struct{ Agents []shownAgent }
-	require.NoError(t, json.Unmarshal(otelcol(t, append([]string{"tree", "--json"}, files...)...), &shown))
+	require.NoError(t, json.Unmarshal(otelcol(t, from, "tree", "--json"), &shown))
 	agents := map[string]shownAgent{}
 	for _, agent := range shown.Agents {
 		agents[agent.ID] = agent
@@ -57,9 +67,9 @@ func tree(t *testing.T, files ...string) map[string]shownAgent {
 }
 
 // checkTree compares edges, tokens and outcomes with the truth.
-func checkTree(t *testing.T, truth capture.Truth, files ...string) {
+func checkTree(t *testing.T, truth capture.Truth, from source) {
 	t.Helper()
-	agents := tree(t, files...)
+	agents := tree(t, from)
 	for _, want := range truth.Agents {
 		got := agents[want.ID]
 		switch want.Scope {
@@ -85,9 +95,9 @@ func checkTree(t *testing.T, truth capture.Truth, files ...string) {
 }
 
 // checkHooksAlone expects the true tree in V1. In V2 no hook names a spawn's child by ID.
-func checkHooksAlone(t *testing.T, truth capture.Truth, files ...string) {
+func checkHooksAlone(t *testing.T, truth capture.Truth, from source) {
 	t.Helper()
-	agents := tree(t, files...)
+	agents := tree(t, from)
 	for _, agent := range truth.Agents {
 		want := originOf(agent)
 		if agent.Parent != "" && truth.Dialect == string(scripted.V1) {

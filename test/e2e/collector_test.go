@@ -9,8 +9,8 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
-// throughCollector plays a scenario, with the shipped hooks, to the built-in collector. It returns the linked output.
-func throughCollector(t *testing.T, u *user, exporters bool) string {
+// throughCollector plays a scenario, with the shipped hooks, to the built-in collector. It returns its history.
+func throughCollector(t *testing.T, u *user, exporters bool) source {
 	t.Helper()
 	home := local.Home(t.TempDir())
 	collector := collectortest.Start(t, collectortest.Options{Configs: []string{local.ConfigURI}, Env: []string{local.HomeVariable + "=" + string(home)}})
@@ -21,7 +21,7 @@ func throughCollector(t *testing.T, u *user, exporters bool) string {
 	u.env = append(u.env, "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL)
 	u.play()
 	collector.Stop()
-	return home.Linked()
+	return source{home: home}
 }
 
 func TestCollector(t *testing.T) {
@@ -31,9 +31,9 @@ func TestCollector(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
 				u := newUser(t, codex, scenarios[name])
-				linked := throughCollector(t, u, true)
-				checkTree(t, u.truth(), linked)
-				otelcol(t, "verify", linked)
+				history := throughCollector(t, u, true)
+				checkTree(t, u.truth(), history)
+				otelcol(t, history, "verify")
 			})
 		}
 	})
@@ -46,8 +46,8 @@ func TestHooksAlone(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
 				u := newUser(t, codex, scenarios[name])
-				linked := throughCollector(t, u, false)
-				checkHooksAlone(t, u.truth(), linked)
+				history := throughCollector(t, u, false)
+				checkHooksAlone(t, u.truth(), history)
 			})
 		}
 	})

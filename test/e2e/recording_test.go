@@ -43,12 +43,12 @@ func TestRecording(t *testing.T) {
 func checkRecording(t *testing.T, s scenario, truth capture.Truth, dir string) {
 	t.Helper()
 	otlp := filepath.Join(dir, "otlp.jsonl.gz")
-	checkTree(t, truth, otlp)
+	checkTree(t, truth, files(otlp))
 	if !slices.ContainsFunc(truth.Agents, func(agent capture.Agent) bool { return agent.Scope == "parent" }) {
-		otelcol(t, "verify", otlp)
+		otelcol(t, files(otlp), "verify")
 	}
 	// An App Server runs only hooks that a user has trusted, and a review runs none.
 	if s.waves == nil && s.script != nil {
-		checkHooksAlone(t, truth, filepath.Join(dir, "hooks.jsonl"))
+		checkHooksAlone(t, truth, files(filepath.Join(dir, "hooks.jsonl")))
 	}
 }

@@ -55,7 +55,7 @@ func (t *Tree) UnpricedModels() []string {
 		for agent := range session.Agents() {
 			for i := range agent.Steps {
 				if step := &agent.Steps[i]; step.Kind == StepModel && step.Cost.Unpriced > 0 {
-					names = append(names, step.modelAndTier())
+					names = append(names, step.ModelAndTier())
 				}
 			}
 		}
@@ -64,7 +64,8 @@ func (t *Tree) UnpricedModels() []string {
 	return slices.Compact(names)
 }
 
-func (s *Step) modelAndTier() string {
+// ModelAndTier names what the price of a model call depends on.
+func (s *Step) ModelAndTier() string {
 	switch {
 	case s.Name == "":
 		return "an unnamed model"

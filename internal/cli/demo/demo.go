@@ -15,10 +15,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
-	"github.com/spawnlink/otelcol-codex/internal/cli/input"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
+	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
 // capture is what Codex 0.177.4 exported, one OTLP/JSON request on each line,
@@ -64,7 +64,9 @@ func replay(ctx context.Context, distribution local.Distribution) (_ *agenttree.
 	if err := errors.Join(send(ctx, pipeline.URL), pipeline.Stop()); err != nil {
 		return nil, err
 	}
-	return input.Load([]string{home.Linked()}, input.Options{})
+	store := home.NewStore(io.Discard)
+	tree, err := store.WholeTree(ctx, history.TreeOptions{})
+	return tree, errors.Join(err, store.Close())
 }
 
 func send(ctx context.Context, baseURL string) error {

@@ -18,6 +18,14 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Err }
 
+// Trouble gives an error the exit code 2, which leaves 1 for an answer, as diff does.
+func Trouble(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &Error{Code: 2, Err: err}
+}
+
 // Code returns the exit code for a command's result.
 func Code(err error) int {
 	if err == nil {

@@ -1,59 +1,76 @@
 package local
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"net"
 	"strings"
+	"sync"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"go.opentelemetry.io/collector/otelcol"
 
+	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
 )
 
-const (
-	configFlag = "config"
-	// builtinURL is where the built-in config takes OTLP/HTTP.
-	builtinURL = "http://127.0.0.1:4318"
-)
+const configFlag = "config"
 
 // Command returns the collector's own command, which runs the built-in config
 // when it is given no other.
 func (d Distribution) Command() *cobra.Command {
-	root := otelcol.NewCommand(d.SettingsAt(DefaultHome))
+	var watcher startWatcher
+	root := otelcol.NewCommand(watcher.addTo(d.SettingsAt(DefaultHome)))
 	root.Short = "Link Codex subagents to the calls that spawned them"
 	root.Long = "Runs an OpenTelemetry Collector that links Codex subagents to the calls that spawned them.\n" +
-		"With no --config it takes OTLP on localhost, and keeps content-free output for `tree` in a private folder."
+		"With no --config it takes OTLP on localhost, and keeps a history without content in a private folder."
+	var bare bool
 	// `validate` and `print-config` share the flag.
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		flag := cmd.Flags().Lookup(configFlag)
-		if flag == nil {
-			return nil
+		if bare = flag != nil && !flag.Changed; bare {
+			return flag.Value.Set(ConfigURI)
 		}
-		bare := !flag.Changed
-		if bare {
-			if err := flag.Value.Set(ConfigURI); err != nil {
-				return err
-			}
-		}
-		if cmd != root || !strings.Contains(flag.Value.String(), ConfigURI) {
-			return nil
+		return nil
+	}
+	runCollector := root.RunE
+	root.RunE = func(cmd *cobra.Command, args []string) error {
+		if !strings.Contains(cmd.Flags().Lookup(configFlag).Value.String(), ConfigURI) {
+			return runCollector(cmd, args)
 		}
 		home, err := DefaultHome()
 		if err != nil {
 			return err
 		}
-		if err := home.Prepare(); err != nil {
-			return fmt.Errorf("preparing the private folder (%s moves it): %w", HomeVariable, err)
+		owner, err := home.claim()
+		if err != nil {
+			return err
 		}
-		if bare {
-			fmt.Fprintf(cmd.OutOrStdout(), greeting, launch.ConfigLines(builtinURL), launch.RestartServerCommand, home)
+		ctx, stop := context.WithCancel(cmd.Context())
+		var chores sync.WaitGroup
+		begin := sync.OnceFunc(func() {
+			chores.Go(func() { owner.keep(ctx) })
+			chores.Go(func() { home.importInBackground(ctx, cmd.ErrOrStderr()) })
+		})
+		watcher.listening = func(url string) {
+			owner.publish(url)
+			if bare && url != "" {
+				fmt.Fprintf(cmd.OutOrStdout(), greeting, launch.ConfigLines(url), launch.RestartServerCommand, terminal.Printable(string(home)))
+			}
+			begin()
 		}
-		return nil
+		err = runCollector(cmd, args)
+		stop()
+		chores.Wait()
+		return errors.Join(watcher.explain(err), owner.release())
 	}
 	return root
 }
 
-const greeting = `Put this in Codex's config.toml (~/.codex/config.toml):
+const greeting = `
+Ready. Put this in Codex's config.toml (~/.codex/config.toml):
 
 %s
 If the Codex TUI has run before, restart its background server:
@@ -64,6 +81,32 @@ Then run Codex, and see its agents with:
 
   otelcol-codex tree
 
-State and content-free output are in %s
+The history has no content, and is in %s
 
 `
+
+// explain says what to do about a port of the receiver's that is taken.
+func (w *startWatcher) explain(err error) error {
+	failure, ok := errors.AsType[*net.OpError](err)
+	if !ok || !errors.Is(failure, syscall.EADDRINUSE) {
+		return err
+	}
+	_, taken, _ := net.SplitHostPort(failure.Addr.String())
+	for protocol, endpoint := range w.endpoints {
+		if _, port, _ := net.SplitHostPort(endpoint); port == taken {
+			return fmt.Errorf(`another program is listening on %s. Stop it, or choose another port, as in:
+
+  otelcol-codex --set receivers.otlp.protocols.%s.endpoint=127.0.0.1:%d`, endpoint, protocol, otherPort(failure.Addr))
+		}
+	}
+	return err
+}
+
+// otherPort suggests 14318 for 4318.
+func otherPort(taken net.Addr) int {
+	const first, count = 10_000, 20_000
+	if address, ok := taken.(*net.TCPAddr); ok {
+		return first + address.Port%count
+	}
+	return first
+}

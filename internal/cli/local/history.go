@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
@@ -29,7 +28,7 @@ func OpenHistory(ctx context.Context, stderr io.Writer) (*history.Store, error) 
 	if err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc([]string{home.History(), home.Linked()}, mayExist) {
+	if _, err := os.Stat(home.History()); errors.Is(err, fs.ErrNotExist) && !exists(home.Linked()) {
 		return nil, fmt.Errorf("%w: there is no %s\n%s", ErrNoHistory, terminal.Printable(home.History()), FirstStep)
 	}
 	store := home.NewStore(stderr)
@@ -39,14 +38,22 @@ func OpenHistory(ctx context.Context, stderr io.Writer) (*history.Store, error) 
 	return store, nil
 }
 
-func mayExist(path string) bool {
+func exists(path string) bool {
 	_, err := os.Stat(path)
-	return !errors.Is(err, fs.ErrNotExist)
+	return err == nil
 }
 
 // NewStore returns the folder's history, which warns on stderr.
 func (h Home) NewStore(stderr io.Writer) *history.Store {
 	return history.New(h.History(), func(message string) { fmt.Fprintln(stderr, "Warning:", terminal.Printable(message)) })
+}
+
+// importInBackground leaves a failure to the next start, or the next command.
+func (h Home) importInBackground(ctx context.Context, stderr io.Writer) {
+	store := h.NewStore(stderr)
+	if err := errors.Join(h.importLinked(ctx, store, stderr), store.Close()); err != nil && ctx.Err() == nil {
+		fmt.Fprintln(stderr, "Warning:", terminal.Printable(err.Error()))
+	}
 }
 
 const progressInterval = 2 * time.Second

@@ -1,8 +1,6 @@
 package local
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -29,65 +27,20 @@ func DefaultHome() (Home, error) {
 	return Home(filepath.Join(dir, ".local", "state", "otelcol-codex")), nil
 }
 
-// Linked is the folder with the linked logs and spans, which `tree` reads.
-func (h Home) Linked() string { return filepath.Join(string(h), "linked") }
-
 // History is the file with the history.
-func (h Home) History() string { return filepath.Join(string(h), "history.db") }
+func (h Home) History() string { return h.file("history.db") }
 
-func (h Home) agentTraces() string { return filepath.Join(string(h), "agent-traces") }
+// Linked is the folder in which the first release kept its records.
+func (h Home) Linked() string { return h.file("linked") }
 
-func (h Home) state() string { return filepath.Join(string(h), "state") }
+func (h Home) state() string { return h.file("state") }
 
-const outputName = "otlp.jsonl"
+func (h Home) file(name string) string { return filepath.Join(string(h), name) }
 
-// Prepare creates the folders, for the owner alone. The file exporter would
-// make its files readable by all, so the first ones are created here, and the
-// folders guard those that rotation adds.
+// Prepare creates the folder, and in it one for state that only the owner can enter.
 func (h Home) Prepare() error {
-	for _, dir := range []string{h.state(), h.Linked(), h.agentTraces()} {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return err
-		}
-		if err := os.Chmod(dir, 0o700); err != nil {
-			return err
-		}
-	}
-	for _, dir := range []string{h.Linked(), h.agentTraces()} {
-		if err := prepareOutput(filepath.Join(dir, outputName)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// prepareOutput creates the file, or cuts off a last line that a crash left
-// half written: the next export would be appended to it and be lost as well.
-func prepareOutput(path string) (err error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
+	if err := os.MkdirAll(h.state(), 0o700); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	block := make([]byte, 64<<10)
-	end := info.Size()
-	for end > 0 {
-		start := max(0, end-int64(len(block)))
-		if _, err = file.ReadAt(block[:end-start], start); err != nil {
-			return err
-		}
-		if i := bytes.LastIndexByte(block[:end-start], '\n'); i >= 0 {
-			end = start + int64(i) + 1
-			break
-		}
-		end = start
-	}
-	if end == info.Size() {
-		return nil
-	}
-	return file.Truncate(end)
+	return os.Chmod(h.state(), 0o700)
 }

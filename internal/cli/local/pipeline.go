@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -59,10 +58,8 @@ func (p provider) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc)
 	switch strings.TrimPrefix(uri, scheme+":") {
 	case "state":
 		return confmap.NewRetrieved(home.state())
-	case "linked":
-		return confmap.NewRetrieved(filepath.Join(home.Linked(), outputName))
-	case "agent_traces":
-		return confmap.NewRetrieved(filepath.Join(home.agentTraces(), outputName))
+	case "history":
+		return confmap.NewRetrieved(home.History())
 	}
 	return nil, fmt.Errorf("unknown built-in value %q; the built-in config is %q", uri, ConfigURI)
 }

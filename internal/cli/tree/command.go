@@ -2,10 +2,7 @@
 package tree
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -13,21 +10,12 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
 	"github.com/spawnlink/otelcol-codex/internal/cli/input"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
-)
-
-// The exit codes. As with diff, 1 is an answer and 2 is trouble.
-const (
-	exitNotExact = 1
-	exitTrouble  = 2
+	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
 const inputHelp = `A FILE holds OTLP/JSON logs or spans, raw or linked, or Codex hook payloads, and
 may be gzipped. A folder stands for the files below it, and - for standard
-input. The default is the built-in collector's output.`
-
-const firstStep = `Start the collector with ` + "`otelcol-codex`" + ` and set Codex up as it says, or name the files to read.
-To see one run with no set-up: otelcol-codex wrap -- codex
-To see an example:             otelcol-codex demo`
+input. With no FILE, the history is read.`
 
 // shared holds the flags that both commands have.
 type shared struct {
@@ -37,34 +25,29 @@ type shared struct {
 
 func (s *shared) register(command *cobra.Command) {
 	command.SilenceUsage = true
-	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return trouble(err) })
+	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return exit.Trouble(err) })
 	command.Flags().BoolVar(&s.json, "json", false, "print JSON")
 	command.Flags().StringSliceVar(&s.evidence, "evidence", nil,
 		"accept only these `kinds`: declared, shared_span, tool_output, span_parent, agent_path (default all)")
 }
 
-func (s *shared) load(command *cobra.Command, paths []string) (*agenttree.Tree, error) {
-	options := input.Options{Evidence: s.evidence, Stdin: command.InOrStdin(), Stderr: command.ErrOrStderr()}
-	if len(paths) > 0 {
-		return input.Load(paths, options)
-	}
-	home, err := local.DefaultHome()
-	if err != nil {
-		return nil, err
-	}
-	if _, err = os.Stat(home.Linked()); errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("the built-in collector has not run yet: there is no %s\n%s", home.Linked(), firstStep)
-	}
-	tree, err := input.Load([]string{home.Linked()}, options)
-	if errors.Is(err, input.ErrNoCodex) {
-		return nil, fmt.Errorf("%w\n%s", err, firstStep)
-	}
-	return tree, err
+func (s *shared) readFiles(command *cobra.Command, paths []string) (*agenttree.Tree, error) {
+	return input.Load(paths, input.Options{Evidence: s.evidence, Stdin: command.InOrStdin(), Stderr: command.ErrOrStderr()})
 }
 
-func trouble(err error) error {
-	if err == nil {
-		return nil
+// withHistory fails if the history has no session.
+func withHistory(command *cobra.Command, read func(store *history.Store, sessions int) error) error {
+	store, err := local.OpenHistory(command.Context(), command.ErrOrStderr())
+	if err != nil {
+		return err
 	}
-	return &exit.Error{Code: exitTrouble, Err: err}
+	defer store.Close() //nolint:errcheck // all that it wrote is committed
+	sessions, err := store.Count(command.Context())
+	if err != nil {
+		return err
+	}
+	if sessions == 0 {
+		return fmt.Errorf("%w: the history is empty\n%s", input.ErrNoCodex, local.FirstStep)
+	}
+	return read(store, sessions)
 }

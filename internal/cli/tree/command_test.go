@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
-	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
 )
@@ -174,22 +173,6 @@ func TestVerifyNamesAChildThatTwoCallsClaim(t *testing.T) {
 	r := run(command, "-")
 	assert.Equal(t, 1, r.code)
 	assert.Regexp(t, `\(conflict\).*\n  \? child\n`, r.stdout)
-}
-
-func TestDefaultInputIsTheCollectorsOutput(t *testing.T) {
-	home := local.Home(t.TempDir())
-	t.Setenv(local.HomeVariable, string(home))
-	r := run(Command())
-	assert.Equal(t, 2, r.code)
-	assert.Contains(t, r.stderr, "has not run yet")
-
-	require.NoError(t, home.Prepare())
-	r = run(Command())
-	assert.Equal(t, 2, r.code)
-	assert.Contains(t, r.stderr, "holds no records\nStart the collector")
-
-	require.NoError(t, os.CopyFS(home.Linked(), os.DirFS(capture.Dir("0.177.4/nested-v2"))))
-	assert.Contains(t, run(Command()).stdout, "└─ /root/a/a1")
 }
 
 func TestFiltersThatLeaveNothingSaySo(t *testing.T) {

@@ -5,18 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/cli/moment"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 )
 
 // selection chooses sessions and their order. It comes after linking, so it never costs an edge.
 type selection struct {
 	session string
-	since   moment
+	since   moment.Moment
+	project local.Project
 	failed  bool
 	order   order
 }
@@ -37,6 +38,9 @@ func (s selection) apply(tree *agenttree.Tree) error {
 	keep(func(session *agenttree.Session) bool {
 		return session.End.IsZero() || !session.End.Before(s.since.Time)
 	})
+	if s.project != "" {
+		keep(func(session *agenttree.Session) bool { return strings.EqualFold(session.Project, string(s.project)) })
+	}
 	if s.failed {
 		keep(func(session *agenttree.Session) bool { return anyAgent(session.Tops, view.Failed) })
 	}
@@ -95,38 +99,4 @@ func (o *order) Set(text string) error {
 		return errors.New("use time, tokens or cost")
 	}
 	return nil
-}
-
-// moment is the value of --since.
-type moment struct {
-	time.Time
-	text string
-}
-
-var momentLayouts = []string{
-	time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateTime, "2006-01-02 15:04", time.DateOnly,
-}
-
-func (m *moment) String() string { return m.text }
-func (*moment) Type() string     { return "time" }
-
-func (m *moment) Set(text string) error {
-	m.text = text
-	if age, err := time.ParseDuration(text); err == nil && age >= 0 {
-		m.Time = time.Now().Add(-age)
-		return nil
-	}
-	if number, isDays := strings.CutSuffix(text, "d"); isDays {
-		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
-			m.Time = time.Now().AddDate(0, 0, -int(days))
-			return nil
-		}
-	}
-	for _, layout := range momentLayouts {
-		if at, err := time.ParseInLocation(layout, text, time.Local); err == nil {
-			m.Time = at
-			return nil
-		}
-	}
-	return errors.New("use an age like 90m, 2h or 7d, or a time like 2026-01-31 or 2026-01-31T09:00")
 }

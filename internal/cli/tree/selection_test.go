@@ -2,13 +2,13 @@ package tree
 
 import (
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/moment"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view/viewtest"
 )
@@ -32,7 +32,7 @@ func TestSelection(t *testing.T) {
 		"start of an ID": {selection{session: "new"}, []string{"new-1"}},
 		"end of an ID":   {selection{session: "-2"}, older},
 		"a child's ID":   {selection{session: "helper"}, older},
-		"since":          {selection{since: moment{Time: viewtest.Origin.Add(time.Minute)}}, []string{"new-1", "hooks-3"}},
+		"since":          {selection{since: moment.Moment{Time: viewtest.Origin.Add(time.Minute)}}, []string{"new-1", "hooks-3"}},
 		"failed":         {selection{failed: true}, older},
 		"by tokens":      {selection{order: byTokens}, []string{"old-2", "dear", "helper", "cheap", "new-1", "hooks-3"}},
 	} {
@@ -50,23 +50,4 @@ func TestSelection(t *testing.T) {
 
 func TestUnknownSessionIsAnError(t *testing.T) {
 	assert.ErrorContains(t, selection{session: "typo"}.apply(threeSessions()), `"typo"`)
-}
-
-func TestSince(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		for text, want := range map[string]time.Time{
-			"90m":                       time.Now().Add(-90 * time.Minute),
-			"7d":                        time.Now().AddDate(0, 0, -7),
-			"2026-01-31":                time.Date(2026, 1, 31, 0, 0, 0, 0, time.Local),
-			"2026-01-31 09:05":          time.Date(2026, 1, 31, 9, 5, 0, 0, time.Local),
-			"2026-01-31T09:05:00+02:00": time.Date(2026, 1, 31, 7, 5, 0, 0, time.UTC),
-		} {
-			var since moment
-			require.NoError(t, since.Set(text))
-			assert.WithinDuration(t, want, since.Time, 0, text)
-		}
-		for _, text := range []string{"", "yesterday", "-2h", "-1d", "01/02/2026", "5"} {
-			assert.Error(t, new(moment).Set(text), text)
-		}
-	})
 }

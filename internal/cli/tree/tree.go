@@ -1,13 +1,20 @@
 package tree
 
 import (
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/cli/moment"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
+	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
 type treeFlags struct {
@@ -15,6 +22,8 @@ type treeFlags struct {
 	selection
 	sideThreads bool
 	html        string
+	prices      local.Prices
+	limit       uint
 }
 
 // Command returns the command that shows the agent tree.
@@ -24,16 +33,19 @@ func Command() *cobra.Command {
 		Use:   "tree [FILE...]",
 		Short: "Show which agent spawned which, with outcomes, time, tokens and cost",
 		Long:  "Show which agent spawned which, with outcomes, time, tokens and cost.\n\n" + inputHelp,
-		Example: `  otelcol-codex tree --since 2h
+		Example: `  otelcol-codex tree --since today --project .
   otelcol-codex tree --failed
   otelcol-codex tree --html agents.html logs.jsonl spans.jsonl.gz`,
-		RunE: func(command *cobra.Command, paths []string) error { return trouble(flags.run(command, paths)) },
+		RunE: func(command *cobra.Command, paths []string) error { return exit.Trouble(flags.run(command, paths)) },
 	}
 	flags.register(command)
 	set := command.Flags()
 	set.StringVar(&flags.html, "html", "", "also write a page with a timeline to `file`")
 	set.StringVar(&flags.session, "session", "", "show only the sessions with an agent whose `ID` starts or ends like this")
-	set.Var(&flags.since, "since", "show only the sessions active since a `time`: 90m, 7d, 2026-01-31 or 2026-01-31T09:00")
+	set.Var(&flags.since, "since", "show only the sessions active since a `time`: "+moment.Examples)
+	set.Var(&flags.project, "project", "show only the sessions in the project with this `name`, or in this folder")
+	set.UintVar(&flags.limit, limitFlag, 0, "show at most `N` sessions of the history, or with 0 all (default 5 for text with no filter)")
+	flags.prices.Register(command)
 	set.BoolVar(&flags.failed, "failed", false, "show only failed agents and refused spawns, with their ancestors")
 	set.Var(&flags.order, "sort", "`order` of sessions and siblings: time, tokens or cost")
 	set.BoolVar(&flags.sideThreads, "side-threads", false, "show the threads that Codex started for itself, and that no ID ties to an agent")
@@ -48,26 +60,42 @@ func (f *treeFlags) run(command *cobra.Command, paths []string) error {
 			return err
 		}
 	}
-	tree, err := f.load(command, paths)
+	prices, err := f.prices.Table()
 	if err != nil {
 		return err
 	}
+	if len(paths) == 0 {
+		return withHistory(command, func(store *history.Store, sessions int) error { return f.showHistory(command, store, sessions, prices) })
+	}
+	if f.limit > 0 {
+		return errors.New("--limit is for the history, and not for a FILE")
+	}
+	tree, err := f.readFiles(command, paths)
+	if err != nil {
+		return err
+	}
+	tree.Derive(prices, time.Now())
 	total := len(tree.Sessions)
 	if err = f.apply(tree); err != nil {
 		return err
 	}
+	if len(tree.Sessions) == 0 {
+		fmt.Fprintf(command.ErrOrStderr(), "No session matches the filters, of %d in the input.\n", total)
+	}
+	return f.write(command, tree, tree, view.Options{})
+}
+
+// write puts one tree in the page, if there is one, and prints the other.
+func (f *treeFlags) write(command *cobra.Command, paged, printed *agenttree.Tree, options view.Options) error {
 	if f.html != "" {
-		if err = page.WriteFile(f.html, tree); err != nil {
+		if err := page.WriteFile(f.html, paged); err != nil {
 			return err
 		}
 		defer fmt.Fprintln(command.ErrOrStderr(), "Wrote", terminal.Printable(f.html))
 	}
-	if len(tree.Sessions) == 0 {
-		fmt.Fprintf(command.ErrOrStderr(), "No session matches the filters, of %d in the input.\n", total)
-	}
-	write := view.Text
+	options.Failed, options.SideThreads = f.failed, f.sideThreads || f.session != ""
 	if f.json {
-		write = view.JSON
+		return view.JSON(command.OutOrStdout(), printed, options)
 	}
-	return write(command.OutOrStdout(), tree, view.Options{Failed: f.failed, SideThreads: f.sideThreads || f.session != ""})
+	return view.Text(command.OutOrStdout(), printed, options)
 }

@@ -3,9 +3,13 @@ package tree
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
+	"github.com/spawnlink/otelcol-codex/internal/history"
 )
+
+const exitNotExact = 1
 
 // Verify returns the command that checks that every edge is exact.
 func Verify() *cobra.Command {
@@ -16,14 +20,14 @@ func Verify() *cobra.Command {
 		Long: `Check that every subagent is linked to the call that spawned it.
 
 Exits 0 if so. Exits 1, naming each, if a child lacks an exact edge, evidence
-conflicts, or a spawn succeeded and its child is not proven. Exits 2 if the
-input cannot be read or has no Codex agent.
+conflicts, a spawn succeeded and its child is not proven, or the history has
+only part of a session. Exits 2 if the input cannot be read or has no Codex agent.
 
 ` + inputHelp,
 		RunE: func(command *cobra.Command, paths []string) error {
-			tree, err := flags.load(command, paths)
+			tree, err := flags.readAll(command, paths)
 			if err != nil {
-				return trouble(err)
+				return exit.Trouble(err)
 			}
 			verdict := view.Verify(tree)
 			write := verdict.Text
@@ -31,11 +35,22 @@ input cannot be read or has no Codex agent.
 				write = verdict.JSON
 			}
 			if err := write(command.OutOrStdout()); err != nil || verdict.OK() {
-				return trouble(err)
+				return exit.Trouble(err)
 			}
 			return &exit.Error{Code: exitNotExact}
 		},
 	}
 	flags.register(command)
 	return command
+}
+
+func (s *shared) readAll(command *cobra.Command, paths []string) (tree *agenttree.Tree, err error) {
+	if len(paths) > 0 {
+		return s.readFiles(command, paths)
+	}
+	err = withHistory(command, func(store *history.Store, _ int) error {
+		tree, err = store.WholeTree(command.Context(), history.TreeOptions{Evidence: s.evidence})
+		return err
+	})
+	return tree, err
 }

@@ -41,13 +41,15 @@ func AboutPrices() string {
 
 // prices ends a tree that shows costs.
 func (p *printer) prices(tree *agenttree.Tree) {
-	spent := tree.Spent()
-	if spent.Calls() == 0 {
-		return
+	if tree.Spent().Calls() > 0 {
+		p.aboutPrices(tree.UnpricedModels())
 	}
+}
+
+func (p *printer) aboutPrices(unpriced []string) {
 	p.paragraph()
-	if spent.Unpriced > 0 {
-		p.note(styleYellow, "No price for "+terminal.Printable(strings.Join(tree.UnpricedModels(), ", "))+
+	if len(unpriced) > 0 {
+		p.note(styleYellow, "No price for "+terminal.Printable(strings.Join(unpriced, ", "))+
 			". Give one with --prices FILE, in US dollars for a million tokens:")
 		fmt.Fprintln(p.out, "  MODEL: {input: USD, cached_input: USD, output: USD, tiers: {TIER: {input: USD, output: USD}}}")
 	}

@@ -87,6 +87,7 @@ func (p *printer) heading(session *agenttree.Session, sum summary) {
 		identity = append(identity, phrase{stylePlain, session.Start.Local().Format(startLayout)})
 	}
 	p.phrases(identity)
+	p.title(session)
 
 	var figures []phrase
 	addIf := func(applies bool, s style, text string) {
@@ -95,6 +96,7 @@ func (p *printer) heading(session *agenttree.Session, sum summary) {
 		}
 	}
 	addIf(session.Running, styleBold, agenttree.StateRunning)
+	addIf(session.Partial, styleYellow, "partly known")
 	addIf(session.Cost.Calls() > 0, styleBold, FormatCost(session.Cost))
 	addIf(sum.tier != "", stylePlain, sum.tier+" tier")
 	addIf(sum.agents > 0, stylePlain, counted(sum.agents, "agent"))

@@ -30,6 +30,7 @@ type Record struct {
 	Effort         *string  `json:"effort"`
 	Project        *string  `json:"project"`
 	TitleThread    bool     `json:"title_thread"`
+	Partial        bool     `json:"partial"`
 	SideThread     *string  `json:"side_thread"`
 	ServesID       *string  `json:"serves_agent_id"`
 	State          *string  `json:"state"`
@@ -127,7 +128,7 @@ func NewRecord(session *agenttree.Session, node *Node) Record {
 		SpawnCallID: orNull(node.SpawnCallID), Scope: node.Scope, Evidence: orNull(node.Evidence),
 		Gap: orNull(string(node.Gap)), Name: orNull(node.Name), Role: orNull(node.Role), Model: orNull(node.Model),
 		Tier: orNull(node.Tier), Effort: orNull(node.Effort), Project: orNull(session.Project),
-		TitleThread: node.Side == agenttree.SideTitle, SideThread: orNull(string(node.Side)), ServesID: orNull(node.ServesID),
+		Partial: session.Partial, TitleThread: node.Side == agenttree.SideTitle, SideThread: orNull(string(node.Side)), ServesID: orNull(node.ServesID),
 		State: orNull(node.State), Outcome: orNull(node.Outcome), Cause: newCause(node.Cause),
 		Period: newPeriod(node.Start, node.End, node.Active), ReportedUSD: roundUSD(node.ReportedUSD),
 		ApprovalWaitMS: node.ApprovalWait.Milliseconds(), TimedOutWaits: node.TimedOutWaits, Warmup: Usage(node.Warmup), Spawns: []Spawn{},

@@ -26,7 +26,7 @@ func TestJSONDescribesAnAgent(t *testing.T) {
 		"agent_id": "a", "session_id": "root", "parent_agent_id": "root", "spawn_tool_use_id": "call_a",
 		"scope": "spawn", "evidence": "shared_span", "gap": null, "depth": 1,
 		"name": "/root/a", "role": "explorer", "model": "gpt-test", "service_tier": null, "effort": null, "project": null,
-		"title_thread": false, "side_thread": null, "serves_agent_id": null,
+		"partial": false, "title_thread": false, "side_thread": null, "serves_agent_id": null,
 		"state": "completed", "outcome": "completed", "cause": null,
 		"start": "2026-03-04T09:30:01Z", "end": "2026-03-04T09:30:05Z", "duration_ms": 4000, "active_ms": 4000,
 		"input_tokens": 1200, "cached_tokens": 300, "cache_write_tokens": 0, "output_tokens": 40, "reasoning_tokens": 5,

@@ -51,13 +51,17 @@ type printer struct {
 	// out keeps the first error for Flush.
 	out     *bufio.Writer
 	options Options
+	codex   codexFiles
 	started bool
 }
 
 func newPrinter(w io.Writer, options Options) *printer {
 	columns, isTerminal := terminal.Width(w)
 	options.Width = cmp.Or(options.Width, columns, defaultWidth)
-	return &printer{painter: painter(isTerminal && os.Getenv("NO_COLOR") == ""), out: bufio.NewWriter(w), options: options}
+	return &printer{
+		painter: painter(isTerminal && os.Getenv("NO_COLOR") == ""), out: bufio.NewWriter(w),
+		options: options, codex: newCodexFiles(options.CodexFiles),
+	}
 }
 
 // paragraph starts a block of output.
@@ -86,6 +90,10 @@ func (p *printer) session(session *agenttree.Session, tops []*Node) {
 		}
 	}
 	writeTable(p.out, builder.rows, p.options.Width, p.painter)
+	p.transcripts(session)
+	if session.Partial {
+		p.note(styleYellow, partialReason+" Its figures are too low.")
+	}
 	for _, sentence := range WhyExpensive(session) {
 		p.note(styleYellow, sentence)
 	}

@@ -17,12 +17,21 @@ const (
 		"it may have only just started, or Codex ended before it exported them."
 )
 
+// partialSession is the problem of a session whose missing records may hold any number of edges.
+const partialSession = "partial_session"
+
+const (
+	partialReason = "The history has only part of this session."
+	partialCure   = "None for the past. Keep the collector running whenever Codex is: `otelcol-codex setup` does that."
+)
+
 // Verdict says whether every spawned child has an exact edge.
 type Verdict struct {
 	agents, roots, exact, internal, idle int
 	refused, interrupted                 int
 	unlinked                             []*agenttree.Agent
 	childless                            []childlessSpawn
+	partial                              []*agenttree.Session
 }
 
 type childlessSpawn struct {
@@ -36,6 +45,9 @@ type childlessSpawn struct {
 func Verify(tree *agenttree.Tree) Verdict {
 	var v Verdict
 	for _, session := range tree.Sessions {
+		if session.Partial {
+			v.partial = append(v.partial, session)
+		}
 		for node := range Walk(Nodes(session)) {
 			v.add(node.Agent)
 		}
@@ -70,7 +82,7 @@ func (v *Verdict) add(agent *agenttree.Agent) {
 }
 
 // OK tells whether nothing is missing.
-func (v Verdict) OK() bool { return len(v.unlinked)+len(v.childless) == 0 }
+func (v Verdict) OK() bool { return len(v.unlinked)+len(v.childless)+len(v.partial) == 0 }
 
 // Text names each problem with its cure, and ends with one line of totals.
 func (v Verdict) Text(w io.Writer) error {
@@ -82,6 +94,13 @@ func (v Verdict) Text(w io.Writer) error {
 			calls = append(calls, terminal.Printable(spawn.callID)+", called by "+identify(spawn.caller))
 		}
 		p.problem(childUnproven, childUnprovenReason, childUnprovenCure, calls)
+	}
+	if len(v.partial) > 0 {
+		var tops []string
+		for _, session := range v.partial {
+			tops = append(tops, identify(session.Tops[0]))
+		}
+		p.problem(partialSession, partialReason, partialCure, tops)
 	}
 	result := "OK:"
 	if !v.OK() {
@@ -98,6 +117,7 @@ func (v Verdict) Text(w io.Writer) error {
 		{v.interrupted, "interrupted spawn", ""},
 		{len(v.unlinked), "agent", " without an exact edge"},
 		{len(v.childless), "spawn", " without a proven child"},
+		{len(v.partial), "session", " only partly known"},
 	} {
 		if part.count > 0 {
 			totals += ", " + counted(part.count, part.noun) + part.rest
@@ -133,6 +153,11 @@ func (v Verdict) JSON(w io.Writer) error {
 		problems = append(problems, problem{
 			Problem: childUnproven, SessionID: orNull(spawn.caller.SessionID), ParentID: &spawn.caller.ID,
 			SpawnCallID: orNull(spawn.callID), Reason: childUnprovenReason, Cure: childUnprovenCure,
+		})
+	}
+	for _, session := range v.partial {
+		problems = append(problems, problem{
+			Problem: partialSession, AgentID: &session.Tops[0].ID, SessionID: orNull(session.ID), Reason: partialReason, Cure: partialCure,
 		})
 	}
 	return writeJSON(w, struct {

@@ -18,6 +18,8 @@ type Options struct {
 	Failed bool
 	// SideThreads unfolds, in text, the side threads that no ID ties to an agent. JSON always has them.
 	SideThreads bool
+	// CodexFiles adds to text, from Codex's own folder, each session's title and each failed agent's transcript.
+	CodexFiles bool
 	// Width is the number of columns to fit text to. The default is the terminal's, or 100.
 	Width int
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 
@@ -15,25 +16,43 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/otelenv"
 	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
+	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
 // runOverlay adds gRPC, and keeps all of the run however long it is.
 const runOverlay = `
 receivers:
   otlp/private: {protocols: {grpc: {endpoint: %q, max_recv_msg_size_mib: 256}}}
-exporters:
-  file/linked: {rotation: {max_backups: 0}}
-  file/agent_traces: {rotation: {max_backups: 0}}
+processors:
+  history: {max_size_mib: 1000000}
 `
 
-const backendOverlay = `
-exporters: {backend: {}}
-service: {pipelines: {traces/agents: {exporters: [file/agent_traces, backend]}}}
+// recordOverlay adds the user's history to the run's own.
+const recordOverlay = `
+processors:
+  history/user: {path: %q}
+service:
+  pipelines:
+    logs: {processors: &all [codex_redact, history, history/user, spawn_link]}
+    traces: {processors: *all}
 `
+
+// backendOverlay also keeps the agent spans in a file, in case the backend does not take them.
+const backendOverlay = `
+exporters:
+  backend: {}
+  file: {path: %q, create_directory: true}
+service: {pipelines: {traces/agents: {exporters: [file, backend]}}}
+`
+
+// literal keeps a config from expanding what looks like a variable in a path.
+func literal(path string) string { return strings.ReplaceAll(path, "$", "$$") }
 
 // collector is the private pipeline of one run, with what stands before and behind it.
 type collector struct {
-	home     local.Home
+	home local.Home
+	// run is the history in home, which has this run's records and no others.
+	run      *history.Store
 	receiver launch.Receiver
 	relay    *relay
 	pipeline *local.Pipeline
@@ -42,25 +61,32 @@ type collector struct {
 	log     heldLog
 }
 
-// startCollector leaves nothing behind if it fails.
-func startCollector(ctx context.Context, distribution local.Distribution) (*collector, error) {
+// startCollector leaves nothing behind if it fails. Unless recordIn is empty, the run also goes into that folder's history.
+func startCollector(ctx context.Context, distribution local.Distribution, recordIn local.Home) (*collector, error) {
 	dir, err := os.MkdirTemp("", "otelcol-codex-")
 	if err != nil {
 		return nil, fmt.Errorf("making a temporary folder for the run: %w", err)
 	}
 	c := &collector{home: local.Home(dir), relay: newRelay()}
-	if err := c.start(ctx, distribution); err != nil {
+	c.run = c.home.NewStore(&c.log)
+	if err := c.start(ctx, distribution, recordIn); err != nil {
+		if errors.Is(err, history.ErrNewer) {
+			err = fmt.Errorf("%w\n--no-history runs without it", err)
+		}
 		return nil, errors.Join(err, c.discard(ctx))
 	}
 	return c, nil
 }
 
-func (c *collector) start(ctx context.Context, distribution local.Distribution) error {
+func (c *collector) start(ctx context.Context, distribution local.Distribution, recordIn local.Home) error {
 	grpcAddress, err := local.FreeAddress(ctx)
 	if err != nil {
 		return err
 	}
 	overlays := []string{fmt.Sprintf(runOverlay, grpcAddress)}
+	if recordIn != "" {
+		overlays = append(overlays, fmt.Sprintf(recordOverlay, literal(recordIn.History())))
+	}
 
 	settings := &distribution.Settings
 	settings.LoggingOptions = []zap.Option{zap.WrapCore(func(zapcore.Core) zapcore.Core { return c.log.core(zap.ErrorLevel) })}
@@ -76,7 +102,7 @@ func (c *collector) start(ctx context.Context, distribution local.Distribution) 
 			}
 			return factories, err
 		}
-		overlays = append(overlays, backendOverlay)
+		overlays = append(overlays, fmt.Sprintf(backendOverlay, literal(filepath.Join(string(c.home), "agent-traces", "otlp.jsonl"))))
 	}
 
 	if c.pipeline, err = distribution.Start(ctx, c.home, overlays...); err != nil {
@@ -89,7 +115,7 @@ func (c *collector) start(ctx context.Context, distribution local.Distribution) 
 	return err
 }
 
-// stop flushes the pipeline to its files and to the backend's queue.
+// stop flushes the pipeline to the histories and to the backend's queue.
 func (c *collector) stop() error {
 	c.relay.close()
 	if c.pipeline == nil {
@@ -108,7 +134,7 @@ func (c *collector) deliver(ctx context.Context) error {
 
 // discard ends a collector that has received nothing.
 func (c *collector) discard(ctx context.Context) error {
-	return errors.Join(c.stop(), c.deliver(ctx), os.RemoveAll(string(c.home)))
+	return errors.Join(c.stop(), c.deliver(ctx), c.run.Close(), os.RemoveAll(string(c.home)))
 }
 
 const maxHeldLines = 5

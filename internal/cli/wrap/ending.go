@@ -8,11 +8,12 @@ import (
 	"os"
 	"time"
 
-	"github.com/spawnlink/otelcol-codex/internal/cli/input"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
+	"github.com/spawnlink/otelcol-codex/internal/history"
+	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
 const (
@@ -29,6 +30,7 @@ type ending struct {
 	command   launch.Command
 	state     *os.ProcessState
 	html      string
+	prices    price.Table
 	received  <-chan os.Signal
 	stderr    io.Writer
 }
@@ -52,11 +54,11 @@ func (e ending) conclude(ctx context.Context) {
 		return nil
 	}))
 	report(e.collector.stop())
-	report(e.showTree())
+	report(e.showTree(ctx), e.collector.run.Close())
 	report(e.wait(ctx, deliveryLimit, e.collector.deliver))
 	report(e.collector.log.complaints()...)
 	if troubled {
-		e.say("this run's linked records and agent spans, without content, are kept in %s", e.collector.home)
+		e.say("this run's records, without content, are kept in %s", e.collector.home)
 		return
 	}
 	report(os.RemoveAll(string(e.collector.home)))
@@ -80,21 +82,23 @@ func (e ending) wait(ctx context.Context, limit time.Duration, step func(context
 	}
 }
 
-func (e ending) showTree() error {
-	tree, err := input.Load([]string{e.collector.home.Linked()}, input.Options{Stderr: e.stderr})
-	if errors.Is(err, input.ErrNoCodex) {
+func (e ending) showTree(ctx context.Context) error {
+	tree, err := e.collector.run.WholeTree(ctx, history.TreeOptions{})
+	if err != nil {
+		return err
+	}
+	// Codex has ended, so nothing is running.
+	tree.Derive(e.prices, time.Time{})
+	if len(tree.Sessions) == 0 {
 		e.say("%s", e.explainSilence())
 		if e.html != "" {
 			e.say("%s was not written", e.html)
 		}
 		return nil
 	}
-	if err != nil {
-		return err
-	}
 	fmt.Fprintln(e.stderr)
 	// A terminal that has closed must not cost the page.
-	textErr := view.Text(e.stderr, tree, view.Options{})
+	textErr := view.Text(e.stderr, tree, view.Options{CodexFiles: true})
 	if e.html == "" {
 		return textErr
 	}

@@ -31,37 +31,52 @@ const (
 
 const probeLimit = 10 * time.Second
 
+// options is wrap's own flags.
+type options struct {
+	html      string
+	noHistory bool
+	prices    local.Prices
+}
+
 // Command returns the `wrap` command.
 func Command(distribution local.Distribution) *cobra.Command {
-	var html string
+	var o options
 	command := &cobra.Command{
-		Use:   "wrap [--html FILE] -- codex [ARGUMENT...]",
+		Use:   "wrap [FLAG...] -- codex [ARGUMENT...]",
 		Short: "Run Codex with a private collector, then print its agent tree",
 		Long: `Run Codex with a private collector, then print its agent tree on standard error.
 
 Codex's config is not changed. Its input, output, signals and exit code are its own.
+The run is recorded in the history, without content.
 If OTEL_EXPORTER_OTLP_ENDPOINT is set, the agent spans are also sent there.`,
 		Example: `  otelcol-codex wrap -- codex
   otelcol-codex wrap --html agents.html -- codex exec "Have two subagents review this change"`,
 		SilenceUsage:          true,
 		DisableFlagsInUseLine: true,
 		RunE: func(command *cobra.Command, argv []string) error {
-			return run(command.Context(), distribution, argv, html, command.ErrOrStderr())
+			return run(command.Context(), distribution, argv, o, command.ErrOrStderr())
 		},
 	}
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return &exit.Error{Code: exitOwnError, Err: err} })
 	command.Flags().SetInterspersed(false)
-	command.Flags().StringVar(&html, "html", "", "also write the tree and its timeline to `FILE`")
+	command.Flags().StringVar(&o.html, "html", "", "also write the tree and its timeline to `FILE`")
+	command.Flags().BoolVar(&o.noHistory, "no-history", false, "keep this run out of the history")
+	o.prices.Register(command)
 	return command
 }
 
-func run(ctx context.Context, distribution local.Distribution, argv []string, html string, stderr io.Writer) error {
-	if err := checkArguments(argv, html); err != nil {
+func run(ctx context.Context, distribution local.Distribution, argv []string, o options, stderr io.Writer) error {
+	prices, err := o.prices.Table()
+	if err = errors.Join(checkArguments(argv, o.html), err); err != nil {
 		return &exit.Error{Code: exitOwnError, Err: err}
+	}
+	var recordIn local.Home
+	if !o.noHistory {
+		recordIn, _ = local.DefaultHome() // A user with no home has no history.
 	}
 	received := make(chan os.Signal, 8)
 	takeBackSignals := catchSignals(received)
-	collector, err := startCollector(ctx, distribution)
+	collector, err := startCollector(ctx, distribution, recordIn)
 	if err != nil {
 		return &exit.Error{Code: exitOwnError, Err: err}
 	}
@@ -72,7 +87,7 @@ func run(ctx context.Context, distribution local.Distribution, argv []string, ht
 	if err != nil {
 		return errors.Join(err, collector.discard(ctx))
 	}
-	ending{collector: collector, command: command, state: state, html: html, received: received, stderr: stderr}.conclude(ctx)
+	ending{collector: collector, command: command, state: state, html: o.html, prices: prices, received: received, stderr: stderr}.conclude(ctx)
 	if code := endLike(state); code != 0 {
 		return &exit.Error{Code: code}
 	}

@@ -21,6 +21,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/history"
+	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
@@ -52,6 +55,7 @@ type session struct {
 	*exec.Cmd
 	t      *testing.T
 	temp   string
+	home   local.Home
 	stderr bytes.Buffer
 }
 
@@ -67,6 +71,8 @@ func newSession(t *testing.T, script string, flags ...string) *session {
 	args := slices.Concat([]string{"wrap"}, flags, []string{"--", "sh", "codex", "exec"})
 	s := &session{Cmd: exec.CommandContext(ctx, collectortest.Binary(t), args...), t: t, temp: t.TempDir()}
 	s.Env = []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + s.temp, "CODEX_HOME=" + dir, "TEST_PROGRAM=" + self}
+	s.home = local.Home(filepath.Join(t.TempDir(), `${odd} "home"`))
+	s.Env = append(s.Env, local.HomeVariable+"="+string(s.home))
 	s.Dir, s.Stderr = dir, &s.stderr
 	s.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	s.Cancel = func() error { return syscall.Kill(-s.Process.Pid, syscall.SIGKILL) }
@@ -111,6 +117,37 @@ func TestStreamsAndExitCodeAreCodexs(t *testing.T) {
 	require.NoError(t, err)
 	assert.True(t, bytes.Contains(page, []byte(capture.Load(t, replayed).Truth.Agent("a1").ID)))
 	assert.Empty(t, s.leftBehind())
+}
+
+func TestTheRunIsRecordedAndShownAlone(t *testing.T) {
+	t.Parallel()
+	s := newSession(t, replay)
+	earlier := capture.Load(t, "0.177.4/nested-v1")
+	historytest.Record(t, s.home.History(), earlier.Requests...)
+	require.NoError(t, s.Run())
+	s.assertWholeTree()
+	assert.NotContains(t, s.stderr.String(), earlier.Truth.Agent("root").ID)
+	keys, err := historytest.Open(t, s.home.History()).Keys(t.Context(), history.Filter{})
+	require.NoError(t, err)
+	assert.ElementsMatch(t, []string{earlier.Truth.Agent("root").ID, capture.Load(t, replayed).Truth.Agent("root").ID}, keys)
+}
+
+func TestNoHistoryLeavesNothing(t *testing.T) {
+	t.Parallel()
+	s := newSession(t, replay, "--no-history")
+	require.NoError(t, s.Run())
+	s.assertWholeTree()
+	assert.NoDirExists(t, string(s.home))
+	assert.Empty(t, s.leftBehind())
+}
+
+func TestAHistoryThatCannotBeWrittenCostsOnlyItself(t *testing.T) {
+	t.Parallel()
+	s := newSession(t, replay)
+	require.NoError(t, os.WriteFile(string(s.home), nil, 0o600))
+	require.NoError(t, s.Run())
+	s.assertWholeTree()
+	assert.Contains(t, s.stderr.String(), "The history cannot be written")
 }
 
 // In this capture two agents' records are still waiting for evidence when Codex ends.

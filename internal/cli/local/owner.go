@@ -1,0 +1,111 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
+)
+
+// The collector that owns a folder holds a lock on one file, which the system
+// frees however the collector ends, and writes its URL in another.
+func (h Home) lock() string    { return h.file("collector.lock") }
+func (h Home) address() string { return h.file("collector.url") }
+
+const (
+	// claimPatience outlasts a look by Running.
+	claimPatience = 300 * time.Millisecond
+	keepInterval  = 2 * time.Second
+)
+
+// Running reports whether a collector owns the folder, and its base URL for
+// OTLP/HTTP. That is empty until it listens, or if it takes no HTTP.
+func (h Home) Running() (url string, running bool) {
+	lock := flock.New(h.lock(), flock.SetFlag(os.O_RDONLY))
+	if free, err := lock.TryRLock(); err != nil || free {
+		_ = lock.Unlock() // The process's end would do it too.
+		return "", false
+	}
+	text, _ := os.ReadFile(h.address())
+	return string(text), true
+}
+
+var errOwned = errors.New("otelcol-codex is already running")
+
+// owner is the running collector's hold on its folder.
+type owner struct {
+	home Home
+	mu   sync.Mutex
+	lock *flock.Flock
+	url  string
+}
+
+func (h Home) claim() (*owner, error) {
+	o := &owner{home: h}
+	err := o.take()
+	if errors.Is(err, errOwned) {
+		url, _ := h.Running()
+		return nil, fmt.Errorf("%w at %s, with the folder %s. `otelcol-codex tree` shows what it has heard",
+			err, terminal.Printable(cmp.Or(url, "an address that it has yet to tell")), terminal.Printable(string(h)))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("preparing the private folder (%s moves it): %w", HomeVariable, err)
+	}
+	return o, nil
+}
+
+func (o *owner) take() error {
+	if err := o.home.Prepare(); err != nil {
+		return err
+	}
+	lock := flock.New(o.home.lock())
+	taken, err := lock.TryLock()
+	if err == nil && !taken {
+		time.Sleep(claimPatience)
+		taken, err = lock.TryLock()
+	}
+	if !taken {
+		return cmp.Or(err, errOwned)
+	}
+	if o.lock != nil {
+		_ = o.lock.Unlock() // Its file is gone.
+	}
+	o.lock = lock
+	o.writeURL()
+	return nil
+}
+
+func (o *owner) publish(url string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.url = url
+	o.writeURL()
+}
+
+// writeURL may fail, as on a full disk: the file only adds to messages.
+func (o *owner) writeURL() { _ = os.WriteFile(o.home.address(), []byte(o.url), 0o600) }
+
+// keep claims the folder again if it is deleted.
+func (o *owner) keep(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(keepInterval):
+		}
+		if !exists(o.home.lock()) {
+			o.mu.Lock()
+			_ = o.take() // It is tried again.
+			o.mu.Unlock()
+		}
+	}
+}
+
+func (o *owner) release() error { return o.lock.Unlock() }

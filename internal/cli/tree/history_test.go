@@ -1,0 +1,182 @@
+package tree
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
+)
+
+func useHome(tb testing.TB) local.Home {
+	tb.Helper()
+	home := local.Home(tb.TempDir())
+	tb.Setenv(local.HomeVariable, string(home))
+	tb.Setenv("CODEX_HOME", tb.TempDir())
+	return home
+}
+
+// record adds a run that began some time ago.
+func record(t *testing.T, home local.Home, name string, age time.Duration, project string) capture.Truth {
+	t.Helper()
+	run := historytest.Rerun(historytest.Reduced(capture.Load(t, name)), int(age.Minutes()), time.Now().Add(-age), project)
+	historytest.Record(t, home.History(), run.Requests...)
+	return run.Truth
+}
+
+func sessionsIn(text string) (ids []string) {
+	for _, match := range regexp.MustCompile(`(?m)^Session (\S+)`).FindAllStringSubmatch(text, -1) {
+		ids = append(ids, match[1])
+	}
+	return ids
+}
+
+func TestWithNoHistoryItSaysHowToGetOne(t *testing.T) {
+	home := useHome(t)
+	r := run(Command())
+	assert.Equal(t, 2, r.code)
+	assert.Contains(t, r.stderr, "has not run yet")
+	assert.NoFileExists(t, home.History())
+
+	historytest.Record(t, home.History())
+	r = run(Verify())
+	assert.Equal(t, 2, r.code)
+	assert.Contains(t, r.stderr, "the history is empty\nStart the collector")
+}
+
+func TestTextHasTheLatestSessionsAndJSONAll(t *testing.T) {
+	home := useHome(t)
+	var ids []string
+	for hours := 1; hours <= 6; hours++ {
+		ids = append(ids, record(t, home, "0.177.4/service-http-v2", time.Duration(hours)*time.Hour, "shop").Agent("root").ID)
+	}
+	dearest := record(t, home, "0.177.4/service-polling-v2", 7*time.Hour, "shop").Agent("root").ID
+	ids = append(ids, dearest)
+
+	html := filepath.Join(t.TempDir(), "agents.html")
+	r := run(Command(), "--html", html)
+	assert.Equal(t, ids[:5], sessionsIn(r.stdout))
+	assert.Contains(t, r.stderr, "These are 5 of the 7 sessions in the history. For more: --limit N")
+	page, err := os.ReadFile(html)
+	require.NoError(t, err)
+	assert.True(t, strings.Contains(string(page), dearest))
+	assert.Contains(t, agents(t), dearest)
+
+	for args, want := range map[string][]string{
+		"--limit 0":              ids,
+		"--limit 2":              ids[:2],
+		"--since 7d":             ids,
+		"--since 150m":           ids[:2],
+		"--session " + ids[5]:    ids[5:6],
+		"--sort cost --limit 1":  {dearest},
+		"--evidence shared_span": ids[:5],
+	} {
+		assert.Equal(t, want, sessionsIn(run(Command(), strings.Fields(args)...).stdout), args)
+	}
+	assert.Equal(t, 2, run(Command(), "--session", "typo").code)
+	assert.Zero(t, run(Verify()).code)
+}
+
+func TestTitlesAndTranscriptsAreOnlyShownInText(t *testing.T) {
+	home := useHome(t)
+	truth := record(t, home, "0.177.4/service-errors-v2", time.Hour, "shop")
+	files := fstest.MapFS{"session_index.jsonl": {Data: fmt.Appendf(nil, `{"id":%q,"thread_name":"Fix the \u001b[2Jcart"}`, truth.Agent("root").ID)}}
+	transcript := func(id string) string { return "sessions/2026/01/31/rollout-2026-01-31T09-00-00-" + id + ".jsonl" }
+	for _, agent := range truth.Agents {
+		files[transcript(agent.ID)] = &fstest.MapFile{}
+	}
+	require.NoError(t, os.CopyFS(os.Getenv("CODEX_HOME"), files))
+
+	html := filepath.Join(t.TempDir(), "agents.html")
+	text := run(Command(), "--html", html).stdout
+	assert.Contains(t, text, `Fix the \x1b[2Jcart`)
+	var failed int
+	for id, agent := range agents(t) {
+		if *agent.Outcome == "failed" {
+			failed++
+			assert.Contains(t, text, filepath.Join(os.Getenv("CODEX_HOME"), transcript(id)))
+		}
+	}
+	assert.Positive(t, failed)
+	assert.Less(t, strings.Count(text, "Transcript of"), len(truth.Agents))
+	for _, path := range []string{html, home.History()} {
+		content, err := os.ReadFile(path)
+		require.NoError(t, err)
+		assert.NotRegexp(t, "Fix the|rollout-", string(content), path)
+	}
+}
+
+func TestAPartlyKnownSessionSaysSoAndFailsVerify(t *testing.T) {
+	home := useHome(t)
+	requests := historytest.Reduced(capture.Load(t, "0.177.4/service-http-v2")).Requests
+	for _, group := range requests[0].Logs.ResourceLogs().All() {
+		for _, scope := range group.ScopeLogs().All() {
+			scope.LogRecords().RemoveIf(func(record plog.LogRecord) bool {
+				return record.Attributes().AsRaw()["event.name"] == "codex.conversation_starts"
+			})
+		}
+	}
+	historytest.Record(t, home.History(), requests...)
+	assert.Contains(t, run(Command()).stdout, "partly known")
+	r := run(Verify())
+	assert.Equal(t, 1, r.code)
+	assert.Contains(t, r.stdout, "1 session only partly known")
+}
+
+func TestWhatTheFirstReleaseStoredIsImportedOnce(t *testing.T) {
+	home := useHome(t)
+	require.NoError(t, os.CopyFS(home.Linked(), os.DirFS(filepath.Join(collectortest.Root(), "testdata", "linked"))))
+	r := run(Verify())
+	assert.Zero(t, r.code, r.stdout)
+	assert.Regexp(t, `^Importing .*: 0 of 1 MB\n(Importing .*\n)*Imported .*cut off or unreadable: 1\.`, r.stderr)
+	got := agents(t)
+	for _, name := range []string{"0.153.4/nested-v1", "0.153.4/failures-v2", "0.153.4/logs-only-v1"} {
+		for _, want := range truthOf(t, name).Agents {
+			require.Contains(t, got, want.ID)
+			if want.InputTokens > 0 {
+				assert.Equal(t, &want.InputTokens, got[want.ID].Input, want.Label)
+			}
+		}
+	}
+}
+
+// BenchmarkYear compares `tree` on a year's history with `tree` on a day's, and times `usage`, with the real binary.
+func BenchmarkYear(b *testing.B) {
+	const days, calls = 365, 125_000
+	binary, day, year := collectortest.Binary(b), useHome(b), useHome(b)
+	historytest.Generate(b, day.History(), historytest.Options{Days: 1, Calls: calls / days})
+	historytest.Generate(b, year.History(), historytest.Options{Days: days, Calls: calls})
+	spent := map[string]time.Duration{}
+	measure := func(name string, home local.Home, args ...string) {
+		command := exec.CommandContext(b.Context(), binary, args...)
+		command.Env = append(os.Environ(), local.HomeVariable+"="+string(home))
+		began := time.Now()
+		require.NoError(b, command.Run())
+		spent[name] += time.Since(began)
+	}
+	for b.Loop() {
+		measure("day", day, "tree")
+		measure("year", year, "tree")
+		measure("usage", year, "usage", "--by", "day,model")
+	}
+	info, err := os.Stat(year.History())
+	require.NoError(b, err)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(info.Size())/calls, "B/call")
+	b.ReportMetric(spent["year"].Seconds()/float64(b.N), "tree-s")
+	b.ReportMetric(spent["year"].Seconds()/spent["day"].Seconds(), "tree-year/day")
+	b.ReportMetric(spent["usage"].Seconds()/float64(b.N), "usage-s")
+}
