@@ -72,6 +72,9 @@ func latest(a, b time.Time) time.Time {
 	return a
 }
 
+// Key names the session: by its ID, or by its top agent's if it has none.
+func (s *Session) Key() string { return cmp.Or(s.ID, s.Tops[0].ID) }
+
 // Side is set if the session is only a side thread that no ID ties to an agent.
 func (s *Session) Side() SideKind {
 	if len(s.Tops) != 1 {

@@ -35,6 +35,8 @@ type Figures struct {
 	BackgroundCost Cost
 	// Active is the time in its turns. TotalActive is the time in which it or any descendant was in one.
 	Active, TotalActive time.Duration
+	// Working is the part of Active in which it waited neither for another agent nor for a decision.
+	Working time.Duration
 	// ApprovalWait is the time in which its calls waited for a decision.
 	ApprovalWait  time.Duration
 	TimedOutWaits int
@@ -78,7 +80,7 @@ type deriver struct {
 func (d deriver) derive(a *Agent) (active periods, heard time.Time) {
 	a.Figures = Figures{State: a.Outcome}
 	d.addModelCalls(a)
-	var approvals periods
+	var approvals, waits periods
 	var open, answered bool
 	for i := range a.Steps {
 		step := &a.Steps[i]
@@ -89,6 +91,9 @@ func (d deriver) derive(a *Agent) (active periods, heard time.Time) {
 			answered = answered || step.Outcome == outcomeCompleted
 		case StepTool, StepSpawn, StepWait:
 			approvals, answered = approvals.with(step.Start, step.Start.Add(step.Approval.Wait)), true
+			if step.Kind == StepWait {
+				waits = waits.with(step.Start, step.End)
+			}
 			if step.TimedOut {
 				a.TimedOutWaits++
 			}
@@ -98,6 +103,8 @@ func (d deriver) derive(a *Agent) (active periods, heard time.Time) {
 		active = active.with(a.Start, a.End)
 	}
 	active = active.merged()
+	waits = slices.Concat(waits, approvals).merged()
+	a.Working = slices.Concat(active, waits).merged().length() - waits.length()
 	a.Active, a.ApprovalWait = active.length(), approvals.merged().length()
 	a.UsageUnknown = a.OwnCost.Calls() == 0 && (answered || a.Outcome == outcomeCompleted)
 

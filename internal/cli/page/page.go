@@ -1,111 +1,82 @@
-// Package page writes an agent tree as one HTML file that uses no network.
+// Package page shows agent trees in a browser, with no network and no build
+// step. One page serves two ends: a file has its data inside, and a live page
+// asks the server that it came from.
 //
-// The tree goes into the page as JSON, and the scripts put its strings into
-// text nodes only. A content security policy lets nothing run or load but the
-// page's own script and style.
+// The data is JSON, and the scripts put its strings into text nodes only. A
+// content security policy lets nothing run or load but the page's own script
+// and style.
 package page
 
 import (
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"html/template"
 	"io"
-	"os"
-	"path/filepath"
+	"io/fs"
 	"strings"
 
-	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 )
 
-var (
-	//go:embed assets/page.html
-	skeleton string
-	//go:embed assets/page.css
-	style string
-	//go:embed assets/format.js
-	formatScript string
-	//go:embed assets/scale.js
-	scaleScript string
-	//go:embed assets/lanes.js
-	lanesScript string
-	//go:embed assets/details.js
-	detailsScript string
-	//go:embed assets/main.js
-	mainScript string
-)
+// The scripts share one scope, and are joined in the order of their names.
+// Only start.js, which must run last, does more than define things.
+//
+//go:embed assets
+var assets embed.FS
 
-// WriteFile writes the page, for its owner alone. The file appears whole or not at all.
-func WriteFile(path string, tree *agenttree.Tree) error {
-	if err := replaceFile(path, tree); err != nil {
-		return fmt.Errorf("writing the page %q: %w", path, err)
-	}
-	return nil
-}
+// WriteLive writes the page that gets its data from these paths beside its own:
+//
+//	changes?after=  the Changes after a revision; after 0, everything
+//	session?key=    a Session, or null
+//	find?text=      the keys of the sessions in which an agent or a call mentions the text
+func WriteLive(w io.Writer) error { return write(w, nil) }
 
-// Check finds now what would make WriteFile fail after a long run.
-func Check(path string) error {
-	file, err := createDraft(path)
-	if err == nil {
-		err = errors.Join(file.Close(), os.Remove(file.Name()))
-	}
-	if err != nil {
-		return fmt.Errorf("cannot write the page %q: %w", path, err)
-	}
-	return nil
-}
-
-// createDraft returns an empty file that may take the place of path.
-func createDraft(path string) (*os.File, error) {
-	switch info, err := os.Lstat(path); {
-	case strings.HasPrefix(path, "-"):
-		return nil, errors.New("it looks like a flag; name a file, like agents.html")
-	case err == nil && info.IsDir():
-		return nil, errors.New("it is a folder")
-	// `tree --html otlp.jsonl` is an easy slip, and would destroy the telemetry.
-	case err == nil && !strings.HasPrefix(strings.ToLower(filepath.Ext(path)), ".htm"):
-		return nil, errors.New("the file exists and its name does not end in .html, so it is left as it is")
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".otelcol-codex-*")
-	if err != nil {
-		return nil, fmt.Errorf("folder %q: %w", filepath.Dir(path), errors.Unwrap(err)) // without the draft's name
-	}
-	return file, nil
-}
-
-func replaceFile(path string, tree *agenttree.Tree) error {
-	file, err := createDraft(path)
+func write(w io.Writer, data *embedded) error {
+	page, err := template.ParseFS(assets, "assets/page.html")
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(write(file, tree), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	return nil
-}
-
-func write(w io.Writer, tree *agenttree.Tree) error {
-	page, err := template.New("page").Parse(skeleton)
+	style, err := join("assets/style/*.css")
 	if err != nil {
 		return err
+	}
+	script, err := join("assets/script/*.js", "assets/start.js")
+	if err != nil {
+		return err
+	}
+	policy := fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; img-src data:; style-src %s; script-src %s",
+		hashSource(style), hashSource(script))
+	if data == nil {
+		policy += "; connect-src 'self'"
+	}
+	return page.Execute(w, struct {
+		Policy  string
+		Style   template.CSS
+		Script  template.JS
+		Prices  string
+		Data    *embedded
+	}{policy, template.CSS(style), template.JS(script), view.AboutPrices(), data})
+}
+
+func join(patterns ...string) (string, error) {
+	var joined strings.Builder
+	for _, pattern := range patterns {
+		names, err := fs.Glob(assets, pattern)
+		if err != nil {
+			return "", err
+		}
+		for _, name := range names {
+			text, err := assets.ReadFile(name)
+			if err != nil {
+				return "", err
+			}
+			joined.Write(text)
+		}
 	}
 	// Browsers hash an element's text after they turn CRLF into LF, and a checkout may have CRLF.
-	script := strings.ReplaceAll(formatScript+scaleScript+lanesScript+detailsScript+mainScript, "\r", "")
-	css := strings.ReplaceAll(style, "\r", "")
-	return page.Execute(w, struct {
-		Policy   string
-		Style    template.CSS
-		Script   template.JS
-		Sessions []session
-	}{
-		Policy: fmt.Sprintf("default-src 'none'; base-uri 'none'; style-src %s; script-src %s", hashSource(css), hashSource(script)),
-		Style:  template.CSS(css), Script: template.JS(script), Sessions: newSessions(tree),
-	})
+	return strings.ReplaceAll(joined.String(), "\r", ""), nil
 }
 
 func hashSource(text string) string {

@@ -36,15 +36,15 @@ func TestHostileNamesStayInsideTheData(t *testing.T) {
 	text := written(t, viewtest.HostileTree())
 	assert.NotContains(t, text, "<img")
 	assert.NotContains(t, text, "<!--")
-	var sessions []struct{ Agents []struct{ Role string } }
-	require.NoError(t, json.Unmarshal([]byte(between(t, text, `type="application/json">`, "</script>")), &sessions))
-	assert.Equal(t, viewtest.Hostile, sessions[0].Agents[1].Role)
+	var data embedded
+	require.NoError(t, json.Unmarshal([]byte(between(t, text, `type="application/json">`, "</script>")), &data))
+	assert.Equal(t, viewtest.Hostile, data.Sessions[0].Agents[1].Role)
 }
 
 func TestPolicyAdmitsOnlyThePagesOwnScriptAndStyle(t *testing.T) {
 	text := written(t, viewtest.Mixed())
 	assert.Equal(t,
-		"default-src 'none'; base-uri 'none'; style-src "+hashSource(between(t, text, "<style>", "</style>"))+
+		"default-src 'none'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; img-src data:; style-src "+hashSource(between(t, text, "<style>", "</style>"))+
 			"; script-src "+hashSource(between(t, text, `<script type="module">`, "</script>")),
 		html.UnescapeString(between(t, text, `Content-Security-Policy" content="`, `"`)))
 	assert.NotRegexp(t, `https?://`, text)

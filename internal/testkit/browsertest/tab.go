@@ -61,16 +61,18 @@ func Open(t *testing.T, address, home string) *Tab {
 
 	_, err := chromedp.Call(b.ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "UTC"})
 	require.NoError(t, err, "these tests need Chromium or Chrome on PATH")
+	_, err = chromedp.Call(b.ctx, emulation.SetLocaleOverride, emulation.SetLocaleOverrideParams{Locale: "en_US"})
+	require.NoError(t, err)
 	b.Resize(1360, 720)
 	b.Prefer("light")
-	b.do(chromedp.Navigate(address))
+	b.Visit(address)
 	t.Cleanup(func() {
 		b.settle()
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		assert.Empty(t, b.complaints)
 		for _, request := range b.requests {
-			assert.True(t, strings.HasPrefix(request, home), "the page asked for %s", request)
+			assert.True(t, strings.HasPrefix(request, home) || strings.HasPrefix(request, "data:"), "the page asked for %s", request)
 		}
 	})
 	return b
@@ -160,6 +162,13 @@ func (b *Tab) Click(selector string) {
 	b.settle()
 }
 
+// Point rests the pointer on the middle of the element.
+func (b *Tab) Point(selector string) {
+	b.t.Helper()
+	at := b.Box(selector)
+	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, at.X+at.Width/2, at.Y+at.Height/2))
+}
+
 // Drag presses the mouse button at a point, and releases it further right.
 func (b *Tab) Drag(x, y, right float64) {
 	b.t.Helper()
@@ -186,6 +195,9 @@ func (b *Tab) Press(keys ...string) {
 
 // Address returns what the address bar shows.
 func (b *Tab) Address() string { return Evaluate[string](b, "location.href") }
+
+// Visit loads the address afresh, as a new tab would.
+func (b *Tab) Visit(address string) { b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(address)) }
 
 // Reload loads the page again.
 func (b *Tab) Reload() { b.do(chromedp.Reload()) }

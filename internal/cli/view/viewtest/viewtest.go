@@ -13,6 +13,9 @@ import (
 // Hostile would run or restyle something if a page or a terminal took it as more than text.
 const Hostile = "</script><img src=x onerror=document.title='pwned'><!--\x1b[31m\u009b2J\u202e\n"
 
+// HostileInPage is how a page must spell Hostile.
+const HostileInPage = `</script><img src=x onerror=document.title='pwned'><!--\u001b[31m\u009b2J\u202e\u000a`
+
 // Origin is when the made-up sessions start.
 var Origin = time.Date(2026, time.March, 4, 9, 30, 0, 0, time.UTC)
 

@@ -2,6 +2,7 @@
 
 const MIN_IDLE_MS = 30000;
 const MIN_WINDOW_MS = 10;
+const ROOM_TO_GROW = 1.5;
 const TICK_PIXELS = 84;
 const TICK_STEPS_MS = [1, 2, 5, 10, 20, 50, 100, 200, 500]
   .concat([1, 2, 5, 10, 15, 30].map((s) => s * 1000))
@@ -10,26 +11,33 @@ const TICK_STEPS_MS = [1, 2, 5, 10, 20, 50, 100, 200, 500]
 // A session may rest for hours between two prompts. Such pauses are cut short,
 // so a position is a time with the pauses before it taken out.
 class Scale {
-  constructor(intervals) {
+  // A live session grows. Its scale then keeps the previous one's view, and leaves room to grow into.
+  constructor(intervals, previous, isGrowing) {
     this.periods = [];
     for (const { from, to } of intervals.toSorted((a, b) => a.from - b.from)) {
       const last = this.periods.at(-1);
       if (last && from - last.to < MIN_IDLE_MS) last.to = Math.max(last.to, to);
       else this.periods.push({ from, to });
     }
-    const busy = Math.max(MIN_WINDOW_MS, this.periods.reduce((sum, period) => sum + period.to - period.from, 0));
-    this.pause = Math.min(MIN_IDLE_MS, busy / Math.max(30, 5 * this.periods.length));
+    this.origin = this.periods[0].from;
+    const busy = Math.max(MIN_WINDOW_MS, sum(this.periods, (period) => period.to - period.from));
+    const keepsPauses = previous && (previous.isZoomed || previous.periods.length === this.periods.length);
+    this.pause = keepsPauses ? previous.pause : Math.min(MIN_IDLE_MS, busy / Math.max(30, 5 * this.periods.length));
     let position = 0;
     for (const period of this.periods) {
       period.position = position;
       position += period.to - period.from + this.pause;
     }
     const length = Math.max(MIN_WINDOW_MS, position - this.pause);
-    this.min = -length / 60;
-    this.max = length - this.min;
-    this.width = 1;
-    this.fit();
+    this.room = previous?.room >= length ? previous.room : length * (isGrowing ? ROOM_TO_GROW : 1);
+    this.min = -this.room / 60;
+    this.max = this.room - this.min;
+    this.width = previous?.width ?? 1;
+    if (previous?.isZoomed) this.show(previous.start + this.position(previous.origin), previous.length);
+    else this.fit();
   }
+
+  get isZoomed() { return this.length < this.max - this.min; }
 
   position(time) {
     let low = 0;
@@ -39,7 +47,7 @@ class Scale {
       else high = middle - 1;
     }
     const period = this.periods[low];
-    return period.position + Math.min(time, period.to) - period.from;
+    return period.position + (low === this.periods.length - 1 ? time : Math.min(time, period.to)) - period.from;
   }
 
   pixels(length) { return (length / this.length) * this.width; }
@@ -73,12 +81,12 @@ class Scale {
     const ticks = [];
     const add = (time) => {
       const x = this.x(time);
-      if (x >= 0 && !(x - ticks.at(-1)?.x < TICK_PIXELS * 0.9)) ticks.push({ time, x });
+      if (x >= 0 && !(x - ticks.at(-1)?.x < TICK_PIXELS * 0.9)) ticks.push({ offset: time - this.origin, x });
     };
     for (const period of this.periods) {
       const first = period.from + Math.max(0, this.start - period.position);
-      const last = Math.min(period.to, period.from + this.start + this.length - period.position);
-      for (let time = Math.max(0, Math.ceil(first / step) * step); time <= last; time += step) add(time);
+      const last = Math.min(period === this.periods.at(-1) ? Infinity : period.to, period.from + this.start + this.length - period.position);
+      for (let time = this.origin + Math.ceil((first - this.origin) / step) * step; time <= last; time += step) add(time);
     }
     return ticks;
   }

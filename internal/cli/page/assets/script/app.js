@@ -1,0 +1,101 @@
+// Loads what the place names, draws it, and keeps a live page up to date.
+
+const MIN_POLL_MS = 1000;
+// A page waits this many times as long as its last update took, so that it never keeps a core busy.
+const POLL_PATIENCE = 5;
+
+const app = {
+  source: null,
+  // tree is the session that `loaded` names, if there is one. found has the sessions that mention its query.
+  loaded: { session: "", query: "" }, tree: null, found: new Set(),
+  // drawn is the place that the page shows. It lags behind `place` while that loads.
+  drawn: {},
+  trouble: "",
+};
+
+const isCurrent = ({ session, query }) => session === place.session && query === currentQuery();
+
+function showFilters() {
+  if (byId("search").value !== place.find) byId("search").value = place.find;
+  byId("problems").checked = Boolean(place.problems);
+}
+
+function show() {
+  showFilters();
+  if (isCurrent(app.loaded)) draw();
+  else load(place.session !== app.loaded.session).catch(report);
+}
+
+async function load(withSession) {
+  const wanted = { session: place.session, query: currentQuery() };
+  const [data, keys] = await Promise.all([
+    withSession && wanted.session && app.source.session(wanted.session),
+    wanted.query ? app.source.find(wanted.query) : [],
+  ]);
+  if (!isCurrent(wanted)) return;
+  if (data && app.tree && wanted.session === app.loaded.session) updateTree(app.tree, data);
+  else if (withSession) app.tree = data ? new Tree(data) : null;
+  Object.assign(app, { loaded: wanted, found: new Set(keys), trouble: "" });
+  draw();
+}
+
+function report({ message }) {
+  app.trouble = message;
+  drawFrame();
+}
+
+// The page never shows another session than the one that the address names.
+function drawFrame() {
+  const { source, trouble } = app;
+  const tree = place.session === app.loaded.session && app.tree;
+  byId("session").hidden = !tree;
+  byId("list").hidden = Boolean(place.session);
+  byId("home").href = addressOf(THE_LIST);
+  fill(byId("trouble"), trouble || (place.session && !tree && `There is no session ${place.session} here.`));
+  fill(byId("live"), source.isLive && element("span", trouble ? "warn" : "good", trouble ? "Paused" : "Live"));
+  document.title = printable(joined(tree && sessionName(tree.session.summary), "Codex agents"));
+}
+
+function draw() {
+  if (!isCurrent(app.loaded)) return;
+  const { tree, drawn } = app;
+  const changed = (...fields) => fields.some((field) => place[field] !== drawn[field]);
+  app.drawn = place;
+  drawFrame();
+  if (!place.session) drawList(app);
+  if (!tree) return;
+
+  if (changed("find", "problems")) tree.folded.clear();
+  tree.select();
+  tree.unfoldToSelection();
+  tree.layOut();
+  drawSession(app);
+  if (changed("session")) {
+    byId("scroller").scrollTop = 0;
+    byId("scroller").focus({ preventScroll: true });
+  }
+  if (changed("session", "agent", "step", "find", "problems")) revealSelection(tree);
+}
+
+async function update() {
+  if ((await app.source.refresh()) || app.trouble) await load(true);
+}
+
+async function follow() {
+  for (;;) {
+    const start = performance.now();
+    if (!document.hidden) await update().catch(report);
+    await new Promise((resume) => setTimeout(resume, Math.max(MIN_POLL_MS, POLL_PATIENCE * (performance.now() - start))));
+  }
+}
+
+function listenToHeader() {
+  const refilter = (change) => go({ ...change, agent: "", step: "" });
+  byId("search").addEventListener("input", ({ target }) => refilter({ find: target.value, day: "" }));
+  byId("problems").addEventListener("change", ({ target }) => refilter({ problems: target.checked ? "1" : "" }));
+  byId("theme").addEventListener("click", () => {
+    const { dataset } = document.documentElement;
+    const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    dataset.theme = isDark ? "light" : "dark";
+  });
+}

@@ -1,0 +1,118 @@
+// The view of all sessions: what they cost, and the list of them.
+
+const RANGES = [["7", "7 days"], ["30", "30 days"], ["90", "90 days"], ["all", "All"]];
+const MIN_CHART_DAYS = 7;
+const MAX_CHART_DAYS = 731;
+const PAGE_OF_SESSIONS = 100;
+
+// view names the choices that the list was drawn for, and keys are its rows, in order.
+const list = { view: "", keys: [], limit: PAGE_OF_SESSIONS, showsSide: false };
+
+function drawList({ source, found }) {
+  const { sessions, spend, today } = source.overview;
+  // Find looks through all time.
+  const range = currentQuery() ? "all" : RANGES.find(([days]) => days === place.days)?.[0] ?? (source.isLive ? "30" : "all");
+  const firstDay = range === "all" || !today ? "" : dayAfter(today, 1 - range);
+  const matching = sessions.filter((summary) => sessionMatches(summary, found));
+  const byKey = new Map(matching.map((summary) => [summary.key, summary]));
+  const spendInRange = spend.filter((row) => row.day >= firstDay && (!isFiltering() || byKey.has(row.session)));
+  const spendShown = spendInRange.filter((row) => !place.day || row.day === place.day);
+  const spenders = new Set(spendShown.map((row) => row.session));
+  const shown = matching.filter(({ key, last_day }) => (place.day ? spenders.has(key) || last_day === place.day : !last_day || last_day >= firstDay));
+  const [own, side] = [false, true].map((isSide) => shown.filter((summary) => Boolean(summary.is_side) === isSide));
+
+  const period = Date.parse(place.day) ? longDay(place.day) : range === "all" ? "all time" : `last ${range} days`;
+  fill(byId("list-figures"), figures([
+    [`Cost, ${period}`, money(totalCost(spendShown)), "lead"],
+    ["Today", source.isLive && dollarsOn(today, spendInRange)],
+    ["Sessions", exact(own.length)],
+    ["Agents", exact(sum(own, (summary) => summary.agents))],
+  ]));
+  fill(byId("ranges"), RANGES.map(([days, name]) => link({ days, day: "" }, { "aria-current": days === range && !place.day }, name)));
+  fill(byId("splits"), [["", "Model"], ["project", "Project"]].map(([split, name]) => link({ split }, { "aria-current": split === place.split }, name)));
+  byId("spend").hidden = !today;
+  if (today) {
+    const earliest = firstDay || spend.reduce((day, row) => (row.day < day ? row.day : day), today);
+    drawChart(daysUpTo(today, earliest), spendInRange,
+      (row) => (place.split ? byKey.get(row.session)?.project || "no project" : row.model || "unnamed model"));
+  }
+  drawSessionRows(list.showsSide || own.length === 0 || isFiltering() ? shown : own, byKey);
+  fill(byId("list-notes"),
+    shown.length === 0 && element("p", {}, emptyListNote(source, sessions)),
+    side.length > 0 && own.length > 0 && !isFiltering() &&
+      element("button", { type: "button", id: "side" }, `${list.showsSide ? "Hide" : "Show"} ${counted(side.length, "thread")} of Codex's own`),
+    matching.length > shown.length && link({ days: "all", day: "" }, {}, `${counted(matching.length - shown.length, "session")} on other days`));
+}
+
+function dollarsOn(day, spend) {
+  const rows = spend.filter((row) => row.day === day);
+  return rows.length > 0 ? money(totalCost(rows)) : dollars(0);
+}
+
+function daysUpTo(last, first) {
+  const count = Math.min(Math.max((Date.parse(last) - Date.parse(first)) / DAY_MS + 1, MIN_CHART_DAYS), MAX_CHART_DAYS);
+  return Array.from({ length: count }, (_, index) => dayAfter(last, index + 1 - count));
+}
+
+function emptyListNote(source, sessions) {
+  if (sessions.length > 0) return isFiltering() ? "No session matches." : "No session in this time.";
+  return source.isLive ? "No session yet. Run `otelcol-codex setup` or `otelcol-codex wrap -- codex`, and it appears here." : "There is no session to show.";
+}
+
+// Running sessions come first, and keep their order while they run.
+const recency = (summary) => (summary.state === "running" ? 2 * summary.from : summary.to) || 0;
+
+function drawSessionRows(summaries, byKey) {
+  const rank = place.order === "cost" ? (summary) => summary.cost.usd : recency;
+  const keys = summaries.toSorted((a, b) => rank(b) - rank(a)).map(({ key }) => key);
+  const view = JSON.stringify([place.days, place.day, place.order, place.problems, currentQuery(), list.showsSide]);
+  // Rows that someone is reading or pointing at keep their places, and new ones wait.
+  const isInUse = list.keys.length > 0 && (byId("list").scrollTop > 0 || byId("sessions").matches(":hover"));
+  if (view !== list.view) Object.assign(list, { view, keys, limit: PAGE_OF_SESSIONS });
+  else list.keys = isInUse ? list.keys.filter((key) => byKey.has(key)) : keys;
+
+  const waiting = new Set(keys).difference(new Set(list.keys)).size;
+  fill(byId("waiting"), waiting > 0 && counted(waiting, "new session"));
+  const order = (value, name) => link({ order: value }, { "aria-current": value === place.order }, name);
+  fill(byId("order-time"), order("", "Last active"));
+  fill(byId("order-cost"), order("cost", "Cost"));
+  const rows = list.keys.slice(0, list.limit).map((key) => byKey.get(key));
+  const highest = most(rows, (summary) => summary.cost.usd);
+  fill(byId("sessions"), rows.map((summary) => sessionRow(summary, highest)));
+  fill(byId("more"), list.keys.length > rows.length && `Show more of ${exact(list.keys.length)}`);
+}
+
+function sessionRow(summary, highestCost) {
+  const problems = sessionProblems(summary);
+  const name = summary.title || `${summary.is_side ? "Codex's own thread" : "Session"} …${summary.key.slice(-8)}`;
+  return link({ ...THE_LIST, session: summary.key }, { class: "session", "data-key": summary.key },
+    stateMark(summary.state, worstTone(problems.map(({ tone }) => tone))),
+    element("span", { class: classes("name", !summary.title && "untitled"), title: name }, name),
+    element("span", "project", summary.project),
+    element("span", "when", summary.state === "running" ? "running" : isTimed(summary) ? dateAndMinute(summary.to) : UNKNOWN),
+    element("span", "time", lengthOf(summary)),
+    element("span", "agents", exact(summary.agents)),
+    element("span", "cost", money(summary.cost), meter(summary.cost.usd / highestCost, 1)),
+    element("span", "problems", problems.map(({ tone, text }) => element("span", `note ${tone}`, text))));
+}
+
+function focusSession(direction) {
+  const rows = [...byId("sessions").children];
+  rows[Math.max(0, rows.indexOf(document.activeElement) + direction)]?.focus();
+}
+
+function listenToList() {
+  const onClick = {
+    more: () => (list.limit += PAGE_OF_SESSIONS),
+    side: () => (list.showsSide = !list.showsSide),
+    waiting: () => {
+      list.view = "";
+      byId("list").scrollTop = 0;
+    },
+  };
+  byId("list").addEventListener("click", ({ target }) => {
+    if (!Object.hasOwn(onClick, target.id)) return;
+    onClick[target.id]();
+    draw();
+  });
+}

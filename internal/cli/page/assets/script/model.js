@@ -1,0 +1,68 @@
+// Adds to a session's data the references and sums that the views need.
+
+function prepare(data) {
+  const session = structuredClone(data);
+  const { agents } = session;
+  session.agentsById = new Map(agents.map((agent) => [agent.id, agent]));
+  const ancestors = [];
+  agents.forEach((agent, index) => {
+    ancestors[agent.level] = agent;
+    prepareAgent(agent, index, ancestors[agent.level - 1]);
+  });
+  for (const agent of agents.toReversed()) {
+    if (!agent.parent) continue;
+    agent.parent.below += agent.below + 1;
+    agent.parent.problemsBelow += agent.problemsBelow + (agent.problems.length > 0 ? 1 : 0);
+    agent.parent.toneBelow = worstTone([agent.parent.toneBelow, agent.toneBelow, agent.tone]);
+  }
+  session.handovers = agents.flatMap((agent) => agent.steps.map((step) => connect(session, agent, step))).filter(Boolean);
+  session.most = {
+    time: most(agents, (agent) => agent.active_ms),
+    cost: most(agents, (agent) => agent.cost.usd),
+    tokens: most(agents, (agent) => tokensOf(agent.usage)),
+  };
+  return session;
+}
+
+function prepareAgent(agent, index, parent) {
+  const path = `${parent?.label}/`;
+  for (const step of agent.steps) step.tone = stepTone(step);
+  const problems = agentProblems(agent);
+  Object.assign(agent, {
+    index, parent, problems, below: 0, problemsBelow: 0, toneBelow: "",
+    tone: worstTone(problems.map(({ tone }) => tone)),
+    shortLabel: agent.label.startsWith(path) ? agent.label.slice(path.length) : agent.label,
+    stepsById: new Map(agent.steps.map((step) => [step.id, step])),
+    lane: layOutLane(agent.steps),
+  });
+}
+
+// Returns the handover in which the step takes part: a call of one agent that set another to work.
+function connect({ agentsById }, agent, step) {
+  step.child = agentsById.get(step.child_id);
+  step.sender = agentsById.get(step.sender_id);
+  if (step.child?.parent === agent) {
+    step.child.spawn = step;
+    return { kind: "spawn", sender: agent, call: step, receiver: step.child, work: step.child };
+  }
+  step.senderCall = step.sender?.stepsById.get(step.sender_step);
+  if (!step.senderCall) return null;
+  step.senderCall.started = { agent, turn: step };
+  return { kind: "followup", sender: step.sender, call: step.senderCall, receiver: agent, work: step };
+}
+
+const KIND_NAMES = { turn: "Turn", model: "Model call", tool: "Tool call", spawn: "Spawn", wait: "Wait" };
+
+function stepLabel(step) {
+  if (step.kind === "turn") {
+    return joined(step.sender_id ? `Follow-up from ${step.sender?.shortLabel ?? step.sender_id}` : "Turn", step.outcome !== "completed" && step.outcome);
+  }
+  const name = step.name || KIND_NAMES[step.kind];
+  const receiver = step.child ?? step.started?.agent;
+  if (receiver) return `${name} → ${receiver.shortLabel}`;
+  return joined(name, step.spawn_status === "failed" && "refused", step.decision === "denied" && "denied",
+    step.timed_out && "timed out", step.background && "background");
+}
+
+// A call may first wait, for a lock or a decision, and only then run.
+const runningTime = (step) => (isTimed(step) ? duration(step.to - step.from - (step.held_ms ?? 0)) : "");

@@ -1,0 +1,75 @@
+// The view of one session.
+
+const MAX_OTHER_SESSIONS = 3;
+
+const sessionName = ({ title, project, key }) => title || project || `Session …${key.slice(-8)}`;
+
+function drawSession({ tree, source, found }) {
+  const { summary, agents, notes = [] } = tree.session;
+  fill(byId("session-name"), sessionName(summary));
+  fill(byId("session-facts"), element("span", {}, joined(summary.title && summary.project, isTimed(summary) && dateAndMinute(summary.from))), copyable(summary.key));
+  const tokens = sum(agents, (agent) => tokensOf(agent.usage));
+  const failed = agents.filter((agent) => agent.state === "failed").length;
+  fill(byId("session-figures"), figures([
+    ["Running", summary.state === "running" && exact(agents.filter((agent) => agent.state === "running").length), "running"],
+    ["Failed", failed > 0 && exact(failed), "bad"],
+    ["Agents", exact(agents.length)],
+    ["Time", tree.scale && duration(sum(tree.scale.periods, ({ from, to }) => to - from))],
+    ["Tokens", tokens > 0 && compact(tokens)],
+    ["Cost", tokens > 0 && money(summary.cost)],
+  ]));
+  // In a live page the bars are there from the start, so that a first child moves nothing.
+  byId("leaders").hidden = !tree.scale || (agents.length === 1 && !source.isLive);
+  byId("zoom").hidden = byId("legend").hidden = !tree.scale;
+  fill(byId("matches"), isFiltering() && matchesLine(tree, source.overview.sessions, found));
+  fill(byId("notes"), [...notes, timelineNote(tree.scale)].map((note) => note && element("p", {}, note)));
+  drawLeaders(tree);
+  drawLanes(tree);
+  drawDetails(tree);
+  drawSteps(tree);
+}
+
+function timelineNote(scale) {
+  if (!scale) return "There is no timeline, because the input has no times. Hook payloads carry none; Codex's logs and spans do.";
+  return scale.periods.length > 1 && "Hatched bands are pauses in which no agent worked. They are not to scale.";
+}
+
+function matchesLine({ matches, session }, summaries, found) {
+  const others = summaries.filter((summary) => summary.key !== session.summary.key && sessionMatches(summary, found));
+  return [
+    element("span", {}, `${matches.length > 0 ? counted(matches.length, "agent") : "No agent"} in this session.`),
+    others.length > 0 ? link({ ...THE_LIST, day: "" }, {}, `${counted(others.length, "other session")}:`) : element("span", {}, "No other session matches."),
+    ...others.slice(0, MAX_OTHER_SESSIONS).map((summary) => link({ ...THE_LIST, session: summary.key }, { class: "other" }, sessionName(summary))),
+  ];
+}
+
+// Brings a new selection into view.
+function revealSelection(tree) {
+  const { agent, step, scale } = tree;
+  if (!agent) return;
+  if (step && isTimed(step)) scale.reveal(step);
+  scrollToShow(byId("scroller"), agent.row.top, agent.row.bottom);
+  const item = byId("steps").querySelector("[aria-current=true]");
+  if (item) scrollToShow(item.parentNode, item.offsetTop, item.offsetTop + item.offsetHeight);
+  drawLanes(tree);
+}
+
+// What is partly in view stays put: it may be under the pointer.
+function scrollToShow(scroller, top, bottom) {
+  const margin = Math.min(bottom - top, 10);
+  if (bottom - margin < scroller.scrollTop) scroller.scrollTop = top;
+  else if (top + margin > scroller.scrollTop + scroller.clientHeight) scroller.scrollTop = Math.min(top, bottom - scroller.clientHeight);
+}
+
+// Takes newer data, and keeps the selected row, or else the first in view, where it is.
+function updateTree(tree, data) {
+  const scroller = byId("scroller");
+  const inView = tree.rowsBetween(scroller.scrollTop, scroller.scrollTop + scroller.clientHeight);
+  const before = inView.includes(tree.agent) ? tree.agent : inView[0];
+  tree.load(data);
+  tree.select();
+  tree.layOut();
+  const after = tree.session.agentsById.get(before?.id);
+  byId("canvas").style.height = `${tree.height}px`;
+  if (after?.row) scroller.scrollTop += after.row.top - before.row.top;
+}

@@ -1,0 +1,114 @@
+//go:build browser
+
+package page
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/view/viewtest"
+)
+
+const projects = "#sessions .project"
+
+// shopAndBlog has a session of two agents, one with a failed call, and a session of three a day earlier.
+func shopAndBlog() *agenttree.Tree {
+	shopRoot, blogRoot := viewtest.Root("shop-root"), viewtest.Root("blog-root")
+	viewtest.Spawn(shopRoot, "checkout").Steps[2].Cause = agenttree.Cause{Type: "tool_failed", ExitCode: 3}
+	viewtest.Spawn(blogRoot, "drafts")
+	viewtest.Spawn(blogRoot, "images").Steps[1].Name = "unpriced"
+	for i := range shopRoot.Steps {
+		step := &shopRoot.Steps[i]
+		step.Start, step.End = step.Start.AddDate(0, 0, 1), step.End.AddDate(0, 0, 1)
+	}
+	shopRoot.End = shopRoot.End.AddDate(0, 0, 1)
+	shop, blog := viewtest.Session(shopRoot), viewtest.Session(blogRoot)
+	shop.Project, blog.Project = "shop", "blog"
+	return viewtest.Tree(shop, blog)
+}
+
+func TestAddressNamesThePlace(t *testing.T) {
+	b := open(t, shopAndBlog())
+	b.Click("#sessions [data-key=blog-root]")
+	b.Click("#agent-2 .tool")
+	address := b.Address()
+	assert.Contains(t, address, "#session=blog-root&agent=images&step=call.exec_images.1")
+	for _, arrive := range []func(){b.Reload, func() { b.Visit(address) }} {
+		arrive()
+		assert.Equal(t, "images", b.Text(selectedName))
+		assert.Equal(t, "exec_images", b.Text(fact("Call ID")))
+	}
+
+	b.Visit(strings.Replace(address, "blog-root", "gone", 1))
+	assert.Equal(t, "There is no session gone here.", b.Text("#trouble"))
+	assert.Empty(t, b.Texts("main"))
+	b.Click("#home")
+	assert.Equal(t, []string{"shop", "blog"}, b.Texts(projects))
+	assert.Empty(t, b.Texts("#trouble"))
+}
+
+func TestBackAndForwardKeepNameAndFiguresTogether(t *testing.T) {
+	const nameAndAgents = "#session-name, #session-figures [data-key=Agents] dd, " + selectedName
+	b := open(t, shopAndBlog())
+	b.Click("#sessions [data-key=shop-root]")
+	b.Press(kb.ArrowDown)
+	b.Click("#home")
+	b.Click("#sessions [data-key=blog-root]")
+
+	b.Travel(-2)
+	b.Await(nameAndAgents, "shop", "2", "checkout")
+	b.Travel(-1)
+	b.Await(projects, "shop", "blog")
+	assert.Empty(t, b.Texts(nameAndAgents))
+	b.Travel(3)
+	b.Await(nameAndAgents, "blog", "3", "/root")
+}
+
+func TestFindSearchesEverySession(t *testing.T) {
+	b := open(t, shopAndBlog())
+	b.Click("#sessions [data-key=shop-root]")
+	b.Press("/EXEC_drafts")
+	assert.Equal(t, []string{"No agent in this session.", "1 other session:", "blog"}, b.Texts("#matches > *"))
+	b.Click("#matches .other")
+	assert.Equal(t, []string{"/root", "drafts"}, b.Texts(agentNames))
+	assert.Equal(t, "exec_drafts", b.Text(fact("Call ID")), "the call that matches is selected")
+	b.Click("#home")
+	assert.Equal(t, []string{"blog"}, b.Texts(projects))
+
+	b.Press("/shop", kb.Enter, kb.Enter)
+	assert.Equal(t, "shop", b.Text("#session-name"))
+}
+
+func TestProblemsOnlyFindsFailedCalls(t *testing.T) {
+	b := open(t, shopAndBlog())
+	b.Click("#problems")
+	assert.Equal(t, []string{"shop", "1 failed call"}, b.Texts(projects+", #sessions .problems"))
+	b.Click("#sessions a")
+	assert.Equal(t, "checkout", b.Text(selectedName))
+	assert.Equal(t, "tool_failed, exit code 3", b.Text(".callout"))
+}
+
+func TestChartSplitsCostAndChoosesADay(t *testing.T) {
+	b := open(t, shopAndBlog())
+	b.Screenshot("sessions")
+	assert.Equal(t, []string{"gpt-test$0.05", "unpricedno price"}, b.Texts("#series li"))
+	assert.InDelta(t, 3*b.Box("#days a:last-child span").Height, b.Box("#days a:nth-last-child(2) span").Height, 1)
+	b.Click("#splits a:last-child")
+	assert.ElementsMatch(t, []string{"shop$0.03", "blog$0.03+"}, b.Texts("#series li"))
+	b.Click("#days a:last-child")
+	assert.Equal(t, []string{"shop$0.01"}, b.Texts("#series li"))
+	assert.Equal(t, []string{"shop"}, b.Texts(projects))
+}
+
+func TestSideThreadsAreFoldedAway(t *testing.T) {
+	b := open(t, viewtest.Mixed())
+	assert.Equal(t, "root", b.Text("#session-facts .copy"), "the page does not open on the title thread")
+	b.Click("#home")
+	assert.Len(t, b.Texts("#sessions a"), 1)
+	b.Click("#side")
+	assert.Contains(t, b.Texts("#sessions .name"), "Codex's own thread …title")
+}

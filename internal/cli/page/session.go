@@ -1,0 +1,115 @@
+package page
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/view"
+)
+
+// Session is all that the page shows of one session.
+type Session struct {
+	Summary Summary `json:"summary"`
+	// Notes explain its cost.
+	Notes []string `json:"notes,omitzero"`
+	// Agents is a flat list, each before its descendants, so that no script recurses into a deep tree.
+	Agents []agent `json:"agents"`
+}
+
+type agent struct {
+	Interval
+	figures         // its own
+	Total   figures `json:"total"`
+
+	ID          string `json:"id"`
+	Label       string `json:"label"`
+	Level       int    `json:"level"`
+	Role        string `json:"role,omitzero"`
+	IsSide      bool   `json:"is_side,omitzero"`
+	Model       string `json:"model,omitzero"`
+	Effort      string `json:"effort,omitzero"`
+	Tier        string `json:"tier,omitzero"`
+	State       string `json:"state,omitzero"`
+	Cause       string `json:"cause,omitzero"`
+	SpawnCallID string `json:"spawn_call_id,omitzero"`
+	Evidence    string `json:"evidence,omitzero"`
+	LacksEdge   bool   `json:"lacks_edge,omitzero"`
+	// Explanation says why it has no edge, and what would give it one.
+	Explanation string `json:"explanation,omitzero"`
+
+	WorkingMS      int64    `json:"working_ms"`
+	ApprovalWaitMS int64    `json:"approval_wait_ms,omitzero"`
+	TimedOutWaits  int      `json:"timed_out_waits,omitzero"`
+	ReportedUSD    *float64 `json:"reported_usd,omitzero"`
+	WarmupTokens   int64    `json:"warmup_tokens,omitzero"`
+	Steps          []step   `json:"steps"`
+}
+
+type figures struct {
+	ActiveMS int64 `json:"active_ms"`
+	// Usage is absent when it is unknown.
+	Usage *usage `json:"usage,omitzero"`
+	Cost  Cost   `json:"cost"`
+}
+
+type usage struct {
+	Input      int64 `json:"input"`
+	Cached     int64 `json:"cached"`
+	CacheWrite int64 `json:"cache_write"`
+	Output     int64 `json:"output"`
+	Reasoning  int64 `json:"reasoning"`
+}
+
+func newUsage(tokens agenttree.Tokens, known bool) *usage {
+	if !known {
+		return nil
+	}
+	return new(usage(tokens))
+}
+
+// NewSession describes a session whose figures have been derived.
+func NewSession(from *agenttree.Session) Session {
+	session := Session{Summary: newSummary(from), Notes: costNotes(from)}
+	calls := newCallIndex(from)
+	for node := range view.Walk(view.Nodes(from)) {
+		session.Agents = append(session.Agents, newAgent(node, calls, from.Cost.Calls() > 0))
+	}
+	return session
+}
+
+func costNotes(session *agenttree.Session) []string {
+	notes := view.WhyExpensive(session)
+	tree := agenttree.Tree{Sessions: []*agenttree.Session{session}}
+	if models := tree.UnpricedModels(); len(models) > 0 {
+		notes = append(notes, "No price for "+strings.Join(models, ", ")+". Give one with --prices FILE.")
+	}
+	var background agenttree.Cost
+	for agent := range session.Agents() {
+		background = background.Plus(agent.BackgroundCost)
+	}
+	if background.Calls() > 0 {
+		notes = append(notes, "Not counted above: calls that summarised old sessions ("+view.FormatCost(background)+").")
+	}
+	return notes
+}
+
+// Where no agent has usage, as with hooks alone, none is known to have used nothing.
+func newAgent(node *view.Node, calls callIndex, sessionHasUsage bool) agent {
+	known := sessionHasUsage && !node.UsageUnknown
+	reason, cure := view.Explain(node.Gap)
+	return agent{
+		Interval: NewInterval(node.Start, node.End),
+		figures:  figures{node.Active.Milliseconds(), newUsage(node.Own, known), Cost(node.OwnCost)},
+		Total:    figures{node.TotalActive.Milliseconds(), newUsage(node.Total, known || node.TotalCost.Calls() > 0), Cost(node.TotalCost)},
+
+		ID: node.ID, Label: view.Label(node.Agent), Level: node.Level, Role: cmp.Or(node.Role, string(node.Side)), IsSide: node.Side != "",
+		Model: node.Model, Effort: node.Effort, Tier: node.Tier, State: node.State, Cause: view.DescribeCause(node.Cause),
+		SpawnCallID: node.SpawnCallID, Evidence: node.Evidence,
+		LacksEdge: view.LacksEdge(node.Agent), Explanation: strings.TrimSpace(reason + " " + cure),
+
+		WorkingMS: node.Working.Milliseconds(), ApprovalWaitMS: node.ApprovalWait.Milliseconds(), TimedOutWaits: node.TimedOutWaits,
+		ReportedUSD: node.ReportedUSD, WarmupTokens: node.Warmup.Input + node.Warmup.Output,
+		Steps: newSteps(node.Agent, calls),
+	}
+}

@@ -1,0 +1,60 @@
+package page
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/view/viewtest"
+)
+
+func outlineOf(steps ...agenttree.Step) []string {
+	root := viewtest.Root("root")
+	root.Steps = steps
+	var lines []string
+	for _, s := range NewSession(viewtest.Session(root)).Agents[0].Steps {
+		lines = append(lines, strings.Repeat(" ", s.Depth)+s.ID)
+	}
+	return lines
+}
+
+func TestCallsAreListedUnderTheirTurnAndScript(t *testing.T) {
+	assert.Equal(t,
+		[]string{"turn.t1.1", " call.z.1", "  call.inner.1", " model.1", "turn.t2.1", " call.a.1", " call.a.2", "call.loose.1"},
+		outlineOf(
+			agenttree.Step{Kind: agenttree.StepTool, CallID: "loose", TurnID: "unheard of"},
+			agenttree.Step{Kind: agenttree.StepTurn, TurnID: "t1"},
+			agenttree.Step{Kind: agenttree.StepTurn, TurnID: "t2"},
+			agenttree.Step{Kind: agenttree.StepTool, CallID: "a", TurnID: "t2"},
+			agenttree.Step{Kind: agenttree.StepTool, CallID: "z", TurnID: "t1"},
+			agenttree.Step{Kind: agenttree.StepModel, TurnID: "t1"},
+			agenttree.Step{Kind: agenttree.StepSpawn, CallID: "inner", ScriptCallID: "z"},
+			agenttree.Step{Kind: agenttree.StepWait, CallID: "a", TurnID: "t2"},
+		))
+}
+
+func TestScriptsThatNameEachOtherLoseNoStep(t *testing.T) {
+	assert.Equal(t, []string{"call.a.1", "call.b.1", "call.self.1"}, outlineOf(
+		agenttree.Step{Kind: agenttree.StepTool, CallID: "a", ScriptCallID: "b"},
+		agenttree.Step{Kind: agenttree.StepTool, CallID: "b", ScriptCallID: "a"},
+		agenttree.Step{Kind: agenttree.StepTool, CallID: "self", ScriptCallID: "self"},
+	))
+}
+
+func TestFollowUpLeadsToItsCallOnlyIfOneCallHasTheID(t *testing.T) {
+	for calls, want := range []string{"", "call.send.1", ""} {
+		t.Run(fmt.Sprint(calls), func(t *testing.T) {
+			root := viewtest.Root("root")
+			viewtest.Spawn(root, "a").Steps[0].Sender = agenttree.Sender{AgentID: "root", CallID: "send"}
+			for range calls {
+				root.Steps = append(root.Steps, agenttree.Step{Kind: agenttree.StepTool, CallID: "send"})
+			}
+			turn := NewSession(viewtest.Session(root)).Agents[1].Steps[0]
+			assert.Equal(t, "root", turn.SenderID)
+			assert.Equal(t, want, turn.SenderStep)
+		})
+	}
+}
