@@ -22,6 +22,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/hook"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/tree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/ui"
 	"github.com/spawnlink/otelcol-codex/internal/cli/usage"
 	"github.com/spawnlink/otelcol-codex/internal/cli/wrap"
 )
@@ -45,7 +46,7 @@ func newCommand() *cobra.Command {
 	root := distribution.Command()
 	root.SilenceErrors = true
 	root.AddCommand(demo.Command(distribution))
-	root.AddCommand(tree.Command(), tree.Verify(), usage.Command())
+	root.AddCommand(tree.Command(), tree.Verify(), usage.Command(), ui.Command())
 	root.AddCommand(wrap.Command(distribution), hook.Command())
 	return root
 }

@@ -104,7 +104,7 @@ func requireSameTree(t *testing.T, want, got *agenttree.Tree) {
 		tree.Derive(price.Table{}, time.Time{})
 		sessions := map[string]*agenttree.Session{}
 		for _, session := range tree.Sessions {
-			sessions[history.Key(session)] = session
+			sessions[session.Key()] = session
 		}
 		return sessions
 	}
@@ -181,7 +181,7 @@ func TestEveryCaptureGivesTheTreeOfItsFile(t *testing.T) {
 			sessions, err := f.Sessions(t.Context(), history.Filter{}, price.Table{})
 			require.NoError(t, err)
 			for _, session := range want.Sessions {
-				summary := sessions[slices.IndexFunc(sessions, func(s history.Session) bool { return s.Key == history.Key(session) })]
+				summary := sessions[slices.IndexFunc(sessions, func(s history.Session) bool { return s.Key == session.Key() })]
 				assert.Equal(t, session.Tokens, summary.Tokens)
 				assert.InDelta(t, session.Cost.USD, summary.Cost.USD, 1e-9)
 				assert.Len(t, slices.Collect(session.Agents()), summary.Agents)
@@ -209,7 +209,7 @@ func edges(tree *agenttree.Tree) map[string]string {
 	found := map[string]string{}
 	for _, session := range tree.Sessions {
 		for agent := range session.Agents() {
-			found[agent.ID] += fmt.Sprint(history.Key(session), agent.ParentID, agent.ServesID, agent.SpawnCallID, agent.Outcome, agent.Own, len(agent.Steps))
+			found[agent.ID] += fmt.Sprint(session.Key(), agent.ParentID, agent.ServesID, agent.SpawnCallID, agent.Outcome, agent.Own, len(agent.Steps))
 		}
 	}
 	return found

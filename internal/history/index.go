@@ -108,7 +108,7 @@ func (t *transaction) addSession(bundle bundleID, revision Revision, session *ag
 		}
 	}
 	id := t.exec(`INSERT INTO session VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		bundle, revision, Key(session), session.Project, toMicros(session.Start), toMicros(session.End), runningUntil,
+		bundle, revision, session.Key(), session.Project, toMicros(session.Start), toMicros(session.End), runningUntil,
 		session.Tops[0].Outcome, session.Side() != "", session.Partial, agents, failed, failedCalls, unlinked)
 	t.exec(`INSERT INTO session_words VALUES (?, ?)`, id, words(session))
 	for agent := range session.Agents() {

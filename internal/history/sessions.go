@@ -57,6 +57,8 @@ type Filter struct {
 	Project string
 	// Since keeps the sessions that were active since then, or have no times.
 	Since time.Time
+	// ChangedAfter keeps the sessions that have changed since that revision.
+	ChangedAfter Revision
 	// Failed keeps the sessions with an agent that failed.
 	Failed bool
 	// NoSide leaves out the sessions that are only a side thread.
@@ -80,6 +82,9 @@ func (f Filter) clauses() (string, []any) {
 	}
 	if !f.Since.IsZero() {
 		where(`(ended >= ? OR ended = 0)`, toMicros(f.Since))
+	}
+	if f.ChangedAfter > 0 {
+		where(`revision > ?`, f.ChangedAfter)
 	}
 	if f.Failed {
 		where(`failed > 0`)
@@ -114,7 +119,7 @@ func (s *Store) Find(ctx context.Context, text string) (keys []string, err error
 
 // Session sums up a session, with no need to build its tree.
 type Session struct {
-	// Key is what Key gives for it.
+	// Key is that of its agenttree.Session.
 	Key        string
 	Project    string
 	Start, End time.Time

@@ -89,11 +89,3 @@ func (t *transaction) build(bundle bundleID, evidence []string) *agenttree.Tree 
 	}
 	return tree
 }
-
-// Key names a session: by its ID, or by its top agent's if it has none.
-func Key(session *agenttree.Session) string {
-	if session.ID == "" {
-		return session.Tops[0].ID
-	}
-	return session.ID
-}

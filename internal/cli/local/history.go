@@ -38,6 +38,19 @@ func OpenHistory(ctx context.Context, stderr io.Writer) (*history.Store, error) 
 	return store, nil
 }
 
+// FollowHistory is OpenHistory for a command that waits for records, and so takes a history that has none yet.
+func FollowHistory(ctx context.Context, stderr io.Writer) (*history.Store, error) {
+	store, err := OpenHistory(ctx, stderr)
+	if !errors.Is(err, ErrNoHistory) {
+		return store, err
+	}
+	home, err := DefaultHome()
+	if err != nil {
+		return nil, err
+	}
+	return home.NewStore(stderr), nil
+}
+
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil

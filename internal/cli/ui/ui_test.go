@@ -1,0 +1,181 @@
+package ui
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/cli/page"
+	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+)
+
+// server is a running `ui` with a history and a Codex folder of its own.
+type server struct {
+	t                  *testing.T
+	address            *url.URL
+	history, codexHome string
+	stop               func()
+	runs               int
+}
+
+func start(t *testing.T, args ...string) *server {
+	t.Helper()
+	home := local.Home(t.TempDir())
+	s := &server{t: t, history: home.History(), codexHome: t.TempDir()}
+	t.Setenv(local.HomeVariable, string(home))
+	t.Setenv("CODEX_HOME", s.codexHome)
+
+	ctx, cancel := context.WithCancel(t.Context())
+	printed, stdout := io.Pipe()
+	command := Command()
+	command.SetArgs(append([]string{}, args...))
+	command.SetOut(stdout)
+	command.SetErr(io.Discard)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		err := command.ExecuteContext(ctx)
+		assert.NoError(t, err)
+		stdout.CloseWithError(err)
+	}()
+	s.stop = func() { cancel(); <-done }
+	t.Cleanup(s.stop)
+
+	line, err := bufio.NewReader(printed).ReadString('\n')
+	require.NoError(t, err)
+	s.address, err = url.Parse(strings.TrimSpace(line))
+	require.NoError(t, err)
+	return s
+}
+
+// newRun returns a run of a capture, with IDs of its own, that began a while ago.
+func (s *server) newRun(name, project string, ago time.Duration) capture.Capture {
+	s.runs++
+	return historytest.Rerun(historytest.Reduced(capture.Load(s.t, "0.177.4/"+name)), s.runs, time.Now().Add(-ago), project)
+}
+
+// record adds a whole run to the history, and returns its session's ID.
+func (s *server) record(name, project string, ago time.Duration) string {
+	run := s.newRun(name, project, ago)
+	historytest.Record(s.t, s.history, run.Requests...)
+	return run.Truth.Agents[0].Session
+}
+
+func (s *server) setTitle(session, title string) {
+	line, err := json.Marshal(map[string]string{"id": session, "thread_name": title})
+	require.NoError(s.t, err)
+	require.NoError(s.t, os.WriteFile(filepath.Join(s.codexHome, "session_index.jsonl"), line, 0o600))
+}
+
+func (s *server) request(method, host, path string) (status int, body string) {
+	request, err := http.NewRequestWithContext(s.t.Context(), method, "http://"+s.address.Host+path, nil)
+	require.NoError(s.t, err)
+	request.Host = host
+	response, err := http.DefaultClient.Do(request)
+	require.NoError(s.t, err)
+	text, err := io.ReadAll(response.Body)
+	require.NoError(s.t, err)
+	require.NoError(s.t, response.Body.Close())
+	return response.StatusCode, string(text)
+}
+
+func get[T any](s *server, path string) (value T) {
+	status, body := s.request(http.MethodGet, s.address.Host, s.address.Path+path)
+	require.Equal(s.t, http.StatusOK, status, body)
+	require.NoError(s.t, json.Unmarshal([]byte(body), &value))
+	return value
+}
+
+func TestOnlyTheSecretAddressOnTheLoopbackIsServed(t *testing.T) {
+	s := start(t)
+	session := s.record("service-nested-v2", "shop", time.Hour)
+	own, secret := s.address.Host, s.address.Path
+	assert.Equal(t, "127.0.0.1", s.address.Hostname())
+	assert.Regexp(t, `^/[A-Z2-7]{26}/$`, secret)
+	assert.NotEqual(t, secret, start(t).address.Path, "each start has its own")
+
+	for _, path := range []string{"", "changes?after=0", "session?key=" + session, "find?text=root"} {
+		for _, test := range []struct {
+			name, method, host, prefix string
+			want                       int
+		}{
+			{"as printed", http.MethodGet, own, secret, http.StatusOK},
+			{"through a tunnel", http.MethodGet, "localhost:8080", secret, http.StatusOK},
+			{"no secret", http.MethodGet, own, "/", http.StatusForbidden},
+			{"part of the secret", http.MethodGet, own, secret[:10] + "/", http.StatusForbidden},
+			{"more than the secret", http.MethodGet, own, strings.TrimSuffix(secret, "/") + "A/", http.StatusForbidden},
+			{"another host", http.MethodGet, "example.test:" + s.address.Port(), secret, http.StatusForbidden},
+			{"a host that starts alike", http.MethodGet, "localhost.example.test", secret, http.StatusForbidden},
+			{"a write", http.MethodPost, own, secret, http.StatusMethodNotAllowed},
+		} {
+			status, body := s.request(test.method, test.host, test.prefix+path)
+			assert.Equal(t, test.want, status, "%s: %s", test.name, path)
+			if test.want != http.StatusOK {
+				assert.NotContains(t, body, session)
+				assert.NotContains(t, body, strings.Trim(secret, "/"))
+			}
+		}
+	}
+	_, body := s.request(http.MethodGet, own, strings.TrimSuffix(secret, "/"))
+	assert.Contains(t, body, "<title>Codex agents</title>", "the address works without its last slash")
+}
+
+func TestTakenPortSaysWhatToDo(t *testing.T) {
+	command := Command()
+	command.SetArgs([]string{"--port", start(t).address.Port()})
+	command.SetErr(io.Discard)
+	assert.ErrorContains(t, command.ExecuteContext(t.Context()), "give another --port")
+}
+
+func TestChangesHaveOnlyTheSessionsThatChanged(t *testing.T) {
+	s := start(t)
+	assert.Empty(t, get[page.Changes](s, "changes?after=0").Sessions)
+	s.record("service-nested-v2", "shop", time.Hour)
+	first := get[page.Changes](s, "changes?after=0")
+	require.Len(t, first.Sessions, 1)
+	assert.Empty(t, get[page.Changes](s, fmt.Sprint("changes?after=", first.Revision)).Sessions)
+
+	old := s.record("service-polling-v2", "blog", 90*24*time.Hour)
+	next := get[page.Changes](s, fmt.Sprint("changes?after=", first.Revision))
+	require.Len(t, next.Sessions, 1)
+	assert.Equal(t, old, next.Sessions[0].Key)
+	assert.Equal(t, 2, next.Count)
+	var spent float64
+	for _, row := range next.Spend {
+		spent += row.Cost.USD
+	}
+	assert.Positive(t, spent)
+	assert.InDelta(t, next.Sessions[0].Cost.USD, spent, 1e-9)
+}
+
+// The list comes from the history's index and a session from its records.
+func TestListAndSessionAgree(t *testing.T) {
+	s := start(t)
+	for _, name := range []string{"service-errors-v2", "service-auto-review-v2", "service-memories-v2", "service-approvals-v2"} {
+		s.setTitle(s.record(name, "shop", time.Hour), "Fix the checkout")
+	}
+	var titles string
+	for _, listed := range get[page.Changes](s, "changes?after=0").Sessions {
+		opened := get[page.Session](s, "session?key="+listed.Key).Summary
+		assert.InDelta(t, listed.Cost.USD, opened.Cost.USD, 1e-9)
+		opened.Cost.USD = listed.Cost.USD
+		assert.Equal(t, listed, opened)
+		titles += listed.Title
+	}
+	assert.Equal(t, "Fix the checkout", titles)
+	assert.Nil(t, get[*page.Session](s, "session?key=absent"))
+}
