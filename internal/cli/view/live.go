@@ -1,0 +1,243 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
+)
+
+// Screen is what Live draws on.
+type Screen struct {
+	Columns, Lines int
+	Colour         bool
+}
+
+// The figures' columns have fixed widths, so that nothing jumps as they count up.
+const (
+	liveTimeWidth  = len("59m59s")
+	liveCostWidth  = len("no price")
+	minDoingWidth  = len("after a model call")
+	maxDoingWidth  = 40
+	liveHeadLines  = 2
+	liveIdleNotice = "No session is running. One appears here as soon as Codex works."
+)
+
+// liveRow is a line below the heading. Its text is already printable.
+type liveRow struct {
+	branch, name, doing, since, active, model, cost string
+	// wide stands in place of all but the cost.
+	wide  string
+	style style
+}
+
+// Live draws sessions at work, in no more lines and columns than the screen has.
+// If they do not fit, the agents that have finished give way first. titles are by session key.
+func Live(sessions []*agenttree.Session, titles map[string]string, now time.Time, screen Screen) []string {
+	room := screen.Lines - liveHeadLines
+	rows := liveRows(sessions, titles, now, false)
+	if len(rows) > room {
+		rows = liveRows(sessions, titles, now, true)
+	}
+	if shown := max(0, room-1); len(rows) > room {
+		rows = append(rows[:shown], liveRow{wide: "… " + counted(len(rows)-shown, "more line"), style: styleDim})
+	}
+	head := []liveRow{liveTotal(sessions), {wide: liveIdleNotice, style: styleDim}}
+	if len(sessions) > 0 {
+		head[1] = liveRow{name: "AGENT", doing: "DOING", since: "FOR", active: "TIME", model: "MODEL", cost: "COST", style: styleDim}
+	}
+	rows = append(head, rows...)
+	rows = rows[:min(len(rows), screen.Lines)]
+
+	layout := fitLive(rows, screen.Columns)
+	lines := make([]string, len(rows))
+	for i, r := range rows {
+		lines[i] = painter(screen.Colour).paint(r.style, cellWidth.Truncate(layout.format(r), screen.Columns, "…"))
+	}
+	return lines
+}
+
+func liveTotal(sessions []*agenttree.Session) liveRow {
+	var running int
+	var cost agenttree.Cost
+	for _, session := range sessions {
+		cost = cost.Plus(session.Cost)
+		for agent := range session.Agents() {
+			if agent.State == agenttree.StateRunning {
+				running++
+			}
+		}
+	}
+	return liveRow{wide: counted(running, "agent") + " running" + separator + "q quits", cost: FormatCost(cost), style: styleBold}
+}
+
+func liveRows(sessions []*agenttree.Session, titles map[string]string, now time.Time, runningOnly bool) []liveRow {
+	var rows []liveRow
+	for _, session := range sessions {
+		name := slices.DeleteFunc([]string{session.Project, titles[session.Key()], ShortID(session.Key())}, func(part string) bool { return part == "" })
+		rows = append(rows, liveRow{}, liveRow{wide: terminal.Printable(strings.Join(name, separator)), cost: FormatCost(session.Cost), style: styleBold})
+		b := liveBuilder{now: now, runningOnly: runningOnly}
+		for _, top := range Nodes(session) {
+			b.add(top, place{})
+		}
+		rows = append(rows, b.rows...)
+		if b.leftOut > 0 {
+			rows = append(rows, liveRow{wide: "and " + counted(b.leftOut, "finished agent"), cost: FormatCost(b.leftOutCost), style: styleDim})
+		}
+	}
+	return rows
+}
+
+// ShortID returns the end of an ID, which is where Codex's differ. `--session` takes it.
+func ShortID(id string) string {
+	const length = 8
+	runes := []rune(id)
+	return string(runes[max(0, len(runes)-length):])
+}
+
+type liveBuilder struct {
+	now         time.Time
+	runningOnly bool
+	rows        []liveRow
+	leftOut     int
+	leftOutCost agenttree.Cost
+}
+
+func (b *liveBuilder) add(node *Node, at place) {
+	doing, since := Doing(node.Agent)
+	r := liveRow{
+		branch: at.branch, name: terminal.Printable(Label(node.Agent)), doing: terminal.Printable(doing),
+		model: terminal.Printable(strings.TrimSpace(node.Model + " " + node.Effort)), cost: OwnCost(node.Agent), style: styleDim,
+	}
+	active := node.Active
+	switch node.State {
+	case agenttree.StateRunning:
+		r.since, r.style = formatClock(b.now.Sub(since)), stylePlain
+		active += max(0, b.now.Sub(node.End))
+	case outcomeFailed:
+		r.style = styleRed
+	}
+	r.active = formatClock(active)
+	b.rows = append(b.rows, r)
+
+	children := slices.DeleteFunc(slices.Clone(node.Below), func(child *Node) bool { return isUnused(child.Agent) || b.leavesOut(child) })
+	for i, child := range children {
+		b.add(child, at.below(child.Level, i == len(children)-1))
+	}
+}
+
+// leavesOut counts an agent and those below it, if they get no rows.
+func (b *liveBuilder) leavesOut(node *Node) bool {
+	if !b.runningOnly {
+		return false
+	}
+	for below := range Walk([]*Node{node}) {
+		if below.State == agenttree.StateRunning {
+			return false
+		}
+	}
+	b.leftOut, b.leftOutCost = b.leftOut+1+node.Descendants, b.leftOutCost.Plus(node.TotalCost)
+	return true
+}
+
+// formatClock counts in whole seconds, which is calmer to watch than tenths.
+func formatClock(d time.Duration) string {
+	if d < time.Minute {
+		return fmt.Sprintf("%ds", max(0, d)/time.Second)
+	}
+	return formatDuration(d.Truncate(time.Second))
+}
+
+// liveLayout has the widths that vary. A column of no width is left out.
+type liveLayout struct{ agent, doing, since, active, model, cost int }
+
+func (l liveLayout) total() int {
+	total := -len(gutter)
+	for _, width := range []int{l.agent, l.doing, l.since, l.active, l.model, l.cost} {
+		if width > 0 {
+			total += width + len(gutter)
+		}
+	}
+	return total
+}
+
+func fitLive(rows []liveRow, columns int) liveLayout {
+	const roomyAgent, leastAgent = 24, 12
+	l := liveLayout{agent: roomyAgent, doing: minDoingWidth, since: liveTimeWidth, active: liveTimeWidth, cost: liveCostWidth}
+	for _, r := range rows {
+		l.agent = max(l.agent, cellWidth.StringWidth(r.branch+r.name))
+		l.model = max(l.model, cellWidth.StringWidth(r.model))
+		l.cost = max(l.cost, cellWidth.StringWidth(r.cost))
+	}
+	shrink := func(width *int, floor int) { *width = min(*width, max(floor, *width+columns-l.total())) }
+	drop := func(width *int) {
+		if l.total() > columns {
+			*width = 0
+		}
+	}
+	// What an agent does needs more room than the least before the model is worth its own.
+	l.doing = (minDoingWidth + maxDoingWidth) / 2
+	shrink(&l.agent, 2*roomyAgent)
+	drop(&l.model)
+	shrink(&l.doing, minDoingWidth)
+	shrink(&l.agent, roomyAgent)
+	drop(&l.active)
+	shrink(&l.agent, leastAgent)
+	shrink(&l.doing, len("DOING"))
+	l.doing = min(maxDoingWidth, l.doing+max(0, columns-l.total()))
+	return l
+}
+
+func (l liveLayout) format(r liveRow) string {
+	left := func(text string, width int) string { return cellWidth.FillRight(cellWidth.Truncate(text, width, "…"), width) }
+	if r.name == "" && r.cost == "" {
+		return r.wide
+	}
+	cells := []string{left(r.wide, l.total()-l.cost-len(gutter))}
+	if r.wide == "" {
+		name := r.branch + shorten(r.name, max(1, l.agent-cellWidth.StringWidth(r.branch)))
+		cells = []string{left(name, l.agent), left(r.doing, l.doing), cellWidth.FillLeft(r.since, l.since)}
+		if l.active > 0 {
+			cells = append(cells, cellWidth.FillLeft(r.active, l.active))
+		}
+		if l.model > 0 {
+			cells = append(cells, left(r.model, l.model))
+		}
+	}
+	return strings.Join(append(cells, cellWidth.FillLeft(r.cost, l.cost)), gutter)
+}
+
+// OwnCost puts the cost of an agent's own calls in words.
+func OwnCost(agent *agenttree.Agent) string {
+	if agent.UsageUnknown {
+		return "unknown"
+	}
+	return FormatCost(agent.OwnCost)
+}
+
+// Doing says what an agent is doing, and since when if it is running. Codex
+// reports a call when it ends, so this is the last thing that the agent did.
+func Doing(agent *agenttree.Agent) (doing string, since time.Time) {
+	if agent.State != agenttree.StateRunning {
+		if cause := DescribeCause(agent.Cause); cause != "" {
+			return agent.State + ": " + cause, time.Time{}
+		}
+		return cmp.Or(agent.State, "idle"), time.Time{}
+	}
+	for _, step := range agent.Steps {
+		switch {
+		case step.Kind == agenttree.StepTurn && step.Start.After(since):
+			doing, since = "starting a turn", step.Start
+		case step.Kind == agenttree.StepTurn || step.Background || !step.End.After(since):
+		case step.Kind == agenttree.StepModel:
+			doing, since = "after a model call", step.End
+		default:
+			doing, since = "after "+step.Name, step.End
+		}
+	}
+	return doing, since
+}

@@ -1,0 +1,75 @@
+package view
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/view/viewtest"
+)
+
+var liveNow = viewtest.Origin.Add(75 * time.Second)
+
+// atWork has a root and a grandchild that are running, and three agents that have ended.
+func atWork() []*agenttree.Session {
+	root := viewtest.Root("01a2cdc9-root")
+	deep := viewtest.Spawn(viewtest.Spawn(root, "a"), "a1")
+	viewtest.Fail(viewtest.Spawn(root, "b"), agenttree.Cause{Type: "rate_limited", HTTPStatus: 429})
+	viewtest.Spawn(root, "c")
+	deep.Steps = deep.Steps[:3]
+	for _, agent := range []*agenttree.Agent{root, deep} {
+		agent.Outcome, agent.Steps[0].Outcome, agent.Steps[0].Open = "incomplete", "incomplete", true
+	}
+	tree := viewtest.Tree(viewtest.Session(root))
+	tree.Sessions[0].Project = "shop"
+	tree.Derive(viewtest.Prices, liveNow)
+	return tree.Sessions
+}
+
+func TestLiveShowsWhatEachAgentDoesAndCosts(t *testing.T) {
+	titles := map[string]string{"01a2cdc9-root": "Fix the checkout"}
+	assert.Equal(t, strings.TrimSpace(`
+2 agents running · q quits                                                                     $0.07
+AGENT                     DOING                                      FOR    TIME  MODEL         COST
+
+shop · Fix the checkout · dc9-root                                                             $0.07
+/root                     after wait_agent                         1m11s   1m15s  gpt-test     $0.01
+├─ /root/a                completed                                           4s  gpt-test     $0.01
+│  └─ /root/a1            after exec_command                       1m11s   1m13s  gpt-test     $0.01
+├─ /root/b                failed: rate_limited, HTTP 429                      4s  gpt-test     $0.01
+└─ /root/c                completed                                           4s  gpt-test     $0.01
+`), strings.Join(Live(atWork(), titles, liveNow, Screen{Columns: 100, Lines: 24}), "\n"))
+
+	assert.Equal(t, strings.TrimSpace(`
+2 agents running · q quits                             $0.07
+AGENT                   DOING                  FOR      COST
+
+shop · Fix the checkout · dc9-root                     $0.07
+/root                   after wait_agent     1m11s     $0.01
+└─ /root/a              completed                      $0.01
+   └─ /root/a1          after exec_command   1m11s     $0.01
+and 2 finished agents                                  $0.03
+`), strings.Join(Live(atWork(), titles, liveNow, Screen{Columns: 60, Lines: 8}), "\n"))
+}
+
+func TestLiveFitsAnyScreenAndKeepsNamesText(t *testing.T) {
+	hostile := viewtest.HostileTree().Sessions[0]
+	titles := map[string]string{hostile.Key(): "日本語 " + viewtest.Hostile}
+	for _, sessions := range [][]*agenttree.Session{nil, atWork(), {hostile}, viewtest.Bushy(40, 1).Sessions} {
+		for _, columns := range []int{1, 10, 39, 40, 61, 80, 200} {
+			for _, height := range []int{1, 2, 3, 7, 50} {
+				lines := Live(sessions, titles, liveNow, Screen{Columns: columns, Lines: height})
+				require.NotEmpty(t, lines)
+				require.LessOrEqual(t, len(lines), height)
+				for _, line := range lines {
+					require.LessOrEqual(t, cellWidth.StringWidth(line), columns, line)
+					require.NotRegexp(t, `[\p{Cc}\p{Cf}]`, line)
+				}
+			}
+		}
+	}
+}
