@@ -21,6 +21,7 @@ type treeFlags struct {
 	shared
 	selection
 	sideThreads bool
+	watch       bool
 	html        string
 	prices      local.Prices
 	limit       uint
@@ -35,11 +36,13 @@ func Command() *cobra.Command {
 		Long:  "Show which agent spawned which, with outcomes, time, tokens and cost.\n\n" + inputHelp,
 		Example: `  otelcol-codex tree --since today --project .
   otelcol-codex tree --failed
+  otelcol-codex tree --watch
   otelcol-codex tree --html agents.html logs.jsonl spans.jsonl.gz`,
 		RunE: func(command *cobra.Command, paths []string) error { return exit.Trouble(flags.run(command, paths)) },
 	}
 	flags.register(command)
 	set := command.Flags()
+	set.BoolVar(&flags.watch, "watch", false, "follow the running sessions, until q or Ctrl-C")
 	set.StringVar(&flags.html, "html", "", "also write a page with a timeline to `file`")
 	set.StringVar(&flags.session, "session", "", "show only the sessions with an agent whose `ID` starts or ends like this")
 	set.Var(&flags.since, "since", "show only the sessions active since a `time`: "+moment.Examples)
@@ -55,6 +58,9 @@ func Command() *cobra.Command {
 }
 
 func (f *treeFlags) run(command *cobra.Command, paths []string) error {
+	if f.watch {
+		return f.runWatch(command, paths)
+	}
 	if f.html != "" {
 		if err := page.Check(f.html); err != nil {
 			return err

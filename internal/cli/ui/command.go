@@ -25,6 +25,7 @@ const readHeaderTimeout = 10 * time.Second
 // Command returns the command `ui`.
 func Command() *cobra.Command {
 	var port uint16
+	var prices local.Prices
 	command := &cobra.Command{
 		Use:   "ui",
 		Short: "Browse all sessions and their cost, live",
@@ -35,6 +36,10 @@ prints has a secret in it, which is new at each start.`,
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
+			table, err := prices.Table()
+			if err != nil {
+				return err
+			}
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
 			store, err := local.FollowHistory(ctx, command.ErrOrStderr())
@@ -42,10 +47,11 @@ prints has a secret in it, which is new at each start.`,
 				return err
 			}
 			defer func() { err = errors.Join(err, store.Close()) }()
-			return serve(ctx, port, reader{store: store}, command.OutOrStdout(), command.ErrOrStderr())
+			return serve(ctx, port, reader{store, table}, command.OutOrStdout(), command.ErrOrStderr())
 		},
 	}
 	command.Flags().Uint16Var(&port, "port", 0, "listen on this `port` (default a free one)")
+	prices.Register(command)
 	return command
 }
 

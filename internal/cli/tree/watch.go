@@ -1,0 +1,34 @@
+package tree
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/cli/watch"
+	"github.com/spawnlink/otelcol-codex/internal/history"
+)
+
+func (f *treeFlags) runWatch(command *cobra.Command, paths []string) error {
+	if len(paths) > 0 {
+		return errors.New("--watch follows the history, and not a FILE")
+	}
+	for _, name := range []string{"json", "html", "since", "failed", "sort", "side-threads", limitFlag} {
+		if command.Flags().Changed(name) {
+			return fmt.Errorf("--watch does not go with --%s; it takes --session and --project", name)
+		}
+	}
+	prices, err := f.prices.Table()
+	if err != nil {
+		return err
+	}
+	store, err := local.FollowHistory(command.Context(), command.ErrOrStderr())
+	if err != nil {
+		return err
+	}
+	defer store.Close() //nolint:errcheck // all that it wrote is committed
+	return watch.Run(command.Context(), store, history.Filter{ID: f.session, Project: string(f.project)},
+		history.TreeOptions{Evidence: f.evidence, Prices: prices}, command.InOrStdin(), command.OutOrStdout())
+}
