@@ -128,6 +128,7 @@ func TestLightDarkAndNarrow(t *testing.T) {
 	assert.Equal(t, dark, browsertest.Evaluate[string](b, background))
 	b.Screenshot("dark")
 	b.Click("#theme")
+	b.Reload()
 	assert.Equal(t, light, browsertest.Evaluate[string](b, background))
 
 	b.Resize(390, 800)

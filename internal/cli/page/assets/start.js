@@ -11,7 +11,8 @@ writeAddress();
 showFilters();
 
 listenToAddress();
-listenToHeader();
+listenToFilters();
+listenToTheme();
 listenToCopyButtons();
 listenToList();
 listenToKeys(app);

@@ -1,7 +1,7 @@
 // Loads what the place names, draws it, and keeps a live page up to date.
 
 const MIN_POLL_MS = 1000;
-// A page waits this many times as long as its last update took, so that it never keeps a core busy.
+// While updates are slow, the page waits this many times as long as one takes, so that it never keeps a core busy.
 const POLL_PATIENCE = 5;
 
 const app = {
@@ -82,20 +82,17 @@ async function update() {
 }
 
 async function follow() {
-  for (;;) {
+  for (let before = 0; ; ) {
     const start = performance.now();
     if (!document.hidden) await update().catch(report);
-    await new Promise((resume) => setTimeout(resume, Math.max(MIN_POLL_MS, POLL_PATIENCE * (performance.now() - start))));
+    const took = performance.now() - start;
+    await new Promise((resume) => setTimeout(resume, Math.max(MIN_POLL_MS, POLL_PATIENCE * Math.min(before, took))));
+    before = took;
   }
 }
 
-function listenToHeader() {
+function listenToFilters() {
   const refilter = (change) => go({ ...change, agent: "", step: "" });
   byId("search").addEventListener("input", ({ target }) => refilter({ find: target.value, day: "" }));
   byId("problems").addEventListener("change", ({ target }) => refilter({ problems: target.checked ? "1" : "" }));
-  byId("theme").addEventListener("click", () => {
-    const { dataset } = document.documentElement;
-    const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-    dataset.theme = isDark ? "light" : "dark";
-  });
 }

@@ -34,7 +34,7 @@ function go(change) {
 }
 
 function writeAddress() {
-  history.replaceState(null, "", addressOf({}));
+  history.replaceState(history.state, "", addressOf({}));
 }
 
 function listenToAddress() {
