@@ -17,6 +17,8 @@ processors:
     import: github.com/spawnlink/otelcol-codex/processor/spawnlinkprocessor
   - gomod: github.com/spawnlink/otelcol-codex v0.0.0
     import: github.com/spawnlink/otelcol-codex/internal/history/historyprocessor
+  - gomod: github.com/spawnlink/otelcol-codex v0.0.0
+    import: github.com/spawnlink/otelcol-codex/processor/isolateprocessor
   - gomod: go.opentelemetry.io/collector/processor/batchprocessor v0.165.0
   - gomod: go.opentelemetry.io/collector/processor/memorylimiterprocessor v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/processor/filterprocessor v0.165.0
@@ -28,6 +30,8 @@ connectors:
     import: github.com/spawnlink/otelcol-codex/connector/agenttraceconnector
   - gomod: github.com/spawnlink/otelcol-codex v0.0.0
     import: github.com/spawnlink/otelcol-codex/connector/agentmetricsconnector
+  - gomod: github.com/spawnlink/otelcol-codex v0.0.0
+    import: github.com/spawnlink/otelcol-codex/connector/agentlogsconnector
   - gomod: go.opentelemetry.io/collector/connector/forwardconnector v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/connector/signaltometricsconnector v0.165.0
 
@@ -36,11 +40,14 @@ exporters:
   - gomod: go.opentelemetry.io/collector/exporter/otlpexporter v0.165.0
   - gomod: go.opentelemetry.io/collector/exporter/otlphttpexporter v0.165.0
   - gomod: go.opentelemetry.io/collector/exporter/nopexporter v0.165.0
+  - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/exporter/prometheusexporter v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/exporter/fileexporter v0.165.0
 
 extensions:
   - gomod: github.com/spawnlink/otelcol-codex v0.0.0
     import: github.com/spawnlink/otelcol-codex/extension/requestlimitextension
+  - gomod: github.com/spawnlink/otelcol-codex v0.0.0
+    import: github.com/spawnlink/otelcol-codex/extension/filesecretextension
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/basicauthextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0

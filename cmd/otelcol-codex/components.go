@@ -5,18 +5,22 @@ package main
 import (
 	signaltometricsconnector "github.com/open-telemetry/opentelemetry-collector-contrib/connector/signaltometricsconnector"
 	fileexporter "github.com/open-telemetry/opentelemetry-collector-contrib/exporter/fileexporter"
+	prometheusexporter "github.com/open-telemetry/opentelemetry-collector-contrib/exporter/prometheusexporter"
 	basicauthextension "github.com/open-telemetry/opentelemetry-collector-contrib/extension/basicauthextension"
 	bearertokenauthextension "github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension"
 	healthcheckextension "github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension"
 	filterprocessor "github.com/open-telemetry/opentelemetry-collector-contrib/processor/filterprocessor"
 	resourceprocessor "github.com/open-telemetry/opentelemetry-collector-contrib/processor/resourceprocessor"
 	transformprocessor "github.com/open-telemetry/opentelemetry-collector-contrib/processor/transformprocessor"
+	agentlogsconnector "github.com/spawnlink/otelcol-codex/connector/agentlogsconnector"
 	agentmetricsconnector "github.com/spawnlink/otelcol-codex/connector/agentmetricsconnector"
 	agenttraceconnector "github.com/spawnlink/otelcol-codex/connector/agenttraceconnector"
+	filesecretextension "github.com/spawnlink/otelcol-codex/extension/filesecretextension"
 	filestorageextension "github.com/spawnlink/otelcol-codex/extension/filestorageextension"
 	requestlimitextension "github.com/spawnlink/otelcol-codex/extension/requestlimitextension"
 	historyprocessor "github.com/spawnlink/otelcol-codex/internal/history/historyprocessor"
 	codexredactprocessor "github.com/spawnlink/otelcol-codex/processor/codexredactprocessor"
+	isolateprocessor "github.com/spawnlink/otelcol-codex/processor/isolateprocessor"
 	spawnlinkprocessor "github.com/spawnlink/otelcol-codex/processor/spawnlinkprocessor"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/connector"
@@ -58,6 +62,7 @@ func components() (otelcol.Factories, error) {
 
 	factories.Extensions, err = otelcol.MakeFactoryMap[extension.Factory](
 		requestlimitextension.NewFactory(),
+		filesecretextension.NewFactory(),
 		basicauthextension.NewFactory(),
 		bearertokenauthextension.NewFactory(),
 		healthcheckextension.NewFactory(),
@@ -68,6 +73,7 @@ func components() (otelcol.Factories, error) {
 	}
 	factories.ExtensionModules = makeModulesMap(factories.Extensions, map[component.Type]string{
 		requestlimitextension.NewFactory().Type():    "github.com/spawnlink/otelcol-codex v0.0.0",
+		filesecretextension.NewFactory().Type():      "github.com/spawnlink/otelcol-codex v0.0.0",
 		basicauthextension.NewFactory().Type():       "github.com/open-telemetry/opentelemetry-collector-contrib/extension/basicauthextension v0.165.0",
 		bearertokenauthextension.NewFactory().Type(): "github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.0",
 		healthcheckextension.NewFactory().Type():     "github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0",
@@ -89,23 +95,26 @@ func components() (otelcol.Factories, error) {
 		otlpexporter.NewFactory(),
 		otlphttpexporter.NewFactory(),
 		nopexporter.NewFactory(),
+		prometheusexporter.NewFactory(),
 		fileexporter.NewFactory(),
 	)
 	if err != nil {
 		return otelcol.Factories{}, err
 	}
 	factories.ExporterModules = makeModulesMap(factories.Exporters, map[component.Type]string{
-		debugexporter.NewFactory().Type():    "go.opentelemetry.io/collector/exporter/debugexporter v0.165.0",
-		otlpexporter.NewFactory().Type():     "go.opentelemetry.io/collector/exporter/otlpexporter v0.165.0",
-		otlphttpexporter.NewFactory().Type(): "go.opentelemetry.io/collector/exporter/otlphttpexporter v0.165.0",
-		nopexporter.NewFactory().Type():      "go.opentelemetry.io/collector/exporter/nopexporter v0.165.0",
-		fileexporter.NewFactory().Type():     "github.com/open-telemetry/opentelemetry-collector-contrib/exporter/fileexporter v0.165.0",
+		debugexporter.NewFactory().Type():      "go.opentelemetry.io/collector/exporter/debugexporter v0.165.0",
+		otlpexporter.NewFactory().Type():       "go.opentelemetry.io/collector/exporter/otlpexporter v0.165.0",
+		otlphttpexporter.NewFactory().Type():   "go.opentelemetry.io/collector/exporter/otlphttpexporter v0.165.0",
+		nopexporter.NewFactory().Type():        "go.opentelemetry.io/collector/exporter/nopexporter v0.165.0",
+		prometheusexporter.NewFactory().Type(): "github.com/open-telemetry/opentelemetry-collector-contrib/exporter/prometheusexporter v0.165.0",
+		fileexporter.NewFactory().Type():       "github.com/open-telemetry/opentelemetry-collector-contrib/exporter/fileexporter v0.165.0",
 	})
 
 	factories.Processors, err = otelcol.MakeFactoryMap[processor.Factory](
 		codexredactprocessor.NewFactory(),
 		spawnlinkprocessor.NewFactory(),
 		historyprocessor.NewFactory(),
+		isolateprocessor.NewFactory(),
 		batchprocessor.NewFactory(),
 		memorylimiterprocessor.NewFactory(),
 		filterprocessor.NewFactory(),
@@ -119,6 +128,7 @@ func components() (otelcol.Factories, error) {
 		codexredactprocessor.NewFactory().Type():   "github.com/spawnlink/otelcol-codex v0.0.0",
 		spawnlinkprocessor.NewFactory().Type():     "github.com/spawnlink/otelcol-codex v0.0.0",
 		historyprocessor.NewFactory().Type():       "github.com/spawnlink/otelcol-codex v0.0.0",
+		isolateprocessor.NewFactory().Type():       "github.com/spawnlink/otelcol-codex v0.0.0",
 		batchprocessor.NewFactory().Type():         "go.opentelemetry.io/collector/processor/batchprocessor v0.165.0",
 		memorylimiterprocessor.NewFactory().Type(): "go.opentelemetry.io/collector/processor/memorylimiterprocessor v0.165.0",
 		filterprocessor.NewFactory().Type():        "github.com/open-telemetry/opentelemetry-collector-contrib/processor/filterprocessor v0.165.0",
@@ -129,6 +139,7 @@ func components() (otelcol.Factories, error) {
 	factories.Connectors, err = otelcol.MakeFactoryMap[connector.Factory](
 		agenttraceconnector.NewFactory(),
 		agentmetricsconnector.NewFactory(),
+		agentlogsconnector.NewFactory(),
 		forwardconnector.NewFactory(),
 		signaltometricsconnector.NewFactory(),
 	)
@@ -138,6 +149,7 @@ func components() (otelcol.Factories, error) {
 	factories.ConnectorModules = makeModulesMap(factories.Connectors, map[component.Type]string{
 		agenttraceconnector.NewFactory().Type():      "github.com/spawnlink/otelcol-codex v0.0.0",
 		agentmetricsconnector.NewFactory().Type():    "github.com/spawnlink/otelcol-codex v0.0.0",
+		agentlogsconnector.NewFactory().Type():       "github.com/spawnlink/otelcol-codex v0.0.0",
 		forwardconnector.NewFactory().Type():         "go.opentelemetry.io/collector/connector/forwardconnector v0.165.0",
 		signaltometricsconnector.NewFactory().Type(): "github.com/open-telemetry/opentelemetry-collector-contrib/connector/signaltometricsconnector v0.165.0",
 	})

@@ -1,9 +1,12 @@
-# Agent spans to Langfuse. Goes after pipeline.yaml.
+# Agent spans to Langfuse.
 extensions:
   # Never started. Each stops the start-up if its variable is empty, where the
   # exporter would go on and lose every span.
   bearertokenauth/needs_LANGFUSE_BASE_URL: {token: "${env:LANGFUSE_BASE_URL}"}
   bearertokenauth/needs_LANGFUSE_AUTH: {token: "${env:LANGFUSE_AUTH}"}
+
+processors:
+  isolate/langfuse:
 
 exporters:
   otlp_http/langfuse:
@@ -18,4 +21,7 @@ exporters:
 
 service:
   pipelines:
-    traces/agents: {exporters: [otlp_http/langfuse]}
+    traces/langfuse:
+      receivers: [agent_trace]
+      processors: [isolate/langfuse]
+      exporters: [otlp_http/langfuse]

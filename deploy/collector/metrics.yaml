@@ -1,5 +1,4 @@
 # Tokens, turn time, outcomes and causes to an OTLP/HTTP backend, as deltas.
-# Goes after pipeline.yaml, with or without a backend for spans.
 processors:
   # Tokens come from logs, which arrive when spans are unsampled or lost.
   filter/usage:
@@ -12,6 +11,7 @@ processors:
     error_mode: ignore
     log_statements:
       - set(log.attributes["codex.model"], log.attributes["model"]) where log.attributes["model"] != nil
+  isolate/metrics:
 
 connectors:
   signal_to_metrics:
@@ -78,4 +78,5 @@ service:
       exporters: [signal_to_metrics]
     metrics:
       receivers: [signal_to_metrics]
+      processors: [isolate/metrics]
       exporters: [otlp_http/metrics]

@@ -1,4 +1,7 @@
-# Agent spans to Opik. Goes after pipeline.yaml.
+# Agent spans to Opik.
+processors:
+  isolate/opik:
+
 exporters:
   otlp_http/opik:
     # For Comet's cloud, https://www.comet.com/opik/api
@@ -13,4 +16,7 @@ exporters:
 
 service:
   pipelines:
-    traces/agents: {exporters: [otlp_http/opik]}
+    traces/opik:
+      receivers: [agent_trace]
+      processors: [isolate/opik]
+      exporters: [otlp_http/opik]

@@ -1,4 +1,7 @@
-# Agent spans to Phoenix. Goes after pipeline.yaml.
+# Agent spans to Phoenix.
+processors:
+  isolate/phoenix:
+
 exporters:
   otlp_http/phoenix:
     endpoint: ${env:PHOENIX_COLLECTOR_ENDPOINT:-http://localhost:6006}
@@ -13,4 +16,7 @@ exporters:
 
 service:
   pipelines:
-    traces/agents: {exporters: [otlp_http/phoenix]}
+    traces/phoenix:
+      receivers: [agent_trace]
+      processors: [isolate/phoenix]
+      exporters: [otlp_http/phoenix]

@@ -1,4 +1,7 @@
-# Agent spans to Jaeger, or to any other OTLP/HTTP backend. Goes after pipeline.yaml.
+# Agent spans to Jaeger, or to any other OTLP/HTTP backend.
+processors:
+  isolate/jaeger:
+
 exporters:
   otlp_http/jaeger:
     # Such as http://jaeger:4318. It has no default: localhost:4318 is this collector.
@@ -9,4 +12,7 @@ exporters:
 
 service:
   pipelines:
-    traces/agents: {exporters: [otlp_http/jaeger]}
+    traces/jaeger:
+      receivers: [agent_trace]
+      processors: [isolate/jaeger]
+      exporters: [otlp_http/jaeger]

@@ -1,7 +1,10 @@
 # What a replica adds to pipeline.yaml: TLS, credentials and tenants.
 extensions:
+  # Follows the Secret, so that a change of credentials restarts nothing.
+  file_secret:
+    path: /run/secrets/credentials/htpasswd
   basicauth:
-    htpasswd: {file: /run/secrets/credentials/htpasswd}
+    htpasswd: {secret_provider: {id: file_secret}}
   health_check:
     endpoint: "[${env:POD_IP}]:13133"
 
@@ -31,9 +34,12 @@ connectors:
   agent_trace:
     metadata_keys: [auth.username]
     max_held_mib: 512
+  # Runs only with logs.yaml.
+  agent_logs:
+    metadata_keys: [auth.username]
 
 service:
-  extensions: [file_storage, basicauth, health_check]
+  extensions: [file_storage, file_secret, basicauth, health_check]
   pipelines:
     logs:
       processors: [memory_limiter, codex_redact, resource/tenant, spawn_link]

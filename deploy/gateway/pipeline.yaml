@@ -40,8 +40,8 @@ connectors:
     storage: file_storage
 
 exporters:
-  # Counts the agent spans in the log, until a backend's file replaces it.
-  debug:
+  # Each backend's file adds a pipeline of its own.
+  nop:
 
 service:
   extensions: [file_storage]
@@ -59,4 +59,4 @@ service:
       exporters: [agent_trace]
     traces/agents:
       receivers: [agent_trace]
-      exporters: [debug]
+      exporters: [nop]

@@ -54,6 +54,7 @@ var (
 	keyRootThread    = declareID("root_thread_id")
 	keyCommunication = declareID("communication_id")
 	keyMessageKind   = declareID("kind")
+	keyMessageState  = declareID("state")
 	keySender        = declareID("sender_thread_id")
 	keyReceiver      = declareID("receiver_thread_id")
 
@@ -122,7 +123,6 @@ var (
 
 	// For people who query the linked logs in a backend.
 	_ = declareID("app.version")
-	_ = declareID("state")
 	_ = declareCount("attempt")
 
 	// What spawn_link wrote, which package stamp reads.

@@ -46,7 +46,7 @@ func TestPrometheusAlertsOnTheReleaseThatStoppedLinking(t *testing.T) {
 	sink, dir, api := collectortest.NewSink(t), t.TempDir(), collectortest.FreeAddress(t)
 	sink.SetStatus(http.StatusUnauthorized)
 	collector := collectortest.Start(t, collectortest.Options{
-		Configs: append(layers("jaeger.yaml", "logs.yaml"), quickSettle, "yaml:processors::spawn_link::ttl: 3s"),
+		Configs: append(layers("jaeger.yaml", "logs.yaml"), quickSettle, promptLogs, "yaml:processors::spawn_link::ttl: 3s"),
 		Env:     []string{"JAEGER_URL=" + sink.URL, "LOGS_URL=" + sink.URL},
 	})
 	config := fmt.Sprintf(prometheusConfig, shipped("collector/alerts.yaml"), collector.MetricsAddress)

@@ -43,6 +43,12 @@ var backends = map[string]backend{
 		path:        "/v1/traces",
 		headers:     map[string]string{"Authorization": "Bearer phoenix-key", "x-project-name": "agents"},
 	},
+	"mlflow": {
+		urlVariable: "MLFLOW_TRACKING_URI",
+		env:         []string{"MLFLOW_EXPERIMENT_ID=7"},
+		path:        "/v1/traces",
+		headers:     map[string]string{"x-mlflow-experiment-id": "7"},
+	},
 	"opik": {
 		urlVariable: "OPIK_URL_OVERRIDE", urlPath: "/opik/api",
 		// Values that YAML would read as numbers must arrive as they were written.
@@ -135,7 +141,7 @@ func TestContentGoesOnlyWhereItIsAskedFor(t *testing.T) {
 	t.Parallel()
 	run, spans, others := withIdentity(t, "0.177.4/content-v2"), collectortest.NewSink(t), collectortest.NewSink(t)
 	collector := collectortest.Start(t, collectortest.Options{
-		Configs: append(layers("jaeger.yaml", "logs.yaml", "metrics.yaml", "content.yaml"), quickSettle),
+		Configs: append(layers("jaeger.yaml", "logs.yaml", "metrics.yaml", "content.yaml"), quickSettle, promptLogs),
 		Env:     []string{"JAEGER_URL=" + spans.URL, "LOGS_URL=" + others.URL, "METRICS_URL=" + others.URL},
 	})
 	collector.Send(t, run.Requests...)
@@ -154,7 +160,7 @@ func TestBackendOutageNeverReachesCodexAndLosesNothing(t *testing.T) {
 			run, sink := capture.Load(t, "0.177.4/nested-v2"), collectortest.NewSink(t)
 			sink.SetStatus(status)
 			collector := collectortest.Start(t, collectortest.Options{
-				Configs: append(layers("jaeger.yaml", "logs.yaml"), quickSettle),
+				Configs: append(layers("jaeger.yaml", "logs.yaml"), quickSettle, promptLogs),
 				Env:     []string{"JAEGER_URL=" + sink.URL, "LOGS_URL=" + sink.URL},
 			})
 			half := len(run.Requests) / 2
@@ -169,7 +175,7 @@ func TestBackendOutageNeverReachesCodexAndLosesNothing(t *testing.T) {
 			eventually(t, func(c *assert.CollectT) {
 				missing := map[string]bool{}
 				for _, request := range run.Requests {
-					for record := range collectortest.LogRecords(request.Logs) {
+					for record := range collectortest.LogRecords(keptLogs(request)) {
 						missing[record.ObservedTimestamp().String()] = true
 					}
 				}
@@ -184,8 +190,10 @@ func TestBackendOutageNeverReachesCodexAndLosesNothing(t *testing.T) {
 
 // The settings that docs/teams.md gives for a pod whose volume dies with it.
 const noLastingVolume = `yaml:
-connectors: {agent_trace: {storage: null}}
-exporters: {otlp_http/jaeger: {sending_queue: {storage: null}}}
+connectors: {agent_trace: {storage: null}, agent_logs: {storage: null}}
+exporters:
+  otlp_http/jaeger: {sending_queue: {storage: null}}
+  otlp_http/logs: {endpoint: "${env:JAEGER_URL}", sending_queue: {storage: null}}
 `
 
 func TestWithoutALastingVolumeShutdownDeliversEverything(t *testing.T) {

@@ -36,7 +36,7 @@ func layerNames(t *testing.T) []string {
 
 func validate(t *testing.T, env, configs []string) (problems string, err error) {
 	t.Helper()
-	_, problems, err = shell{dir: t.TempDir(), env: env}.try(t, collectortest.Binary(t), append([]string{"validate"}, configFlags(configs)...)...)
+	_, problems, err = shell{dir: t.TempDir(), env: append(slices.Clip(env), "OTELCOL_CODEX_HOME="+t.TempDir())}.try(t, collectortest.Binary(t), append([]string{"validate"}, configFlags(configs)...)...)
 	return problems, err
 }
 
@@ -45,6 +45,7 @@ func TestEveryConfigLoads(t *testing.T) {
 	stacks := map[string][]string{"pipeline.yaml": layers(), "all": layers(names...)}
 	for _, name := range names {
 		stacks[name] = layers(name)
+		stacks[name+" over the built-in config"] = []string{"builtin:config", shipped("collector/" + name)}
 	}
 	for _, folder := range []string{"sidecar", "gateway"} {
 		last := shipped(folder + "/" + folder + ".yaml")
@@ -52,10 +53,20 @@ func TestEveryConfigLoads(t *testing.T) {
 		stacks[folder+" with all"] = append(layers(names...), last)
 	}
 	for name, configs := range stacks {
-		t.Run(name, func(t *testing.T) {
-			problems, err := validate(t, requiredEnv, configs)
-			require.NoError(t, err, problems)
-		})
+		problems, err := validate(t, requiredEnv, configs)
+		assert.NoError(t, err, "%s: %s", name, problems)
+	}
+}
+
+// Users run their own copies of a release's configs.
+func TestReleasedConfigsStillLoad(t *testing.T) {
+	released := filepath.Join(collectortest.Root(), "test", "deploy", "testdata", "427e3bd")
+	paths, err := filepath.Glob(filepath.Join(released, "*.yaml"))
+	require.NoError(t, err)
+	require.NotEmpty(t, paths)
+	for _, path := range paths {
+		problems, err := validate(t, requiredEnv, []string{filepath.Join(released, "pipeline.yaml"), path})
+		assert.NoError(t, err, "%s: %s", path, problems)
 	}
 }
 
@@ -95,7 +106,7 @@ func TestEveryNetworkExporterQueuesOnDiskAndNeverGivesUp(t *testing.T) {
 	var checked int
 	for _, path := range layers(layerNames(t)...) {
 		for id, exporter := range readConfig(t, path).Exporters {
-			if id == "debug" {
+			if !strings.HasPrefix(id, "otlp") {
 				continue
 			}
 			checked++

@@ -67,20 +67,23 @@ func newFleet(tb testing.TB) *fleet {
 func (f *fleet) script(session int) capture.Capture { return f.scripts[session%len(f.scripts)] }
 
 // request makes one export of a session when it is due: all at once would take gigabytes.
-// Every log is numbered, and of the spans those that can be held: turns and tool results.
+// It returns the numbers of the logs that are kept, and of the spans that can be held: turns and tool results.
 func (f *fleet) request(session, index int) (request capture.Request, serials []serial) {
 	one := capture.Capture{Requests: f.script(session).Requests[index : index+1], Hooks: plog.NewLogs()}
 	request = collectortest.Fresh(one, session).Requests[0]
-	next := func() uint32 {
-		serials = append(serials, serial(session<<20|index<<10|(len(serials)+1)))
-		return uint32(serials[len(serials)-1])
-	}
+	last := serial(session<<20 | index<<10)
 	for record := range collectortest.LogRecords(request.Logs) {
-		record.SetDroppedAttributesCount(next())
+		last++
+		record.SetDroppedAttributesCount(uint32(last))
+	}
+	for record := range collectortest.LogRecords(keptLogs(request)) {
+		serials = append(serials, serial(record.DroppedAttributesCount()))
 	}
 	for span := range collectortest.Spans(request.Traces) {
 		if strings.HasPrefix(span.Name(), "session_task.") || bearsToolResult(span) {
-			span.SetDroppedAttributesCount(next())
+			last++
+			span.SetDroppedAttributesCount(uint32(last))
+			serials = append(serials, last)
 		}
 	}
 	return request, serials

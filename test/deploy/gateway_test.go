@@ -4,6 +4,8 @@ package deploy_test
 
 import (
 	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -33,7 +35,7 @@ func TestThreeReplicasLinkExactlyAsOne(t *testing.T) {
 	results := map[int]map[serial]lineage{}
 	for name, replicas := range map[string]int{"one": 1, "three": 3} {
 		t.Run(name, func(t *testing.T) {
-			g, f := startGateway(t, replicas, shipped("collector/logs.yaml"), numberedSpans, patient), newFleet(t)
+			g, f := startGateway(t, replicas, shipped("collector/logs.yaml"), promptLogs, numberedSpans, patient), newFleet(t)
 			f.send(t.Context(), connect(t, g), 0, 100)
 			require.Empty(t, f.failures)
 			results[replicas] = f.awaitRecords(t, g.linked)
@@ -53,7 +55,7 @@ func TestThreeReplicasLinkExactlyAsOne(t *testing.T) {
 }
 
 func TestAKilledReplicaLosesNoAcknowledgedRecordAndMakesNoWrongEdge(t *testing.T) {
-	g, f := startGateway(t, 3, shipped("collector/logs.yaml"), numberedSpans), newFleet(t)
+	g, f := startGateway(t, 3, shipped("collector/logs.yaml"), promptLogs, numberedSpans), newFleet(t)
 	clients, victim := connect(t, g), g.replicas[1]
 	// What the victim has acknowledged is then surely not yet delivered.
 	g.linked.SetStatus(http.StatusServiceUnavailable)
@@ -117,7 +119,7 @@ func TestGatewayTakesNothingWithoutACredentialAndTLS(t *testing.T) {
 }
 
 func TestTheCredentialNamesTheTenantAndKeepsItsEvidenceApart(t *testing.T) {
-	g := startGateway(t, 1, shipped("collector/logs.yaml"), quickSettle, "yaml:processors::spawn_link::ttl: 3s")
+	g := startGateway(t, 1, shipped("collector/logs.yaml"), promptLogs, quickSettle, "yaml:processors::spawn_link::ttl: 3s")
 	as := func(tenant string) collectortest.Client {
 		return g.client(t, g.proxies[0], gatewayHost, "127.0.0.1", http.Header{"Authorization": {g.credentials[tenant]}})
 	}
@@ -140,7 +142,7 @@ func TestTheCredentialNamesTheTenantAndKeepsItsEvidenceApart(t *testing.T) {
 				scope.LogRecords().RemoveIf(func(record plog.LogRecord) bool { return text(record.Attributes(), "conversation.id") != child })
 			}
 		}
-		if count := request.Logs.LogRecordCount(); count > 0 {
+		if count := keptLogs(request).LogRecordCount(); count > 0 {
 			total += count
 			as("search").Send(t, request)
 		}
@@ -164,6 +166,21 @@ func TestTheCredentialNamesTheTenantAndKeepsItsEvidenceApart(t *testing.T) {
 	g.replicas[0].Stop()
 	state := g.replicas[0].claimed(t, render(t, "gateway").find(t, "StatefulSet", "codex-collector"))
 	assertPrivateFiles(t, state, strings.TrimPrefix(g.credentials["search"], "Basic "))
+}
+
+func TestACredentialIsAddedAndRevokedWithNoRestart(t *testing.T) {
+	g, admin := startGateway(t, 1), shell{dir: t.TempDir()}
+	added := admin.run(t, shipped("gateway/new-credential"), "newcomers")
+	request := capture.Load(t, "0.177.4/logs-only-v2").Requests[0]
+	post := func(credential string) error {
+		return g.client(t, g.proxies[0], gatewayHost, "127.0.0.1", http.Header{"Authorization": {credential}}).Post(t.Context(), request)
+	}
+	require.NoError(t, post(g.credentials["payments"]))
+	require.ErrorIs(t, post(added), collectortest.StatusError(http.StatusUnauthorized))
+
+	require.NoError(t, os.Rename(filepath.Join(admin.dir, "htpasswd"), g.replicas[0].Dir+"/run/secrets/credentials/htpasswd"))
+	eventually(t, func(c *assert.CollectT) { assert.NoError(c, post(added)) })
+	require.ErrorIs(t, post(g.credentials["payments"]), collectortest.StatusError(http.StatusUnauthorized))
 }
 
 func TestNewCredentialRefusesABadOrTakenName(t *testing.T) {

@@ -13,8 +13,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/spawnlink/otelcol-codex/internal/codex"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
@@ -24,6 +26,9 @@ const canary = "CANARY"
 
 // quickSettle spares each test the 10 s that a turn waits for its logs.
 const quickSettle = "yaml:connectors::agent_trace::settle: 2s"
+
+// promptLogs spares a test the 30 s that a log waits for its span.
+const promptLogs = "yaml:connectors::agent_logs::delay: 0s"
 
 // shipped returns the absolute path of a file under deploy/.
 func shipped(name string) string { return filepath.Join(collectortest.Root(), "deploy", name) }
@@ -132,9 +137,17 @@ func awaitTree(tb testing.TB, sink *collectortest.Sink, truth capture.Truth) {
 	eventually(tb, func(c *assert.CollectT) { indexSpans(sink.Spans()).requireTree(c, truth) })
 }
 
+// keptLogs returns the logs that the shipped configs keep of a request.
+func keptLogs(request capture.Request) plog.Logs {
+	logs := plog.NewLogs()
+	request.Logs.CopyTo(logs)
+	codex.Redactor{DropUnused: true}.Logs(logs)
+	return logs
+}
+
 func countLogs(requests []capture.Request) (count int) {
 	for _, request := range requests {
-		count += request.Logs.LogRecordCount()
+		count += keptLogs(request).LogRecordCount()
 	}
 	return count
 }

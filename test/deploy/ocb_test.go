@@ -42,14 +42,14 @@ service:
 `
 
 func TestForeignBuildWithOnlyOTLPAndOurComponentsLinks(t *testing.T) {
-	stock := regexp.MustCompile(`(?m)^  - gomod: .*(contrib|memorylimiter|forward|debug).*\n`)
+	stock := regexp.MustCompile(`(?m)^  - gomod: .*(contrib|memorylimiter|forward|debug|nop).*\n`)
 	binary := buildOwnCollector(t, func(manifest string) string { return stock.ReplaceAllString(manifest, "") })
 
 	var names []string
 	for _, match := range regexp.MustCompile(`- name: (\S+)`).FindAllStringSubmatch(shell{}.run(t, binary, "components"), -1) {
 		names = append(names, match[1])
 	}
-	assert.ElementsMatch(t, []string{"otlp", "otlp_http", "spawn_link", "agent_trace"}, names)
+	assert.ElementsMatch(t, []string{"otlp", "otlp_http", "spawn_link", "isolate", "agent_trace", "agent_logs"}, names)
 
 	run, sink := capture.Load(t, "0.177.4/nested-v2"), collectortest.NewSink(t)
 	collectortest.Start(t, collectortest.Options{Binary: binary, Configs: []string{barePipeline}, Env: []string{"SINK=" + sink.URL}}).Send(t, run.Requests...)

@@ -16,33 +16,6 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
-func TestLogsLeaveLinkedTimedNamedAndAnonymous(t *testing.T) {
-	t.Parallel()
-	run, sink := withIdentity(t, "0.177.4/content-v2"), collectortest.NewSink(t)
-	collector := collectortest.Start(t, collectortest.Options{
-		Configs: layers("logs.yaml"),
-		Env:     []string{"LOGS_URL=" + sink.URL, "LOGS_AUTHORIZATION=Bearer logs-key"},
-	})
-	collector.Send(t, run.Requests...)
-	eventually(t, func(c *assert.CollectT) { assert.Len(c, sink.Logs(), countLogs(run.Requests)) })
-
-	names, calls := map[string]bool{}, map[string]string{}
-	for _, record := range sink.Logs() {
-		assert.NotZero(t, record.Timestamp())
-		assert.Regexp(t, `^codex\.[\w.]+$`, record.EventName())
-		names[record.EventName()] = true
-		calls[text(record.Attributes(), "codex.agent_id")] = text(record.Attributes(), "codex.spawn_tool_use_id")
-	}
-	assert.Subset(t, slices.Collect(maps.Keys(names)), []string{"codex.tool_result", "codex.sse_event", "codex.hook.SubagentStart"})
-	for _, agent := range run.Truth.Agents {
-		assert.Equal(t, agent.SpawnCall, calls[agent.ID], agent.Label)
-	}
-	assertPrivate(t, "the exports", exported(sink))
-	assert.NotContains(t, exported(sink), "host.name")
-	assert.Equal(t, "/v1/logs", sink.Exports()[0].Path)
-	assert.Equal(t, "Bearer logs-key", sink.Exports()[0].Header.Get("Authorization"))
-}
-
 // point is a sum's value, or a histogram's count, with its own and its resource's labels.
 type point struct {
 	metric string

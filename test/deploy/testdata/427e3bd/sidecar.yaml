@@ -1,0 +1,14 @@
+# What the pod adds to pipeline.yaml. OTLP stays on loopback; the two ports on
+# the pod's address take no data.
+extensions:
+  health_check:
+    endpoint: "[${env:POD_IP}]:13133"
+
+service:
+  extensions: [file_storage, health_check]
+  telemetry:
+    metrics:
+      readers:
+        - pull:
+            exporter:
+              prometheus: {host: "${env:POD_IP}", port: 8888, without_type_suffix: true, without_units: true}
