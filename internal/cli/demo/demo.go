@@ -22,7 +22,7 @@ import (
 )
 
 // capture is what Codex 0.177.4 exported, one OTLP/JSON request on each line,
-// while a scripted model had it spawn two children and a grandchild.
+// while a scripted model had it spawn two children and a grandchild, in Fast mode.
 //
 //go:embed capture.jsonl.gz
 var capture []byte
