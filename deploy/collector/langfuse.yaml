@@ -6,6 +6,11 @@ extensions:
   bearertokenauth/needs_LANGFUSE_AUTH: {token: "${env:LANGFUSE_AUTH}"}
 
 processors:
+  # Langfuse then shows our cost, with your own prices, in place of its estimate.
+  transform/langfuse:
+    error_mode: ignore
+    trace_statements:
+      - set(span.attributes["gen_ai.usage.cost"], span.attributes["codex.cost_usd"]) where span.attributes["codex.cost_usd"] != nil
   isolate/langfuse:
 
 exporters:
@@ -23,5 +28,5 @@ service:
   pipelines:
     traces/langfuse:
       receivers: [agent_trace]
-      processors: [isolate/langfuse]
+      processors: [transform/langfuse, isolate/langfuse]
       exporters: [otlp_http/langfuse]

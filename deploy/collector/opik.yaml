@@ -1,5 +1,13 @@
 # Agent spans to Opik.
 processors:
+  # Opik's own estimate knows no tier, and charges in full for cached tokens under the conventions' name.
+  transform/opik:
+    error_mode: ignore
+    trace_statements:
+      - set(span.attributes["gen_ai.usage.cost"], span.attributes["codex.cost_usd"]) where span.attributes["codex.cost_usd"] != nil
+      # For the releases that do not read that cost, and the models that have none.
+      - set(span.attributes["gen_ai.usage.cache_read_input_tokens"], span.attributes["gen_ai.usage.cache_read.input_tokens"]) where span.attributes["gen_ai.usage.cache_read.input_tokens"] != nil
+      - set(span.attributes["gen_ai.system"], span.attributes["gen_ai.provider.name"]) where span.attributes["gen_ai.provider.name"] != nil
   isolate/opik:
 
 exporters:
@@ -18,5 +26,5 @@ service:
   pipelines:
     traces/opik:
       receivers: [agent_trace]
-      processors: [isolate/opik]
+      processors: [transform/opik, isolate/opik]
       exporters: [otlp_http/opik]

@@ -1,5 +1,12 @@
 # Agent spans to Phoenix.
 processors:
+  # With content on, Phoenix shows a turn's prompt and answer, and a tool's arguments, only under these names.
+  transform/phoenix:
+    error_mode: ignore
+    trace_statements:
+      - set(span.attributes["input.value"], ParseJSON(span.attributes["gen_ai.input.messages"])[0]["parts"][0]["content"]) where span.attributes["gen_ai.input.messages"] != nil
+      - set(span.attributes["output.value"], ParseJSON(span.attributes["gen_ai.output.messages"])[0]["parts"][0]["content"]) where span.attributes["gen_ai.output.messages"] != nil
+      - set(span.attributes["input.value"], span.attributes["gen_ai.tool.call.arguments"]) where span.attributes["gen_ai.tool.call.arguments"] != nil
   isolate/phoenix:
 
 exporters:
@@ -18,5 +25,5 @@ service:
   pipelines:
     traces/phoenix:
       receivers: [agent_trace]
-      processors: [isolate/phoenix]
+      processors: [transform/phoenix, isolate/phoenix]
       exporters: [otlp_http/phoenix]

@@ -207,3 +207,19 @@ func TestWithoutALastingVolumeShutdownDeliversEverything(t *testing.T) {
 	collector.Stop()
 	indexSpans(sink.Spans()).requireTree(t, run.Truth)
 }
+
+func TestPhoenixGetsTextUnderItsOwnNames(t *testing.T) {
+	t.Parallel()
+	run, sink := capture.Load(t, "0.177.4/content-v2"), collectortest.NewSink(t)
+	collectortest.Start(t, collectortest.Options{
+		Configs: append(layers("phoenix.yaml", "content.yaml"), quickSettle),
+		Env:     []string{"PHOENIX_COLLECTOR_ENDPOINT=" + sink.URL},
+	}).Send(t, run.Requests...)
+	eventually(t, func(c *assert.CollectT) {
+		texts := map[string]string{}
+		for _, span := range sink.Spans() {
+			texts[text(span.Attributes(), "output.value")] = text(span.Attributes(), "input.value")
+		}
+		assert.Equal(c, "[[agent:root]] "+canary+"-prompt", texts[canary+"-answer of root"])
+	})
+}

@@ -137,7 +137,8 @@ func TestTurnMetricsTellOutcomesAndCausesAndNameNoID(t *testing.T) {
 
 	allowed := []string{
 		"team", "codex.model", "codex.agent_depth", "codex.turn_outcome", "error.type",
-		"signal_to_metrics.service.instance.id", // the collector's own, so that replicas write different series
+		"codex.effort", "service.name", "service.version",
+		"service.instance.id", // the collector's own, so that replicas write different series
 	}
 	for _, p := range points(sink) {
 		require.Subset(t, allowed, slices.Collect(maps.Keys(p.labels.AsRaw())), p.metric)
