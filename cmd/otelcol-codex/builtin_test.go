@@ -154,5 +154,5 @@ func TestDemoPrintsTheTree(t *testing.T) {
 	root.SetArgs([]string{"demo"})
 	root.SetOut(&out)
 	require.NoError(t, root.Execute())
-	assert.Regexp(t, `(?s)/root .*├─ /root/a +call_d\S+ +gpt-5.6-sol.* completed.*└─ /root/a/a1 .* 8,192 .*└─ /root/b `, out.String())
+	assert.Regexp(t, `(?s)/root .*├─ /root/a +call_\S+ +gpt-5.6-sol.* completed.*└─ /root/a/a1 .* 5,379 .* \$0\.\d\d\n└─ /root/b `, out.String())
 }
