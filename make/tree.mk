@@ -1,5 +1,4 @@
-.PHONY: bench-tree
 
-# Linux only. Needs 1 GB in the temporary folder.
-bench-tree:
-	go test -run '^$$' -bench Memory -benchtime 1x -timeout 30m ./internal/cli/tree
+# Generates a year of history, which takes minutes.
+bench-history:
+	go test -run '^$$' -bench Year -benchtime 20x -timeout 30m ./internal/cli/tree

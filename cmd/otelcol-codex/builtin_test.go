@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/input"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
@@ -155,4 +157,21 @@ func TestDemoPrintsTheTree(t *testing.T) {
 	root.SetOut(&out)
 	require.NoError(t, root.Execute())
 	assert.Regexp(t, `(?s)/root .*├─ /root/a +call_\S+ +gpt-5.6-sol.* completed.*└─ /root/a/a1 .* 5,379 .* \$0\.\d\d\n└─ /root/b `, out.String())
+}
+
+func TestTheChangelogsLinesBringTheFilesBack(t *testing.T) {
+	changelog, err := os.ReadFile(filepath.Join(collectortest.Root(), "CHANGELOG.md"))
+	require.NoError(t, err)
+	lines := regexp.MustCompile("(?s)files.yaml`:\\s+```yaml\n(.*?)```").FindSubmatch(changelog)
+	require.NotNil(t, lines)
+	user, run := t.TempDir(), capture.Load(t, "0.177.4/nested-v2")
+	collector := collectortest.Start(t, collectortest.Options{
+		Configs: []string{local.ConfigURI, "yaml:\n" + string(lines[1])},
+		Env:     []string{"HOME=" + user, local.HomeVariable + "=" + t.TempDir()},
+	})
+	collector.Send(t, run.Requests...)
+	collector.Stop()
+	tree, err := input.Load([]string{filepath.Join(user, "codex-otlp", "linked")}, input.Options{})
+	require.NoError(t, err)
+	assert.Len(t, summarise(tree), len(run.Truth.Agents))
 }

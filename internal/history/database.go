@@ -22,6 +22,7 @@ import (
 var schema string
 
 // version is that of schema.sql and of the keys' hashes, kept as SQLite's user_version.
+// To apply a fix in agenttree to the index too, raise it and set each bundle's `indexed` to 0.
 const version = 1
 
 // ErrNewer reports a history that a later release has written.

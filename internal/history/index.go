@@ -12,7 +12,7 @@ import (
 )
 
 // pace is how long a bundle rests, for each of its records, before it is
-// indexed again. Indexing takes about 5 µs a record, so a live session costs a
+// indexed again. Indexing takes about 10 µs a record, so a live session costs a
 // fixed share of the time that it runs, however long it gets.
 type pace time.Duration
 
@@ -109,7 +109,7 @@ func (t *transaction) addSession(bundle bundleID, revision Revision, session *ag
 	}
 	id := t.exec(`INSERT INTO session VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		bundle, revision, session.Key(), session.Project, toMicros(session.Start), toMicros(session.End), runningUntil,
-		session.Tops[0].Outcome, session.Side() != "", session.Partial, agents, failed, failedCalls, unlinked)
+		session.Tops[0].Outcome, session.Aside(), session.Partial, agents, failed, failedCalls, unlinked)
 	t.exec(`INSERT INTO session_words VALUES (?, ?)`, id, words(session))
 	for agent := range session.Agents() {
 		t.addAgent(id, agent)

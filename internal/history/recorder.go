@@ -37,8 +37,9 @@ type Recorder struct {
 
 	mu      sync.Mutex
 	waiting []export
-	size    int
-	lost    map[key]bool
+	// size is that of the waiting exports, which may grow to room.
+	size, room int
+	lost       map[key]bool
 	// stalled is set from a write that fails or is late, until one succeeds. Senders then do not wait.
 	stalled bool
 }
@@ -55,7 +56,7 @@ type export struct {
 func StartRecorder(ctx context.Context, path string, maxSize int64, logger *zap.Logger) (*Recorder, error) {
 	r := &Recorder{
 		store: New(path, func(message string) { logger.Error(message) }), logger: logger, maxSize: maxSize,
-		wake: make(chan struct{}, 1), lost: map[key]bool{},
+		wake: make(chan struct{}, 1), room: maxWaiting, lost: map[key]bool{},
 	}
 	if err := r.store.use(ctx, func(*database) error { return nil }); errors.Is(err, ErrNewer) {
 		return nil, err
@@ -107,7 +108,7 @@ func notify(c chan<- struct{}) {
 func (r *Recorder) enqueue(e export, own records) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.size == 0 || r.size+e.size() <= maxWaiting {
+	if r.size == 0 || r.size+e.size() <= r.room {
 		r.waiting, r.size = append(r.waiting, e), r.size+e.size()
 		return !r.stalled
 	}

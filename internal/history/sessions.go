@@ -61,7 +61,7 @@ type Filter struct {
 	ChangedAfter Revision
 	// Failed keeps the sessions with an agent that failed.
 	Failed bool
-	// NoSide leaves out the sessions that are only a side thread.
+	// NoSide leaves out the sessions that are only a side thread, or an idle one.
 	NoSide bool
 	// Limit keeps so many of the most recently active.
 	Limit int
@@ -125,7 +125,7 @@ type Session struct {
 	Start, End time.Time
 	// State is agenttree.StateRunning, or else the outcome of its top agent.
 	State string
-	// Side is set if it is only a side thread, and Partial if some of its records are missing.
+	// Side is set if it is only a side thread or an idle one, and Partial if some of its records are missing.
 	Side, Partial bool
 	// Agents counts them all, Failed those that failed, and Unlinked those that lack an edge.
 	Agents, Failed, Unlinked int

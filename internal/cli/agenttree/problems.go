@@ -24,3 +24,8 @@ func (a *Agent) LacksEdge() bool { return a.Gap != "" && a.Gap != GapInternal &&
 func (a *Agent) Idle() bool {
 	return a.Gap == GapUnknownOrigin && a.Outcome == "" && len(a.Steps)+len(a.Children) == 0
 }
+
+// Aside tells whether the session is only a thread that no user or agent asked for.
+func (s *Session) Aside() bool {
+	return s.Side() != "" || (s.ID == "" && len(s.Tops) == 1 && s.Tops[0].Idle())
+}

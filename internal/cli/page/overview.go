@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
-	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 )
 
 // Overview is the list of sessions and what they cost.
@@ -114,10 +113,10 @@ func newSummary(session *agenttree.Session) Summary {
 	}
 	for agent := range session.Agents() {
 		summary.Agents++
-		if view.Failed(agent) {
+		if agent.Failed() {
 			summary.Failed++
 		}
-		if view.LacksEdge(agent) {
+		if agent.LacksEdge() {
 			summary.Unlinked++
 		}
 		for _, step := range agent.Steps {

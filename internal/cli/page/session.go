@@ -106,7 +106,7 @@ func newAgent(node *view.Node, calls callIndex, sessionHasUsage bool) agent {
 		ID: node.ID, Label: view.Label(node.Agent), Level: node.Level, Role: cmp.Or(node.Role, string(node.Side)), IsSide: node.Side != "",
 		Model: node.Model, Effort: node.Effort, Tier: node.Tier, State: node.State, Cause: view.DescribeCause(node.Cause),
 		SpawnCallID: node.SpawnCallID, Evidence: node.Evidence,
-		LacksEdge: view.LacksEdge(node.Agent), Explanation: strings.TrimSpace(reason + " " + cure),
+		LacksEdge: node.LacksEdge(), Explanation: strings.TrimSpace(reason + " " + cure),
 
 		WorkingMS: node.Working.Milliseconds(), ApprovalWaitMS: node.ApprovalWait.Milliseconds(), TimedOutWaits: node.TimedOutWaits,
 		ReportedUSD: node.ReportedUSD, WarmupTokens: node.Warmup.Input + node.Warmup.Output,

@@ -10,7 +10,6 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/moment"
-	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 )
 
 // selection chooses sessions and their order. It comes after linking, so it never costs an edge.
@@ -42,7 +41,7 @@ func (s selection) apply(tree *agenttree.Tree) error {
 		keep(func(session *agenttree.Session) bool { return strings.EqualFold(session.Project, string(s.project)) })
 	}
 	if s.failed {
-		keep(func(session *agenttree.Session) bool { return anyAgent(session.Tops, view.Failed) })
+		keep(func(session *agenttree.Session) bool { return anyAgent(session.Tops, (*agenttree.Agent).Failed) })
 	}
 	if s.order == byTokens || s.order == byCost {
 		slices.SortStableFunc(tree.Sessions, func(a, b *agenttree.Session) int {

@@ -90,7 +90,7 @@ func (b *rowBuilder) agentRow(agent *agenttree.Agent) row {
 	switch {
 	case outcome == outcomeFailed:
 		mark, r.style = "✗ ", styleRed
-	case LacksEdge(agent):
+	case agent.LacksEdge():
 		mark, r.style = "? ", styleYellow
 	case outcome != "" && outcome != outcomeCompleted && outcome != agenttree.StateRunning:
 		r.style = styleYellow
@@ -104,9 +104,9 @@ func (b *rowBuilder) agentRow(agent *agenttree.Agent) row {
 	}
 	call := agent.SpawnCallID
 	switch {
-	case LacksEdge(agent):
+	case agent.LacksEdge():
 		call = "(unproven)"
-	case isIdle(agent):
+	case agent.Idle():
 		call = "(idle)"
 	case agent.Gap == agenttree.GapInternal:
 		call = "(internal)"

@@ -29,13 +29,13 @@ func Text(w io.Writer, tree *agenttree.Tree, options Options) error {
 			continue
 		}
 		shown.Sessions = append(shown.Sessions, session)
-		if isAside(session) && !options.SideThreads && !options.Failed {
+		if session.Aside() && !options.SideThreads && !options.Failed {
 			folded = append(folded, session.Tops...)
 			continue
 		}
 		p.session(session, tops)
 		for node := range Walk(tops) {
-			if LacksEdge(node.Agent) && options.shows(node) {
+			if node.LacksEdge() && options.shows(node) {
 				unlinked = append(unlinked, node.Agent)
 			}
 		}
@@ -100,11 +100,6 @@ func (p *printer) session(session *agenttree.Session, tops []*Node) {
 	for _, sentence := range sum.notes() {
 		p.note(styleDim, sentence)
 	}
-}
-
-// isAside tells whether a session is only a thread that no user or agent asked for.
-func isAside(session *agenttree.Session) bool {
-	return session.Side() != "" || (session.ID == "" && len(session.Tops) == 1 && isIdle(session.Tops[0]))
 }
 
 func (p *printer) folded(threads []*agenttree.Agent) {

@@ -58,11 +58,11 @@ func Verify(tree *agenttree.Tree) Verdict {
 func (v *Verdict) add(agent *agenttree.Agent) {
 	v.agents++
 	switch {
-	case LacksEdge(agent):
+	case agent.LacksEdge():
 		v.unlinked = append(v.unlinked, agent)
 	case agent.Gap == agenttree.GapInternal || agent.Side != "":
 		v.internal++
-	case isIdle(agent):
+	case agent.Idle():
 		v.idle++
 	case agent.ParentID == "":
 		v.roots++

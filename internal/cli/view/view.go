@@ -52,7 +52,7 @@ func newNodes(agents []*agenttree.Agent, level int) []*Node {
 	for i, agent := range agents {
 		node := &Node{
 			Agent: agent, Level: level, First: agent.Start, Last: agent.End,
-			FailureBelow: Failed(agent), Below: newNodes(agent.Children, level+1),
+			FailureBelow: agent.Failed(), Below: newNodes(agent.Children, level+1),
 		}
 		for _, child := range node.Below {
 			node.Descendants += 1 + child.Descendants
@@ -86,14 +86,6 @@ func walk(nodes []*Node, yield func(*Node) bool) bool {
 func (n *Node) totalUnknown() bool { return n.UsageUnknown && n.TotalCost.Calls() == 0 }
 
 func (o Options) shows(node *Node) bool { return !o.Failed || node.FailureBelow }
-
-// Failed tells whether any turn of the agent failed, or a spawn of its was refused.
-func Failed(agent *agenttree.Agent) bool { return agent.Failed() }
-
-// LacksEdge tells whether the agent should have an exact edge and has none.
-func LacksEdge(agent *agenttree.Agent) bool { return agent.LacksEdge() }
-
-func isIdle(agent *agenttree.Agent) bool { return agent.Idle() }
 
 // isUnused tells whether Codex prepared a side thread and never gave it work.
 func isUnused(agent *agenttree.Agent) bool {

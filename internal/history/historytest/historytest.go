@@ -3,6 +3,7 @@ package historytest
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,6 +77,7 @@ func Generate(tb testing.TB, path string, options Options) {
 	_, err = store.Count(tb.Context()) // which indexes the rest
 	require.NoError(tb, err)
 	require.NoError(tb, store.Close())
+	Record(tb, path) // whose upkeep gives back the inbox's room
 }
 
 // Calls counts the model calls in the truth of a capture of the service.
@@ -105,15 +107,17 @@ func Reduced(run capture.Capture) capture.Capture {
 // Rerun returns the nth other run of a Reduced capture, whose first thread is made at start, in a project.
 func Rerun(reduced capture.Capture, n int, start time.Time, project string) capture.Capture {
 	run := collectortest.Fresh(reduced, n)
-	var made []int64
-	for _, agent := range run.Truth.Agents {
-		made = append(made, madeAt(agent.ID))
+	made := map[string]int64{}
+	for record := range collectortest.LogRecords(run.Requests[0].Logs) {
+		if thread, ok := record.Attributes().Get("conversation.id"); ok {
+			made[thread.Str()] = madeAt(thread.Str())
+		}
 	}
-	shift := start.UnixMilli() - slices.Min(made)
+	shift := start.UnixMilli() - slices.Min(slices.Collect(maps.Values(made)))
 	var renamed []string
-	for i, agent := range run.Truth.Agents {
-		at := made[i] + shift
-		renamed = append(renamed, agent.ID, fmt.Sprintf("%08x-%04x", at>>16, at&0xffff)+agent.ID[timeDigits:])
+	for thread, at := range made {
+		at += shift
+		renamed = append(renamed, thread, fmt.Sprintf("%08x-%04x", at>>16, at&0xffff)+thread[timeDigits:])
 	}
 	m := mover{strings.NewReplacer(renamed...), pcommon.Timestamp(time.Duration(shift) * time.Millisecond), project}
 	for i := range run.Truth.Agents {

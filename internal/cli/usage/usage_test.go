@@ -1,0 +1,131 @@
+package usage
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+)
+
+func useHome(t *testing.T) local.Home {
+	t.Helper()
+	home := local.Home(t.TempDir())
+	t.Setenv(local.HomeVariable, string(home))
+	return home
+}
+
+func run(args ...string) (string, error) {
+	var stdout strings.Builder
+	command := Command()
+	command.SilenceErrors = true
+	command.SetOut(&stdout)
+	command.SetArgs(append([]string{}, args...))
+	err := command.Execute()
+	return stdout.String(), err
+}
+
+type row struct {
+	Day, Week, Month, Project, Model, Session, Role string
+
+	Calls      int      `json:"model_calls"`
+	Input      int64    `json:"input_tokens"`
+	Cached     int64    `json:"cached_tokens"`
+	CacheWrite int64    `json:"cache_write_tokens"`
+	Output     int64    `json:"output_tokens"`
+	USD        *float64 `json:"cost_usd"`
+	Unpriced   int      `json:"unpriced_calls"`
+}
+
+func report(t *testing.T, args ...string) (rows []row, total row) {
+	t.Helper()
+	text, err := run(append(args, "--json")...)
+	require.NoError(t, err)
+	var document struct {
+		Rows  []row
+		Total row
+	}
+	require.NoError(t, json.Unmarshal([]byte(text), &document))
+	return document.Rows, document.Total
+}
+
+// record adds the nth run of one script.
+func record(t *testing.T, home local.Home, n int, start time.Time, project string) capture.Capture {
+	t.Helper()
+	run := historytest.Rerun(historytest.Reduced(capture.Load(t, "0.177.4/service-nested-v2")), n, start, project)
+	historytest.Record(t, home.History(), run.Requests...)
+	return run
+}
+
+func TestASessionIsSplitAtLocalMidnight(t *testing.T) {
+	system := time.Local
+	t.Cleanup(func() { time.Local = system })
+	time.Local = time.FixedZone("", 5*3600+1800)
+	// Sunday, and the last day of a month.
+	calls := historytest.Calls(record(t, useHome(t), 1, time.Date(2026, 5, 31, 23, 59, 55, 0, time.Local), "shop"))
+
+	rows, total := report(t, "--by", "day,week,month")
+	require.Len(t, rows, 2)
+	assert.Equal(t, []string{"2026-05-31", "2026-05-25", "2026-05"}, []string{rows[0].Day, rows[0].Week, rows[0].Month})
+	assert.Equal(t, []string{"2026-06-01", "2026-06-01", "2026-06"}, []string{rows[1].Day, rows[1].Week, rows[1].Month})
+	assert.Equal(t, calls, total.Calls)
+	_, before := report(t, "--until", "2026-06-01")
+	_, after := report(t, "--since", "2026-06-01")
+	assert.Equal(t, []int{rows[0].Calls, rows[1].Calls}, []int{before.Calls, after.Calls})
+}
+
+func TestAPriceAddedLaterAppliesToThePast(t *testing.T) {
+	home := useHome(t)
+	historytest.Record(t, home.History(), capture.Load(t, "0.177.4/service-memories-v2").Requests...)
+	rows, _ := report(t, "--by", "model")
+	unpriced := rows[len(rows)-1]
+	require.Nil(t, unpriced.USD)
+	text, err := run()
+	require.NoError(t, err)
+	assert.Contains(t, text, "No price for "+unpriced.Model)
+
+	prices := unpriced.Model + ": {input: 1000000, cached_input: 1000000, cache_write: 1000000, output: 1000000}"
+	require.NoError(t, os.WriteFile(filepath.Join(string(home), "prices.yaml"), []byte(prices), 0o600))
+	rows, total := report(t, "--by", "model")
+	assert.Zero(t, total.Unpriced)
+	assert.Equal(t, unpriced.Model, rows[0].Model, "the dearest is first")
+	assert.InDelta(t, unpriced.Input+unpriced.Output, *rows[0].USD, 1e-6)
+}
+
+func TestBySessionAndRole(t *testing.T) {
+	truth := record(t, useHome(t), 1, time.Now().Add(-time.Hour), "shop").Truth
+	rows, total := report(t, "--by", "session,role")
+	input := map[string]int64{}
+	for _, row := range rows {
+		assert.Equal(t, truth.Agent("root").ID, row.Session)
+		input[row.Role] = row.Input
+	}
+	root := truth.Agent("root").InputTokens
+	assert.Equal(t, map[string]int64{"root": root, "subagent": total.Input - root}, input)
+}
+
+func TestBadFlagsNameTheCause(t *testing.T) {
+	useHome(t)
+	for args, want := range map[string]string{
+		"--by colour":                 `"colour": use day, week`,
+		"--by=":                       "--by needs",
+		"--json --csv":                "choose one",
+		"--since today --until today": "is not after",
+		"--since soon":                "yesterday",
+		"--prices absent.yaml":        "absent.yaml",
+		"":                            "has not run yet",
+	} {
+		_, err := run(strings.Fields(args)...)
+		require.ErrorContains(t, err, want)
+		assert.Equal(t, 2, exit.Code(err))
+	}
+}

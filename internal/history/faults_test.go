@@ -1,0 +1,192 @@
+package history_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/spawnlink/otelcol-codex/internal/history"
+	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
+)
+
+// openWarning returns a history with the warnings that it gives.
+func openWarning(t *testing.T, path string) (*history.Store, *[]string) {
+	t.Helper()
+	warnings := new([]string)
+	store := history.New(path, func(message string) { *warnings = append(*warnings, message) })
+	t.Cleanup(func() { require.NoError(t, store.Close()) })
+	return store, warnings
+}
+
+func TestWhatCanBeReadOfADamagedFileIsKept(t *testing.T) {
+	const sessions, pageSize = 12, 4096
+	original, rerun := filepath.Join(t.TempDir(), "history.db"), reruns(t, streamed)
+	var requests []capture.Request
+	for range sessions {
+		requests = append(requests, rerun(noon, "shop").Requests...)
+	}
+	historytest.Record(t, original, requests...)
+	store := historytest.Open(t, original)
+	want := edges(wholeTree(t, store))
+	require.NoError(t, store.Close())
+	db := openSQL(t, original)
+	_, err := db.ExecContext(t.Context(), `VACUUM`)
+	require.NoError(t, errors.Join(err, db.Close()))
+	content, err := os.ReadFile(original)
+	require.NoError(t, err)
+
+	var salvaged, lost int
+	for page := 0; page < len(content)/pageSize; page += 3 {
+		path, damaged := filepath.Join(t.TempDir(), "history.db"), slices.Clone(content)
+		clear(damaged[page*pageSize:][:pageSize])
+		require.NoError(t, os.WriteFile(path, damaged, 0o600))
+		store, warnings := openWarning(t, path)
+		tree := wholeTree(t, store)
+		for id, agent := range edges(tree) {
+			require.Equal(t, want[id], agent, "page %d: a session is whole, or gone", page)
+		}
+		if len(*warnings) == 0 {
+			require.Len(t, tree.Sessions, sessions, "page %d", page)
+		} else if len(tree.Sessions) >= sessions-2 {
+			salvaged++
+		} else {
+			lost++
+		}
+	}
+	assert.Greater(t, salvaged, lost, "one bad page most often costs at most two sessions")
+}
+
+// sample is what the first release stored: see testdata/README.md.
+func sample(t *testing.T) (dir string, names []string) {
+	t.Helper()
+	dir = t.TempDir()
+	packed, err := filepath.Glob(filepath.Join(collectortest.Root(), "testdata", "linked", "*.gz"))
+	require.NoError(t, err)
+	for _, path := range packed {
+		content, err := os.ReadFile(path)
+		require.NoError(t, err)
+		text, err := gzip.NewReader(bytes.NewReader(content))
+		require.NoError(t, err)
+		content, err = io.ReadAll(text)
+		require.NoError(t, err)
+		names = append(names, filepath.Join(dir, strings.TrimSuffix(filepath.Base(path), ".gz")))
+		require.NoError(t, os.WriteFile(names[len(names)-1], content, 0o600))
+	}
+	return dir, names
+}
+
+func importFrom(t *testing.T, store *history.Store, dir string) history.Imported {
+	t.Helper()
+	imported, err := store.Import(t.Context(), dir, func(int64, int64) {})
+	require.NoError(t, err)
+	return imported
+}
+
+func TestImportGivesTheTreesOfTheRunsAndIsDoneOnce(t *testing.T) {
+	f := newFixture(t)
+	dir, files := sample(t)
+	var requests []capture.Request
+	for _, name := range []string{"0.153.4/nested-v1", "0.153.4/failures-v2", "0.153.4/logs-only-v1"} {
+		requests = append(requests, capture.Load(t, name).Requests...)
+	}
+
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	_, err := f.Import(ctx, dir, func(done, _ int64) {
+		if done > 0 {
+			interrupt()
+		}
+	})
+	require.ErrorIs(t, err, context.Canceled)
+	assert.Equal(t, history.Imported{Files: 1, BrokenLines: 1}, importFrom(t, f.Store, dir))
+	assert.Equal(t, edges(treeOf(t, requests...)), edges(wholeTree(t, f.Store)))
+	assert.Zero(t, usage(t, f.Store, history.UsageQuery{}).Partial, "the request that was cut off was written again")
+
+	require.NoError(t, os.Rename(files[1], filepath.Join(dir, "otlp-rotated.jsonl")))
+	assert.Zero(t, importFrom(t, f.Store, dir))
+}
+
+func logsLine(t *testing.T, run capture.Capture) string {
+	t.Helper()
+	line, err := new(plog.JSONMarshaler).MarshalLogs(run.Requests[0].Logs)
+	require.NoError(t, err)
+	return string(line)
+}
+
+func TestImportTakesTheWholeRecordsOfBrokenLines(t *testing.T) {
+	rerun := reruns(t, streamed)
+	first, cut, last := rerun(noon, "shop"), rerun(noon, "shop"), rerun(noon, "shop")
+	a, b, c := logsLine(t, first), logsLine(t, cut), logsLine(t, last)
+	half := b[:len(b)/2]
+	for name, test := range map[string]struct {
+		text   string
+		broken int
+		cut    bool
+	}{
+		"saved on Windows":     {"\ufeff" + a + "\r\n\r\n" + c, 0, false},
+		"a half line, glued":   {a + "\n" + half + c + "\n", 1, true},
+		"a half line, last":    {a + "\n" + c + "\n" + half, 1, true},
+		"cut in its opening":   {a + "\n" + b[:5] + c + "\n", 1, false},
+		"zeros of a power cut": {a + "\n" + strings.Repeat("\x00", 5000) + c + "\n", 1, false},
+		"other text":           {a + "\nnotes\n{}\n" + c + "\n", 2, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, dir := newFixture(t), t.TempDir()
+			require.NoError(t, os.WriteFile(filepath.Join(dir, "otlp.jsonl"), []byte(test.text), 0o600))
+			assert.Equal(t, history.Imported{Files: 1, BrokenLines: test.broken}, importFrom(t, f.Store, dir))
+			assert.Zero(t, importFrom(t, f.Store, dir))
+			want := map[string]bool{root(first): false, root(last): false}
+			if test.cut {
+				want[root(cut)] = true
+			}
+			partial := map[string]bool{}
+			for _, session := range wholeTree(t, f.Store).Sessions {
+				partial[session.Key()] = session.Partial
+				assert.Equal(t, session.Partial, session.Cost.Calls() < historytest.Calls(first))
+			}
+			assert.Equal(t, want, partial)
+		})
+	}
+}
+
+func TestImportGoesOnInAFileThatGrows(t *testing.T) {
+	f, dir, rerun := newFixture(t), t.TempDir(), reruns(t, streamed)
+	var text string
+	for sessions := 1; sessions <= 2; sessions++ {
+		text += logsLine(t, rerun(noon, "shop")) + "\n"
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "otlp.jsonl"), []byte(text), 0o600))
+		importFrom(t, f.Store, dir)
+		assert.Len(t, keys(t, f.Store, history.Filter{}), sessions)
+	}
+	assert.EqualValues(t, 1, number(t, openSQL(t, f.path), `SELECT count(DISTINCT records) FROM bundle`), "no line was read twice")
+}
+
+// testdata/version1.db.gz must open in every later release.
+func TestVersion1Opens(t *testing.T) {
+	packed, err := os.ReadFile(filepath.Join("testdata", "version1.db.gz"))
+	require.NoError(t, err)
+	file, err := gzip.NewReader(bytes.NewReader(packed))
+	require.NoError(t, err)
+	content, err := io.ReadAll(file)
+	require.NoError(t, err)
+	path := filepath.Join(t.TempDir(), "history.db")
+	require.NoError(t, os.WriteFile(path, content, 0o600))
+
+	// The file has the first half of the run, some of it still in the inbox.
+	run := capture.Load(t, streamed)
+	historytest.Record(t, path, run.Requests[len(run.Requests)/2:]...)
+	assert.Equal(t, edges(treeOf(t, run.Requests...)), edges(wholeTree(t, historytest.Open(t, path))))
+}
