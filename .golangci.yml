@@ -1,7 +1,7 @@
 version: "2"
 run:
   # Tests behind build tags are linted too.
-  build-tags: [e2e, deploy, browser]
+  build-tags: [e2e, deploy, browser, mlflow]
 linters:
   default: standard
   enable:

@@ -1,12 +1,20 @@
 # Tests of deploy/ against real programs. .ci/install-deploy-tools installs them.
 JAEGER := .build/tools/jaeger
+MLFLOW := .build/mlflow/bin/mlflow
 DEPLOY_PROGRAMS := git openssl zip haproxy etcd kube-apiserver kubectl kustomize prometheus
 DEPLOY_PATH := $(CURDIR)/.build/tools:$(CURDIR)/.build/deploy-tools/bin:$(PATH):/usr/sbin
 
-.PHONY: test-deploy bench-deploy check-deploy-programs sync-deploy
+.PHONY: test-deploy test-mlflow bench-deploy check-deploy-programs sync-deploy
 
 test-deploy: check-deploy-programs $(JAEGER)
 	PATH="$(DEPLOY_PATH)" go test -tags deploy -count=1 -timeout 40m $(TESTFLAGS) ./test/deploy/
+
+# Not in CI: MLflow takes 1.2 GB. It comes from conda-forge.
+test-mlflow: $(MLFLOW)
+	PATH="$(CURDIR)/$(dir $(MLFLOW)):$(PATH)" go test -tags mlflow -count=1 -run TestMLflow ./test/deploy/
+
+$(MLFLOW):
+	micromamba create -qy -p $(CURDIR)/.build/mlflow -c conda-forge mlflow=3.10.1
 
 bench-deploy: check-deploy-programs
 	PATH="$(DEPLOY_PATH)" go test -tags deploy -run '^$$' -bench . -benchtime 1x -timeout 40m ./test/deploy/
@@ -23,8 +31,9 @@ check-deploy-programs:
 # Each folder of deploy/ must work when it is copied alone, so they hold copies. A test compares them.
 sync-deploy:
 	for folder in deploy/sidecar deploy/gateway; do \
-		cp deploy/collector/pipeline.yaml $$folder/ && cp deploy/collector/jaeger.yaml $$folder/backend.yaml || exit; \
+		cp deploy/collector/pipeline.yaml deploy/collector/prometheus.yaml $$folder/ && cp deploy/collector/jaeger.yaml $$folder/backend.yaml || exit; \
 	done
+	go test ./test/deploy -run TestEmbeddedConfigs -sync
 
 # Jaeger has a module of its own because it pins an older Collector.
 $(JAEGER): tools/jaeger/go.mod tools/jaeger/go.sum

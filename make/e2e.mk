@@ -12,8 +12,12 @@ E2E_TEST = go test -tags e2e -count 1 -timeout 45m ./test/e2e -codex "$(abspath 
 .build/codex/%/node_modules/.bin/codex:
 	npm install --prefix .build/codex/$* --no-save --no-audit --no-fund --ignore-scripts @openai/codex@$*
 
+SDK_INSTALL := examples/sdk/node_modules/.package-lock.json
+$(SDK_INSTALL): examples/sdk/package.json
+	cd examples/sdk && npm install --no-audit --no-fund --ignore-scripts
+
 # The build downloads every module, which the tests cannot do from their network namespace.
-e2e: build $(CODEX_INSTALLS)
+e2e: build $(CODEX_INSTALLS) $(SDK_INSTALL)
 	$(E2E_TEST) $(E2E_FLAGS)
 
 record: build $(CODEX_INSTALLS)

@@ -1,7 +1,22 @@
-# Prometheus rules over the collector's own metrics (port 8888). Not a collector config.
+# Prometheus rules over the collector's own metrics (port 8888), and those of
+# prometheus.yaml (8889). Not a collector config.
 groups:
   - name: otelcol-codex
     rules:
+      # increase() would miss the first calls of each series. A collector's series
+      # never reset, because each start has its own, so the difference is exact.
+      - record: team:codex_cost:increase1d
+        expr: >-
+          sum by (team) (
+            last_over_time(codex_cost_total[1d]) - last_over_time(codex_cost_total[1d] offset 1d)
+            or last_over_time(codex_cost_total[1d])
+          )
+      - alert: CodexTeamSpendHigh
+        # Set your own limit, in US dollars.
+        expr: team:codex_cost:increase1d > 500
+        labels: {severity: warning}
+        annotations:
+          summary: 'Team {{ $labels.team }} spent ${{ $value | printf "%.0f" }} at list prices in 24 hours'
       - record: codex_version:spawn_link_edges:increase1h
         expr: sum by (codex_version) (increase(otelcol_processor_spawn_link_edges[1h]))
       - record: codex_version:spawn_link_unlinked:increase1h
@@ -23,6 +38,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The queue of {{ $labels.exporter }} is {{ $value | humanizePercentage }} full"
+      - alert: CodexBackendQueueOverflows
+        expr: increase({__name__=~"otelcol_exporter_enqueue_failed_.+", exporter=~"isolate.*"}[10m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.exporter }} drops data, because its backend's queue is full"
       - alert: CodexExportsRefused
         expr: >-
           increase(otelcol_receiver_refused_log_records[10m]) > 0

@@ -25,7 +25,8 @@ spec:
     matchLabels: {app.kubernetes.io/name: codex-collector}
   template:
     metadata:
-      labels: {app.kubernetes.io/name: codex-collector}
+      # Prometheus finds the collector by the second label.
+      labels: {app.kubernetes.io/name: codex-collector, codex-collector: "true"}
     spec:
       automountServiceAccountToken: false
       terminationGracePeriodSeconds: 60
@@ -46,6 +47,7 @@ spec:
           args:
             - --config=/etc/otelcol-codex/pipeline.yaml
             - --config=/etc/otelcol-codex/backend.yaml
+            - --config=/etc/otelcol-codex/prometheus.yaml
             - --config=/etc/otelcol-codex/gateway.yaml
           envFrom:
             - secretRef: {name: codex-backend}
@@ -56,6 +58,7 @@ spec:
           ports:
             - {name: otlp, containerPort: 4318}
             - {name: metrics, containerPort: 8888}
+            - {name: agent-metrics, containerPort: 8889}
             - {name: health, containerPort: 13133}
           startupProbe: {httpGet: {port: health}, periodSeconds: 1, failureThreshold: 300}
           readinessProbe: {httpGet: {port: health}, timeoutSeconds: 5}
@@ -103,4 +106,4 @@ spec:
     - from:
         - podSelector: {matchLabels: {app.kubernetes.io/name: codex-proxy}}
       ports: [{port: otlp}, {port: health}]
-    - ports: [{port: metrics}]
+    - ports: [{port: metrics}, {port: agent-metrics}]

@@ -38,6 +38,10 @@ connectors:
   agent_logs:
     metadata_keys: [auth.username]
 
+exporters:
+  prometheus:
+    endpoint: "[${env:POD_IP}]:8889"
+
 service:
   extensions: [file_storage, file_secret, basicauth, health_check]
   pipelines:

@@ -20,6 +20,6 @@ replicas:
 configMapGenerator:
   - name: codex-collector
     # backend.yaml can be any backend's file from deploy/collector.
-    files: [pipeline.yaml, backend.yaml, gateway.yaml]
+    files: [pipeline.yaml, backend.yaml, prometheus.yaml, gateway.yaml]
   - name: codex-proxy
     files: [haproxy.cfg]

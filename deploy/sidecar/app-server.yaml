@@ -22,7 +22,7 @@ spec:
         - namespaceSelector: {}
           podSelector: {matchLabels: {codex-app-server-client: "true"}}
       ports: [{port: 4500}]
-    - ports: [{port: 8888}, {port: 13133}]
+    - ports: [{port: 8888}, {port: 8889}, {port: 13133}]
 ---
 # A StatefulSet, so that a new pod finds the open turns and unsent spans of the old one.
 apiVersion: apps/v1
@@ -36,7 +36,8 @@ spec:
     matchLabels: {app.kubernetes.io/name: codex-app-server}
   template:
     metadata:
-      labels: {app.kubernetes.io/name: codex-app-server}
+      # Prometheus finds the collector by the second label.
+      labels: {app.kubernetes.io/name: codex-app-server, codex-collector: "true"}
     spec:
       automountServiceAccountToken: false
       # For Codex's last turns and exports first, then for the collector's flush.
@@ -54,6 +55,7 @@ spec:
           args:
             - --config=/etc/otelcol-codex/pipeline.yaml
             - --config=/etc/otelcol-codex/backend.yaml
+            - --config=/etc/otelcol-codex/prometheus.yaml
             - --config=/etc/otelcol-codex/sidecar.yaml
           envFrom:
             - secretRef: {name: codex-backend}
@@ -63,6 +65,7 @@ spec:
             - {name: GOMEMLIMIT, value: 380MiB}
           ports:
             - {name: metrics, containerPort: 8888}
+            - {name: agent-metrics, containerPort: 8889}
             - {name: health, containerPort: 13133}
           startupProbe: {httpGet: {port: health}, periodSeconds: 1, failureThreshold: 120}
           livenessProbe: {httpGet: {port: health}, timeoutSeconds: 5}

@@ -15,6 +15,6 @@ images:
 configMapGenerator:
   - name: codex-collector
     # backend.yaml can be any backend's file from deploy/collector.
-    files: [pipeline.yaml, backend.yaml, sidecar.yaml]
+    files: [pipeline.yaml, backend.yaml, prometheus.yaml, sidecar.yaml]
   - name: codex-config
     files: [config.toml]

@@ -1,8 +1,12 @@
-# What the pod adds to pipeline.yaml. OTLP stays on loopback; the two ports on
+# What the pod adds to pipeline.yaml. OTLP stays on loopback; the ports on
 # the pod's address take no data.
 extensions:
   health_check:
     endpoint: "[${env:POD_IP}]:13133"
+
+exporters:
+  prometheus:
+    endpoint: "[${env:POD_IP}]:8889"
 
 service:
   extensions: [file_storage, health_check]

@@ -3,13 +3,13 @@
 package deploy_test
 
 import (
-	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
-	"os"
-	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -19,10 +19,10 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
-const prometheusConfig = `
-global: {scrape_interval: 1s, evaluation_interval: 1s}
-rule_files: [%q]
-scrape_configs: [{job_name: collector, static_configs: [{targets: [%q]}]}]
+// noRoomForMetrics lets the metrics of a few dozen sessions fill the queue, and then isolate's memory.
+const noRoomForMetrics = `yaml:
+processors: {isolate/metrics: {max_held_mib: 1}}
+exporters: {otlp_http/metrics: {sending_queue: {sizer: requests, queue_size: 1, batch: {sizer: bytes}}}}
 `
 
 // unlinkableRelease returns a run of a Codex that no longer says who spawned whom.
@@ -43,15 +43,15 @@ func unlinkableRelease(t *testing.T, version string) capture.Capture {
 }
 
 func TestPrometheusAlertsOnTheReleaseThatStoppedLinking(t *testing.T) {
-	sink, dir, api := collectortest.NewSink(t), t.TempDir(), collectortest.FreeAddress(t)
+	sink, down := collectortest.NewSink(t), collectortest.NewSink(t)
+	down.SetStatus(http.StatusServiceUnavailable)
 	sink.SetStatus(http.StatusUnauthorized)
 	collector := collectortest.Start(t, collectortest.Options{
-		Configs: append(layers("jaeger.yaml", "logs.yaml"), quickSettle, promptLogs, "yaml:processors::spawn_link::ttl: 3s"),
-		Env:     []string{"JAEGER_URL=" + sink.URL, "LOGS_URL=" + sink.URL},
+		Configs: append(layers("jaeger.yaml", "logs.yaml", "metrics.yaml"), quickSettle, promptLogs, noRoomForMetrics, "yaml:processors::spawn_link::ttl: 3s"),
+		Env:     []string{"JAEGER_URL=" + sink.URL, "LOGS_URL=" + sink.URL, "METRICS_URL=" + down.URL},
 	})
-	config := fmt.Sprintf(prometheusConfig, shipped("collector/alerts.yaml"), collector.MetricsAddress)
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "prometheus.yml"), []byte(config), 0o600))
-	collectortest.StartServer(t, collectortest.Server{Path: "prometheus", Args: []string{"--web.listen-address=" + api}, Dir: dir, Address: api})
+	server := startPrometheus(t, read(t, shipped("collector/alerts.yaml")),
+		fmt.Sprintf("scrape_configs: [{job_name: collector, static_configs: [{targets: [%q]}]}]", collector.MetricsAddress))
 
 	releases, session := []capture.Capture{capture.Load(t, "0.177.4/nested-v2"), unlinkableRelease(t, "9.9.9")}, 0
 	eventually(t, func(c *assert.CollectT) {
@@ -62,25 +62,16 @@ func TestPrometheusAlertsOnTheReleaseThatStoppedLinking(t *testing.T) {
 				require.NoError(c, collector.Post(t.Context(), request))
 			}
 		}
-		body, err := get(t.Context(), "http://"+api+"/api/v1/alerts")
-		require.NoError(c, err)
-		var answer struct {
-			Data struct {
-				Alerts []struct{ Labels map[string]string }
-			}
-		}
-		require.NoError(c, json.Unmarshal([]byte(body), &answer))
-		var alerts []string
-		for _, alert := range answer.Data.Alerts {
-			alerts = append(alerts, alert.Labels["alertname"]+" "+alert.Labels["codex_version"]+alert.Labels["exporter"])
-		}
+		alerts := server.query(t, c, "ALERTS", time.Now(), "alertname", "codex_version", "exporter")
 		assert.ElementsMatch(c, []string{
 			"CodexLinkRateLow 9.9.9", "CodexBackendRejects otlp_http/jaeger", "CodexBackendRejects otlp_http/logs",
-		}, alerts)
+			"CodexBackendQueueFilling otlp_http/metrics", "CodexBackendQueueFilling isolate/metrics", "CodexBackendQueueOverflows isolate/metrics",
+		}, slices.Collect(maps.Keys(alerts)))
 	})
+	assert.Equal(t, figures{"0.177.4": 1, "9.9.9": 0}, server.panels(t, t, time.Now().Add(-time.Hour))["Link rate by Codex version"])
 
 	metrics := collector.OwnMetrics()
-	for _, name := range regexp.MustCompile(`otelcol_\w+`).FindAllString(read(t, shipped("collector/alerts.yaml")), -1) {
+	for _, name := range regexp.MustCompile(`otelcol_\w+[a-z]\b`).FindAllString(read(t, shipped("collector/alerts.yaml")), -1) {
 		assert.Contains(t, metrics, "\n"+name+"{")
 	}
 }

@@ -49,7 +49,7 @@ func TestEveryConfigLoads(t *testing.T) {
 	}
 	for _, folder := range []string{"sidecar", "gateway"} {
 		last := shipped(folder + "/" + folder + ".yaml")
-		stacks[folder] = []string{shipped(folder + "/pipeline.yaml"), shipped(folder + "/backend.yaml"), last}
+		stacks[folder] = []string{shipped(folder + "/pipeline.yaml"), shipped(folder + "/backend.yaml"), shipped(folder + "/prometheus.yaml"), last}
 		stacks[folder+" with all"] = append(layers(names...), last)
 	}
 	for name, configs := range stacks {
@@ -121,7 +121,7 @@ func TestEveryNetworkExporterQueuesOnDiskAndNeverGivesUp(t *testing.T) {
 // Each folder must work when it is copied alone, so some files are in several.
 func TestCopiesAreEqual(t *testing.T) {
 	for _, folder := range []string{"sidecar", "gateway"} {
-		for name, source := range map[string]string{"pipeline.yaml": "pipeline.yaml", "backend.yaml": "jaeger.yaml"} {
+		for name, source := range map[string]string{"pipeline.yaml": "pipeline.yaml", "prometheus.yaml": "prometheus.yaml", "backend.yaml": "jaeger.yaml"} {
 			assert.Equal(t, read(t, shipped("collector/"+source)), read(t, shipped(folder+"/"+name)), "run make sync-deploy")
 		}
 	}

@@ -19,8 +19,8 @@ import (
 
 // cluster is a kube-apiserver on etcd. It has no node, so no pod runs.
 type cluster struct {
-	dir   string
-	flags []string
+	dir, url, token string
+	flags           []string
 }
 
 func startCluster(t *testing.T) cluster {
@@ -42,7 +42,7 @@ func startCluster(t *testing.T) cluster {
 		"--service-cluster-ip-range=10.0.0.0/24", "--service-account-issuer=https://" + api,
 		"--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key",
 	}})
-	c := cluster{dir: dir, flags: []string{
+	c := cluster{dir: dir, url: "https://" + api, token: token, flags: []string{
 		"--kubeconfig=kubeconfig", "--cache-dir=cache", "--server=https://" + api, "--token=" + token,
 		"--certificate-authority=certs/apiserver.crt", "--warnings-as-errors",
 	}}
@@ -65,6 +65,13 @@ func (c cluster) must(t *testing.T, stdin string, args ...string) {
 	require.NoError(t, err, problems)
 }
 
+// addNamespace applies a folder's namespace, and does a controller's work for it.
+func (c cluster) addNamespace(t *testing.T, folder, namespace string) {
+	t.Helper()
+	c.must(t, "", "apply", "-f", shipped(folder+"/namespace.yaml"))
+	c.must(t, "", "create", "serviceaccount", "default", "--namespace", namespace)
+}
+
 // podOf returns the pod that a controller would make of a workload.
 func podOf(t *testing.T, workload object) string {
 	t.Helper()
@@ -76,7 +83,8 @@ func podOf(t *testing.T, workload object) string {
 		volumes = append(volumes, map[string]any{"name": name, "persistentVolumeClaim": map[string]string{"claimName": name}})
 	}
 	spec["volumes"] = volumes
-	pod, err := yaml.Marshal(map[string]any{"apiVersion": "v1", "kind": "Pod", "metadata": workload.Metadata, "spec": spec})
+	metadata := map[string]any{"name": workload.Metadata.Name, "namespace": workload.Metadata.Namespace, "labels": workload.Spec.Template.Metadata.Labels}
+	pod, err := yaml.Marshal(map[string]any{"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
 	require.NoError(t, err)
 	return string(pod)
 }
@@ -88,8 +96,7 @@ func TestOverlaysPassADryRunUnderTheRestrictedProfile(t *testing.T) {
 		t.Run(folder, func(t *testing.T) {
 			rendered := render(t, folder)
 			namespace := rendered.objects[len(rendered.objects)-1].Metadata.Namespace
-			cluster.must(t, "", "apply", "-f", shipped(folder+"/namespace.yaml"))
-			cluster.must(t, "", "create", "serviceaccount", "default", "--namespace", namespace)
+			cluster.addNamespace(t, folder, namespace)
 			cluster.must(t, rendered.text, dryRun...)
 
 			// The profile is enforced on pods alone. A workload gets only a warning.

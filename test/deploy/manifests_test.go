@@ -27,8 +27,11 @@ type object struct {
 	Spec     struct {
 		Replicas    int
 		ServiceName string `yaml:"serviceName"`
-		Template    struct{ Spec yaml.Node }
-		Claims      []struct{ Metadata struct{ Name string } } `yaml:"volumeClaimTemplates"`
+		Template    struct {
+			Metadata struct{ Labels map[string]string }
+			Spec     yaml.Node
+		}
+		Claims []struct{ Metadata struct{ Name string } } `yaml:"volumeClaimTemplates"`
 	}
 }
 

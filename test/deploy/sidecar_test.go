@@ -13,8 +13,16 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
-func TestSidecarServesCodexOnLoopbackAndOutlivesItsPod(t *testing.T) {
-	rendered, sink := render(t, "sidecar"), collectortest.NewSink(t)
+// sidecar is the overlay's collector as a process, and Codex's way to it.
+type sidecar struct {
+	running
+	collectortest.Client
+	workload object
+}
+
+func startSidecar(t *testing.T, sink *collectortest.Sink, configs ...string) sidecar {
+	t.Helper()
+	rendered := render(t, "sidecar")
 	workload := rendered.find(t, "StatefulSet", "codex-app-server")
 	pod := workload.pod(t)
 	require.Equal(t, "Always", pod.InitContainers[0].RestartPolicy, "a native sidecar")
@@ -27,23 +35,29 @@ func TestSidecarServesCodexOnLoopbackAndOutlivesItsPod(t *testing.T) {
 	assert.Equal(t,
 		[]string{"http://" + podLoopback + "/v1/logs", "http://" + podLoopback + "/v1/traces"},
 		regexp.MustCompile(`http://[^"]+`).FindAllString(codexConfig, -1))
-	sidecar := rendered.prepare(t, workload, pod.InitContainers[0], given, podLoopback, address)
-	sidecar.validate(t)
+	container := rendered.prepare(t, workload, pod.InitContainers[0], given, podLoopback, address)
+	container.validate(t)
 
-	sidecar.Path, sidecar.Address = collectortest.Binary(t), address
-	collector := collectortest.StartServer(t, sidecar.Server)
+	container.Path, container.Address = collectortest.Binary(t), address
+	container.Server.Args = append(container.Server.Args, configFlags(configs)...)
+	collector := collectortest.StartServer(t, container.Server)
 	eventually(t, func(c *assert.CollectT) {
-		_, err := get(t.Context(), sidecar.livenessURL())
+		_, err := get(t.Context(), container.livenessURL())
 		assert.NoError(c, err)
 	})
-	run, codex := capture.Load(t, "0.177.4/app-server-v2"), collectortest.Client{URL: "http://" + address}
+	return sidecar{running{container, collector}, collectortest.Client{URL: "http://" + address}, workload}
+}
+
+func TestSidecarServesCodexOnLoopbackAndOutlivesItsPod(t *testing.T) {
+	run, sink := capture.Load(t, "0.177.4/app-server-v2"), collectortest.NewSink(t)
+	collector := startSidecar(t, sink)
 
 	// The pod is replaced in the middle of the turns, and only its volume stays.
 	half := len(run.Requests) / 2
-	codex.Send(t, run.Requests[:half]...)
+	collector.Send(t, run.Requests[:half]...)
 	collector.Stop()
 	collector.Restart()
-	codex.Send(t, run.Requests[half:]...)
+	collector.Send(t, run.Requests[half:]...)
 	awaitTree(t, sink, run.Truth)
-	assertPrivateFiles(t, sidecar.claimed(t, workload))
+	assertPrivateFiles(t, collector.claimed(t, collector.workload))
 }
