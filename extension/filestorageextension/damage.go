@@ -40,12 +40,12 @@ var (
 func findDamage(path string, lockTimeout time.Duration) error {
 	content, err := os.Open(path)
 	if err != nil {
-		return nil //nolint:nilerr // See above.
+		return nil
 	}
 	defer content.Close() //nolint:errcheck // It is only read.
 	info, err := content.Stat()
 	if err != nil || info.Size() == 0 {
-		return nil //nolint:nilerr // See above.
+		return nil
 	}
 	if info.Size() < minFileBytes {
 		return errCutShort
@@ -54,7 +54,7 @@ func findDamage(path string, lockTimeout time.Duration) error {
 	if errors.Is(err, bolterrors.ErrInvalid) || errors.Is(err, bolterrors.ErrChecksum) {
 		return err
 	} else if err != nil {
-		return nil //nolint:nilerr // See above.
+		return nil
 	}
 	defer db.Close() //nolint:errcheck // It is only read.
 	return db.View(func(tx *bbolt.Tx) error {
