@@ -26,9 +26,9 @@ const (
 
 // ending is all that wrap does once Codex has ended.
 type ending struct {
+	result
 	collector *collector
 	command   launch.Command
-	state     *os.ProcessState
 	html      string
 	prices    price.Table
 	received  <-chan os.Signal
@@ -55,6 +55,9 @@ func (e ending) conclude(ctx context.Context) {
 	}))
 	report(e.collector.stop())
 	report(e.showTree(ctx), e.collector.run.Close())
+	if e.stopped != nil {
+		e.say("stopped Codex: %v", e.stopped)
+	}
 	report(e.wait(ctx, deliveryLimit, e.collector.deliver))
 	report(e.collector.log.complaints()...)
 	if troubled {
@@ -111,6 +114,9 @@ func (e ending) showTree(ctx context.Context) error {
 
 func (e ending) explainSilence() string {
 	switch {
+	case e.command.Frontend() == launch.FrontendForeign:
+		return "no telemetry came: this command is not Codex, so it was run with no flags added. To see the agents that it starts, " +
+			"record every run (`otelcol-codex setup`), or have it start Codex as `otelcol-codex wrap -- codex`"
 	case e.command.Frontend() == launch.FrontendNone:
 		return "no telemetry came: this Codex command runs no agent in its own process. Wrap the TUI, exec, review or app-server"
 	case e.collector.relay.accepted.Load() > 0:
@@ -118,8 +124,7 @@ func (e ending) explainSilence() string {
 	case !e.state.Success():
 		return fmt.Sprintf("no telemetry came: Codex probably ended (%v) before its first export", e.state)
 	}
-	return "no telemetry came. Likely causes: the command is not Codex or drops its arguments, " +
-		"a script starts the TUI without --no-daemon, " +
+	return "no telemetry came. Likely causes: a script drops its arguments or starts the TUI without --no-daemon, " +
 		"a managed Codex config fixes the [otel] exporters, or a container keeps Codex from this machine's loopback"
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 // environment returns Codex's variables. Of two with one name, os/exec uses the last.
-func environment(receiver launch.Receiver) ([]string, error) {
+func environment(frontend launch.Frontend, receiver launch.Receiver) ([]string, error) {
 	// The exporter variables describe the backend. Codex would add its
 	// credentials to every export, also of metrics, and exports nothing if
 	// they ask for gzip. A sampler would cut the tree apart.
@@ -26,6 +26,12 @@ func environment(receiver launch.Receiver) ([]string, error) {
 	for name, least := range launch.ExportQueues() {
 		if size, err := strconv.Atoi(os.Getenv(name)); err != nil || size < least {
 			env = append(env, name+"="+strconv.Itoa(least))
+		}
+	}
+
+	for name, most := range frontend.ExportDelays() {
+		if delay, err := strconv.Atoi(os.Getenv(name)); err != nil || delay < 1 || delay > most {
+			env = append(env, name+"="+strconv.Itoa(most))
 		}
 	}
 

@@ -27,6 +27,10 @@ func TestEnvironment(t *testing.T) {
 			user: map[string]string{"OTEL_BSP_MAX_QUEUE_SIZE": "100000", "OTEL_BSP_MAX_EXPORT_BATCH_SIZE": "10"},
 			want: map[string]string{"OTEL_BSP_MAX_QUEUE_SIZE": "100000", "OTEL_BSP_MAX_EXPORT_BATCH_SIZE": "4096"},
 		},
+		"delays only shrink": {
+			user: map[string]string{"OTEL_BSP_SCHEDULE_DELAY": "50", "OTEL_BLRP_SCHEDULE_DELAY": "1000"},
+			want: map[string]string{"OTEL_BSP_SCHEDULE_DELAY": "50", "OTEL_BLRP_SCHEDULE_DELAY": "2"},
+		},
 		"the scope joins the user's attributes": {
 			user: map[string]string{"OTEL_RESOURCE_ATTRIBUTES": "team=a%20b", "CODEX_TRACEPARENT": "parent", "CODEX_TRACE_SEED": "n=1 %"},
 			want: map[string]string{"OTEL_RESOURCE_ATTRIBUTES": "team=a%20b,codex.traceparent=parent,codex.trace_seed=n=1 %"},
@@ -40,7 +44,7 @@ func TestEnvironment(t *testing.T) {
 			for variable, value := range test.user {
 				t.Setenv(variable, value)
 			}
-			env, err := environment(launch.Receiver{HTTP: "private"})
+			env, err := environment(launch.FrontendExec, launch.Receiver{HTTP: "private"})
 			require.NoError(t, err)
 			for variable, want := range test.want {
 				got := unset

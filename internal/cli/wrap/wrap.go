@@ -2,17 +2,14 @@
 // private collector, and then shows the agent tree.
 //
 // While Codex runs, wrap touches neither the terminal nor the standard streams.
-// Once Codex has started, nothing that goes wrong changes the exit code.
+// Once Codex has started, nothing but --max-cost changes the exit code.
 package wrap
 
 import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
-	"os/exec"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -29,12 +26,14 @@ const (
 	exitNotFound    = 127
 )
 
-const probeLimit = 10 * time.Second
+// exitStopped is for a run that --max-cost stopped, as timeout(1) has it.
+const exitStopped = 124
 
 // options is wrap's own flags.
 type options struct {
 	html      string
 	noHistory bool
+	maxCost   maxCost
 	prices    local.Prices
 }
 
@@ -61,13 +60,14 @@ If OTEL_EXPORTER_OTLP_ENDPOINT is set, the agent spans are also sent there.`,
 	command.Flags().SetInterspersed(false)
 	command.Flags().StringVar(&o.html, "html", "", "also write the tree and its timeline to `FILE`")
 	command.Flags().BoolVar(&o.noHistory, "no-history", false, "keep this run out of the history")
+	command.Flags().Var(&o.maxCost, "max-cost", "stop Codex, with exit code 124, once all its agents have cost this much at list prices")
 	o.prices.Register(command)
 	return command
 }
 
 func run(ctx context.Context, distribution local.Distribution, argv []string, o options, stderr io.Writer) error {
 	prices, err := o.prices.Table()
-	if err = errors.Join(checkArguments(argv, o.html), err); err != nil {
+	if err = errors.Join(o.check(argv), err); err != nil {
 		return &exit.Error{Code: exitOwnError, Err: err}
 	}
 	var recordIn local.Home
@@ -83,61 +83,31 @@ func run(ctx context.Context, distribution local.Distribution, argv []string, o 
 	takeBackSignals()
 
 	command := launch.Parse(argv)
-	state, err := runCodex(ctx, command, collector.receiver, received)
+	ended, err := runCodex(ctx, command, collector.receiver, budget{o.maxCost, collector.run, prices}, received)
 	if err != nil {
 		return errors.Join(err, collector.discard(ctx))
 	}
-	ending{collector: collector, command: command, state: state, html: o.html, prices: prices, received: received, stderr: stderr}.conclude(ctx)
-	if code := endLike(state); code != 0 {
+	ending{collector: collector, command: command, result: ended, html: o.html, prices: prices, received: received, stderr: stderr}.conclude(ctx)
+	if ended.stopped != nil {
+		return &exit.Error{Code: exitStopped}
+	}
+	if code := endLike(ended.state); code != 0 {
 		return &exit.Error{Code: code}
 	}
 	return nil
 }
 
-// checkArguments finds now what would otherwise fail after a long run.
-func checkArguments(argv []string, html string) error {
+// check finds now what would otherwise fail after a long run.
+func (o options) check(argv []string) error {
 	if len(argv) == 0 {
 		return errors.New("name the command to run, as in: otelcol-codex wrap -- codex")
 	}
-	if html == "" {
+	if o.maxCost > 0 && !launch.Parse(argv).Observable() {
+		return errors.New("--max-cost cannot see what this command spends. " +
+			"Wrap Codex's TUI, exec, review or app-server, and give --no-daemon to a script that starts the TUI")
+	}
+	if o.html == "" {
 		return nil
 	}
-	return page.Check(html)
-}
-
-// runCodex returns an error only if Codex did not start.
-func runCodex(ctx context.Context, command launch.Command, receiver launch.Receiver, received <-chan os.Signal) (*os.ProcessState, error) {
-	env, err := environment(receiver)
-	if err != nil {
-		return nil, &exit.Error{Code: exitOwnError, Err: err}
-	}
-	argv := command.Argv(receiver, func(probe []string) bool {
-		ctx, cancel := context.WithTimeout(ctx, probeLimit)
-		defer cancel()
-		command := exec.CommandContext(ctx, probe[0], probe[1:]...)
-		command.Env = env
-		return command.Run() == nil
-	})
-	child := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	child.Env, child.Stdin, child.Stdout, child.Stderr = env, os.Stdin, os.Stdout, os.Stderr
-	forwarder := newForwarder()
-	defer forwarder.close()
-	if err := child.Start(); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return nil, &exit.Error{Code: exitNotFound, Err: err}
-	} else if err != nil {
-		return nil, &exit.Error{Code: exitCannotStart, Err: err}
-	}
-	ended := make(chan struct{})
-	go func() {
-		_ = child.Wait() // The state says how it ended.
-		close(ended)
-	}()
-	for {
-		select {
-		case signal := <-received:
-			forwarder.forward(signal, child.Process)
-		case <-ended:
-			return child.ProcessState, nil
-		}
-	}
+	return page.Check(o.html)
 }

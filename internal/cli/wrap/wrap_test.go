@@ -165,7 +165,7 @@ func TestTreeHasRecordsThatWereStillHeld(t *testing.T) {
 
 func TestSilenceIsExplained(t *testing.T) {
 	t.Parallel()
-	for script, cause := range map[string]string{"exit 0": "is not Codex", "exit 2": "ended (exit status 2) before its first export"} {
+	for script, cause := range map[string]string{"exit 0": "drops its arguments", "exit 2": "ended (exit status 2) before its first export"} {
 		s := newSession(t, script, "--html", "agents.html")
 		_ = s.Run()
 		assert.Contains(t, s.stderr.String(), "no telemetry came")
@@ -173,6 +173,16 @@ func TestSilenceIsExplained(t *testing.T) {
 		assert.NoFileExists(t, filepath.Join(s.Dir, "agents.html"))
 		assert.Empty(t, s.leftBehind())
 	}
+}
+
+func TestAnotherProgramRunsUnchanged(t *testing.T) {
+	t.Parallel()
+	s := newSession(t, "")
+	s.Args = append(s.Args[:2], "--", "echo", "exec", "app.js")
+	stdout, err := s.Output()
+	require.NoError(t, err)
+	assert.Equal(t, "exec app.js\n", string(stdout))
+	assert.Regexp(t, "is not Codex.*otelcol-codex setup", s.stderr.String())
 }
 
 func TestFailureToStart(t *testing.T) {
@@ -191,6 +201,11 @@ func TestFailureToStart(t *testing.T) {
 		{[]string{"sh"}, []string{"OTEL_EXPORTER_OTLP_ENDPOINT=localhost:4318"}, 125, "OTEL_EXPORTER_OTLP_ENDPOINT"},
 		{[]string{"sh"}, []string{"CODEX_TRACE_SEED=a,b"}, 125, "comma"},
 		{[]string{"sh"}, []string{"TMPDIR=missing"}, 125, "temporary folder"},
+		{[]string{"--max-cost", "0", "codex"}, nil, 125, "above 0"},
+		{[]string{"--max-cost", "NaN", "codex"}, nil, 125, "above 0"},
+		{[]string{"--max-cost", "1", "sh"}, nil, 125, "cannot see"},
+		{[]string{"--max-cost", "1", "codex", "--remote=ws://server"}, nil, 125, "cannot see"},
+		{[]string{"--max-cost", "1", "./run-codex.sh"}, nil, 125, "cannot see"},
 		{[]string{"./codex"}, nil, 126, "permission denied"},
 		{[]string{"no-such-codex"}, nil, 127, "no-such-codex"},
 	} {

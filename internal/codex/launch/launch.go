@@ -4,13 +4,15 @@ package launch
 
 import (
 	"fmt"
+	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/BurntSushi/toml"
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 )
 
 // Frontend is the way in which a command line runs agents.
@@ -20,24 +22,35 @@ type Frontend int
 const (
 	// FrontendTUI is the terminal interface, which by default hands its work to a shared server.
 	FrontendTUI Frontend = iota
-	// FrontendHeadless runs agents in its own process: exec, review and the servers.
-	FrontendHeadless
+	// FrontendExec runs one task and exits: exec and review.
+	FrontendExec
+	// FrontendServer runs agents for a client: app-server and mcp-server.
+	FrontendServer
 	// FrontendNone runs no agent in its own process, like `login` or `--remote`.
 	FrontendNone
+	// FrontendForeign is another program, which Codex's flags would break.
+	FrontendForeign
 )
 
-const noDaemonFlag = "--no-daemon"
+const (
+	noDaemonFlag = "--no-daemon"
+	// maxScriptBytes is how much of a program is read to tell whether it starts Codex.
+	maxScriptBytes = 64 << 10
+)
 
 var (
 	// programName matches codex, codex.exe, codex-x86_64-… and npx's codex@VERSION.
 	programName = regexp.MustCompile(`^codex([-.@]\S*)?$`)
-	assignment  = regexp.MustCompile(`^[-\w]+=`)
+	// passesArguments matches "$@" and its other spellings.
+	passesArguments = regexp.MustCompile(`\$\{?[@*]`)
+	assignment      = regexp.MustCompile(`^[-\w]+=`)
 	// valueFlags may stand before a subcommand, and take the next word.
 	valueFlags = []string{
 		"-c", "--config", "--enable", "--disable", "-i", "--image", "-m", "--model", "--local-provider",
 		"-p", "--profile", "-s", "--sandbox", "-C", "--cd", "--add-dir", "-a", "--ask-for-approval",
 	}
-	headlessCommands  = []string{"exec", "e", "review", "app-server", "mcp-server"}
+	execCommands      = []string{"exec", "e", "review"}
+	serverCommands    = []string{"app-server", "mcp-server"}
 	agentlessCommands = []string{
 		"agents", "login", "logout", "mcp", "plugin", "remote-control", "completion", "update", "doctor",
 		"sandbox", "debug", "apply", "a", "queue", "archive", "delete", "unarchive", "migrate-rollouts",
@@ -54,13 +67,17 @@ type Command struct {
 	program []string
 	// words are Codex's arguments up to any "--", and rest are those from it on.
 	words, rest []string
+	foreign     bool
 }
 
 // Parse reads a command line, which must not be empty.
 func Parse(argv []string) Command {
-	start := 1 + max(0, slices.IndexFunc(argv, namesCodex))
-	if strings.Contains(filepath.Base(argv[0]), "codex") {
+	start := 1 + slices.IndexFunc(argv, namesCodex)
+	if strings.Contains(filepath.Base(argv[0]), "codex") || (start == 0 && leadsToCodex(argv[0])) {
 		start = 1
+	}
+	if start == 0 {
+		return Command{program: argv, foreign: true}
 	}
 	end := len(argv)
 	if dashes := slices.Index(argv[start:], "--"); dashes >= 0 {
@@ -74,18 +91,50 @@ func namesCodex(word string) bool {
 	return programName.MatchString(filepath.Base(word)) && !assignment.MatchString(word)
 }
 
+// leadsToCodex tells whether a program of another name is a link to Codex, or a
+// shell script that mentions Codex and passes its arguments on.
+func leadsToCodex(program string) bool {
+	path, _ := exec.LookPath(program) // Starting it will tell the error.
+	if target, _ := filepath.EvalSymlinks(path); namesCodex(target) {
+		return true
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close() //nolint:errcheck // It is only read.
+	head, _ := io.ReadAll(io.LimitReader(file, maxScriptBytes))
+	script := strings.ToLower(string(head))
+	return strings.HasPrefix(script, "#!") && strings.Contains(script, "codex") && passesArguments.MatchString(script)
+}
+
 // Frontend tells what the command line starts.
 func (c Command) Frontend() Frontend {
 	command := c.subcommand()
 	switch {
+	case c.foreign:
+		return FrontendForeign
 	case slices.Contains(agentlessCommands, command), c.hasAny(agentlessWords),
 		command == "app-server" && c.hasAny(agentlessServerWords):
 		return FrontendNone
-	case slices.Contains(headlessCommands, command):
-		return FrontendHeadless
+	case slices.Contains(execCommands, command):
+		return FrontendExec
+	case slices.Contains(serverCommands, command):
+		return FrontendServer
 	}
 	return FrontendTUI
 }
+
+// Observable tells whether Argv is sure to reach the process that runs the agents.
+func (c Command) Observable() bool {
+	if c.Frontend() == FrontendTUI {
+		return slices.Contains(c.words, noDaemonFlag) || c.mayProbe()
+	}
+	return c.Frontend() == FrontendExec || c.Frontend() == FrontendServer
+}
+
+// mayProbe is false for a program of another name, which may ignore a probe's flags and do its work twice.
+func (c Command) mayProbe() bool { return namesCodex(c.program[len(c.program)-1]) }
 
 // subcommand returns the first word that is no flag and no flag's value. For
 // the TUI that may be the prompt.
@@ -132,23 +181,24 @@ type Receiver struct{ HTTP, GRPC string }
 // Argv returns the command line with both exporters pointed at the receiver.
 // succeeds runs a quick command, to learn which flags this release has.
 func (c Command) Argv(receiver Receiver, succeeds func(argv []string) bool) []string {
-	if c.Frontend() == FrontendNone {
+	if c.Frontend() == FrontendNone || c.foreign {
 		return slices.Concat(c.program, c.words, c.rest)
 	}
 	// Releases without the flag refuse it, and stay off the server for any -c.
-	// A program of another name may ignore the probe's flags and do its work twice.
 	var own []string
-	if c.Frontend() == FrontendTUI && !slices.Contains(c.words, noDaemonFlag) && namesCodex(c.program[len(c.program)-1]) &&
+	if c.Frontend() == FrontendTUI && !slices.Contains(c.words, noDaemonFlag) && c.mayProbe() &&
 		succeeds(slices.Concat(c.program, []string{noDaemonFlag, "--version"})) {
 		own = []string{noDaemonFlag}
 	}
 	var overrides []string
-	for _, exporter := range []struct{ key, signal string }{{"exporter", "logs"}, {"trace_exporter", "traces"}} {
-		value := fmt.Sprintf(`{otlp-http={endpoint="http://%s/v1/%s",protocol="binary"}}`, receiver.HTTP, exporter.signal)
-		if c.configuredForGRPC(exporter.key) {
+	configured := c.configuredExporters()
+	for _, signal := range Signals() {
+		value := fmt.Sprintf(`{otlp-http={endpoint="%s",protocol="binary"}}`, signal.Endpoint("http://"+receiver.HTTP))
+		// Codex merges an override into the configured table, and does not start if that then names two transports.
+		if configured[signal].GRPC {
 			value = fmt.Sprintf(`{otlp-grpc={endpoint="http://%s"}}`, receiver.GRPC)
 		}
-		overrides = append(overrides, "-c", "otel."+exporter.key+"="+value)
+		overrides = append(overrides, "-c", "otel."+signal.Key()+"="+value)
 	}
 	// 0.153.4 keeps only the -c flags of the innermost subcommand that has any.
 	// Next to the user's last one, ours neither vanish nor displace theirs.
@@ -156,31 +206,12 @@ func (c Command) Argv(receiver Receiver, succeeds func(argv []string) bool) []st
 	return slices.Concat(c.program, own, c.words[:at], overrides, c.words[at:], c.rest)
 }
 
-// configuredForGRPC tells whether Codex's files set an exporter to gRPC. Codex
-// merges an override into that table, and does not start if it then names two
-// transports. A file that cannot be read is left for Codex to report.
-func (c Command) configuredForGRPC(key string) bool {
-	home := os.Getenv("CODEX_HOME")
-	if user, err := os.UserHomeDir(); home == "" && err == nil {
-		home = filepath.Join(user, ".codex")
-	}
-	files := []string{"/etc/codex/config.toml", filepath.Join(home, "config.toml")}
+// configuredExporters leaves a file that cannot be read for Codex to report.
+func (c Command) configuredExporters() Exporters {
+	files := []string{SystemConfig, UserConfig()}
 	if profile, _ := c.lastFlag("-p", "--profile"); profile != "" {
-		files = append(files, filepath.Join(home, profile+".config.toml"))
+		files = append(files, filepath.Join(codexhome.Dir(), profile+".config.toml"))
 	}
-	for _, file := range slices.Backward(files) {
-		if config, err := toml.DecodeFile(file, &struct{}{}); err == nil && config.IsDefined("otel", key) {
-			return config.IsDefined("otel", key, "otlp-grpc")
-		}
-	}
-	return false
-}
-
-// ExportQueues are variables that enlarge Codex's queues, with their least
-// values. With the defaults, a wide tree loses spans without a word.
-func ExportQueues() map[string]int {
-	return map[string]int{
-		"OTEL_BSP_MAX_QUEUE_SIZE":        65536,
-		"OTEL_BSP_MAX_EXPORT_BATCH_SIZE": 4096,
-	}
+	exporters, _ := ReadExporters(files...)
+	return exporters
 }

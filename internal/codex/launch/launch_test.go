@@ -28,6 +28,11 @@ func launched(line string, hasNoDaemon bool) (rewritten, probe string) {
 
 func TestLaunchPlacesItsFlags(t *testing.T) {
 	t.Setenv("CODEX_HOME", t.TempDir())
+	t.Chdir(t.TempDir())
+	for name, script := range map[string]string{"nightly.sh": `exec "$CODEX" "$@"`, "job.sh": "codex exec hi", "app.sh": `node app.js "$@"`, "codex-1.2": ""} {
+		require.NoError(t, os.WriteFile(name, []byte("#!/bin/sh\n"+script), 0o700))
+	}
+	require.NoError(t, os.Symlink("codex-1.2", "agent"))
 	// In each line, @ marks the overrides and + marks an added --no-daemon.
 	for _, marked := range []string{
 		"codex @ exec hi",
@@ -54,6 +59,11 @@ func TestLaunchPlacesItsFlags(t *testing.T) {
 		"codex + resume -c a=1 @ --last",
 		"codex @ --no-daemon",
 		"codex @ resume --no-daemon",
+		"node app.js",
+		"python3 -m app -c settings.ini",
+		"npm exec app",
+		"./job.sh",
+		"./app.sh exec",
 		"codex login",
 		"codex --version",
 		"codex exec --help",

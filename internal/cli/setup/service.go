@@ -1,0 +1,153 @@
+package setup
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/kardianos/service"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+)
+
+const (
+	serviceName = "otelcol-codex"
+	// withoutService ends each message about a service that cannot be had.
+	withoutService = "To do without one, start `otelcol-codex` yourself and run `otelcol-codex setup --no-service`"
+)
+
+var errNoServiceManager = errors.New("a service needs systemd or launchd, and this system has neither. " + withoutService)
+
+// unit replaces the library's, which a user's systemd would never start: that has no multi-user.target.
+const unit = `[Unit]
+Description=Collector of Codex's agent telemetry
+
+[Service]
+Environment=%s
+ExecStart=%s
+Restart=on-failure
+RestartSec=10
+
+[Install]
+WantedBy=default.target
+`
+
+// userService is the collector as a service of the user's.
+type userService struct {
+	manager service.Service
+	// file defines it, where the library puts that.
+	file    string
+	command []string
+	home    local.Home
+}
+
+func newUserService(home local.Home, collector port) (userService, error) {
+	// The name by which the user runs it outlasts an upgrade, as a link's target may not.
+	program, err := exec.LookPath(os.Args[0])
+	if err != nil {
+		return userService{}, err
+	}
+	program, programErr := filepath.Abs(program)
+	folder, folderErr := filepath.Abs(string(home))
+	userHome, userErr := os.UserHomeDir()
+	if err := errors.Join(programErr, folderErr, userErr); err != nil {
+		return userService{}, err
+	}
+	s := userService{command: []string{program}, home: local.Home(folder)}
+	if collector != defaultPort {
+		const set = "--set=receivers.otlp.protocols."
+		s.command = append(s.command, set+"http.endpoint="+collector.address(), set+"grpc.endpoint="+collector.grpc().address())
+	}
+
+	var system string
+	if _, err := exec.LookPath("systemctl"); err == nil && runtime.GOOS == "linux" {
+		system, s.file = "linux-systemd", filepath.Join(userHome, ".config", "systemd", "user", serviceName+".service")
+	} else if runtime.GOOS == "darwin" {
+		system, s.file = "darwin-launchd", filepath.Join(userHome, "Library", "LaunchAgents", serviceName+".plist")
+	}
+	systems := service.AvailableSystems()
+	found := slices.IndexFunc(systems, func(available service.System) bool { return available.String() == system })
+	if found < 0 {
+		return s, errNoServiceManager
+	}
+	s.manager, err = systems[found].New(nil, &service.Config{
+		Name: serviceName, Executable: program, Arguments: s.command[1:], EnvVars: map[string]string{local.HomeVariable: folder},
+		Option: service.KeyValue{
+			"UserService": true, "RunAtLoad": true, "LogDirectory": folder,
+			"SystemdScript": fmt.Sprintf(unit, unitWords(local.HomeVariable+"="+folder), unitWords(s.command...)),
+		},
+	})
+	return s, err
+}
+
+// unitEscapes keeps text from meaning something to systemd or, with braces, to the library's templates.
+var unitEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%", "\n", `\n`, "\r", `\r`, "{", `\x7b`)
+
+func unitWords(words ...string) string {
+	var quoted []string
+	for _, word := range words {
+		quoted = append(quoted, `"`+unitEscapes.Replace(word)+`"`)
+	}
+	return strings.Join(quoted, " ")
+}
+
+func (s userService) installed() bool {
+	_, err := os.Stat(s.file)
+	return err == nil
+}
+
+// installation replaces a service that is there, so that it runs this release.
+func (s userService) installation() change {
+	c := change{summary: "Install " + s.file + ", which runs this now and at each login:", details: []string{strings.Join(s.command, " ")}, apply: s.install}
+	if s.installed() {
+		c.summary = "Renew " + s.file + ", and restart:"
+	} else if _, running := s.home.Running(); running {
+		c.details = append(c.details, "A collector is already running. The service takes over when you stop that one.")
+	}
+	return c
+}
+
+func (s userService) install() error {
+	if s.installed() {
+		if err := s.uninstall(); err != nil {
+			return err
+		}
+	}
+	if err := s.home.Prepare(); err != nil {
+		return err
+	}
+	err := s.manager.Install()
+	if err == nil {
+		err = s.manager.Start()
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("%s did not take the service (%w). %s", s.manager.Platform(), err, withoutService), s.uninstall())
+	}
+	return nil
+}
+
+func (s userService) removal() change {
+	return change{summary: "Stop the collector and remove " + s.file, details: []string{"The history stays in " + string(s.home)}, apply: s.uninstall}
+}
+
+// uninstall removes the file even if the manager cannot be reached, or has never run the service.
+func (s userService) uninstall() error {
+	_ = s.manager.Stop()
+	if s.manager.Uninstall() == nil {
+		return nil
+	}
+	return os.RemoveAll(s.file)
+}
+
+// logHint tells where the service's messages are.
+func logHint(home local.Home) string {
+	if runtime.GOOS == "darwin" {
+		return filepath.Join(string(home), serviceName+".err.log")
+	}
+	return "journalctl --user -u " + serviceName
+}
