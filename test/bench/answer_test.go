@@ -25,8 +25,8 @@ func BenchmarkAnswer(b *testing.B) {
 	l := newLoad(b)
 	server := httptest.NewServer(&backend{tally: newTally()})
 	defer server.Close()
-	floor := answerMillis(b, l, fmt.Sprintf(plain, server.URL, *compression))
-	builtin := answerMillis(b, l, local.ConfigURI)
+	floor := answerMillis(b, l, forwarding, server.URL)
+	builtin := answerMillis(b, l, local.ConfigURI, server.URL)
 
 	fmt.Printf("Time to answer %d exports of %d spans, with each export sent as soon as the last is answered:\n", len(builtin), fullExport)
 	fmt.Printf("no processor     p50 %5.1f ms  p99 %5.1f ms\n", median(floor), quantile(floor, 0.99))
@@ -35,9 +35,9 @@ func BenchmarkAnswer(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 }
 
-func answerMillis(b *testing.B, l load, config string) (millis []float64) {
+func answerMillis(b *testing.B, l load, config, backendURL string) (millis []float64) {
 	b.Helper()
-	collector := collectortest.Start(b, collectortest.Options{Configs: []string{config}, Env: []string{local.HomeVariable + "=" + b.TempDir()}})
+	collector := collectortest.Start(b, collectortest.Options{Configs: []string{config}, Env: environment(backendURL, b.TempDir())})
 	for _, e := range l.exports {
 		start := time.Now()
 		e.post(b, collector.URL)

@@ -99,18 +99,18 @@ func (s *backend) addTraces(body []byte) error {
 	return nil
 }
 
-func (s *backend) records() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.tally.logs + s.tally.spans
-}
-
-// await returns when that many records have arrived, or when they have stopped arriving.
-func (s *backend) await(records int) {
+// await returns when all has arrived, or when records have stopped arriving.
+func (s *backend) await(arrived func(tally) bool) {
 	const silence = 35 * time.Second // longer than the stock processors wait
-	for seen, at := 0, time.Now(); seen < records && time.Since(at) < silence; time.Sleep(collectortest.Poll) {
-		if now := s.records(); now > seen {
-			seen, at = now, time.Now()
+	for seen, at := 0, time.Now(); time.Since(at) < silence; time.Sleep(collectortest.Poll) {
+		s.mu.Lock()
+		done, records := arrived(s.tally), s.tally.logs+s.tally.spans
+		s.mu.Unlock()
+		if done {
+			return
+		}
+		if records > seen {
+			seen, at = records, time.Now()
 		}
 	}
 }

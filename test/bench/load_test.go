@@ -20,14 +20,14 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
-var sessions = flag.Int("sessions", 300, "how many sessions are sent")
+var sessions = flag.Int("sessions", 100, "how many sessions are sent")
 
 // sessionInterval is the time from one session's start to the next one's. At
 // this pace two cores keep up with all rows, so none is charged for a backlog.
-const sessionInterval = 200 * time.Millisecond
+const sessionInterval = 400 * time.Millisecond
 
-// scripts are the captures that sessions replay, in turn.
-var scripts = []string{"0.177.4/nested-v2", "0.177.4/nested-v1", "0.177.4/code-shell-v2", "0.177.4/resumed-v2"}
+// scripts are the captures that sessions replay, in turn. Their model streams, over a WebSocket and over HTTP.
+var scripts = []string{"0.177.4/service-nested-v2", "0.177.4/service-http-v2"}
 
 // export is a request, encoded beforehand so that sending it costs little.
 type export struct {

@@ -24,12 +24,13 @@ exec "$COLLECTOR" "$@"
 //
 // That is VmHWM and not ru_maxrss, which survives exec and so is never less than
 // this process's own, load included.
-func startWatched(b *testing.B, binary string, configs []string) (collector *collectortest.Collector, peakKiB func() int64) {
+func startWatched(b *testing.B, options collectortest.Options) (collector *collectortest.Collector, peakKiB func() int64) {
 	b.Helper()
 	dir := b.TempDir()
 	script := filepath.Join(dir, "launch")
 	require.NoError(b, os.WriteFile(script, []byte(launcher), 0o700))
-	collector = collectortest.Start(b, collectortest.Options{Binary: script, Dir: dir, Configs: configs, Env: []string{"COLLECTOR=" + binary}})
+	options.Binary, options.Dir, options.Env = script, dir, append(options.Env, "COLLECTOR="+options.Binary)
+	collector = collectortest.Start(b, options)
 	pid, err := os.ReadFile(filepath.Join(dir, "pid"))
 	require.NoError(b, err)
 	status := fmt.Sprintf("/proc/%s/status", bytes.TrimSpace(pid))

@@ -1,11 +1,13 @@
 package bench
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
@@ -22,7 +25,7 @@ var (
 	profile = flag.Bool("profile", false, "write each row's CPU and heap profile to .build/bench; this adds to its cost")
 )
 
-// buildDir is where test/bench/builder-config.yaml puts the collector.
+// buildDir is where profiles go, and builder-config.yaml puts its collector.
 var buildDir = filepath.Join(collectortest.Root(), ".build", "bench")
 
 // cost is what one collector process used, from its start to its exit.
@@ -66,6 +69,7 @@ type run struct {
 	backend   *backend
 	server    *httptest.Server
 	profiler  string
+	home      string
 }
 
 func (r row) profilePath(kind string) string {
@@ -78,14 +82,23 @@ func (r row) start(b *testing.B) run {
 	started.server = httptest.NewServer(started.backend)
 	b.Cleanup(started.server.Close)
 
-	configs, extensions := []string{fmt.Sprintf(plain, started.server.URL, *compression), "yaml:" + r.config}, r.extensions
-	if *profile {
-		started.profiler, extensions = collectortest.FreeAddress(b), append(slices.Clip(extensions), "pprof")
-		configs = append(configs, fmt.Sprintf("yaml:extensions: {pprof: {endpoint: %q, save_to_file: %q}}", started.profiler, r.profilePath("cpu")))
+	started.home = b.TempDir()
+	options := collectortest.Options{Binary: collectortest.Binary(b), Configs: slices.Clone(r.configs), Env: environment(started.server.URL, started.home)}
+	if r.stock {
+		options.Binary = filepath.Join(buildDir, "reference")
 	}
-	configs = append(configs, fmt.Sprintf("yaml:service: {extensions: [%s]}", strings.Join(extensions, ",")))
-	started.collector, started.peakKiB = startWatched(b, filepath.Join(buildDir, "reference"), configs)
+	if *profile {
+		started.profiler = collectortest.FreeAddress(b)
+		require.NoError(b, os.MkdirAll(buildDir, 0o700))
+		options.Configs = append(options.Configs, fmt.Sprintf("yaml:{extensions: {pprof: {endpoint: %q, save_to_file: %q}}, service: {extensions: [%s]}}",
+			started.profiler, r.profilePath("cpu"), strings.Join(append([]string{"pprof"}, r.extensions...), ",")))
+	}
+	started.collector, started.peakKiB = startWatched(b, options)
 	return started
+}
+
+func environment(backendURL, home string) []string {
+	return []string{"BACKEND_URL=" + backendURL, "JAEGER_URL=" + backendURL, "COMPRESSION=" + *compression, local.HomeVariable + "=" + home}
 }
 
 func (r run) finish(b *testing.B, truth tally) cost {
@@ -94,11 +107,27 @@ func (r run) finish(b *testing.B, truth tally) cost {
 		heap := call(b, http.MethodGet, "http://"+r.profiler+"/debug/pprof/heap", nil)
 		require.NoError(b, os.WriteFile(r.profilePath("heap"), heap, 0o600))
 	}
-	// Shutdown closes agent_trace's sessions, but makes groupbytrace drop what it holds.
-	if r.output != agentSpans {
-		r.backend.await(truth.logs + truth.spans)
-	}
+	r.backend.await(func(got tally) bool { return r.arrived(truth, got) })
 	state := r.collector.Stop()
 	r.server.Close()
-	return cost{cpu: state.UserTime() + state.SystemTime(), peakKiB: r.peakKiB(), lostSpans: r.check(b, truth, r.backend.tally)}
+	got := r.backend.tally
+	if r.output == history {
+		got.outputTokens = r.outputTokensInHistory(b)
+	}
+	return cost{cpu: state.UserTime() + state.SystemTime(), peakKiB: r.peakKiB(), lostSpans: r.check(b, truth, got)}
+}
+
+func (r run) outputTokensInHistory(b *testing.B) int64 {
+	b.Helper()
+	command := exec.CommandContext(b.Context(), collectortest.Binary(b), "usage", "--json", "--since", "2000-01-01")
+	command.Env = append(os.Environ(), local.HomeVariable+"="+r.home)
+	report, err := command.Output()
+	require.NoError(b, err)
+	var usage struct {
+		Total struct {
+			OutputTokens int64 `json:"output_tokens"`
+		}
+	}
+	require.NoError(b, json.Unmarshal(report, &usage))
+	return usage.Total.OutputTokens
 }

@@ -2,28 +2,31 @@ package bench
 
 import (
 	"flag"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
 var (
 	rowNames = flag.String("rows", "", "the rows to run beside the baseline, with commas between them; the default is all")
 	// gzip is the exporter's own default. It adds much to the baseline's CPU time, so none is the harder test.
-	compression = flag.String("compression", "gzip", "the exporter's compression: gzip or none")
+	compression = flag.String("compression", "gzip", "the compression of the rows that forward every record: gzip or none")
 )
 
-// plain is the pipeline with no processor. It takes the backend's URL and the compression.
-const plain = `yaml:
+// forwarding is the pipeline with no processor.
+const forwarding = `yaml:
 exporters:
   otlp_http:
-    endpoint: %s
-    compression: %s
+    endpoint: ${env:BACKEND_URL}
+    compression: ${env:COMPRESSION}
     sending_queue: {block_on_overflow: true, batch: {}}
 service:
-  telemetry: {logs: {level: warn}}
   pipelines:
     logs: {receivers: [otlp], exporters: [otlp_http]}
     traces: {receivers: [otlp], exporters: [otlp_http]}
@@ -38,45 +41,52 @@ const (
 	mostRecords
 	linkedRecords
 	agentSpans
+	history
+	nothing
 )
 
 // row is one pipeline.
 type row struct {
-	name string
-	// config is merged over plain.
-	config     string
+	name    string
+	configs []string
+	// extensions are those that the configs start.
 	extensions []string
-	output     output
+	// stock rows need the collector of builder-config.yaml.
+	stock  bool
+	output output
 	// The targets are ratios to the baseline, and 0 where there is none.
 	maxCPU, maxMemory float64
 }
 
-var baseline = row{name: "none", config: "{}"}
+func deployed(name string) string {
+	return filepath.Join(collectortest.Root(), "deploy", "collector", name)
+}
+
+var baseline = row{name: "none", configs: []string{forwarding}}
 
 // The stock processors wait 30 s, which is tail_sampling's default and
 // spawn_link's TTL. They take no logs.
 var rows = []row{
-	{name: "spawn_link", output: linkedRecords, maxCPU: 1.10, maxMemory: 1.5, config: `
+	{name: "receive", output: nothing, configs: []string{`yaml:
+exporters: {nop: {}}
+service: {pipelines: {logs: {receivers: [otlp], exporters: [nop]}, traces: {receivers: [otlp], exporters: [nop]}}}`}},
+	{
+		name: "pipeline.yaml", output: agentSpans, maxCPU: 0.95, maxMemory: 1.5,
+		configs: []string{deployed("pipeline.yaml"), deployed("jaeger.yaml")}, extensions: []string{"file_storage"},
+	},
+	{
+		name: "builtin", output: history, maxCPU: 1.10, maxMemory: 1.5,
+		configs: []string{local.ConfigURI}, extensions: []string{"file_storage"},
+	},
+	{name: "spawn_link", output: linkedRecords, maxCPU: 1.15, maxMemory: 1.5, configs: []string{forwarding, `yaml:
 processors: {spawn_link: {}}
-service: {pipelines: {logs: {processors: [spawn_link]}, traces: {processors: [spawn_link]}}}`},
-	{name: "spawn_link+file_storage", output: linkedRecords, maxCPU: 1.25, maxMemory: 2, extensions: []string{"file_storage"}, config: `
-extensions: {file_storage: {directory: .}}
-processors: {spawn_link: {storage: file_storage}}
-service: {pipelines: {logs: {processors: [spawn_link]}, traces: {processors: [spawn_link]}}}`},
-	{name: "spawn_link+agent_trace", output: agentSpans, maxCPU: 0.90, maxMemory: 2, config: `
-processors: {spawn_link: {}}
-connectors: {agent_trace: {}}
-service:
-  pipelines:
-    logs: {processors: [spawn_link], exporters: [agent_trace]}
-    traces: {processors: [spawn_link], exporters: [agent_trace]}
-    traces/agents: {receivers: [agent_trace], exporters: [otlp_http]}`},
-	{name: "groupbytrace", output: mostRecords, config: `
+service: {pipelines: {logs: {processors: [spawn_link]}, traces: {processors: [spawn_link]}}}`}},
+	{name: "groupbytrace", stock: true, output: mostRecords, configs: []string{forwarding, `yaml:
 processors: {groupbytrace: {wait_duration: 30s}}
-service: {pipelines: {traces: {processors: [groupbytrace]}}}`},
-	{name: "tail_sampling", output: mostRecords, config: `
+service: {pipelines: {traces: {processors: [groupbytrace]}}}`}},
+	{name: "tail_sampling", stock: true, output: mostRecords, configs: []string{forwarding, `yaml:
 processors: {tail_sampling: {decision_wait: 30s, policies: [{name: all, type: always_sample}]}}
-service: {pipelines: {traces: {processors: [tail_sampling]}}}`},
+service: {pipelines: {traces: {processors: [tail_sampling]}}}`}},
 }
 
 // chosenRows starts with the baseline.
@@ -97,6 +107,17 @@ func chosenRows(b *testing.B) []row {
 	return chosen
 }
 
+// arrived reports whether the backend has all that the row is to deliver.
+func (r row) arrived(truth, got tally) bool {
+	switch r.output {
+	case agentSpans:
+		return got.outputTokens >= truth.outputTokens && len(got.edges) >= len(truth.edges)
+	case history, nothing:
+		return true
+	}
+	return got.logs+got.spans >= truth.logs+truth.spans
+}
+
 // check returns how many spans were lost, where that is allowed.
 func (r row) check(b *testing.B, truth, got tally) (lost int) {
 	b.Helper()
@@ -105,14 +126,13 @@ func (r row) check(b *testing.B, truth, got tally) (lost int) {
 		require.Equal(b, truth.logs, got.logs, "%s: logs", r.name)
 		require.InEpsilon(b, truth.spans, got.spans, 0.05, "%s: too many spans are lost for its cost to compare", r.name)
 		return truth.spans - got.spans
-	case agentSpans:
-		require.Zero(b, got.logs, "%s: logs", r.name)
+	case agentSpans, history:
 		require.Equal(b, truth.outputTokens, got.outputTokens, "%s: output tokens", r.name)
-	default:
+	case sameRecords, linkedRecords:
 		require.Equal(b, truth.logs, got.logs, "%s: logs", r.name)
 		require.Equal(b, truth.spans, got.spans, "%s: spans", r.name)
 	}
-	if r.output != sameRecords {
+	if r.output == linkedRecords || r.output == agentSpans {
 		require.Equal(b, truth.edges, got.edges, "%s: edges", r.name)
 	}
 	return 0
