@@ -31,12 +31,17 @@ var ErrNewer = errors.New("it was written by a newer otelcol-codex")
 // errDamaged reports stored records that cannot be decoded, which SQLite cannot notice.
 var errDamaged = errors.New("stored records are damaged")
 
-func isDamage(err error) bool {
+// resultCode returns SQLite's extended code, or 0 for any other error.
+func resultCode(err error) int {
 	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
-		primary := failure.Code() & 0xff
-		return primary == sqlite3.SQLITE_CORRUPT || primary == sqlite3.SQLITE_NOTADB
+		return failure.Code()
 	}
-	return errors.Is(err, errDamaged)
+	return 0
+}
+
+func isDamage(err error) bool {
+	primary := resultCode(err) & 0xff
+	return primary == sqlite3.SQLITE_CORRUPT || primary == sqlite3.SQLITE_NOTADB || errors.Is(err, errDamaged)
 }
 
 // companions are the endings of the files that SQLite keeps beside a database.
@@ -59,7 +64,7 @@ func connect(path string, pragmas ...string) (*database, error) {
 		return nil, err
 	}
 	options := url.Values{
-		"mode": {"rw"}, "_txlock": {"immediate"}, "_busy_timeout": {"30000"}, "_foreign_keys": {"on"}, "_synchronous": {"normal"},
+		"mode": {"rw"}, "_txlock": {"immediate"}, "_busy_timeout": {"10000"}, "_foreign_keys": {"on"}, "_synchronous": {"normal"},
 		"_pragma": append(pragmas, "journal_size_limit(8388608)"),
 	}
 	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}

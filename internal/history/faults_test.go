@@ -58,11 +58,12 @@ func TestWhatCanBeReadOfADamagedFileIsKept(t *testing.T) {
 		for id, agent := range edges(tree) {
 			require.Equal(t, want[id], agent, "page %d: a session is whole, or gone", page)
 		}
-		if len(*warnings) == 0 {
+		switch {
+		case len(*warnings) == 0:
 			require.Len(t, tree.Sessions, sessions, "page %d", page)
-		} else if len(tree.Sessions) >= sessions-2 {
+		case len(tree.Sessions) >= sessions-2:
 			salvaged++
-		} else {
+		default:
 			lost++
 		}
 	}
@@ -70,9 +71,9 @@ func TestWhatCanBeReadOfADamagedFileIsKept(t *testing.T) {
 }
 
 // sample is what the first release stored: see testdata/README.md.
-func sample(t *testing.T) (dir string, names []string) {
+func sample(t *testing.T) string {
 	t.Helper()
-	dir = t.TempDir()
+	dir := t.TempDir()
 	packed, err := filepath.Glob(filepath.Join(collectortest.Root(), "testdata", "linked", "*.gz"))
 	require.NoError(t, err)
 	for _, path := range packed {
@@ -82,10 +83,9 @@ func sample(t *testing.T) (dir string, names []string) {
 		require.NoError(t, err)
 		content, err = io.ReadAll(text)
 		require.NoError(t, err)
-		names = append(names, filepath.Join(dir, strings.TrimSuffix(filepath.Base(path), ".gz")))
-		require.NoError(t, os.WriteFile(names[len(names)-1], content, 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, strings.TrimSuffix(filepath.Base(path), ".gz")), content, 0o600))
 	}
-	return dir, names
+	return dir
 }
 
 func importFrom(t *testing.T, store *history.Store, dir string) history.Imported {
@@ -97,7 +97,7 @@ func importFrom(t *testing.T, store *history.Store, dir string) history.Imported
 
 func TestImportGivesTheTreesOfTheRunsAndIsDoneOnce(t *testing.T) {
 	f := newFixture(t)
-	dir, files := sample(t)
+	dir := sample(t)
 	var requests []capture.Request
 	for _, name := range []string{"0.153.4/nested-v1", "0.153.4/failures-v2", "0.153.4/logs-only-v1"} {
 		requests = append(requests, capture.Load(t, name).Requests...)
@@ -113,9 +113,8 @@ func TestImportGivesTheTreesOfTheRunsAndIsDoneOnce(t *testing.T) {
 	require.ErrorIs(t, err, context.Canceled)
 	assert.Equal(t, history.Imported{Files: 1, BrokenLines: 1}, importFrom(t, f.Store, dir))
 	assert.Equal(t, edges(treeOf(t, requests...)), edges(wholeTree(t, f.Store)))
-	assert.Zero(t, usage(t, f.Store, history.UsageQuery{}).Partial, "the request that was cut off was written again")
+	assert.Zero(t, usage(t, f.Store).Partial, "the request that was cut off was written again")
 
-	require.NoError(t, os.Rename(files[1], filepath.Join(dir, "otlp-rotated.jsonl")))
 	assert.Zero(t, importFrom(t, f.Store, dir))
 }
 
@@ -172,6 +171,17 @@ func TestImportGoesOnInAFileThatGrows(t *testing.T) {
 		assert.Len(t, keys(t, f.Store, history.Filter{}), sessions)
 	}
 	assert.EqualValues(t, 1, number(t, openSQL(t, f.path), `SELECT count(DISTINCT records) FROM bundle`), "no line was read twice")
+}
+
+func TestImportReadsANewFileOfAnOldName(t *testing.T) {
+	f, dir, rerun := newFixture(t), t.TempDir(), reruns(t, streamed)
+	repeated, current := logsLine(t, rerun(noon, "shop"))+"\n", filepath.Join(dir, "otlp.jsonl")
+	require.NoError(t, os.WriteFile(current, []byte(repeated+logsLine(t, rerun(noon, "shop"))+"\n"), 0o600))
+	importFrom(t, f.Store, dir)
+	require.NoError(t, os.Rename(current, filepath.Join(dir, "otlp-rotated.jsonl")))
+	require.NoError(t, os.WriteFile(current, []byte(repeated+logsLine(t, rerun(noon, "shop"))+"\n"+repeated), 0o600))
+	importFrom(t, f.Store, dir)
+	assert.Equal(t, 3*historytest.Calls(rerun(noon, "shop")), usage(t, f.Store).Total.Cost.Calls())
 }
 
 // testdata/version1.db.gz must open in every later release.

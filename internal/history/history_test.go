@@ -77,9 +77,9 @@ func wholeTree(t *testing.T, store *history.Store) *agenttree.Tree {
 	return tree
 }
 
-func usage(t *testing.T, store *history.Store, query history.UsageQuery) history.Usage {
+func usage(t *testing.T, store *history.Store) history.Usage {
 	t.Helper()
-	found, err := store.Usage(t.Context(), query, price.Table{})
+	found, err := store.Usage(t.Context(), history.UsageQuery{}, price.Table{})
 	require.NoError(t, err)
 	return found
 }
@@ -218,10 +218,10 @@ func edges(tree *agenttree.Tree) map[string]string {
 func TestAReplayCountsOnce(t *testing.T) {
 	f, run := newFixture(t), historytest.Reduced(capture.Load(t, streamed))
 	f.add(run.Requests...)
-	once := usage(t, f.Store, history.UsageQuery{})
+	once := usage(t, f.Store)
 	require.Equal(t, historytest.Calls(run), once.Total.Cost.Calls())
 	f.add(run.Requests...)
-	assert.Equal(t, once, usage(t, f.Store, history.UsageQuery{}))
+	assert.Equal(t, once, usage(t, f.Store))
 	assert.Equal(t, edges(treeOf(t, run.Requests...)), edges(wholeTree(t, f.Store)))
 }
 
@@ -385,7 +385,7 @@ func TestAStreamedCallTakesUnder5KB(t *testing.T) {
 			f.add(some[0])
 		}
 	}
-	perCall := (used() - empty) / int64(usage(t, f.Store, history.UsageQuery{}).Total.Cost.Calls())
+	perCall := (used() - empty) / int64(usage(t, f.Store).Total.Cost.Calls())
 	t.Logf("%d bytes a call", perCall)
 	assert.Less(t, perCall, int64(5000))
 }
@@ -409,8 +409,9 @@ func TestWritersAndReadersWorkAtOnce(t *testing.T) {
 			}
 			for _, request := range requests {
 				historytest.Add(recorder, request)
-				_, err := store.Count(t.Context())
-				assert.NoError(t, err)
+				if _, err := store.Count(t.Context()); err != nil {
+					t.Error(err)
+				}
 			}
 			assert.NoError(t, recorder.Close(t.Context()))
 		})
@@ -418,7 +419,7 @@ func TestWritersAndReadersWorkAtOnce(t *testing.T) {
 	workers.Wait()
 	store := historytest.Open(t, path)
 	assert.Len(t, keys(t, store, history.Filter{}), writers*each)
-	assert.Equal(t, calls, usage(t, store, history.UsageQuery{}).Total.Cost.Calls())
+	assert.Equal(t, calls, usage(t, store).Total.Cost.Calls())
 }
 
 func TestOnlyTheOwnerCanReadAndNothingIsContent(t *testing.T) {

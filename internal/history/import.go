@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -59,10 +60,25 @@ type importer struct {
 }
 
 type importFile struct {
-	path     string
-	id       key
-	size     int64
+	path, name string
+	size       int64
+	mark
+}
+
+// mark is a place in a file, with the checksum of the text before it.
+type mark struct {
 	position int64
+	crc      uint32
+}
+
+// isIn is false once another file has the name, as after rotation.
+func (m mark) isIn(path string) bool {
+	sum := crc32.NewIEEE()
+	err := readText(path, func(text io.Reader) error {
+		_, err := io.CopyN(sum, text, m.position)
+		return err
+	})
+	return err == nil && sum.Sum32() == m.crc
 }
 
 // unfinished lists files by name, which puts rotated ones in order and before the last.
@@ -77,20 +93,21 @@ func (im *importer) unfinished(ctx context.Context, dir string) (files []importF
 		if entry.IsDir() || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
-		file, err := identify(filepath.Join(dir, entry.Name()))
+		file := importFile{path: filepath.Join(dir, entry.Name()), name: entry.Name()}
+		info, err := os.Stat(file.path)
 		if err != nil {
 			im.skip(file.path, err)
 			continue
 		}
 		var finishedAt int64
 		if err := im.store.read(ctx, func(t *transaction) {
-			for scan := range t.rows(`SELECT position, size FROM import WHERE file = ?`, file.id) {
-				scan(&file.position, &finishedAt)
+			for scan := range t.rows(`SELECT position, crc, size FROM import WHERE file = ?`, file.name) {
+				scan(&file.position, &file.crc, &finishedAt)
 			}
 		}); err != nil {
 			return nil, err
 		}
-		if file.size != finishedAt {
+		if file.size = info.Size(); file.size != finishedAt {
 			files = append(files, file)
 		}
 	}
@@ -99,23 +116,6 @@ func (im *importer) unfinished(ctx context.Context, dir string) (files []importF
 
 func (im *importer) skip(path string, err error) {
 	im.store.warn(fmt.Sprintf("%s is not imported whole: %v", path, err))
-}
-
-func identify(path string) (importFile, error) {
-	file := importFile{path: path}
-	info, err := os.Stat(path)
-	if err != nil {
-		return file, err
-	}
-	file.size = info.Size()
-	return file, readText(path, func(text io.Reader) error {
-		const enough = 64 << 10
-		first, err := bufio.NewReaderSize(text, enough).ReadSlice('\n')
-		if file.id = idKey(string(first)); errors.Is(err, io.EOF) || errors.Is(err, bufio.ErrBufferFull) {
-			return nil
-		}
-		return err
-	})
 }
 
 // readText unpacks a file that its owner has gzipped.
@@ -138,14 +138,20 @@ func readText(path string, read func(io.Reader) error) error {
 // read returns an error only if the history fails.
 func (im *importer) read(ctx context.Context, file importFile, progress func(int64)) (storeErr error) {
 	im.Files++
+	if !file.isIn(file.path) {
+		if err := im.store.write(ctx, func(t *transaction) { t.exec(`DELETE FROM import WHERE file = ? AND crc = ?`, file.name, file.crc) }); err != nil {
+			return err
+		}
+		file.mark = mark{}
+	}
 	var step jsonLines
-	committed, position := file.position, file.position
+	committed, position, crc := file.position, file.position, file.crc
 	commit := func(finishedAt int64) {
 		storeErr = im.store.write(ctx, func(t *transaction) {
 			// Another process may be importing too, and be ahead.
 			if t.number(`
-				INSERT INTO import VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET position = ?2, size = ?3
-				WHERE position < ?2 OR (position = ?2 AND size != ?3) RETURNING 1`, file.id, position, finishedAt) == 1 {
+				INSERT INTO import VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET position = ?2, crc = ?3, size = ?4
+				WHERE position < ?2 OR (position = ?2 AND size != ?4) RETURNING 1`, file.name, position, crc, finishedAt) == 1 {
 				t.file(step.batch)
 				t.markLost(step.lost())
 			}
@@ -166,7 +172,7 @@ func (im *importer) read(ctx context.Context, file importFile, progress func(int
 			step.add(line)
 			// A last line with no end is read again if the file grows.
 			if line[len(line)-1] == '\n' {
-				position += int64(len(line))
+				position, crc = position+int64(len(line)), crc32.Update(crc, crc32.IEEETable, line)
 			}
 			if position-committed >= importStep {
 				commit(0)

@@ -19,7 +19,7 @@ type pace time.Duration
 const (
 	atOnce    pace = 0
 	watching       = pace(50 * time.Microsecond)
-	unhurried      = pace(2 * time.Millisecond)
+	unhurried      = pace(5 * time.Millisecond)
 )
 
 // bundlesAtOnce is how many are indexed in one transaction.

@@ -21,7 +21,10 @@ const (
 	// maxAnswerDelay is how long an export's sender waits for the disk.
 	maxAnswerDelay = time.Second
 	retryInterval  = time.Second
-	upkeepInterval = 5 * time.Second
+	// Upkeep is due after so much time or so many bytes. Readers do not wait for
+	// it, and each one indexes the live sessions anew, so it is seldom.
+	upkeepInterval = 30 * time.Second
+	upkeepBytes    = 8 << 20
 	// lastUpkeepLimit bounds the work at Close, which the next reader would do anyway.
 	lastUpkeepLimit = 3 * time.Second
 )
@@ -31,15 +34,18 @@ type Recorder struct {
 	store   *Store
 	logger  *zap.Logger
 	maxSize int64
-	wake    chan struct{}
-	stop    context.CancelFunc
-	workers sync.WaitGroup
+	// wake starts a flush, and due an upkeep.
+	wake, due chan struct{}
+	stop      context.CancelFunc
+	workers   sync.WaitGroup
 
 	mu      sync.Mutex
 	waiting []export
 	// size is that of the waiting exports, which may grow to room.
 	size, room int
-	lost       map[key]bool
+	// written counts the bytes since upkeep was last made due.
+	written int
+	lost    map[key]bool
 	// stalled is set from a write that fails or is late, until one succeeds. Senders then do not wait.
 	stalled bool
 }
@@ -56,7 +62,7 @@ type export struct {
 func StartRecorder(ctx context.Context, path string, maxSize int64, logger *zap.Logger) (*Recorder, error) {
 	r := &Recorder{
 		store: New(path, func(message string) { logger.Error(message) }), logger: logger, maxSize: maxSize,
-		wake: make(chan struct{}, 1), room: maxWaiting, lost: map[key]bool{},
+		wake: make(chan struct{}, 1), due: make(chan struct{}, 1), room: maxWaiting, lost: map[key]bool{},
 	}
 	if err := r.store.use(ctx, func(*database) error { return nil }); errors.Is(err, ErrNewer) {
 		return nil, err
@@ -185,8 +191,12 @@ func (r *Recorder) finish(exports []export, lost []key, err error) {
 		return
 	}
 	for _, e := range exports {
-		r.size -= e.size()
+		r.size, r.written = r.size-e.size(), r.written+e.size()
 		notify(e.tried)
+	}
+	if r.written >= upkeepBytes {
+		r.written = 0
+		notify(r.due)
 	}
 	r.waiting = slices.Delete(r.waiting, 0, len(exports))
 	for _, k := range lost {
@@ -196,16 +206,17 @@ func (r *Recorder) finish(exports []export, lost []key, err error) {
 
 func (r *Recorder) keepUp(ctx context.Context) {
 	for failing := false; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(upkeepInterval):
-		}
 		err := r.upkeep(ctx, unhurried)
 		if err != nil && !failing && ctx.Err() == nil {
 			r.logger.Warn("The history cannot be indexed for now.", zap.Error(err))
 		}
 		failing = err != nil
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.due:
+		case <-time.After(upkeepInterval):
+		}
 	}
 }
 

@@ -46,9 +46,9 @@ CREATE INDEX chunk_bundle ON chunk (bundle);
 -- The hashes of agents of whom records are known to be gone.
 CREATE TABLE lost (key INTEGER PRIMARY KEY) STRICT;
 
--- How far each imported file has been read, and its size when the end was reached.
--- A file is known by the hash of its first line, since rotation renames it.
-CREATE TABLE import (file INTEGER PRIMARY KEY, position INTEGER NOT NULL, size INTEGER NOT NULL) STRICT;
+-- How far each imported file has been read, the CRC-32 of its text up to there,
+-- and its size when the end was reached.
+CREATE TABLE import (file TEXT PRIMARY KEY, position INTEGER NOT NULL, crc INTEGER NOT NULL, size INTEGER NOT NULL) STRICT;
 
 -- The damaged file that this one replaces, until its last bundle has been tried.
 CREATE TABLE salvage (file TEXT NOT NULL, position INTEGER NOT NULL) STRICT;

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // Store is the history at one path, and is safe for concurrent use. It makes
@@ -60,6 +61,9 @@ func (s *Store) use(ctx context.Context, work func(*database) error) error {
 		if d, err = s.replace(ctx, d, err); err == nil {
 			err = work(d)
 		}
+	}
+	if resultCode(err) == sqlite3.SQLITE_IOERR_SHMSIZE {
+		err = fmt.Errorf("there is no room on the disk to open it: %w", err)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.path, err)

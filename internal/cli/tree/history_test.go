@@ -72,7 +72,7 @@ func TestTextHasTheLatestSessionsAndJSONAll(t *testing.T) {
 	assert.Contains(t, r.stderr, "These are 5 of the 7 sessions in the history. For more: --limit N")
 	page, err := os.ReadFile(html)
 	require.NoError(t, err)
-	assert.True(t, strings.Contains(string(page), dearest))
+	assert.Contains(t, string(page), dearest)
 	assert.Contains(t, agents(t), dearest)
 
 	for args, want := range map[string][]string{
