@@ -98,7 +98,7 @@ type codec struct {
 func (c codec) Unmarshal(data mem.BufferSlice, request any) error {
 	if !c.limit.isSmall(int64(data.Len())) {
 		reader := data.Reader()
-		defer reader.Close()
+		defer func() { _ = reader.Close() }() // it only frees buffers
 		if err := c.limit.check(reader, protobufOf(fmt.Sprintf("%T", request))); err != nil {
 			return err
 		}

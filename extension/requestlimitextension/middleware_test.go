@@ -3,6 +3,7 @@ package requestlimitextension
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"io"
 	"net/http"
 	"strings"
@@ -88,9 +89,8 @@ func (s *server) post(t *testing.T, signal, contentType string, body []byte) str
 	request.Close = true
 	response, err := http.DefaultClient.Do(request)
 	require.NoError(t, err)
-	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
-	require.NoError(t, err)
+	require.NoError(t, errors.Join(err, response.Body.Close()))
 	if response.StatusCode == http.StatusOK {
 		return ""
 	}
