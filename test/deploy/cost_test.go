@@ -16,10 +16,10 @@ func cpuMicroseconds(state *os.ProcessState) float64 {
 }
 
 // BenchmarkGateway gives the figures of docs/operations.md: one replica as it is
-// shipped, behind its proxies, from start to stop.
+// shipped, behind its proxies, from start to stop, with a model that streams.
 func BenchmarkGateway(b *testing.B) {
 	for b.Loop() {
-		g, f := startGateway(b, 1), newFleet(b)
+		g, f := startGateway(b, 1), fleetOf(b, "0.177.4/service-nested-v2")
 		f.send(b.Context(), connect(b, g), 0, 100)
 		require.Empty(b, f.failures)
 		f.awaitTrees(b, g.spans)

@@ -50,8 +50,14 @@ type fleet struct {
 
 func newFleet(tb testing.TB) *fleet {
 	tb.Helper()
+	return fleetOf(tb, "0.177.4/nested-v2", "0.177.4/nested-v1", "0.153.4/nested-v2", "0.177.4/repeated-call-id-v2", "0.177.4/slow-v2")
+}
+
+// fleetOf returns a fleet whose sessions replay the named captures in turn.
+func fleetOf(tb testing.TB, captures ...string) *fleet {
+	tb.Helper()
 	f := &fleet{agents: map[string]capture.Agent{}}
-	for _, name := range []string{"0.177.4/nested-v2", "0.177.4/nested-v1", "0.153.4/nested-v2", "0.177.4/repeated-call-id-v2", "0.177.4/slow-v2"} {
+	for _, name := range captures {
 		f.scripts = append(f.scripts, capture.Load(tb, name))
 	}
 	for session := range hosts * sessionsPerHost {
