@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
@@ -36,8 +37,8 @@ func (c *usageConnector) ConsumeLogs(ctx context.Context, logs plog.Logs) error 
 				if !ok || call.Warmup {
 					continue
 				}
-				series := newLabels(group.Resource(), record.Attributes(), call.Model)
-				series.tier, series.effort = call.Tier, call.Effort
+				series := newLabels(group.Resource(), record.Attributes(), call.Model.Name)
+				series.tier, series.effort = call.Model.Tier, call.Model.Effort
 				batch[series] = batch[series].plus(c.usageOf(call, timeOf(record)))
 			}
 		}
@@ -52,11 +53,12 @@ func timeOf(record plog.LogRecord) time.Time {
 	return time.Now()
 }
 
-func (c *usageConnector) usageOf(call codex.ModelCall, at time.Time) usage {
-	u := usage{input: call.Input, cached: call.Cached, cacheWrite: call.CacheWrite, output: call.Output, reasoning: call.Reasoning}
+func (c *usageConnector) usageOf(call event.Usage, at time.Time) usage {
+	tokens := call.Tokens
+	u := usage{input: tokens.Input, cached: tokens.Cached, cacheWrite: tokens.CacheWrite, output: tokens.Output, reasoning: tokens.Reasoning}
 	u.usd, u.priced = c.prices.Cost(price.Call{
-		Model: call.Model, Tier: call.Tier, At: at,
-		Input: call.Input, Cached: call.Cached, CacheWrite: call.CacheWrite, Output: call.Output,
+		Model: call.Model.Name, Tier: call.Model.Tier, At: at,
+		Input: tokens.Input, Cached: tokens.Cached, CacheWrite: tokens.CacheWrite, Output: tokens.Output,
 	})
 	if !u.priced {
 		u.unpriced = 1

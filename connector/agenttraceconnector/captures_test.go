@@ -13,9 +13,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
-	"github.com/spawnlink/otelcol-codex/internal/story"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
 )
@@ -61,8 +61,8 @@ func results(c capture.Capture) map[[2]string]int {
 		}
 	}
 	counts := map[[2]string]int{}
-	for _, event := range events.List {
-		if result, ok := event.(*story.Returned); ok {
+	for _, e := range events.List {
+		if result, ok := e.(*event.ToolResult); ok {
 			counts[[2]string{string(result.Agent), string(result.Tool.Call)}]++
 		}
 	}
@@ -70,7 +70,7 @@ func results(c capture.Capture) map[[2]string]int {
 }
 
 // requireOnce requires each call and token exactly once, with its own agent.
-func requireOnce(t *testing.T, c capture.Capture, spans told) {
+func requireOnce(t *testing.T, c capture.Capture, spans exported) {
 	t.Helper()
 	spans.requireSound(t)
 	for call, count := range results(c) {
@@ -89,9 +89,15 @@ func requireOnce(t *testing.T, c capture.Capture, spans told) {
 	}
 }
 
-func requireTruth(t *testing.T, c capture.Capture, spans told) {
+func requireTruth(t *testing.T, c capture.Capture, spans exported) {
 	t.Helper()
 	requireOnce(t, c, spans)
+	requireEdges(t, c, spans)
+	require.NotRegexp(t, "CANARY|/home/user", encode(t, spans))
+}
+
+func requireEdges(t *testing.T, c capture.Capture, spans exported) {
+	t.Helper()
 	for _, agent := range c.Truth.Agents {
 		if agent.Scope != "spawn" {
 			continue
@@ -108,10 +114,9 @@ func requireTruth(t *testing.T, c capture.Capture, spans told) {
 			require.Contains(t, []string{agent.ID, ""}, call.Get(stamp.KeyChild))
 		}
 	}
-	require.NotRegexp(t, "CANARY|/home/user", encode(t, spans))
 }
 
-func encode(t *testing.T, spans told) string {
+func encode(t *testing.T, spans exported) string {
 	t.Helper()
 	traces := ptrace.NewTraces()
 	for _, o := range spans {
@@ -124,14 +129,14 @@ func encode(t *testing.T, spans told) string {
 	return string(text)
 }
 
-func TestTheStoryOfFourAgentsIs21Spans(t *testing.T) {
-	replay(t, "0.177.4/nested-v2", func(t *testing.T, truth capture.Truth, spans told) {
+func TestFourAgentsGive21Spans(t *testing.T) {
+	replay(t, "0.177.4/nested-v2", func(t *testing.T, truth capture.Truth, spans exported) {
 		require.Len(t, spans, 21)
 		assert.Contains(t, spans.outline(), "invoke_agent /root > execute_tool spawn_agent > invoke_agent /root/a > "+
 			"execute_tool spawn_agent > invoke_agent /root/a/a1 > chat gpt-5.6-sol")
 		root := truth.Agent("root")
 		turn := spans.turn(root.Turns[0]).one(t)
-		assert.Equal(t, root.InputTokens, told{turn}.sum("codex.turn_usage.input_tokens"))
+		assert.Equal(t, root.InputTokens, exported{turn}.sum("codex.turn_usage.input_tokens"))
 		assert.Len(t, spans.with("session.id", root.ID).with("gen_ai.conversation.id", root.ID), 21)
 		assert.Len(t, spans.with("gen_ai.provider.name", "scripted"), len(spans.doing("chat")))
 
@@ -166,7 +171,7 @@ func TestFailuresHaveCausesAndNames(t *testing.T) {
 	}
 	outcomes := func(t *testing.T, name string, want map[string]string) {
 		t.Helper()
-		replay(t, name, func(t *testing.T, truth capture.Truth, spans told) {
+		replay(t, name, func(t *testing.T, truth capture.Truth, spans exported) {
 			for label, outcome := range want {
 				turn := spans.of(truth.Agent(label).ID).doing("invoke_agent").one(t)
 				assert.Equal(t, outcome, cause(turn), label)
@@ -184,18 +189,18 @@ func TestFailuresHaveCausesAndNames(t *testing.T) {
 	for name, want := range map[string]string{
 		"0.177.4/outlives-turn-v2": "nonzero_exit 3", "0.177.4/roles-v1": "spawn_refused", "0.177.4/hook-block-v2": "spawn_refused",
 	} {
-		replay(t, name, func(t *testing.T, _ capture.Truth, spans told) {
+		replay(t, name, func(t *testing.T, _ capture.Truth, spans exported) {
 			failed := slices.DeleteFunc(spans, func(o codextest.Output) bool { return o.Span.Status().Code() != ptrace.StatusCodeError })
 			assert.Equal(t, want, cause(failed.one(t)))
 		})
 	}
-	replay(t, "0.153.4/killed-v2", func(t *testing.T, truth capture.Truth, spans told) {
+	replay(t, "0.153.4/killed-v2", func(t *testing.T, truth capture.Truth, spans exported) {
 		assert.Equal(t, "incomplete", cause(spans.turn(truth.Agent("a").Turns[0]).one(t)))
 	})
 }
 
 func TestLaterTurnsGoUnderTheirCallAndLinkToTheSpawn(t *testing.T) {
-	replay(t, "0.177.4/followup-v2", func(t *testing.T, truth capture.Truth, spans told) {
+	replay(t, "0.177.4/followup-v2", func(t *testing.T, truth capture.Truth, spans exported) {
 		a := truth.Agent("a")
 		spawn := spans.with(stamp.KeyChild, a.ID).one(t)
 		for i, caller := range []string{"root", "b"} {
@@ -205,10 +210,10 @@ func TestLaterTurnsGoUnderTheirCallAndLinkToTheSpawn(t *testing.T) {
 			assert.Equal(t, spawn.Span.SpanID(), turn.Span.Links().At(0).SpanID())
 		}
 	})
-	replay(t, "0.177.4/killed-followup-v1", func(t *testing.T, truth capture.Truth, spans told) {
+	replay(t, "0.177.4/killed-followup-v1", func(t *testing.T, truth capture.Truth, spans exported) {
 		assert.Equal(t, "execute_tool send_input", spans.above(spans.turn(truth.Agent("a").Turns[1]).one(t)).one(t).Span.Name())
 	})
-	replay(t, "0.177.4/busy-followup-v2", func(t *testing.T, truth capture.Truth, spans told) {
+	replay(t, "0.177.4/busy-followup-v2", func(t *testing.T, truth capture.Truth, spans exported) {
 		turns := truth.Agent("a").Turns
 		assert.Equal(t, spans.turn(turns[0]).one(t).Span.ParentSpanID(), spans.turn(turns[1]).one(t).Span.ParentSpanID())
 	})
@@ -216,7 +221,7 @@ func TestLaterTurnsGoUnderTheirCallAndLinkToTheSpawn(t *testing.T) {
 
 func TestScriptedCallsGoUnderTheirScriptWhereAnIDSaysSo(t *testing.T) {
 	for release, parent := range map[string]string{"0.177.4": "execute_tool exec", "0.169.0": "execute_tool exec", "0.153.4": "invoke_agent /root/b"} {
-		replay(t, release+"/code-shell-v2", func(t *testing.T, truth capture.Truth, spans told) {
+		replay(t, release+"/code-shell-v2", func(t *testing.T, truth capture.Truth, spans exported) {
 			commands := spans.of(truth.Agent("b").ID).with("gen_ai.tool.name", "exec_command")
 			require.Len(t, commands, 4)
 			for _, command := range commands {
@@ -233,7 +238,7 @@ func TestReviewAndGuardianThreadsAppearWithNoSpawn(t *testing.T) {
 			r := start(t)
 			r.pace(c, func(int) {})
 			time.Sleep(time.Minute)
-			spans := r.told()
+			spans := r.exported()
 			turns := spans.with("codex.agent_type", role).doing("invoke_agent")
 			require.NotEmpty(t, turns)
 			for _, turn := range turns {
@@ -254,10 +259,10 @@ func TestALongTurnCanBeWatched(t *testing.T) {
 			var events codex.Events
 			events.ReadTraces(c.Requests[i].Traces)
 			if !ended {
-				toolsBeforeEnd = len(r.told().of(a1.ID).doing("execute_tool"))
+				toolsBeforeEnd = len(r.exported().of(a1.ID).doing("execute_tool"))
 			}
-			ended = ended || slices.ContainsFunc(events.List, func(e story.Event) bool {
-				turn, ok := e.(story.TurnEnded)
+			ended = ended || slices.ContainsFunc(events.List, func(e event.Event) bool {
+				turn, ok := e.(event.TurnSpan)
 				return ok && string(turn.Agent) == a1.ID
 			})
 		})
@@ -273,9 +278,9 @@ func TestAChildLeavesWhileTheSpansAboveItAreHeld(t *testing.T) {
 		r := start(t)
 		r.pace(c, func(int) {})
 		time.Sleep(settle)
-		turn := r.told().turn(child.Turns[0]).one(t)
+		turn := r.exported().turn(child.Turns[0]).one(t)
 		time.Sleep(turnTimeout)
-		spans := r.told()
+		spans := r.exported()
 		assert.Equal(t, child.SpawnCall, spans.above(turn).one(t).Get("gen_ai.tool.call.id"))
 		assert.Equal(t, turn.Span.TraceID(), spans.turn(c.Truth.Agent("p").Turns[0]).one(t).Span.TraceID())
 		requireTruth(t, c, spans)
@@ -284,7 +289,7 @@ func TestAChildLeavesWhileTheSpansAboveItAreHeld(t *testing.T) {
 }
 
 func TestContentIsJoinedByID(t *testing.T) {
-	replay(t, "0.177.4/content-v2", func(t *testing.T, truth capture.Truth, spans told) {
+	replay(t, "0.177.4/content-v2", func(t *testing.T, truth capture.Truth, spans exported) {
 		assert.JSONEq(t, `[{"role":"user","parts":[{"type":"text","content":"[[agent:root]] CANARY-prompt"}]}]`,
 			spans.turn(truth.Agent("root").Turns[0]).one(t).Get("gen_ai.input.messages"))
 		for _, agent := range truth.Agents {

@@ -10,9 +10,10 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 
+	"github.com/spawnlink/otelcol-codex/internal/agentspan"
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/outbox"
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/tenant"
-	"github.com/spawnlink/otelcol-codex/internal/story"
+	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
 // UserID is how user.id is made from Codex's login.
@@ -25,8 +26,8 @@ const (
 	UserIDEmail  UserID = "email"
 )
 
-// maxTurnTimeout keeps multiples of the timeout within a time.Duration.
-const maxTurnTimeout = 10 * 365 * 24 * time.Hour
+// maxTimeout keeps multiples of a timeout within a time.Duration.
+const maxTimeout = 10 * 365 * 24 * time.Hour
 
 // Config is the configuration of the agent_trace connector.
 type Config struct {
@@ -34,6 +35,10 @@ type Config struct {
 	Settle time.Duration `mapstructure:"settle"`
 	// TurnTimeout is the silence after which a session's open spans are closed.
 	TurnTimeout time.Duration `mapstructure:"turn_timeout"`
+	// InteractiveTimeout replaces TurnTimeout for a turn that may be waiting for a person.
+	InteractiveTimeout time.Duration `mapstructure:"interactive_timeout"`
+	// Prices overrides the built-in list prices, by model name.
+	Prices price.Overrides `mapstructure:"prices"`
 	// CaptureContent adds prompts, answers, tool arguments and tool results.
 	CaptureContent bool `mapstructure:"capture_content"`
 	// MaxContentChars is the length at which each of those is cut.
@@ -58,11 +63,12 @@ type Config struct {
 
 func createDefaultConfig() component.Config {
 	return &Config{
-		Settle:          10 * time.Second,
-		TurnTimeout:     15 * time.Minute,
-		MaxContentChars: 20_000,
-		UserID:          UserIDNone,
-		MaxHeldMiB:      64,
+		Settle:             10 * time.Second,
+		TurnTimeout:        15 * time.Minute,
+		InteractiveTimeout: 8 * time.Hour,
+		MaxContentChars:    20_000,
+		UserID:             UserIDNone,
+		MaxHeldMiB:         64,
 	}
 }
 
@@ -72,21 +78,26 @@ func (c *Config) Validate() error {
 	if c.Settle < 0 {
 		errs = append(errs, fmt.Errorf("settle must not be negative, and is %s", c.Settle))
 	}
-	if c.TurnTimeout <= 0 || c.TurnTimeout > maxTurnTimeout {
-		errs = append(errs, fmt.Errorf("turn_timeout must be positive and at most %s, not %s", maxTurnTimeout, c.TurnTimeout))
-	}
+	errs = append(errs, validateTimeout("turn_timeout", c.TurnTimeout), validateTimeout("interactive_timeout", c.InteractiveTimeout))
 	if c.MaxContentChars < 1 {
 		errs = append(errs, fmt.Errorf("max_content_chars must be positive, not %d", c.MaxContentChars))
 	}
 	if c.UserID != UserIDNone && c.UserID != UserIDHashed && c.UserID != UserIDEmail {
 		errs = append(errs, fmt.Errorf("user_id must be %q, %q or %q, not %q", UserIDNone, UserIDHashed, UserIDEmail, c.UserID))
 	}
-	if _, valid := story.ParseParent(c.Traceparent); c.FailOnError && c.Traceparent != "" && !valid {
+	if _, valid := agentspan.ParseParent(c.Traceparent); c.FailOnError && c.Traceparent != "" && !valid {
 		errs = append(errs, fmt.Errorf("traceparent %q is not a W3C traceparent such as 00-TRACEID-SPANID-01", c.Traceparent))
 	}
 	errs = append(errs, outbox.ValidateMaxHeld(c.MaxHeldMiB))
 	errs = append(errs, tenant.Keys(c.MetadataKeys).Validate())
 	return errors.Join(errs...)
+}
+
+func validateTimeout(key string, timeout time.Duration) error {
+	if timeout <= 0 || timeout > maxTimeout {
+		return fmt.Errorf("%s must be positive and at most %s, not %s", key, maxTimeout, timeout)
+	}
+	return nil
 }
 
 // fromEmail returns nil for UserIDNone.

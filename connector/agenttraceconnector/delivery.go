@@ -7,9 +7,10 @@ import (
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/spawnlink/otelcol-codex/internal/agentspan"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/journal"
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/tenant"
-	"github.com/spawnlink/otelcol-codex/internal/story"
 )
 
 const (
@@ -22,28 +23,30 @@ const (
 // delivery is agent spans in the outbox. It holds them encoded, which is small,
 // is what storage takes, and gives each attempt a fresh copy.
 type delivery struct {
-	narrator *narrator
-	tenant   lineage.Tenant
-	key      string
-	payload  []byte
-	spans    int
+	connector *traceConnector
+	tenant    lineage.Tenant
+	key       string
+	payload   []byte
+	spans     int
 }
 
-// pack encodes spans and stages them, under the lock.
-func (n *narrator) pack(who lineage.Tenant, spans []story.Span) (deliveries []*delivery) {
-	n.countSpans(spans)
+// pack encodes spans and adds them to an edit, under the lock.
+func (c *traceConnector) pack(edit *journal.Edit, who lineage.Tenant, spans []agentspan.Span) (deliveries []*delivery) {
+	c.countSpans(spans)
 	for len(spans) > 0 {
 		count := 0
 		for size := 0; count < len(spans) && size < maxDeliveryBytes; count++ {
 			size += spanBytes + len(spans[count].Resource) + len(spans[count].Content.Input) + len(spans[count].Content.Output)
 		}
-		if payload, err := new(ptrace.ProtoMarshaler).MarshalTraces(toTraces(spans[:count])); err != nil {
-			n.countLoss(count, err)
+		if payload, err := new(ptrace.ProtoMarshaler).MarshalTraces(toTraces(spans[:count], c.prices)); err != nil {
+			c.countLoss(count, err)
 		} else {
-			n.lastDelivery++
-			d := &delivery{narrator: n, tenant: who, key: deliveryKey(who, n.lastDelivery), payload: payload, spans: count}
-			n.journal.Put(d.key, slices.Clip(payload))
-			n.leavingBytes += int64(len(payload))
+			c.lastDelivery++
+			d := &delivery{connector: c, tenant: who, key: deliveryKey(who, c.lastDelivery), payload: payload, spans: count}
+			if c.journal != nil {
+				edit.Put(d.key, slices.Clip(payload))
+			}
+			c.leavingBytes += int64(len(payload))
 			deliveries = append(deliveries, d)
 		}
 		spans = spans[count:]
@@ -57,17 +60,17 @@ func (d *delivery) Send(ctx context.Context) error {
 	if err != nil {
 		return consumererror.NewPermanent(err)
 	}
-	return d.narrator.next.ConsumeTraces(tenant.Context(ctx, d.tenant), traces)
+	return d.connector.next.ConsumeTraces(tenant.Context(ctx, d.tenant), traces)
 }
 
 // Finish frees the spans' room, and their stored copy.
 func (d *delivery) Finish(refusal error) {
-	n := d.narrator
+	c := d.connector
 	if refusal != nil {
-		n.countLoss(d.spans, refusal)
+		c.countLoss(d.spans, refusal)
 	}
-	n.journal.Delete(d.key)
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.leavingBytes -= int64(len(d.payload))
+	c.journal.Delete(d.key)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.leavingBytes -= int64(len(d.payload))
 }

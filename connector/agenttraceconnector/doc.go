@@ -3,7 +3,7 @@
 // Package agenttraceconnector turns Codex's logs and spans, once spawn_link has
 // stamped them, into a few readable spans that are nested by parent ID.
 //
-// A batch only adds events to its tenant's story. A ticker asks the stories
-// for the spans that are ready, stores them, and leaves them to an outbox, so
-// the next consumer never delays a batch until memory is full.
+// Each tenant has an agentspan.Assembler. A batch adds events to it, and each
+// batch and each tick takes the spans that are ready, stores them, and leaves
+// them to an outbox. So the next consumer delays no batch until memory is full.
 package agenttraceconnector

@@ -24,7 +24,7 @@ func NewFactory() connector.Factory {
 }
 
 type factory struct {
-	narrators shared.Registry[*narrator]
+	connectors shared.Registry[*traceConnector]
 }
 
 func (f *factory) createLogs(_ context.Context, set connector.Settings, config component.Config, next consumer.Traces) (connector.Logs, error) {
@@ -37,15 +37,15 @@ func (f *factory) createTraces(_ context.Context, set connector.Settings, config
 
 // create keeps the first next consumer: both lead to the same pipelines.
 func (f *factory) create(set connector.Settings, config component.Config, signal pipeline.Signal, next consumer.Traces) (inlet, error) {
-	share, err := f.narrators.Join(set.ID, config, signal, func(status *health.Status) (*narrator, error) {
-		return newNarrator(set, config.(*Config), status, next)
+	share, err := f.connectors.Join(set.ID, config, signal, func(status *health.Status) (*traceConnector, error) {
+		return newConnector(set, config.(*Config), status, next)
 	})
 	return inlet{share}, err
 }
 
 // inlet is the connector for one input signal.
 type inlet struct {
-	*shared.Share[*narrator]
+	*shared.Share[*traceConnector]
 }
 
 func (inlet) Capabilities() consumer.Capabilities { return consumer.Capabilities{MutatesData: false} }

@@ -27,7 +27,7 @@ import (
 )
 
 const (
-	settle      = 10*time.Second + tick
+	settle      = 10 * time.Second
 	turnTimeout = 15*time.Minute + tick
 )
 
@@ -131,19 +131,19 @@ func (r *rig) pace(c capture.Capture, after func(i int)) {
 	}
 }
 
-// told is some agent spans.
-type told []codextest.Output
+// exported is some agent spans.
+type exported []codextest.Output
 
-func (r *rig) told() told {
+func (r *rig) exported() exported {
 	synctest.Wait()
 	return r.backend.Outputs()
 }
 
 // finish shuts down and returns every span.
-func (r *rig) finish() told {
+func (r *rig) finish() exported {
 	r.t.Helper()
 	require.NoError(r.t, r.stop())
-	return r.told()
+	return r.exported()
 }
 
 func (r *rig) metric(name string, label ...string) int64 {
@@ -151,30 +151,34 @@ func (r *rig) metric(name string, label ...string) int64 {
 	return codextest.Metric(r.telemetry, "otelcol_connector_agent_trace_"+name, label...)
 }
 
-func (spans told) with(key, value string) told {
+func (spans exported) with(key, value string) exported {
 	return slices.DeleteFunc(slices.Clone(spans), func(o codextest.Output) bool { return o.Get(key) != value })
 }
 
-func (spans told) of(agent string) told { return spans.with(stamp.KeyAgent, agent) }
+func (spans exported) of(agent string) exported { return spans.with(stamp.KeyAgent, agent) }
 
-func (spans told) doing(operation string) told { return spans.with("gen_ai.operation.name", operation) }
+func (spans exported) doing(operation string) exported {
+	return spans.with("gen_ai.operation.name", operation)
+}
 
-func (spans told) turn(id string) told { return spans.doing("invoke_agent").with("codex.turn_id", id) }
+func (spans exported) turn(id string) exported {
+	return spans.doing("invoke_agent").with("codex.turn_id", id)
+}
 
-func (spans told) one(tb testing.TB) codextest.Output {
+func (spans exported) one(tb testing.TB) codextest.Output {
 	tb.Helper()
-	require.Len(tb, spans, 1)
+	require.Len(tb, spans.outline(), 1)
 	return spans[0]
 }
 
 // above returns the parent of a span, in its own trace.
-func (spans told) above(child codextest.Output) told {
+func (spans exported) above(child codextest.Output) exported {
 	return slices.DeleteFunc(slices.Clone(spans), func(o codextest.Output) bool {
 		return o.Span.TraceID() != child.Span.TraceID() || o.Span.SpanID() != child.Span.ParentSpanID()
 	})
 }
 
-func (spans told) sum(key string) (total int64) {
+func (spans exported) sum(key string) (total int64) {
 	for _, o := range spans {
 		n, _ := strconv.ParseInt(o.Get(key), 10, 64)
 		total += n
@@ -183,7 +187,7 @@ func (spans told) sum(key string) (total int64) {
 }
 
 // outline lists each span's name with those of its ancestors, sorted.
-func (spans told) outline() (paths []string) {
+func (spans exported) outline() (paths []string) {
 	for _, o := range spans {
 		path := o.Span.Name()
 		for above, depth := spans.above(o), 0; len(above) == 1 && depth < 64; above, depth = spans.above(above[0]), depth+1 {
@@ -197,7 +201,7 @@ func (spans told) outline() (paths []string) {
 
 // requireSound requires unique IDs, and that every span leads up to the top of
 // its trace or to a launcher's span.
-func (spans told) requireSound(tb testing.TB) {
+func (spans exported) requireSound(tb testing.TB) {
 	tb.Helper()
 	seen := map[pcommon.SpanID]bool{}
 	for _, o := range spans {
@@ -211,9 +215,19 @@ func (spans told) requireSound(tb testing.TB) {
 			top = spans.above(top)[0]
 		}
 		require.Equal(tb, "invoke_agent", top.Get("gen_ai.operation.name"), "the parent of %s never left", top.Span.Name())
-		require.True(tb, top.Span.ParentSpanID().IsEmpty() || top.Get("session.id") == "", "the parent of %s never left", top.Span.Name())
+		parent := top.Span.ParentSpanID()
+		require.True(tb, parent.IsEmpty() || slices.Contains(launchers, parent.String()), "the parent of %s never left", top.Span.Name())
 	}
 }
+
+// launchers are the IDs of all the application spans in captures and tests. Any other missing parent is an orphan's.
+var launchers = func() []string {
+	ids := []string{"00f067aa0ba902b7", "b7ad6b7169203331", "5d2c81f3a09be647"}
+	for _, word := range []string{"app", "request", "resource", "hook", "setting", "environment", "first", "second", "third"} {
+		ids = append(ids, codextest.SpanID(word).String())
+	}
+	return ids
+}()
 
 func bubble(t *testing.T, name string, test func(*testing.T)) {
 	t.Helper()
@@ -221,7 +235,7 @@ func bubble(t *testing.T, name string, test func(*testing.T)) {
 }
 
 // replay runs a test on all the spans of a capture.
-func replay(t *testing.T, name string, test func(*testing.T, capture.Truth, told), options ...option) {
+func replay(t *testing.T, name string, test func(*testing.T, capture.Truth, exported), options ...option) {
 	t.Helper()
 	c := capture.Shared(t, name)
 	bubble(t, name, func(t *testing.T) {

@@ -48,11 +48,11 @@ func TestHeldSpansOfASessionThatOverflowHasForgottenAddNothing(t *testing.T) {
 		last := slices.IndexFunc(newestFirst, func(q capture.Request) bool { return !q.IsLogs() })
 		lateSpans := newestFirst[last]
 		r.sendRequests(capture.Reversed(slices.Delete(newestFirst, last, last+1))...)
-		for i := range 60 {
+		for i := range 200 {
 			time.Sleep(time.Second)
 			r.sendRequests(collectortest.Fresh(filler, i).Requests...)
 		}
-		require.NotEmpty(t, r.told().of(held.Truth.Agent("root").ID).turn(""))
+		require.NotEmpty(t, r.exported().of(held.Truth.Agent("root").ID).doing("invoke_agent"))
 		r.sendRequests(lateSpans)
 		requireTruth(t, held, r.finish())
 	})
@@ -60,7 +60,7 @@ func TestHeldSpansOfASessionThatOverflowHasForgottenAddNothing(t *testing.T) {
 
 // visit sends requests to a rig with stored state, lets their sessions close,
 // and returns every span so far once those sessions are old enough to be forgotten.
-func visit(t *testing.T, storage option, requests ...capture.Request) told {
+func visit(t *testing.T, storage option, requests ...capture.Request) exported {
 	t.Helper()
 	r := start(t, storage, func(s *setup) { s.TurnTimeout = 40 * time.Second })
 	time.Sleep(time.Second)
@@ -71,7 +71,7 @@ func visit(t *testing.T, storage option, requests ...capture.Request) told {
 	return spans
 }
 
-func TestASessionThatIsForgottenAtAnyPointStillTellsEverythingOnce(t *testing.T) {
+func TestASessionThatIsForgottenAtAnyPointStillExportsEverythingOnce(t *testing.T) {
 	for _, name := range []string{
 		"0.153.4/nested-v1", "0.153.4/traces-only-v2", "0.153.4/repeated-call-id-v1", "0.169.0/code-shell-v2",
 		"0.177.4/app-server-v2", "0.177.4/compact-v2", "0.177.4/mcp-held-v2", "0.177.4/steer-v2",
@@ -99,26 +99,25 @@ func TestHooksThatComeAfterTheirSessionIsForgottenAddNothing(t *testing.T) {
 	}
 }
 
-func TestAForgottenChildKeepsItsNameAndItsLinkToTheSpawn(t *testing.T) {
+func TestAChildKeepsItsNameAndItsSpawnAfterADay(t *testing.T) {
 	c := capture.Shared(t, "0.177.4/nested-v2")
 	synctest.Test(t, func(t *testing.T) {
 		storage, child := stored(), c.Truth.Agent("a").ID
 		spawn := visit(t, storage, c.Requests...).with(stamp.KeyChild, child).one(t).Span
 		later := visit(t, storage, codextest.Requests(codextest.Turn(child, "later", ""))...).turn("later").one(t).Span
 		assert.Equal(t, "invoke_agent /root/a", later.Name())
-		require.Equal(t, 1, later.Links().Len())
-		assert.Equal(t, spawn.SpanID(), later.Links().At(0).SpanID())
+		assert.Equal(t, spawn.SpanID(), later.ParentSpanID())
 	})
 }
 
 func TestAResultThatComesAfterItsTurnWasInterruptedIsNotASecondCall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t)
-		r.send(codextest.Root("root"), codextest.Turn("root", "t", ""),
+		r.send(codextest.Root("root"), codextest.Span("session_task.turn", "t", "", "thread.id", "root", "turn.id", "t"),
 			codextest.Span("turn/interrupt", "stop", "", "rpc.method", "turn/interrupt", "turn.id", "t"),
 			codextest.Span("exec_command", "tool", "", "tool_name", "exec_command", "call_id", "call", "aborted", "false", "turn.id", "t"))
 		time.Sleep(2 * settle)
-		require.Equal(t, "tool_aborted", r.told().doing("execute_tool").one(t).Get("error.type"))
+		require.Equal(t, "tool_aborted", r.exported().doing("execute_tool").one(t).Get("error.type"))
 		r.send(codextest.Log("codex.tool_result", "root", "tool_name", "exec_command", "call_id", "call").In("result"))
 		assert.Len(t, r.finish().doing("execute_tool"), 1)
 	})

@@ -21,9 +21,9 @@ attributes:
   reason:
     description: >-
       `unknown_shape`, a span that no known Codex release sends; `no_agent`, a model call whose agent no record named;
-      `unsampled`, a turn under an unsampled parent; `already_told`, a model call that logs or a sum have stood in for.
+      `unsampled`, a turn under an unsampled parent.
     type: string
-    enum: [unknown_shape, no_agent, unsampled, already_told]
+    enum: [unknown_shape, no_agent, unsampled]
 
 telemetry:
   metrics:
@@ -42,14 +42,14 @@ telemetry:
     connector_agent_trace_open_sessions:
       enabled: true
       stability: alpha
-      description: Sessions that have not been closed.
+      description: Sessions with work that has not left.
       unit: "{session}"
       gauge: {value_type: int, async: true}
     connector_agent_trace_overflows:
       enabled: true
       stability: alpha
-      description: Times that max_held_mib made sessions close, or be forgotten, early.
-      unit: "{time}"
+      description: Sessions whose open work left early because max_held_mib was reached.
+      unit: "{session}"
       sum: {value_type: int, monotonic: true}
     connector_agent_trace_refused_spans:
       enabled: true
@@ -77,4 +77,10 @@ telemetry:
       description: Damaged entries and failed operations in storage.
       unit: "{error}"
       attributes: [fault]
+      sum: {value_type: int, monotonic: true}
+    connector_agent_trace_turn_conflicts:
+      enabled: true
+      stability: alpha
+      description: Turns whose ID another agent's turn has too.
+      unit: "{turn}"
       sum: {value_type: int, monotonic: true}

@@ -42,7 +42,13 @@ func (u run) records() []codextest.Record {
 		codextest.ResultSpan(result, spawn, "tool "+u.turn),
 		codextest.Turn(child, "turn of "+child, spawn),
 	}
-	records[3].End = pcommon.Timestamp(1e9 + len(u.turn))
+	// A longer name makes a later turn, and the logs are written within it.
+	for i := range records {
+		r, began := &records[i], pcommon.Timestamp(len(u.turn))*10e9
+		if r.Start, r.End = began, began+2e9; r.Name == "" {
+			r.End = began + 1e9
+		}
+	}
 	resource := codextest.Attributes{"codex.traceparent": u.resource, "codex.trace_seed": u.seed, "team": "payments"}
 	if u.transport != "" {
 		resource["service.name"] = "codex-app-server"
@@ -65,7 +71,7 @@ func failOnError(s *setup) { s.FailOnError = true }
 func withEmail(s *setup) { s.UserID = UserIDEmail }
 
 // requireUnder requires that a run's four spans are in the trace of a launcher's span, and claim nothing.
-func requireUnder(t *testing.T, spans told, turn, parent string) {
+func requireUnder(t *testing.T, spans exported, turn, parent string) {
 	t.Helper()
 	spans.requireSound(t)
 	assert.Equal(t, codextest.SpanID(parent), spans.turn(turn).one(t).Span.ParentSpanID())
@@ -122,6 +128,10 @@ func TestWithNoParentTheTurnIsARootInCodexsTrace(t *testing.T) {
 	}
 }
 
+func seededTrace(seed string, turn int) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s:%d", seed, turn)))[:32]
+}
+
 func TestASeedCountsRootTurnsAcrossRestarts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		disk := codextest.NewDisk(nil)
@@ -131,7 +141,7 @@ func TestASeedCountsRootTurnsAcrossRestarts(t *testing.T) {
 			time.Sleep(settle)
 			spans := r.finish()
 			require.Len(t, spans, 4)
-			want := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "job-7:%d", n+1)))[:32]
+			want := seededTrace("job-7", n+1)
 			for _, o := range spans {
 				assert.Equal(t, want, o.Span.TraceID().String())
 			}
@@ -172,7 +182,7 @@ func TestNothingLeavesUnderAnUnsampledParent(t *testing.T) {
 		r := start(t)
 		r.send(run{turn: "t", resource: codextest.Traceparent("app", "app", false)}.records()...)
 		time.Sleep(turnTimeout)
-		assert.Empty(t, r.told())
+		assert.Empty(t, r.exported())
 		assert.Positive(t, r.metric("skipped", "reason", "unsampled"))
 		r.send(run{turn: "tt", resource: sampled("app")}.records()...)
 		assert.Len(t, r.finish(), 4, "the session's next turn is sampled")
@@ -211,9 +221,9 @@ func TestCapturedRequestsKeepTheirOwnParents(t *testing.T) {
 		"0.177.4/steer-v2":           {"root": {first, ""}},
 		"0.177.4/traceparent-v2":     {"root": {first}},
 		"0.177.4/resource-parent-v2": {"root": {first}},
-		"0.177.4/tui-daemon-v2":      {"p": {first}, "r": {second}},
+		"0.177.4/tui-daemon-v2":      {"p": {""}, "r": {second}},
 	} {
-		replay(t, name, func(t *testing.T, truth capture.Truth, spans told) {
+		replay(t, name, func(t *testing.T, truth capture.Truth, spans exported) {
 			for label, parents := range want {
 				for i, parent := range parents {
 					assert.Equal(t, parent, spans.turn(truth.Agent(label).Turns[i]).one(t).Span.ParentSpanID().String())
@@ -261,20 +271,18 @@ func TestAnUnsampledTurnTakesNothingFromASampledOne(t *testing.T) {
 	})
 }
 
-func TestUsageThatCouldBeEitherRequestsGoesUnderNeither(t *testing.T) {
+func TestUsageGoesToTheTurnInWhichItWasLogged(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t)
-		for _, u := range []run{{turn: "t", transport: "stdio", parent: "first"}, {turn: "tt", transport: "stdio", parent: "second"}} {
-			r.send(slices.DeleteFunc(u.records(), func(r codextest.Record) bool { return r.Span == u.turn })...)
-			phase := codextest.Span("codex.sampling", "phase "+u.turn, "", "conversation.id", "root", "turn.id", u.turn)
-			phase.Trace = u.parent
-			r.send(phase)
+		for _, u := range []run{{turn: "tt", transport: "stdio", parent: "second"}, {turn: "t", transport: "stdio", parent: "first"}} {
+			r.send(u.records()...)
 		}
-		chats := r.finish().doing("chat")
-		require.Len(t, chats, 2)
-		for _, chat := range chats {
-			assert.NotContains(t, []pcommon.TraceID{codextest.TraceID("first"), codextest.TraceID("second")}, chat.Span.TraceID())
-		}
+		r.send(usage("100", 15e9))
+		spans := r.finish()
+		assert.Equal(t, codextest.TraceID("first"), spans.doing("chat").with("codex.turn_id", "t").one(t).Span.TraceID())
+		assert.Equal(t, codextest.TraceID("second"), spans.doing("chat").with("codex.turn_id", "tt").one(t).Span.TraceID())
+		between := spans.with("gen_ai.usage.input_tokens", "100").one(t)
+		assert.NotContains(t, []pcommon.TraceID{codextest.TraceID("first"), codextest.TraceID("second")}, between.Span.TraceID())
 	})
 }
 
@@ -305,7 +313,7 @@ func TestATurnWhoseRequestIsLostLeavesAfterSettle(t *testing.T) {
 		r := start(t)
 		r.send(slices.DeleteFunc(run{turn: "t"}.records(), func(r codextest.Record) bool { return r.Name == "turn/start" })...)
 		time.Sleep(settle)
-		assert.Len(t, r.told(), 4)
+		assert.Len(t, r.exported(), 4)
 	})
 }
 

@@ -8,42 +8,46 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/otel/attribute"
+	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/spawnlink/otelcol-codex/connector/agenttraceconnector/internal/metadata"
+	"github.com/spawnlink/otelcol-codex/internal/agentspan"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/price"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
-	"github.com/spawnlink/otelcol-codex/internal/story"
 )
 
 const sampledFlag = 1
 
 // marshalResource encodes a resource, less any one agent's lineage, as an OTLP
 // request with no spans.
-func marshalResource(resource pcommon.Resource) []byte {
+func marshalResource(resource pcommon.Resource) string {
 	traces := ptrace.NewTraces()
 	kept := traces.ResourceSpans().AppendEmpty().Resource()
 	resource.CopyTo(kept)
 	stamp.Strip(kept.Attributes())
 	encoded, _ := new(ptrace.ProtoMarshaler).MarshalTraces(traces) // on an error, spans have an empty resource
-	return encoded
+	return string(encoded)
 }
 
-func toTraces(spans []story.Span) ptrace.Traces {
+func toTraces(spans []agentspan.Span, prices price.Table) ptrace.Traces {
 	traces := ptrace.NewTraces()
 	groups := map[string]ptrace.SpanSlice{}
 	for i := range spans {
-		group, ok := groups[string(spans[i].Resource)]
+		group, ok := groups[spans[i].Resource]
 		if !ok {
 			group = addGroup(traces, spans[i].Resource)
-			groups[string(spans[i].Resource)] = group
+			groups[spans[i].Resource] = group
 		}
-		writeSpan(group.AppendEmpty(), &spans[i])
+		writeSpan(group.AppendEmpty(), &spans[i], prices)
 	}
 	return traces
 }
 
-func addGroup(traces ptrace.Traces, resource []byte) ptrace.SpanSlice {
+func addGroup(traces ptrace.Traces, resource string) ptrace.SpanSlice {
 	group := traces.ResourceSpans().AppendEmpty()
-	if kept, err := new(ptrace.ProtoUnmarshaler).UnmarshalTraces(resource); err == nil && kept.ResourceSpans().Len() == 1 {
+	if kept, err := new(ptrace.ProtoUnmarshaler).UnmarshalTraces([]byte(resource)); err == nil && kept.ResourceSpans().Len() == 1 {
 		kept.ResourceSpans().At(0).Resource().MoveTo(group.Resource())
 	}
 	scope := group.ScopeSpans().AppendEmpty()
@@ -51,89 +55,128 @@ func addGroup(traces ptrace.Traces, resource []byte) ptrace.SpanSlice {
 	return scope.Spans()
 }
 
-func writeSpan(to ptrace.Span, from *story.Span) {
+func putText[T ~string](to ptrace.Span, key attribute.Key, text T) {
+	stamp.PutText(to.Attributes(), string(key), text)
+}
+
+func putInt(to ptrace.Span, key attribute.Key, n int64) { to.Attributes().PutInt(string(key), n) }
+
+func writeSpan(to ptrace.Span, from *agentspan.Span, prices price.Table) {
 	to.SetTraceID(pcommon.TraceID(from.Trace))
 	to.SetSpanID(pcommon.SpanID(from.ID))
 	to.SetParentSpanID(pcommon.SpanID(from.Parent))
 	to.SetFlags(sampledFlag)
 	to.SetKind(ptrace.SpanKindInternal)
 	// A hook's record may have no time at all.
-	start := pcommon.Timestamp(cmp.Or(from.Start, from.End, story.Time(time.Now().UnixNano())))
+	start := pcommon.Timestamp(cmp.Or(from.Start, from.End, event.Time(time.Now().UnixNano())))
 	to.SetStartTimestamp(start)
 	to.SetEndTimestamp(max(start, pcommon.Timestamp(from.End)))
 
-	attributes := to.Attributes()
-	subject := cmp.Or(from.Name, from.Role, string(from.Agent.Agent))
-	writeAgent(attributes, from, subject)
+	subject := writeAgent(to, from)
 	switch from.Operation {
-	case story.InvokeAgent:
+	case agentspan.InvokeAgent:
 		writeTurn(to, from)
-	case story.Chat:
-		subject = from.Model
-		to.SetKind(ptrace.SpanKindClient)
-		// Backends take any span with a model or with usage for a model call.
-		stamp.PutText(attributes, "gen_ai.request.model", from.Model)
-		stamp.PutText(attributes, "gen_ai.provider.name", from.Provider)
-		writeTokens(attributes, from.Tokens, "gen_ai.usage.", "cache_read.input_tokens", "reasoning.output_tokens")
-	case story.ExecuteTool:
+	case agentspan.Chat:
+		subject = from.Model.Name
+		writeChat(to, from, prices)
+	case agentspan.ExecuteTool:
 		subject = from.Tool.Name
-		stamp.PutText(attributes, "gen_ai.tool.name", from.Tool.Name)
-		stamp.PutText(attributes, "gen_ai.tool.call.id", from.Tool.Call)
-		stamp.PutText(attributes, "gen_ai.tool.call.arguments", from.Content.Input)
-		stamp.PutText(attributes, "gen_ai.tool.call.result", from.Content.Output)
-		from.Spawn.Write(attributes)
+		writeTool(to, from)
 	}
 	to.SetName(strings.TrimSpace(string(from.Operation) + " " + subject))
 	writeCause(to, from.Cause)
 }
 
-func writeAgent(to pcommon.Map, from *story.Span, name string) {
-	stamp.PutText(to, "gen_ai.operation.name", from.Operation)
-	stamp.PutText(to, "gen_ai.agent.name", name)
-	stamp.PutText(to, "gen_ai.agent.id", from.Agent.Agent)
-	from.Agent.Write(to)
-	stamp.PutText(to, "codex.agent_type", from.Role)
-	stamp.PutText(to, "codex.turn_id", from.Turn)
+// writeAgent returns the agent's name.
+func writeAgent(to ptrace.Span, from *agentspan.Span) string {
+	kind := cmp.Or(string(from.Traits.Side), from.Traits.Role)
+	name := cmp.Or(from.Traits.Name, kind, string(from.Agent.Agent))
+	putText(to, semconv.GenAIOperationNameKey, from.Operation)
+	putText(to, semconv.GenAIAgentNameKey, name)
+	putText(to, semconv.GenAIAgentIDKey, from.Agent.Agent)
+	from.Agent.Write(to.Attributes())
+	putText(to, "codex.agent_type", kind)
+	putText(to, "codex.turn_id", from.Turn)
 	if from.Session != "" {
-		stamp.PutText(to, "session.id", from.Session)
-		stamp.PutText(to, "gen_ai.conversation.id", from.Session)
-		stamp.PutText(to, "user.id", from.User)
+		putText(to, semconv.SessionIDKey, from.Session)
+		putText(to, semconv.GenAIConversationIDKey, from.Session)
+		putText(to, semconv.UserIDKey, from.Traits.User)
 	}
+	return name
 }
 
-func writeTurn(to ptrace.Span, from *story.Span) {
-	attributes := to.Attributes()
-	stamp.PutText(attributes, "codex.model", from.Model)
-	stamp.PutText(attributes, "codex.turn_outcome", from.Outcome)
-	writeTokens(attributes, from.Tokens, "codex.turn_usage.", "cached_input_tokens", "reasoning_output_tokens")
-	stamp.PutText(attributes, "gen_ai.input.messages", messages(message{Role: "user"}, from.Content.Input))
-	stamp.PutText(attributes, "gen_ai.output.messages", messages(message{Role: "assistant", FinishReason: "stop"}, from.Content.Output))
+// writeTurn uses keys of our own for the model and the usage, since backends
+// take any span with the conventions' for a model call, and add its usage up.
+func writeTurn(to ptrace.Span, from *agentspan.Span) {
+	putText(to, "codex.model", from.Model.Name)
+	putText(to, "codex.turn_outcome", from.Outcome)
+	if tokens := from.Tokens; tokens.Known() {
+		putInt(to, "codex.turn_usage.input_tokens", tokens.Input)
+		putInt(to, "codex.turn_usage.cached_input_tokens", tokens.Cached)
+		putInt(to, "codex.turn_usage.cache_write_input_tokens", tokens.CacheWrite)
+		putInt(to, "codex.turn_usage.output_tokens", tokens.Output)
+		putInt(to, "codex.turn_usage.reasoning_output_tokens", tokens.Reasoning)
+	}
+	putText(to, semconv.GenAIInputMessagesKey, messages(message{Role: "user"}, from.Content.Input))
+	putText(to, semconv.GenAIOutputMessagesKey, messages(message{Role: "assistant", FinishReason: "stop"}, from.Content.Output))
 	if !from.Link.IsZero() {
 		stamp.Link(to, from.Link)
 	}
 }
 
-func writeTokens(to pcommon.Map, tokens *story.Tokens, prefix, cached, reasoning string) {
-	if tokens != nil {
-		to.PutInt(prefix+"input_tokens", tokens.Input)
-		to.PutInt(prefix+cached, tokens.Cached)
-		to.PutInt(prefix+"output_tokens", tokens.Output)
-		to.PutInt(prefix+reasoning, tokens.Reasoning)
+func writeChat(to ptrace.Span, from *agentspan.Span, prices price.Table) {
+	to.SetKind(ptrace.SpanKindClient)
+	putText(to, semconv.GenAIRequestModelKey, from.Model.Name)
+	putText(to, semconv.GenAIProviderNameKey, from.Traits.Provider)
+	putText(to, "gen_ai.request.service_tier", from.Model.Tier)
+	putText(to, "gen_ai.request.reasoning.level", from.Model.Effort)
+	tokens := from.Tokens
+	if !tokens.Known() {
+		return
+	}
+	putInt(to, semconv.GenAIUsageInputTokensKey, tokens.Input)
+	putInt(to, semconv.GenAIUsageCacheReadInputTokensKey, tokens.Cached)
+	putInt(to, semconv.GenAIUsageCacheCreationInputTokensKey, tokens.CacheWrite)
+	putInt(to, semconv.GenAIUsageOutputTokensKey, tokens.Output)
+	putInt(to, semconv.GenAIUsageReasoningOutputTokensKey, tokens.Reasoning)
+	call := price.Call{
+		Model: from.Model.Name, Tier: from.Model.Tier, At: to.EndTimestamp().AsTime(),
+		Input: tokens.Input, Cached: tokens.Cached, CacheWrite: tokens.CacheWrite, Output: tokens.Output,
+	}
+	if usd, priced := prices.Cost(call); priced {
+		to.Attributes().PutDouble("codex.cost_usd", usd)
 	}
 }
 
-func writeCause(to ptrace.Span, cause story.Cause) {
+func writeTool(to ptrace.Span, from *agentspan.Span) {
+	putText(to, semconv.GenAIToolNameKey, from.Tool.Name)
+	putText(to, semconv.GenAIToolCallIDKey, from.Tool.Call)
+	putText(to, semconv.GenAIToolCallArgumentsKey, from.Content.Input)
+	putText(to, semconv.GenAIToolCallResultKey, from.Content.Output)
+	from.Spawn.Write(to.Attributes())
+	if approval := from.Approval; approval.Verdict != "" {
+		putText(to, "codex.approval.decision", approval.Verdict)
+		putText(to, "codex.approval.by", approval.By)
+		putInt(to, "codex.approval.wait_ms", approval.Wait.Milliseconds())
+	}
+	if from.TimedOut != nil {
+		to.Attributes().PutBool("codex.wait.timed_out", *from.TimedOut)
+	}
+}
+
+func writeCause(to ptrace.Span, cause event.Cause) {
 	if cause.Type == "" {
 		return
 	}
 	to.Status().SetCode(ptrace.StatusCodeError)
 	to.Status().SetMessage(string(cause.Type))
-	stamp.PutText(to.Attributes(), "error.type", cause.Type)
+	putText(to, semconv.ErrorTypeKey, cause.Type)
+	putText(to, "codex.spawn_refusal", cause.Refusal)
 	if cause.HTTPStatus != 0 {
-		to.Attributes().PutInt("http.response.status_code", cause.HTTPStatus)
+		putInt(to, semconv.HTTPResponseStatusCodeKey, cause.HTTPStatus)
 	}
 	if cause.ExitCode != 0 {
-		to.Attributes().PutInt("process.exit.code", cause.ExitCode)
+		putInt(to, semconv.ProcessExitCodeKey, cause.ExitCode)
 	}
 }
 

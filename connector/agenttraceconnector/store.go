@@ -13,14 +13,14 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.uber.org/zap"
 
+	"github.com/spawnlink/otelcol-codex/internal/agentspan"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/journal"
-	"github.com/spawnlink/otelcol-codex/internal/story"
 )
 
 // The stored format is described in docs/architecture.md.
 const (
-	formatVersion = 1
+	formatVersion = 2
 	// tenantEnd cannot occur in a tenant, which is JSON on one line.
 	tenantEnd      = "\n"
 	deliveryPrefix = "spans/"
@@ -30,59 +30,89 @@ func deliveryKey(who lineage.Tenant, number uint64) string {
 	return fmt.Sprintf("%s%s%s%016x", who, tenantEnd, deliveryPrefix, number)
 }
 
-// save stages what has changed in a story.
-func (n *narrator) save(who lineage.Tenant, s *story.Story) {
-	err := s.Save(func(key string, value []byte) {
+// save adds what has changed in an assembler to an edit.
+func (c *traceConnector) save(edit *journal.Edit, who lineage.Tenant, as *agentspan.Assembler) {
+	err := as.Save(func(key string, value []byte) {
 		if key = string(who) + tenantEnd + key; value == nil {
-			n.journal.Delete(key)
+			edit.Delete(key)
 		} else {
-			n.journal.Put(key, value)
+			edit.Put(key, value)
 		}
 	})
 	if err != nil {
-		n.countFault(journal.Failed)
-		n.logger.Warn("Part of a session cannot be stored, and is kept in memory only.", zap.Error(err))
+		c.countFault(journal.Failed)
+		c.logger.Warn("Part of a session cannot be stored, and is kept in memory only.", zap.Error(err))
 	}
 }
 
-// restore takes back the stories, and the spans that were never delivered.
-func (n *narrator) restore(ctx context.Context, host component.Host) (err error) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
+// restore takes back the sessions, and the spans that were never delivered.
+func (c *traceConnector) restore(ctx context.Context, host component.Host) (err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	var undelivered []*delivery
+	loaders := map[lineage.Tenant]*agentspan.Loader{}
 	options := journal.Options{
-		Storage: n.config.Storage, Kind: component.KindConnector, ID: n.id,
-		Version: formatVersion, MaxStateBytes: n.maxBytes, Logger: n.logger, Health: n.health, Count: n.countFault,
+		Storage: c.config.Storage, Kind: component.KindConnector, ID: c.id, Version: formatVersion, Upgrade: c.upgrade,
+		WriteAhead: true, MaxStateBytes: c.maxBytes, Logger: c.logger, Health: c.health, Count: c.countFault,
 	}
-	n.journal, err = journal.Open(ctx, host, options, func(key string, value []byte) error {
-		who, name, found := strings.Cut(key, tenantEnd)
+	c.journal, err = journal.Open(ctx, host, options, func(key string, value []byte) error {
+		name, rest, found := strings.Cut(key, tenantEnd)
 		if !found {
 			return errors.New("not the key of an entry")
 		}
-		digits, isDelivery := strings.CutPrefix(name, deliveryPrefix)
+		who := lineage.Tenant(name)
+		digits, isDelivery := strings.CutPrefix(rest, deliveryPrefix)
 		if !isDelivery {
-			return n.story(lineage.Tenant(who)).Load(name, value)
+			if loaders[who] == nil {
+				loaders[who] = new(agentspan.Loader)
+			}
+			return loaders[who].Load(rest, value)
 		}
 		number, numberErr := strconv.ParseUint(digits, 16, 63)
 		traces, tracesErr := new(ptrace.ProtoUnmarshaler).UnmarshalTraces(value)
 		if numberErr != nil || tracesErr != nil {
 			return errors.Join(numberErr, tracesErr)
 		}
-		n.lastDelivery = max(n.lastDelivery, number)
-		undelivered = append(undelivered, &delivery{n, lineage.Tenant(who), key, slices.Clone(value), traces.SpanCount()})
+		c.lastDelivery = max(c.lastDelivery, number)
+		undelivered = append(undelivered, &delivery{c, who, key, slices.Clone(value), traces.SpanCount()})
 		return nil
 	})
-	if n.journal == nil {
-		clear(n.stories) // what stays in storage must not be told from here as well
-		return err
+	if c.journal == nil {
+		return err // what stays in storage must not leave from here as well
 	}
-	for _, s := range n.stories {
-		s.Resume(time.Now())
-		n.storyBytes += s.Bytes()
+	for who, loader := range loaders {
+		c.assemblers[who] = loader.Resume(time.Now(), c.options)
+		c.heldBytes += c.assemblers[who].Bytes()
 	}
 	for _, d := range undelivered {
-		n.leavingBytes += int64(len(d.payload))
-		n.outbox.Add(d)
+		c.leavingBytes += int64(len(d.payload))
+		c.outbox.Add(d)
 	}
 	return nil
+}
+
+// upgrade converts the sessions of version 1. Undelivered spans are stored as they were.
+func (c *traceConnector) upgrade(_ int, old map[string][]byte) (map[string][]byte, error) {
+	upgraded, byTenant := map[string][]byte{}, map[string]map[string][]byte{}
+	for key, value := range old {
+		who, rest, _ := strings.Cut(key, tenantEnd)
+		if strings.HasPrefix(rest, deliveryPrefix) {
+			upgraded[key] = value
+			continue
+		}
+		if byTenant[who] == nil {
+			byTenant[who] = map[string][]byte{}
+		}
+		byTenant[who][rest] = value
+	}
+	for who, entries := range byTenant {
+		as, damaged := agentspan.Upgrade(time.Now(), entries)
+		for range damaged {
+			c.countFault(journal.Damaged)
+		}
+		if err := as.Save(func(key string, value []byte) { upgraded[who+tenantEnd+key] = value }); err != nil {
+			return nil, err
+		}
+	}
+	return upgraded, nil
 }

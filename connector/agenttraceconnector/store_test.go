@@ -1,6 +1,7 @@
 package agenttraceconnector
 
 import (
+	"maps"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/connector/connectortest"
 	"go.opentelemetry.io/collector/consumer/consumertest"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/spawnlink/otelcol-codex/connector/agenttraceconnector/internal/metadata"
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/journal"
@@ -37,9 +39,9 @@ func TestARestartAfterEveryBatchChangesNothing(t *testing.T) {
 			}
 			r := start(t, storage)
 			time.Sleep(turnTimeout)
-			requireTruth(t, c, r.told())
-			assert.Equal(t, steady.told().outline(), r.told().outline())
-			assert.Len(t, r.told().with("codex.turn_outcome", "incomplete"), len(steady.told().with("codex.turn_outcome", "incomplete")))
+			requireTruth(t, c, r.exported())
+			assert.Equal(t, steady.exported().outline(), r.exported().outline())
+			assert.Len(t, r.exported().with("codex.turn_outcome", "incomplete"), len(steady.exported().with("codex.turn_outcome", "incomplete")))
 		})
 	}
 }
@@ -53,7 +55,7 @@ func TestSpansThatWereNotDeliveredSurviveACrash(t *testing.T) {
 		time.Sleep(settle)
 		after := start(t, func(s *setup) { s.disk = codextest.NewDisk(disk.Entries()) })
 		time.Sleep(turnTimeout)
-		assert.Len(t, after.told(), 4)
+		assert.Len(t, after.exported(), 4)
 	})
 }
 
@@ -74,14 +76,51 @@ func TestABatchThatChangesNothingWritesNothing(t *testing.T) {
 // spans the backend has refused, and the turn "tt", whose own span has not come.
 func sample(tb testing.TB) map[string][]byte {
 	tb.Helper()
-	return codextest.Sample(tb, "testdata/storage-v1.json", func() map[string][]byte {
-		disk := codextest.NewDisk(nil)
-		r := start(tb, func(s *setup) { s.disk = disk })
-		r.backend.Refuse(errBusy)
-		r.send(run{turn: "t", seed: "job"}.records()...)
-		time.Sleep(settle)
-		r.send(slices.DeleteFunc(run{turn: "tt", seed: "job"}.records(), func(r codextest.Record) bool { return r.Span == "tt" })...)
-		return disk.Entries()
+	return codextest.Sample(tb, "testdata/storage-v1.json", nil)
+}
+
+// asInSamples gives a run's records the times that they had when the samples of version 1 were taken.
+func asInSamples(u run) []codextest.Record {
+	records := u.records()
+	for i := range records {
+		if r := &records[i]; r.Name != "" {
+			r.Start, r.End = 1e9, 2e9
+		} else {
+			r.End = pcommon.Timestamp(1e9 + len(u.turn))
+		}
+	}
+	return records
+}
+
+// current is stored state of format version 2: the same turn "t", and the beginning of the turn "ttt".
+func current(t *testing.T) map[string][]byte {
+	t.Helper()
+	return codextest.Sample(t, "testdata/storage-v2.json", func() (entries map[string][]byte) {
+		synctest.Test(t, func(t *testing.T) {
+			disk := codextest.NewDisk(nil)
+			r := start(t, func(s *setup) { s.disk = disk })
+			r.backend.Refuse(errBusy)
+			r.send(run{turn: "t", seed: "job"}.records()...)
+			time.Sleep(settle)
+			r.send(run{turn: "ttt"}.records()[:6]...)
+			require.NoError(t, r.stop())
+			entries = disk.Entries()
+		})
+		return entries
+	})
+}
+
+func TestTheCommittedSampleOfVersion2Opens(t *testing.T) {
+	disk := codextest.NewDisk(current(t))
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, func(s *setup) { s.disk, s.InteractiveTimeout = disk, time.Minute })
+		r.send(run{turn: "ttt"}.records()[6:]...)
+		time.Sleep(turnTimeout + time.Minute)
+		spans := r.exported()
+		spans.requireSound(t)
+		assert.Len(t, spans, 8)
+		assert.EqualValues(t, 14, spans.sum("gen_ai.usage.input_tokens"))
+		assert.Zero(t, r.metric("storage_errors"))
 	})
 }
 
@@ -89,10 +128,10 @@ func TestTheCommittedSampleOpens(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		disk := codextest.NewDisk(sample(t))
 		r := start(t, func(s *setup) { s.disk = disk })
-		r.send(slices.DeleteFunc(run{turn: "tt", seed: "job"}.records(), func(r codextest.Record) bool { return r.Span != "tt" })...)
+		r.send(slices.DeleteFunc(asInSamples(run{turn: "tt", seed: "job"}), func(r codextest.Record) bool { return r.Span != "tt" })...)
 		time.Sleep(turnTimeout + time.Minute)
-		spans := r.told()
-		require.Len(t, spans, 8)
+		spans := r.exported()
+		require.Len(t, spans.outline(), 8)
 		spans.requireSound(t)
 		assert.Equal(t, "completed", spans.turn("tt").one(t).Get("codex.turn_outcome"))
 		assert.NotEqual(t, spans.turn("t").one(t).Span.TraceID(), spans.turn("tt").one(t).Span.TraceID())
@@ -104,23 +143,16 @@ func TestTheCommittedSampleOpens(t *testing.T) {
 // forgottenSample is stored state of format version 1: what is left of the turn "t" after a day.
 func forgottenSample(tb testing.TB) map[string][]byte {
 	tb.Helper()
-	return codextest.Sample(tb, "testdata/storage-v1-forgotten.json", func() map[string][]byte {
-		disk := codextest.NewDisk(nil)
-		r := start(tb, func(s *setup) { s.disk = disk })
-		r.send(run{turn: "t"}.records()...)
-		time.Sleep(25 * time.Hour)
-		require.NoError(tb, r.stop())
-		return disk.Entries()
-	})
+	return codextest.Sample(tb, "testdata/storage-v1-forgotten.json", nil)
 }
 
 func TestTheCommittedSampleOfAForgottenSessionOpens(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		disk := codextest.NewDisk(forgottenSample(t))
 		r := start(t, func(s *setup) { s.disk = disk })
-		r.send(slices.Concat(run{turn: "t"}.records(), run{turn: "tt"}.records())...)
+		r.send(slices.Concat(asInSamples(run{turn: "t"}), run{turn: "tt"}.records())...)
 		time.Sleep(turnTimeout)
-		spans := r.told()
+		spans := r.exported()
 		assert.Len(t, spans, 4)
 		assert.Empty(t, spans.turn("t"))
 		assert.EqualValues(t, 7, spans.sum("gen_ai.usage.input_tokens"))
@@ -129,49 +161,51 @@ func TestTheCommittedSampleOfAForgottenSessionOpens(t *testing.T) {
 }
 
 func TestAnyOneDamagedEntryIsSkippedAndCounted(t *testing.T) {
-	for key := range sample(t) {
-		if key == "version" {
-			continue
+	for _, intact := range []map[string][]byte{sample(t), current(t)} {
+		for key := range intact {
+			if key == "version" {
+				continue
+			}
+			synctest.Test(t, func(t *testing.T) {
+				entries := maps.Clone(intact)
+				entries[key] = append([]byte{1}, entries[key]...)
+				r := start(t, func(s *setup) { s.disk = codextest.NewDisk(entries) })
+				time.Sleep(turnTimeout)
+				assert.EqualValues(t, 1, r.metric("storage_errors", "fault", "damaged_entry"))
+				assert.NotEmpty(t, r.exported())
+			})
 		}
-		synctest.Test(t, func(t *testing.T) {
-			entries := sample(t)
-			entries[key][0] ^= 1
-			r := start(t, func(s *setup) { s.disk = codextest.NewDisk(entries) })
-			time.Sleep(turnTimeout)
-			assert.EqualValues(t, 1, r.metric("storage_errors", "fault", "damaged_entry"))
-			assert.NotEmpty(t, r.told())
-		})
 	}
 }
 
 func TestANewerFormatIsRefusedAndLeftIntact(t *testing.T) {
-	entries := map[string][]byte{"version": []byte("2"), "future": []byte("unreadable")}
+	entries := map[string][]byte{"version": []byte("3"), "future": []byte("unreadable")}
 	disk, factory := codextest.NewDisk(entries), NewFactory()
 	config := factory.CreateDefaultConfig().(*Config)
 	config.Storage = &codextest.DiskID
 	c, err := factory.CreateLogsToTraces(t.Context(), connectortest.NewNopSettings(metadata.Type), config, consumertest.NewNop())
 	require.NoError(t, err)
-	require.ErrorContains(t, c.Start(t.Context(), disk), "format version 2")
+	require.ErrorContains(t, c.Start(t.Context(), disk), "format version 3")
 	require.NoError(t, c.Shutdown(t.Context()))
 	assert.Equal(t, entries, disk.Entries())
 }
 
-// FuzzStoredFormat replaces one entry of the sample with one whose checksum is right.
+// FuzzStoredFormat replaces one entry of either version with one whose checksum is right.
 func FuzzStoredFormat(f *testing.F) {
-	entries := sample(f)
-	for _, seeds := range []map[string][]byte{entries, forgottenSample(f)} {
-		for key, sealed := range seeds {
-			f.Add(key, sealed[:max(0, len(sealed)-4)])
+	samples := []map[string][]byte{sample(f), forgottenSample(f), codextest.Sample(f, "testdata/storage-v2.json", nil)}
+	for i, entries := range samples {
+		for key, sealed := range entries {
+			f.Add(uint8(i), key, sealed[:max(0, len(sealed)-4)])
 		}
 	}
-	f.Fuzz(func(t *testing.T, key string, value []byte) {
+	f.Fuzz(func(t *testing.T, which uint8, key string, value []byte) {
 		if key == "version" {
 			return
 		}
 		synctest.Test(t, func(t *testing.T) {
-			disk := codextest.NewDisk(entries)
+			disk := codextest.NewDisk(samples[int(which)%len(samples)])
 			require.NoError(t, disk.Set(t.Context(), key, journal.Seal(value)))
-			r := start(t, func(s *setup) { s.disk, s.TurnTimeout = disk, time.Second })
+			r := start(t, func(s *setup) { s.disk, s.TurnTimeout, s.InteractiveTimeout = disk, time.Second, time.Second })
 			r.send(run{turn: "ttt"}.records()...)
 			time.Sleep(6 * time.Second)
 			require.NoError(t, r.stop())

@@ -3,31 +3,32 @@ package agenttraceconnector
 import (
 	"context"
 	"errors"
+	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 	"go.uber.org/zap"
 
+	"github.com/spawnlink/otelcol-codex/internal/agentspan"
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/journal"
-	"github.com/spawnlink/otelcol-codex/internal/story"
 )
 
 // maxLoggedBytes bounds a value from the data in a log line.
 const maxLoggedBytes = 128
 
-func (n *narrator) observeGauges() error {
+func (c *traceConnector) observeGauges() error {
 	return errors.Join(
-		n.metrics.RegisterConnectorAgentTraceHeldBytesCallback(func(_ context.Context, observer metric.Int64Observer) error {
-			stories, leaving := n.held()
-			observer.Observe(stories + leaving)
+		c.metrics.RegisterConnectorAgentTraceHeldBytesCallback(func(_ context.Context, observer metric.Int64Observer) error {
+			assembling, leaving := c.held()
+			observer.Observe(assembling + leaving)
 			return nil
 		}),
-		n.metrics.RegisterConnectorAgentTraceOpenSessionsCallback(func(_ context.Context, observer metric.Int64Observer) error {
-			n.mu.Lock()
-			defer n.mu.Unlock()
+		c.metrics.RegisterConnectorAgentTraceOpenSessionsCallback(func(_ context.Context, observer metric.Int64Observer) error {
+			c.mu.Lock()
+			defer c.mu.Unlock()
 			open := 0
-			for _, s := range n.stories {
-				open += s.OpenSessions()
+			for _, as := range c.assemblers {
+				open += as.OpenSessions()
 			}
 			observer.Observe(int64(open))
 			return nil
@@ -39,38 +40,46 @@ func count[T ~string](counter metric.Int64Counter, n int64, key string, value T)
 	counter.Add(context.Background(), n, metric.WithAttributes(attribute.String(key, string(value))))
 }
 
-func (n *narrator) notice(kind story.Notice, value string) {
+// notice is called under the lock.
+func (c *traceConnector) notice(kind agentspan.Notice, value string) {
 	value = value[:min(len(value), maxLoggedBytes)]
-	if kind != story.InvalidParent {
-		count(n.metrics.ConnectorAgentTraceSkipped, 1, "reason", kind)
-		if kind == story.UnknownShape {
-			n.logger.Debug("Skipped a span of an unknown shape.", zap.String("name", value))
+	switch kind {
+	case agentspan.Overflow:
+		c.metrics.ConnectorAgentTraceOverflows.Add(context.Background(), 1)
+		c.overflow.last = time.Now()
+	case agentspan.TurnConflict:
+		c.metrics.ConnectorAgentTraceTurnConflicts.Add(context.Background(), 1)
+		c.logger.Debug("Two agents have a turn with one ID.", zap.String("turn_id", value))
+	case agentspan.InvalidParent:
+		c.metrics.ConnectorAgentTraceInvalidParents.Add(context.Background(), 1)
+		if c.config.FailOnError {
+			c.logger.Error("Omitted a turn whose traceparent is invalid.", zap.String("traceparent", value))
+		} else {
+			c.logger.Debug("Skipped an invalid traceparent.", zap.String("traceparent", value))
 		}
-		return
-	}
-	n.metrics.ConnectorAgentTraceInvalidParents.Add(context.Background(), 1)
-	if n.config.FailOnError {
-		n.logger.Error("Omitted a turn whose traceparent is invalid.", zap.String("traceparent", value))
-	} else {
-		n.logger.Debug("Skipped an invalid traceparent.", zap.String("traceparent", value))
+	case agentspan.UnknownShape:
+		c.logger.Debug("Skipped a span of an unknown shape.", zap.String("name", value))
+		fallthrough
+	default:
+		count(c.metrics.ConnectorAgentTraceSkipped, 1, "reason", kind)
 	}
 }
 
-func (n *narrator) countSpans(spans []story.Span) {
-	byOperation := map[story.Operation]int64{}
+func (c *traceConnector) countSpans(spans []agentspan.Span) {
+	byOperation := map[agentspan.Operation]int64{}
 	for i := range spans {
 		byOperation[spans[i].Operation]++
 	}
 	for operation, total := range byOperation {
-		count(n.metrics.ConnectorAgentTraceSpans, total, "operation", operation)
+		count(c.metrics.ConnectorAgentTraceSpans, total, "operation", operation)
 	}
 }
 
-func (n *narrator) countFault(fault journal.Fault) {
-	count(n.metrics.ConnectorAgentTraceStorageErrors, 1, "fault", fault)
+func (c *traceConnector) countFault(fault journal.Fault) {
+	count(c.metrics.ConnectorAgentTraceStorageErrors, 1, "fault", fault)
 }
 
-func (n *narrator) countLoss(spans int, cause error) {
-	n.metrics.ConnectorAgentTraceRefusedSpans.Add(context.Background(), int64(spans))
-	n.logger.Error("Agent spans are lost: the next consumer refused them.", zap.Int("spans", spans), zap.Error(cause))
+func (c *traceConnector) countLoss(spans int, cause error) {
+	c.metrics.ConnectorAgentTraceRefusedSpans.Add(context.Background(), int64(spans))
+	c.logger.Error("Agent spans are lost: the next consumer refused them.", zap.Int("spans", spans), zap.Error(cause))
 }

@@ -8,31 +8,31 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spawnlink/otelcol-codex/internal/story"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 // errorKinds translates the error_kind of a failed turn. It has only the kinds
 // that say more than the failed request does: a 401 is http_connection_failed.
-var errorKinds = map[string]story.ErrorType{
-	"context_window_exceeded":           story.ContextWindowExceeded,
-	"session_budget_exceeded":           story.BudgetExceeded,
-	"usage_limit_exceeded":              story.QuotaExceeded,
-	"api_key_spend_limit_exceeded":      story.QuotaExceeded,
-	"project_spend_limit_exceeded":      story.QuotaExceeded,
-	"organization_spend_limit_exceeded": story.QuotaExceeded,
-	"rate_limit_exceeded":               story.RateLimited,
-	"server_overloaded":                 story.Overloaded,
-	"flex_unavailable":                  story.Overloaded,
-	"policy_capacity_unavailable":       story.Overloaded,
-	"cyber_policy":                      story.PolicyRefused,
-	"bio_policy":                        story.PolicyRefused,
-	"misalignment_policy_violation":     story.PolicyRefused,
-	"invalid_prompt":                    story.PolicyRefused,
-	"inference_hook_denied":             story.PolicyRefused,
-	"unauthorized":                      story.Unauthorized,
-	"bad_request":                       story.BadRequest,
-	"model_not_found":                   story.BadRequest,
-	"internal_server_error":             story.ServerError,
+var errorKinds = map[string]event.ErrorType{
+	"context_window_exceeded":           event.ContextWindowExceeded,
+	"session_budget_exceeded":           event.BudgetExceeded,
+	"usage_limit_exceeded":              event.QuotaExceeded,
+	"api_key_spend_limit_exceeded":      event.QuotaExceeded,
+	"project_spend_limit_exceeded":      event.QuotaExceeded,
+	"organization_spend_limit_exceeded": event.QuotaExceeded,
+	"rate_limit_exceeded":               event.RateLimited,
+	"server_overloaded":                 event.Overloaded,
+	"flex_unavailable":                  event.Overloaded,
+	"policy_capacity_unavailable":       event.Overloaded,
+	"cyber_policy":                      event.PolicyRefused,
+	"bio_policy":                        event.PolicyRefused,
+	"misalignment_policy_violation":     event.PolicyRefused,
+	"invalid_prompt":                    event.PolicyRefused,
+	"inference_hook_denied":             event.PolicyRefused,
+	"unauthorized":                      event.Unauthorized,
+	"bad_request":                       event.BadRequest,
+	"model_not_found":                   event.BadRequest,
+	"internal_server_error":             event.ServerError,
 }
 
 // phrase is the words by which a message shows its kind.
@@ -60,20 +60,20 @@ func firstSaid[Kind ~string](phrases []phrase[Kind], message string) (kind Kind)
 // Codex's own sentences and the service's error codes, in lower case.
 var (
 	// precisePhrases say more than an HTTP status does.
-	precisePhrases = []phrase[story.ErrorType]{
-		saying(story.ContextWindowExceeded, `context.(?:window|length)`),
-		saying(story.BudgetExceeded, `budget.(?:reached|exceeded|exhausted)`),
-		saying(story.QuotaExceeded, `quota|usage.(?:limit|not.included)|spend.(?:limit|cap)|out of credits|upgrade to plus`),
-		saying(story.RateLimited, `rate.limit`),
-		saying(story.Overloaded, `overloaded|slow_down|at capacity|capacity.(?:is )?unavailable|flex_unavailable`),
-		saying(story.PolicyRefused, `(?:cyber|bio|content|usage|misalignment).policy|content_filter|invalid.prompt|inference.hook.denied|\bflagged\b`),
+	precisePhrases = []phrase[event.ErrorType]{
+		saying(event.ContextWindowExceeded, `context.(?:window|length)`),
+		saying(event.BudgetExceeded, `budget.(?:reached|exceeded|exhausted)`),
+		saying(event.QuotaExceeded, `quota|usage.(?:limit|not.included)|spend.(?:limit|cap)|out of credits|upgrade to plus`),
+		saying(event.RateLimited, `rate.limit`),
+		saying(event.Overloaded, `overloaded|slow_down|at capacity|capacity.(?:is )?unavailable|flex_unavailable`),
+		saying(event.PolicyRefused, `(?:cyber|bio|content|usage|misalignment).policy|content_filter|invalid.prompt|inference.hook.denied|\bflagged\b`),
 	}
 	// vaguePhrases count where a message has no status.
-	vaguePhrases = []phrase[story.ErrorType]{
-		saying(story.Unauthorized, `token could not be refreshed|invalid_api_key|missing environment variable`),
-		saying(story.BadRequest, `invalid.request|model.not.found|image poisoning|message size limit`),
-		saying(story.ServerError, `experiencing high demand`),
-		saying(story.ConnectionFailed, `connection failed|request timed out|error sending request`),
+	vaguePhrases = []phrase[event.ErrorType]{
+		saying(event.Unauthorized, `token could not be refreshed|invalid_api_key|missing environment variable`),
+		saying(event.BadRequest, `invalid.request|model.not.found|image poisoning|message size limit`),
+		saying(event.ServerError, `experiencing high demand`),
+		saying(event.ConnectionFailed, `connection failed|request timed out|error sending request`),
 	}
 	statusPhrase = regexp.MustCompile(`\b(?:http|status|api error):? ([45]\d\d)\b`)
 )
@@ -101,7 +101,7 @@ func excerptError(_ fields, message string) string {
 }
 
 // parseError returns what a message says. Its Type is empty if it has only a status, or nothing.
-func parseError(message string) (cause story.Cause) {
+func parseError(message string) (cause event.Cause) {
 	message = opening(cmp.Or(serviceError(message), message))
 	if match := statusPhrase.FindStringSubmatch(message); match != nil {
 		cause.HTTPStatus, _ = strconv.ParseInt(match[1], 10, 64) // the pattern is three digits
@@ -135,8 +135,8 @@ func serviceError(message string) string {
 }
 
 // attempt reads a request to the model, a socket that the service refused, or the failure of a stream.
-func (f *fields) attempt(at story.Time) (story.Attempt, bool) {
-	attempt := story.Attempt{Agent: f.emitter(), Interval: story.Interval{Start: at, End: at}}
+func (f *fields) attempt(at event.Time) (event.Attempt, bool) {
+	attempt := event.Attempt{Agent: f.emitter(), Interval: event.Interval{Start: at, End: at}}
 	switch f.event {
 	case eventAPIRequest, eventSocketRequest, eventSocketConnect:
 		if endpoint := f.id(keyEndpoint); endpoint != "" && !strings.Contains(endpoint, "responses") {
@@ -144,21 +144,21 @@ func (f *fields) attempt(at story.Time) (story.Attempt, bool) {
 		}
 		attempt.Interval = f.ending(at)
 		if f.count(keyHTTPStatus) >= http.StatusBadRequest || f.has(keyError) || f.isFalse(keySuccess) {
-			attempt.Cause = f.requestCause(story.ConnectionFailed)
+			attempt.Cause = f.requestCause(event.ConnectionFailed)
 		}
 		// An open socket is no request yet, and after a 426 Codex uses HTTP.
 		refused := attempt.Cause.Type != "" && attempt.Cause.HTTPStatus != http.StatusUpgradeRequired
 		return attempt, f.event != eventSocketConnect || refused
 	case eventStream:
 		if f.has(keyError) {
-			attempt.Cause = f.requestCause(story.StreamFailed)
+			attempt.Cause = f.requestCause(event.StreamFailed)
 			return attempt, true
 		}
 	}
 	return attempt, false
 }
 
-func (f *fields) requestCause(otherwise story.ErrorType) story.Cause {
+func (f *fields) requestCause(otherwise event.ErrorType) event.Cause {
 	cause := parseError(f.excerpt(keyError))
 	if status := f.count(keyHTTPStatus); status >= http.StatusBadRequest {
 		cause.HTTPStatus = status
@@ -170,51 +170,51 @@ func (f *fields) requestCause(otherwise story.ErrorType) story.Cause {
 // statusOverloaded is what some gateways answer for an overloaded model.
 const statusOverloaded = 529
 
-func statusType(status int64) story.ErrorType {
+func statusType(status int64) event.ErrorType {
 	switch {
 	case status == http.StatusTooManyRequests:
-		return story.RateLimited
+		return event.RateLimited
 	case status == http.StatusPaymentRequired:
-		return story.QuotaExceeded
+		return event.QuotaExceeded
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return story.Unauthorized
+		return event.Unauthorized
 	case status == statusOverloaded:
-		return story.Overloaded
+		return event.Overloaded
 	case status >= http.StatusInternalServerError:
-		return story.ServerError
+		return event.ServerError
 	case status >= http.StatusBadRequest:
-		return story.BadRequest
+		return event.BadRequest
 	}
 	return ""
 }
 
 // refusalPhrases are what Codex tells a model whose spawn it refuses.
-var refusalPhrases = []phrase[story.Refusal]{
-	saying(story.HookBlocked, `blocked by pretooluse hook`),
-	saying(story.DepthLimit, `agent depth limit`),
-	saying(story.ThreadLimit, `agent thread limit`),
-	saying(story.NameTaken, `agent path \S+ already exists`),
-	saying(story.UnknownModel, `unknown model`),
-	saying(story.UnknownRole, `unknown agent_type|agent type is currently not available`),
-	saying(story.BadArguments, `failed to parse function arguments|agent_name (?:must|\S+ is reserved)|is not supported for model|`+
+var refusalPhrases = []phrase[event.Refusal]{
+	saying(event.HookBlocked, `blocked by pretooluse hook`),
+	saying(event.DepthLimit, `agent depth limit`),
+	saying(event.ThreadLimit, `agent thread limit`),
+	saying(event.NameTaken, `agent path \S+ already exists`),
+	saying(event.UnknownModel, `unknown model`),
+	saying(event.UnknownRole, `unknown agent_type|agent type is currently not available`),
+	saying(event.BadArguments, `failed to parse function arguments|agent_name (?:must|\S+ is reserved)|is not supported for model|`+
 		`full-history forked agents|fork_(?:turns|context) |empty message|provide (?:one of|either)`),
 }
 
 // toolCause reads why the call of a tool result failed, if it did.
-func (f *fields) toolCause() story.Cause {
+func (f *fields) toolCause() event.Cause {
 	_, builtin := f.tool()
 	failed := f.isFalse(keySuccess)
 	if failed && builtin == toolSpawn {
-		return story.Cause{Type: story.SpawnRefused, Refusal: parseRefusal(f.output())}
+		return event.Cause{Type: event.SpawnRefused, Refusal: parseRefusal(f.output())}
 	}
 	// A hook has the command's own output, with no header before it.
 	if code := parseExitCode(f.output()); code != 0 && f.hook == "" {
-		return story.Cause{Type: story.NonzeroExit, ExitCode: code}
+		return event.Cause{Type: event.NonzeroExit, ExitCode: code}
 	}
 	if failed {
-		return story.Cause{Type: story.ToolFailed}
+		return event.Cause{Type: event.ToolFailed}
 	}
-	return story.Cause{}
+	return event.Cause{}
 }
 
-func parseRefusal(output string) story.Refusal { return firstSaid(refusalPhrases, opening(output)) }
+func parseRefusal(output string) event.Refusal { return firstSaid(refusalPhrases, opening(output)) }

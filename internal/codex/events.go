@@ -1,20 +1,21 @@
 package codex
 
 import (
-	"cmp"
-	"strconv"
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
-	"github.com/spawnlink/otelcol-codex/internal/story"
 )
 
-const appServer = "codex-app-server"
+const (
+	appServer = "codex-app-server"
+	tuiClient = "codex-tui"
+)
 
 // Events collects what records state about agents' work.
 type Events struct {
@@ -22,17 +23,17 @@ type Events struct {
 	MaxContentChars int
 	// User turns a login's e-mail address into a user ID. With nil, none is read.
 	User func(email string) string
-	// KeepResource returns what stands for a resource in the story. It may be nil.
-	KeepResource func(pcommon.Resource) []byte
+	// KeepResource returns what stands for a resource in an event.Origin. It may be nil.
+	KeepResource func(pcommon.Resource) string
 
-	List []story.Event
+	List []event.Event
 	// Unstamped is set by a record that names an agent and has no lineage.
 	Unstamped bool
 
 	resource      pcommon.Resource
 	resourceStamp stamp.Emitter
-	origin        *story.Origin
-	heard         *story.Heard
+	origin        *event.Origin
+	heard         *event.Heard
 }
 
 // ReadLogs adds the events of a batch of logs.
@@ -59,7 +60,14 @@ func (r *Events) ReadTraces(traces ptrace.Traces) {
 	}
 }
 
-func (r *Events) add(event story.Event) { r.List = append(r.List, event) }
+func (r *Events) add(e event.Event) { r.List = append(r.List, e) }
+
+func (r *Events) addIf(whole bool, e event.Event) bool {
+	if whole {
+		r.add(e)
+	}
+	return whole
+}
 
 func (r *Events) enter(resource pcommon.Resource) {
 	r.resource, r.origin, r.heard = resource, nil, nil
@@ -67,10 +75,13 @@ func (r *Events) enter(resource pcommon.Resource) {
 }
 
 // currentOrigin is made on demand, as most batches of other services need none.
-func (r *Events) currentOrigin() *story.Origin {
+func (r *Events) currentOrigin() *event.Origin {
 	if r.origin == nil {
 		f := fields{attributes: r.resource.Attributes()}
-		r.origin = &story.Origin{Launch: f.launch(), Embedded: f.id(keyServiceName) != appServer}
+		service := f.id(keyServiceName)
+		// The SDKs run `codex exec` under a name of their own.
+		unattended := service == "codex_exec" || strings.HasPrefix(service, "codex_sdk")
+		r.origin = &event.Origin{Launch: f.launch(), Embedded: service != appServer, Unattended: unattended}
 		if r.KeepResource != nil {
 			r.origin.Resource = r.KeepResource(r.resource)
 		}
@@ -78,13 +89,13 @@ func (r *Events) currentOrigin() *story.Origin {
 	return r.origin
 }
 
-func (f *fields) launch() story.Launch {
-	return story.Launch{Traceparent: strings.TrimSpace(f.id(keyTraceparent)), Seed: f.id(keyTraceSeed)}
+func (f *fields) launch() event.Launch {
+	return event.Launch{Traceparent: strings.TrimSpace(f.id(keyTraceparent)), Seed: f.id(keyTraceSeed)}
 }
 
 // hear notes that an agent emitted a record, and returns the record's spawn
 // stamp. A run of records that show the same is one event.
-func (r *Events) hear(agent lineage.AgentID, attributes pcommon.Map, heard story.Heard) stamp.Spawn {
+func (r *Events) hear(agent lineage.AgentID, attributes pcommon.Map, heard event.Heard) stamp.Spawn {
 	emitter, spawn := stamp.Read(attributes)
 	if emitter.Agent != agent {
 		emitter = r.resourceStamp
@@ -107,6 +118,32 @@ func (r *Events) hear(agent lineage.AgentID, attributes pcommon.Map, heard story
 	return spawn
 }
 
+// reviewerModel is what Codex asks for in a reviewer's thread, on the releases that give it no other mark.
+const reviewerModel = "codex-auto-review"
+
+func (r *Events) traits(f *fields) event.Traits {
+	traits := event.Traits{Model: f.id(keyModel)}
+	switch {
+	case f.hook != "":
+		traits.Role = f.id(keyAgentType)
+	case f.event == eventThreadStarts:
+		if traits.Provider = f.provider(); traits.Model == reviewerModel {
+			traits.Side = event.Guardian
+		}
+	case f.event == eventToolResult:
+		// A thread with no name of its own gives its ID.
+		if name := f.id(keyAgentName); name != string(f.emitter()) {
+			traits.Name = name
+		}
+	}
+	if r.User != nil {
+		if email := f.id(keyEmail); email != "" {
+			traits.User = r.User(email)
+		}
+	}
+	return traits
+}
+
 // content returns an attribute's text, cut to the limit, if content is read at all.
 func (r *Events) content(f *fields, k contentKey) string {
 	if r.MaxContentChars == 0 {
@@ -124,53 +161,14 @@ func (r *Events) content(f *fields, k contentKey) string {
 	return text
 }
 
-func (f *fields) turnID() story.TurnID {
-	return story.TurnID(cmp.Or(f.id(keyTurn), f.id(keyTurnAlias)))
+func (f *fields) turnID() event.TurnID {
+	if id := f.id(keyTurn); id != "" {
+		return event.TurnID(id)
+	}
+	return event.TurnID(f.id(keyTurnAlias))
 }
 
 // ending returns the interval that ends at a time and lasts the record's duration_ms.
-func (f *fields) ending(at story.Time) story.Interval {
-	return story.Interval{Start: at - min(at, story.Time(f.count(keyDuration))*1e6), End: at}
-}
-
-// storyTool describes the tool that a record is about.
-func (f *fields) storyTool() story.Tool {
-	display, builtin := f.tool()
-	tool := story.Tool{Name: display, Call: f.callID()}
-	tool.Scripted = f.id(keyToolSource) == "code_mode" || strings.HasPrefix(string(tool.Call), "exec-")
-	switch builtin {
-	case toolSpawn:
-		tool.Kind = story.SpawnTool
-	case toolWait:
-		tool.Kind = story.WaitTool
-	}
-	return tool
-}
-
-// returned reads a tool's result from a log, a hook or a span event. It returns
-// nil if the result cannot be told from others.
-func (r *Events) returned(f *fields, source story.Source, during story.Interval, spawn stamp.Spawn) *story.Returned {
-	e := &story.Returned{Agent: f.emitter(), Source: source, Tool: f.storyTool(), Span: f.span, Interval: during}
-	if e.Agent == "" || e.Tool.Call == "" {
-		return nil
-	}
-	if source == story.FromHook {
-		e.Turn = f.turnID()
-	}
-	arguments, output := f.toolKeys()
-	e.Content = story.Content{Input: r.content(f, arguments.content), Output: r.content(f, output.content)}
-	if e.Span.IsZero() {
-		e.Serial = f.value(keyResultSerial.key).AsString() + "@" + strconv.FormatUint(uint64(during.End), 10)
-	}
-	_, builtin := f.tool()
-	switch builtin {
-	case toolSpawn:
-		answer := parseAnswer(f.output())
-		e.Spawn, e.Result = spawn, new(f.spawnResult(e.Agent, answer))
-		e.Child = story.Traits{Name: cmp.Or(answer.TaskName, answer.Nickname), Role: cmp.Or(f.id(keySpawnedRole), parseRole(f.arguments()))}
-	case toolSendInput:
-		e.Started = story.TurnID(parseAnswer(f.output()).SubmissionID)
-	}
-	e.Cause = f.toolCause()
-	return e
+func (f *fields) ending(at event.Time) event.Interval {
+	return event.Interval{Start: at - min(at, event.Time(f.count(keyDuration))*1e6), End: at}
 }

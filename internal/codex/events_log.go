@@ -2,12 +2,11 @@ package codex
 
 import (
 	"cmp"
-	"slices"
 
 	"go.opentelemetry.io/collector/pdata/plog"
 
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
-	"github.com/spawnlink/otelcol-codex/internal/story"
 )
 
 func (r *Events) readLog(record plog.LogRecord) {
@@ -15,130 +14,80 @@ func (r *Events) readLog(record plog.LogRecord) {
 	if !ok {
 		return
 	}
-	if f.event == eventCommunication {
-		r.readCommunication(&f, record)
-		return
-	}
-	agent := f.emitter()
-	if agent == "" {
-		return
-	}
-	at := story.Time(cmp.Or(record.Timestamp(), record.ObservedTimestamp()))
-	heard := story.Heard{Source: story.FromLog, During: story.Interval{Start: at, End: at}, Traits: r.traits(&f)}
-	if f.hook != "" {
-		outside := fields{attributes: record.Attributes()}
-		heard.Source, heard.Launch = story.FromHook, cmp.Or(f.launch(), outside.launch(), r.currentOrigin().Launch)
-		heard.Relaunched = f.hook == "SessionStart"
-		r.readHook(&f, heard.During, r.hear(agent, record.Attributes(), heard))
-		return
-	}
-	heard.SharedServer = f.id(keyOriginator) == "codex-tui" && !r.currentOrigin().Embedded
-	spawn := r.hear(agent, record.Attributes(), heard)
-
-	first := len(r.List)
-	r.readWork(&f, at, spawn)
-	if len(r.List) > first && isUnsampled(record) {
-		work := slices.Clone(r.List[first:])
-		r.List = append(r.List[:first], story.NotSampled{Agent: agent, Origin: r.currentOrigin(), Events: work})
-	}
-}
-
-// isUnsampled is false for a log with no span, which has no flags either.
-func isUnsampled(record plog.LogRecord) bool {
-	return !record.SpanID().IsEmpty() && !record.Flags().IsSampled()
-}
-
-func (r *Events) traits(f *fields) story.Traits {
-	traits := story.Traits{Model: f.id(keyModel)}
-	switch {
+	at := event.Time(cmp.Or(record.Timestamp(), record.ObservedTimestamp()))
+	// A log with no span has no flags either.
+	logged := event.Logged{Trace: f.span.Trace, Unsampled: !record.SpanID().IsEmpty() && !record.Flags().IsSampled()}
+	heard := event.Heard{Source: event.FromLog, During: event.Instant(at)}
+	switch agent := f.emitter(); {
+	case f.event == eventCommunication:
+		r.readCommunication(&f, at, logged)
+	case agent == "":
+	case f.event == eventTurnCost:
+		usd, known := f.amount(keyTurnCost)
+		r.addIf(known, event.TurnCost{Agent: agent, Turn: f.turnID(), USD: usd})
 	case f.hook != "":
-		traits.Role, traits.Answered = f.id(keyAgentType), f.isStop()
-	case f.event == eventThreadStarts:
-		traits.Provider = f.provider()
-	case f.event == eventToolResult:
-		// A thread with no name of its own gives its ID.
-		if name := f.id(keyAgentName); name != string(f.emitter()) {
-			traits.Name = name
-		}
+		outside := fields{attributes: record.Attributes()}
+		heard.Source, heard.Traits, heard.Relaunched = event.FromHook, r.traits(&f), f.hook == "SessionStart"
+		heard.HookLaunch = cmp.Or(f.launch(), outside.launch(), r.currentOrigin().Launch)
+		r.readHook(&f, at, r.hear(agent, record.Attributes(), heard))
+	default:
+		heard.Traits, heard.SharedServer = r.traits(&f), f.id(keyOriginator) == tuiClient && !r.currentOrigin().Embedded
+		r.readWork(&f, at, logged, r.hear(agent, record.Attributes(), heard))
 	}
-	if r.User != nil {
-		if email := f.id(keyEmail); email != "" {
-			traits.User = r.User(email)
-		}
-	}
-	return traits
 }
 
-func (r *Events) readWork(f *fields, at story.Time, spawn stamp.Spawn) {
+func (r *Events) readWork(f *fields, at event.Time, logged event.Logged, spawn stamp.Spawn) {
 	agent := f.emitter()
 	if attempt, ok := f.attempt(at); ok {
+		attempt.Model, attempt.Logged = f.id(keyModel), logged
 		r.add(attempt)
 		return
 	}
 	switch f.event {
 	case eventToolResult:
-		if result := r.returned(f, story.FromLog, f.ending(at), spawn); result != nil {
-			r.add(result)
-		}
+		r.readResult(f, spawn, event.ToolResult{Source: event.FromLog, Interval: f.ending(at), Unsampled: logged.Unsampled})
+	case eventToolDecision:
+		r.readDecision(f, at)
 	case eventStream:
-		tokens := f.tokens(logUsage)
-		if tokens != nil && *tokens != (story.Tokens{}) {
-			r.add(story.Logged{Agent: agent, At: at, Model: f.id(keyModel), Tokens: *tokens, Warmup: tokens.Output == 0})
-		}
+		call, ok := f.modelCall()
+		call.Agent, call.At = agent, at
+		r.addIf(ok, call)
 	case eventPrompt:
-		if text := r.content(f, keyPrompt); text != "" {
-			r.add(story.Said{Agent: agent, Within: f.span, Text: text})
-		}
+		r.add(event.Prompt{Agent: agent, At: at, Model: f.id(keyModel), Text: r.content(f, keyPrompt), Logged: logged})
 	case eventResponse:
-		if text, turn := cmp.Or(r.content(f, keyResponse), r.content(f, keyMessage)), f.turnID(); text != "" && turn != "" {
-			r.add(story.TurnNote{Turn: turn, Agent: agent, Content: story.Content{Output: text}})
-		}
+		answer := event.Content{Output: cmp.Or(r.content(f, keyResponse), r.content(f, keyMessage))}
+		r.addIf(answer.Output != "" && f.turnID() != "" && !logged.Unsampled,
+			event.TurnNote{Turn: f.turnID(), Agent: agent, Source: event.FromLog, Content: answer})
 	}
 }
 
 // readCommunication reads a message between agents. The ID of one that gives a
 // task is that of the turn that it starts.
-func (r *Events) readCommunication(f *fields, record plog.LogRecord) {
+func (r *Events) readCommunication(f *fields, at event.Time, logged event.Logged) {
 	switch kind := f.id(keyMessageKind); kind {
 	case "spawn", "followup":
-		note := story.TurnNote{
-			Turn: story.TurnID(f.id(keyCommunication)), Agent: f.agentID(keyReceiver),
-			SentBy: f.span, Initial: kind == "spawn", Content: story.Content{Input: r.content(f, keyMessage)},
+		task := event.Task{
+			Turn: event.TurnID(f.id(keyCommunication)), Receiver: f.agentID(keyReceiver), SentIn: f.span,
+			At: at, Initial: kind == "spawn", Text: r.content(f, keyMessage), Unsampled: logged.Unsampled,
 		}
-		switch {
-		case note.Turn == "" || note.Agent == "":
-		case isUnsampled(record):
-			r.add(story.NotSampled{Agent: note.Agent, Origin: r.currentOrigin(), Events: []story.Event{note}})
-		default:
-			r.add(note)
-		}
+		r.addIf(task.Turn != "" && task.Receiver != "", task)
 	case "result":
-		if sender := f.agentID(keySender); sender != "" {
-			r.add(&story.Heard{Emitter: stamp.Unknown(sender), Traits: story.Traits{Answered: true}})
-		}
+		sender := f.agentID(keySender)
+		r.addIf(sender != "", event.Idle{Agent: sender, At: at})
 	}
 }
 
-func (f *fields) isStop() bool { return f.hook == "Stop" || f.hook == "SubagentStop" }
-
-func (r *Events) readHook(f *fields, during story.Interval, spawn stamp.Spawn) {
-	if turn := f.turnID(); turn != "" {
-		r.add(story.TurnNote{
-			Turn: turn, Agent: f.emitter(), ByHook: true, During: during, Stopped: f.isStop(),
-			Content: story.Content{Input: r.content(f, keyPrompt), Output: r.content(f, keyLastMessage)},
-		})
+func (r *Events) readHook(f *fields, at event.Time, spawn stamp.Spawn) {
+	note := event.TurnNote{
+		Turn: f.turnID(), Agent: f.emitter(), Source: event.FromHook, During: event.Instant(at),
+		Content: event.Content{Input: r.content(f, keyPrompt), Output: r.content(f, keyLastMessage)},
 	}
+	if f.hook == "Stop" || f.hook == "SubagentStop" {
+		note.Sign = event.Stopping
+	}
+	r.addIf(note.Turn != "", note)
+	r.addIf(f.project() != "", event.Project{Agent: note.Agent, Name: f.project()})
 	if f.isToolResult() {
-		if result := r.returned(f, story.FromHook, during, spawn); result != nil {
-			r.add(result)
-		}
+		r.readResult(f, spawn, event.ToolResult{Source: event.FromHook, Turn: note.Turn, Interval: note.During})
 	}
-}
-
-// tokens returns nil if the record has no usage.
-func (f *fields) tokens(k usageKeys) *story.Tokens {
-	if !f.has(k.input) {
-		return nil
-	}
-	return &story.Tokens{Input: f.count(k.input), Cached: f.count(k.cached), Output: f.count(k.output), Reasoning: f.count(k.reasoning)}
 }

@@ -2,156 +2,230 @@ package codex
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
-	"github.com/spawnlink/otelcol-codex/internal/story"
 )
+
+// spanRecord is a span as the readers see it.
+type spanRecord struct {
+	fields
+	event.Interval
+	name   string
+	parent lineage.SpanID
+	// owner is the agent that the span or one of its events names.
+	owner lineage.AgentID
+	// answered is set if it bears a tool's result.
+	answered bool
+}
+
+func (s *spanRecord) above() lineage.Span { return lineage.NewSpan(s.span.Trace, s.parent) }
+
+func (s *spanRecord) node(kind event.NodeKind, detail event.Detail) event.Node {
+	return event.Node{Kind: kind, Span: s.span, Parent: s.parent, Detail: detail}
+}
 
 func (r *Events) readSpan(span ptrace.Span) {
 	f, ok := usedSpan(span)
 	if !ok || f.span.IsZero() {
 		return
 	}
-	during := story.Interval{Start: story.Time(span.StartTimestamp()), End: story.Time(span.EndTimestamp())}
-	agent, prompted := f.emitter(), false
-	for event := range eventsOf(span) {
-		agent = cmp.Or(agent, event.emitter())
-		prompted = prompted || event.event == eventPrompt
+	s := spanRecord{
+		fields: f, Interval: event.Interval{Start: event.Time(span.StartTimestamp()), End: event.Time(span.EndTimestamp())},
+		name: span.Name(), parent: lineage.SpanID(span.ParentSpanID()), owner: f.emitter(),
+	}
+	for inner := range eventsOf(span) {
+		s.owner, s.answered = cmp.Or(s.owner, inner.emitter()), s.answered || inner.event == eventToolResult
 	}
 	var spawn stamp.Spawn
-	if agent != "" && !f.unusable {
-		heard := story.Heard{Source: story.FromSpan}
+	if s.owner != "" && !f.unusable {
+		heard := event.Heard{Source: event.FromSpan}
 		heard.Emitter.SpawnSpan = stamp.ReadLink(span)
 		// The TUI names the requests that it makes for itself.
-		heard.Traits.Title = f.request && strings.HasPrefix(f.id(keyRequestID), "temporary-structured")
-		spawn = r.hear(agent, span.Attributes(), heard)
-	}
-	for event, raw := range eventsOf(span) {
-		r.readSpanEvent(&event, story.Time(raw.Timestamp()), during, spawn)
-	}
-
-	node := story.Node{Span: f.span, Parent: lineage.SpanID(span.ParentSpanID())}
-	if !r.readShape(span.Name(), &f, agent, during, &node) {
-		r.add(story.Skipped{Name: span.Name()})
-	}
-	if prompted && node.Kind == story.InputNode {
-		node.Turn = cmp.Or(f.turnID(), story.TurnID(f.id(keySubmission)))
-	}
-	if node.Kind != "" {
-		r.add(node)
-	}
-}
-
-// readShape adds the span's own event, or fills in its node. It reports whether
-// the span is as some known release sends it.
-func (r *Events) readShape(name string, f *fields, agent lineage.AgentID, during story.Interval, node *story.Node) bool {
-	switch shapeOf(name) {
-	case shapeTurn:
-		turn := story.TurnEnded{
-			Span: f.span, Above: node.Parent, Turn: f.turnID(), Agent: f.emitter(), Model: f.id(keyModel),
-			Origin: r.currentOrigin(), Interval: during, Review: name == "session_task.review",
-			Sum: f.tokens(turnUsage),
+		if f.request && strings.HasPrefix(f.id(keyRequestID), "temporary-structured") {
+			heard.Traits.Side = event.Title
 		}
-		return r.addIf(turn.Turn != "" && turn.Agent != "", turn)
-	case shapeSampling:
-		turn := f.turnID()
-		return r.addIf(turn != "", story.Sampled{Span: f.span, Turn: turn, Agent: agent, Model: f.id(keyModel), Interval: during})
-	case shapeSamplingPhase:
-		turn := f.turnID()
-		return r.addIf(turn != "", story.TurnNote{Turn: turn, Agent: agent, Trace: f.span.Trace, During: during})
-	case shapeNewTask:
-		return false
-	case shapeTurnInput:
-		node.Kind = story.InputNode
-	case shapeTurnBody:
-		node.Kind, node.Turn = story.WorkNode, f.turnID()
-	case shapeDispatch, shapeToolPath:
-		node.Kind = story.WorkNode
-	case shapeResponse:
-		// A response has a span for every delta. Only two kinds lead anywhere.
-		if tokens := f.tokens(callUsage); tokens != nil {
-			node.Kind, node.Detail = story.UsageNode, &story.Detail{Interval: during, Tokens: *tokens}
-		} else if f.endsOutputItem() {
-			node.Kind = story.WorkNode
-		}
-	case shapeScript:
-		node.Kind, node.Turn, node.Detail = story.ScriptNode, f.turnID(), &story.Detail{Cell: f.id(keyCell)}
-	case shapeScriptCall:
-		node.Kind, node.Detail = story.CellNode, &story.Detail{Cell: f.id(keyCell)}
-	case shapeGuardian:
-		node.Kind = story.GuardianNode
-		node.Detail = &story.Detail{Agent: f.agentID(keyReviewedAgent), Tool: story.Tool{Call: lineage.CallID(f.id(keyReviewedCall))}}
-	default:
-		return r.readUnnamed(name, f, during, node)
+		spawn = r.hear(s.owner, span.Attributes(), heard)
 	}
-	return true
+	for inner, raw := range eventsOf(span) {
+		r.readSpanEvent(&s, &inner, event.Time(raw.Timestamp()), spawn)
+	}
+	if !r.readShape(&s) {
+		r.add(event.UnknownSpan{Name: s.name})
+	}
 }
 
-func (r *Events) addIf(whole bool, event story.Event) bool {
-	if whole {
-		r.add(event)
-	}
-	return whole
-}
-
-// readUnnamed reads the spans that are named after a tool or a method.
-func (r *Events) readUnnamed(name string, f *fields, during story.Interval, node *story.Node) bool {
-	switch {
-	case f.toolCall:
-		tool := f.storyTool()
-		if tool.Call == "" {
-			return false
-		}
-		node.Kind, node.Turn = story.ToolNode, f.turnID()
-		node.Detail = &story.Detail{Agent: f.emitter(), Interval: during, Tool: tool, Aborted: f.isTrue(keyAborted)}
-	case f.request:
-		r.readRequest(name, f, node.Parent)
-	case f.usage:
-		return false
-	}
-	return true
-}
-
-func (r *Events) readRequest(method string, f *fields, parent lineage.SpanID) {
-	turn := f.turnID()
-	if method == "turn/interrupt" || method == "turn/steer" {
-		r.addIf(turn != "" && method == "turn/interrupt", story.TurnNote{Turn: turn, Interrupt: true})
-		turn = ""
-	}
-	transport := f.id(keyTransport)
-	r.add(story.Requested{Turn: turn, Request: story.Request{
-		Span: f.span, Parent: parent, Launch: r.currentOrigin().Launch,
-		InProcess: transport == "in-process", SharedServer: transport == "unix_socket",
-	}})
-}
-
-func (r *Events) readSpanEvent(f *fields, at story.Time, span story.Interval, spawn stamp.Spawn) {
+func (r *Events) readSpanEvent(s *spanRecord, f *fields, at event.Time, spawn stamp.Spawn) {
 	if f.emitter() == "" {
 		return
 	}
 	if attempt, ok := f.attempt(at); ok {
+		attempt.Model, attempt.Trace = f.id(keyModel), s.span.Trace
 		r.add(attempt)
 		return
 	}
 	switch f.event {
 	case eventToolResult:
-		if result := r.returned(f, story.FromSpan, span, spawn); result != nil {
-			r.add(result)
+		result := event.ToolResult{Source: event.FromSpan, Interval: s.Interval, ToolSpan: s.above()}
+		if s.toolCall {
+			result.ToolSpan = s.span
 		}
+		r.readResult(f, spawn, result)
 	case eventThreadStarts:
-		r.add(&story.Heard{Emitter: stamp.Unknown(f.emitter()), Traits: r.traits(f)})
+		r.add(&event.Heard{Emitter: stamp.Unknown(f.emitter()), Source: event.FromSpan, Traits: r.traits(f), StartedUnder: s.above()})
 	case "codex.multi_agent.turn.lifecycle":
-		note := story.TurnNote{Turn: f.turnID(), Agent: f.agentID(keyChildThread), Initial: f.id(keyTurnKind) == "initial"}
-		switch outcome := story.Outcome(f.id(keyTurnStatus)); outcome {
-		case story.Failed:
-			note.Outcome, note.Cause.Type = outcome, errorKinds[f.id(keyErrorKind)]
-		case story.Completed, story.Interrupted:
-			note.Outcome = outcome
+		note := event.TurnNote{
+			Turn: f.turnID(), Agent: f.agentID(keyChildThread), Source: event.FromSpan,
+			During: event.Instant(at), Initial: f.id(keyTurnKind) == "initial",
+		}
+		switch outcome := event.Outcome(f.id(keyTurnStatus)); outcome {
+		case event.Failed, event.Completed, event.Interrupted:
+			note.Sign, note.Outcome, note.Cause.Type = event.Stated, outcome, errorKinds[f.id(keyErrorKind)]
 		}
 		r.addIf(note.Turn != "", note)
+	}
+}
+
+// readShape adds the span's own event. It reports whether the span is as some known release sends it.
+func (r *Events) readShape(s *spanRecord) bool {
+	switch shapeOf(s.name) {
+	case shapeTurn:
+		return r.readTurn(s)
+	case shapeNewTask:
+		return false
+	case shapeSampling:
+		return r.addIf(s.turnID() != "", event.ModelSpan{Span: s.span, Turn: s.turnID(), Agent: s.owner, Model: s.id(keyModel), Interval: s.Interval})
+	case shapeSamplingPhase:
+		return r.addIf(s.turnID() != "", event.Round{Turn: s.turnID(), Agent: s.owner, Trace: s.span.Trace, Interval: s.Interval})
+	case shapeSamplingRequest:
+		r.addIf(s.project() != "", event.Project{Turn: s.turnID(), Name: s.project()})
+		return r.addIf(s.turnID() != "", event.Round{Turn: s.turnID(), Trace: s.span.Trace, Loop: s.parent, Interval: s.Interval})
+	case shapeStopHooks:
+		r.add(event.LoopSign{Loop: s.above(), Sign: event.Stopping, At: s.End})
+	case shapeTurnDone:
+		r.add(event.LoopSign{Loop: s.above(), Sign: event.Done, At: s.End})
+	case shapeOther:
+		return r.readUnnamed(s)
+	default:
+		node := s.readNode()
+		r.addIf(node.Kind != "", node)
+	}
+	return true
+}
+
+func (r *Events) readTurn(s *spanRecord) bool {
+	turn := event.TurnSpan{
+		Span: s.span, Parent: s.parent, Turn: s.turnID(), Agent: s.emitter(), Model: s.id(keyModel),
+		Origin: r.currentOrigin(), Interval: s.Interval,
+	}
+	switch s.name {
+	case "session_task.turn":
+	case "session_task.review":
+		turn.Kind = event.ReviewTurn
+	default:
+		turn.Kind = event.ChoreTurn
+	}
+	if s.has(turnUsage.input) {
+		turn.Sum = new(s.tokens(turnUsage))
+	}
+	return r.addIf(turn.Turn != "" && turn.Agent != "", turn)
+}
+
+// readNode returns the zero Node for a span that connects nothing.
+func (s *spanRecord) readNode() event.Node {
+	switch shapeOf(s.name) {
+	case shapeTurnInput, shapeTurnBody, shapeToolPath:
+		return s.node(event.LinkNode, event.Detail{})
+	case shapeStream:
+		return s.node(event.StreamNode, event.Detail{})
+	case shapeDispatch:
+		if !s.answered {
+			return s.node(event.UnansweredNode, event.Detail{})
+		}
+	case shapeResponse:
+		// A response has a span for every delta. Only two kinds lead anywhere.
+		if s.usage {
+			return s.node(event.UsageNode, event.Detail{At: s.End, Tokens: s.tokens(callUsage), Effort: s.id(keySpanEffort)})
+		} else if s.endsOutputItem() {
+			return s.node(event.LinkNode, event.Detail{})
+		}
+	case shapeScript:
+		return s.node(event.ScriptNode, event.Detail{Turn: s.turnID(), Call: s.callID(), Cell: s.id(keyCell)})
+	case shapeScriptCall:
+		return s.node(event.CellNode, event.Detail{Cell: s.id(keyCell)})
+	case shapeGuardian:
+		return s.node(event.GuardianNode, event.Detail{Agent: s.agentID(keyReviewedAgent), At: s.Start})
+	case shapeRequestQueue:
+		if agent := s.excerpt(keyQueue); agent != "" {
+			return s.node(event.AddresseeNode, event.Detail{Agent: lineage.AgentID(agent)})
+		}
+	case shapeThreadSpawn:
+		if s.parent == (lineage.SpanID{}) {
+			return s.node(event.DetachedNode, event.Detail{})
+		}
+	}
+	return event.Node{}
+}
+
+// queuedThread matches the key of a thread's queue of requests, and the ID alone that redaction leaves of it.
+var queuedThread = regexp.MustCompile(`\A(?:Thread \{ thread_id: ")?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?:" \})?\z`)
+
+// excerptQueue keeps a thread's ID. The keys of other queues can hold paths.
+func excerptQueue(_ fields, key string) string {
+	if match := queuedThread.FindStringSubmatch(key); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// readUnnamed reads the spans that are named after a tool or a method.
+func (r *Events) readUnnamed(s *spanRecord) bool {
+	switch {
+	case s.toolCall:
+		tool := s.calledTool()
+		return r.addIf(tool.Call != "", event.ToolSpan{
+			Span: s.span, Parent: s.parent, Agent: s.emitter(), Turn: s.turnID(), Tool: tool, Interval: s.Interval, Aborted: s.isTrue(keyAborted),
+		})
+	case s.request:
+		r.readRequest(s)
+	case s.usage:
+		return false
+	}
+	return true
+}
+
+func (r *Events) readRequest(s *spanRecord) {
+	request := event.Request{Span: s.span, Parent: s.parent, Turn: s.turnID(), Start: s.Start, Launch: r.currentOrigin().Launch}
+	switch s.id(keyTransport) {
+	case "in-process":
+		request.Transport = event.InProcess
+	case "unix_socket":
+		if request.Transport = event.SharedSocket; s.id(keyClientName) == tuiClient {
+			request.Transport = event.SharedTUI
+		}
+	}
+	note := event.TurnNote{Turn: request.Turn, Source: event.FromSpan}
+	switch s.name {
+	case "turn/interrupt":
+		note.Sign, note.During = event.Interrupt, event.Instant(s.End)
+	case "turn/steer":
+		note.Sign, note.During = event.Steered, event.Instant(s.Start)
+	}
+	if r.addIf(note.Sign != "" && note.Turn != "", note) {
+		request.Turn = ""
+	}
+	r.add(request)
+}
+
+// tokens reads usage under one kind of record's keys.
+func (f *fields) tokens(k usageKeys) event.Tokens {
+	return event.Tokens{
+		Input: f.count(k.input), Cached: f.count(k.cached), CacheWrite: f.count(k.cacheWrite),
+		Output: f.count(k.output), Reasoning: f.count(k.reasoning),
 	}
 }

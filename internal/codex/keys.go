@@ -35,13 +35,13 @@ var (
 	// Turns, and the requests that start them.
 	keyTurn        = declareID("turn.id")
 	keyTurnAlias   = declareID("turn_id")
-	keySubmission  = declareID("submission.id")
 	keyTurnKind    = declareID("turn_kind")
 	keyTurnStatus  = declareID("status")
 	keyErrorKind   = declareID("error_kind")
 	keyMethod      = declareID("rpc.method")
 	keyTransport   = declareID("rpc.transport")
 	keyRequestID   = declareID("rpc.request_id")
+	keyQueue       = declareExcerpt("key", excerptQueue)
 	keyClientName  = declareID("app_server.client_name")
 	keyTraceparent = declareID(KeyTraceparent)
 	keyTraceSeed   = declareID(KeyTraceSeed)
@@ -74,7 +74,6 @@ var (
 	keyDecision       = declareID("decision")
 	keyDecisionSource = declareID("source")
 	keyReviewedAgent  = declareID("thread_id")
-	keyReviewedCall   = declareID("tool_call_id")
 
 	// Model calls.
 	keyModel        = declareID("model")
@@ -129,9 +128,6 @@ var (
 	_ = declareCount(stamp.KeyDepth)
 	_ = declareIDs(stamp.TextKeys)
 )
-
-// Kept for readers that are still to come.
-var _ = []any{keyClientName, keyDecision, keyDecisionSource, keySpanEffort, keyTurnCost, (*fields).amount, (*fields).project, (*fields).timedOut}
 
 // usageKeys are the keys of one kind of record's token counts.
 type usageKeys struct{ input, cached, cacheWrite, output, reasoning countKey }

@@ -12,6 +12,7 @@ const (
 	shapeTurnBody              // between a turn and its work
 	shapeNewTask               // a kind of task that no known release has
 	shapeThreadSpawn           // between a thread's start and what asked for it
+	shapeRequestQueue          // names the thread that a request is for
 	shapeFork                  // a request to fork a thread
 	shapeDispatch              // runs a tool call, and bears its result
 	shapeSamplingRequest       // a model call with its retries, which names the turn and the directory
@@ -19,6 +20,7 @@ const (
 	shapeTurnDone              // the last step of a turn that has completed
 	shapeSampling              // one model call, and the tools that it starts
 	shapeSamplingPhase         // names the agent of a model call
+	shapeStream                // a model's response
 	shapeResponse              // one event of a model's response
 	shapeToolPath              // between a model call and its tools
 	shapeScript                // a code-mode script
@@ -30,7 +32,7 @@ func shapeOf(name string) shape {
 	switch name {
 	case "session_task.turn", "session_task.review", "session_task.compact", "session_task.user_shell":
 		return shapeTurn
-	case "session_task.run", "run_turn", "run_hooks_and_record_inputs":
+	case "session_task.run", "run_turn":
 		return shapeTurnBody
 	case "codex.turn_input":
 		return shapeTurnInput
@@ -52,7 +54,11 @@ func shapeOf(name string) shape {
 		return shapeSamplingPhase
 	case "handle_responses":
 		return shapeResponse
-	case "receiving_stream", "handle_output_item_done", "code_mode.grpc.callback":
+	case "receiving_stream":
+		return shapeStream
+	case "app_server.serialized_request_queue":
+		return shapeRequestQueue
+	case "handle_output_item_done", "code_mode.grpc.callback":
 		return shapeToolPath
 	case "code_mode.handler.execute":
 		return shapeScript

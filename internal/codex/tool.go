@@ -6,14 +6,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spawnlink/otelcol-codex/internal/story"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 const (
 	toolSpawn     = "spawn_agent"
 	toolWait      = "wait_agent"
 	toolSendInput = "send_input"
-	rootPath      = story.RootName
+	rootPath      = event.RootName
 
 	// maxAnswerBytes bounds the JSON that is parsed for IDs. Codex cuts a
 	// tool's output at about 2 KB.

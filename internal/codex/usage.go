@@ -5,40 +5,31 @@ import (
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
-// ModelCall is what a usage log says of one call to a model.
-type ModelCall struct {
-	// Tier is the one that Codex asked for, and is empty for the standard one.
-	Model, Tier, Effort string
-	// Input includes Cached and CacheWrite, and Output includes Reasoning.
-	Input, Cached, CacheWrite, Output, Reasoning int64
-	// Warmup marks a request that only prepares a socket, and asks for no answer.
-	Warmup bool
-}
-
-// ReadModelCall reports whether a log record has the usage of a model call.
-func ReadModelCall(record plog.LogRecord) (ModelCall, bool) {
+// ReadModelCall reports whether a log record has the usage of a model call. It leaves out the agent and the time.
+func ReadModelCall(record plog.LogRecord) (event.Usage, bool) {
 	f, ok := usedLog(record)
 	if !ok {
-		return ModelCall{}, false
+		return event.Usage{}, false
 	}
 	return f.modelCall()
 }
 
-func (f *fields) modelCall() (ModelCall, bool) {
-	call := ModelCall{Input: f.count(logUsage.input), Output: f.count(logUsage.output)}
+func (f *fields) modelCall() (event.Usage, bool) {
+	call := event.Usage{Tokens: f.tokens(logUsage)}
 	// A provider that counts nothing sends zeros.
-	if f.event != eventStream || call == (ModelCall{}) {
-		return ModelCall{}, false
+	if f.event != eventStream || !call.Tokens.Known() {
+		return event.Usage{}, false
 	}
-	call.Cached, call.CacheWrite, call.Reasoning = f.count(logUsage.cached), f.count(logUsage.cacheWrite), f.count(logUsage.reasoning)
-	call.Model, call.Effort = f.id(keyModel), f.id(keyEffort)
+	call.Model.Name, call.Model.Effort = f.id(keyModel), f.id(keyEffort)
 	if tier := f.id(keyServiceTier); tier != "default" && tier != "auto" {
-		call.Tier = tier
+		call.Model.Tier = tier
 	}
 	// An answer can have no output tokens too, but it has an effort or a first token.
-	call.Warmup = call.Output == 0 && call.Effort == "" && !f.has(keyFirstToken)
+	call.Warmup = call.Tokens.Output == 0 && call.Model.Effort == "" && !f.has(keyFirstToken)
 	return call, true
 }
 

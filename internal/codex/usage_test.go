@@ -4,30 +4,33 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 func TestModelCall(t *testing.T) {
+	nine := event.Tokens{Input: 9}
 	for name, test := range map[string]struct {
 		attributes map[string]string
-		want       ModelCall
+		want       event.Usage
 	}{
 		"whole": {
 			map[string]string{
 				"model": "m", "service_tier": "flex", "model_reasoning_effort": "low", "input_token_count": "9",
 				"cached_token_count": "1", "cache_write_token_count": "2", "output_token_count": "4", "reasoning_token_count": "3",
 			},
-			ModelCall{Model: "m", Tier: "flex", Effort: "low", Input: 9, Cached: 1, CacheWrite: 2, Output: 4, Reasoning: 3},
+			event.Usage{Model: event.Model{Name: "m", Tier: "flex", Effort: "low"}, Tokens: event.Tokens{Input: 9, Cached: 1, CacheWrite: 2, Output: 4, Reasoning: 3}},
 		},
-		"standard tier":          {map[string]string{"output_token_count": "4", "service_tier": "default"}, ModelCall{Output: 4}},
-		"warm-up":                {map[string]string{"input_token_count": "9"}, ModelCall{Input: 9, Warmup: true}},
-		"no output, an effort":   {map[string]string{"input_token_count": "9", "model_reasoning_effort": "low"}, ModelCall{Input: 9, Effort: "low"}},
-		"no output, first token": {map[string]string{"input_token_count": "9", "ttft_ms": "0"}, ModelCall{Input: 9}},
-		"nothing counted":        {map[string]string{"model": "m", "input_token_count": "0", "output_token_count": "0"}, ModelCall{}},
+		"standard tier":          {map[string]string{"output_token_count": "4", "service_tier": "default"}, event.Usage{Tokens: event.Tokens{Output: 4}}},
+		"warm-up":                {map[string]string{"input_token_count": "9"}, event.Usage{Tokens: nine, Warmup: true}},
+		"no output, an effort":   {map[string]string{"input_token_count": "9", "model_reasoning_effort": "low"}, event.Usage{Tokens: nine, Model: event.Model{Effort: "low"}}},
+		"no output, first token": {map[string]string{"input_token_count": "9", "ttft_ms": "0"}, event.Usage{Tokens: nine}},
+		"nothing counted":        {map[string]string{"model": "m", "input_token_count": "0", "output_token_count": "0"}, event.Usage{}},
 	} {
 		readRawAndRedacted(t, eventStream, test.attributes, func(f *fields) {
 			call, ok := f.modelCall()
 			assert.Equal(t, test.want, call, name)
-			assert.Equal(t, test.want != ModelCall{}, ok, name)
+			assert.Equal(t, test.want != event.Usage{}, ok, name)
 		})
 	}
 }

@@ -2,44 +2,55 @@ package agenttree
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
+	"github.com/spawnlink/otelcol-codex/internal/agentspan"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/price"
-	"github.com/spawnlink/otelcol-codex/internal/story"
 )
 
 // draft is an agent whose parts are still being gathered.
 type draft struct {
 	*Agent
-	profile  story.Profile
-	during   story.Interval
-	lastTurn *story.Span
-	// looseFailure is the cause of a failure that no turn shows.
-	looseFailure story.Cause
+	during event.Interval
 }
 
-var stepKinds = map[story.ToolKind]StepKind{"": StepTool, story.SpawnTool: StepSpawn, story.WaitTool: StepWait}
-
-func assemble(verdicts map[lineage.AgentID]lineage.Verdict, profiles []story.Profile, spans []story.Span) *Tree {
+func assemble(verdicts map[lineage.AgentID]lineage.Verdict, profiles []agentspan.Profile, spans []agentspan.Span, asides *asides) *Tree {
 	drafts := make(map[lineage.AgentID]*draft, len(profiles))
 	for _, profile := range profiles {
 		v := verdicts[profile.ID]
-		drafts[profile.ID] = &draft{profile: profile, during: profile.Active, Agent: &Agent{
+		drafts[profile.ID] = &draft{during: profile.Active, Agent: &Agent{
 			ID: string(profile.ID), SessionID: string(v.Session), ParentID: string(v.Parent), SpawnCallID: string(v.Call),
-			Scope: string(v.Scope), Evidence: v.Evidence.String(), Depth: v.Depth,
-			Name: profile.Name, Role: profile.Role, Model: profile.Model, Warmup: toTokens(profile.Warmup),
+			Scope: string(v.Scope), Evidence: v.Evidence.String(), Gap: gap(v, profile.Side), Depth: v.Depth,
+			Name: profile.Name, Role: profile.Role, Model: profile.Model, Side: SideKind(profile.Side), ServesID: string(profile.Serves),
+			Asking: toTime(profile.Asked),
 		}}
 	}
 	for i := range spans {
-		drafts[spans[i].Agent.Agent].add(&spans[i])
+		d := drafts[spans[i].Agent.Agent]
+		d.during.Cover(spans[i].Interval)
+		d.Steps = append(d.Steps, toStep(&spans[i], d.Side))
+	}
+	for usage := range asides.warmups {
+		if d := drafts[usage.Agent]; d != nil {
+			d.Warmup = d.Warmup.Plus(Tokens(usage.Tokens))
+		}
+	}
+	// In a fixed order, as a sum of floats depends on it.
+	for _, key := range slices.SortedFunc(maps.Keys(asides.turnCosts), func(a, b turnOfAgent) int { return cmp.Compare(a.turn, b.turn) }) {
+		if d := drafts[key.agent]; d != nil {
+			d.ReportedUSD = cmp.Or(d.ReportedUSD, new(float64))
+			*d.ReportedUSD += asides.turnCosts[key]
+		}
 	}
 	agents := make([]*Agent, 0, len(drafts))
-	for id, d := range drafts {
-		d.finish(verdicts[id])
+	for _, d := range drafts {
+		d.finish(asides.projects)
 		agents = append(agents, d.Agent)
 	}
 	tree := Arrange(agents)
@@ -47,60 +58,65 @@ func assemble(verdicts map[lineage.AgentID]lineage.Verdict, profiles []story.Pro
 	return tree
 }
 
-func (d *draft) add(span *story.Span) {
-	d.during.Cover(span.Interval)
-	d.Name, d.Role = cmp.Or(d.Name, span.Name), cmp.Or(d.Role, span.Role)
+var stepKinds = map[event.ToolKind]StepKind{event.SpawnTool: StepSpawn, event.WaitTool: StepWait}
+
+func toStep(span *agentspan.Span, agentSide SideKind) Step {
 	step := Step{
-		TurnID: string(span.Turn), Start: toTime(span.Start), End: toTime(span.End),
-		Outcome: string(span.Outcome), Cause: toCause(span.Cause),
-	}
-	if span.Tokens != nil {
-		step.Tokens, step.UsageKnown = toTokens(*span.Tokens), true
+		Name: span.Model.Name, TurnID: string(span.Turn), Start: toTime(span.Start), End: toTime(span.End),
+		Cause:  Cause{Type: string(span.Cause.Type), HTTPStatus: span.Cause.HTTPStatus, ExitCode: span.Cause.ExitCode, Refusal: string(span.Cause.Refusal)},
+		Tokens: Tokens(span.Tokens), UsageKnown: span.Tokens.Known(),
 	}
 	switch span.Operation {
-	case story.InvokeAgent:
-		if span.Turn == "" {
-			d.looseFailure = cmp.Or(span.Cause, d.looseFailure)
-			return
-		}
-		step.Kind, step.Name, d.Model = StepTurn, span.Model, cmp.Or(d.Model, span.Model)
-		if d.lastTurn == nil || cmp.Or(cmp.Compare(span.Start, d.lastTurn.Start), cmp.Compare(span.Turn, d.lastTurn.Turn)) > 0 {
-			d.lastTurn = span
-		}
-	case story.Chat:
-		step.Kind, step.Name, step.Provider = StepModel, span.Model, span.Provider
-	case story.ExecuteTool:
-		step.Kind = stepKinds[span.Tool.Kind]
-		step.Name, step.CallID = span.Tool.Name, string(span.Tool.Call)
+	case agentspan.InvokeAgent:
+		step.Kind, step.Outcome, step.Open = StepTurn, string(span.Outcome), span.Open
+		step.Sender = Sender{string(span.Sender.Agent), string(span.Sender.Call)}
+	case agentspan.Chat:
+		step.Kind, step.Provider, step.Tier, step.Effort = StepModel, span.Traits.Provider, span.Model.Tier, span.Model.Effort
+		step.Background = SideKind(span.Traits.Side) != agentSide
+	case agentspan.ExecuteTool:
+		step.Kind, step.Name, step.CallID = cmp.Or(stepKinds[span.Tool.Kind], StepTool), span.Tool.Name, string(span.Tool.Call)
 		step.SpawnStatus, step.ChildID = string(span.Spawn.Status), string(span.Spawn.Child)
+		step.ScriptCallID, step.Queued, step.TimedOut = string(span.Script), span.Queued, span.TimedOut != nil && *span.TimedOut
+		step.Approval = Approval{Decision(span.Approval.Verdict), Decider(span.Approval.By), span.Approval.Wait}
 	}
-	d.Steps = append(d.Steps, step)
+	return step
 }
 
-func (d *draft) finish(v lineage.Verdict) {
+func (d *draft) finish(projects map[turnOfAgent]string) {
 	d.Start, d.End = toTime(d.during.Start), toTime(d.during.End)
-	d.LastHeard = d.End
-	switch {
-	case d.profile.Title:
-		d.Side = SideTitle
-	case d.Role == story.RoleReview || d.Role == story.RoleGuardian:
-		d.Side = SideKind(d.Role)
-	}
-	slices.SortFunc(d.Steps, func(a, b Step) int {
-		return cmp.Or(a.Start.Compare(b.Start), b.End.Compare(a.End), cmp.Compare(a.CallID, b.CallID), cmp.Compare(a.ChildID, b.ChildID), cmp.Compare(a.TurnID, b.TurnID))
+	d.LastHeard, d.Project = d.End, projects[turnOfAgent{agent: lineage.AgentID(d.ID)}]
+	// With no times, as in bare hook payloads, turn IDs give the order of turns, and the order of arrival that of calls.
+	slices.SortStableFunc(d.Steps, func(a, b Step) int {
+		if a.Start.IsZero() && b.Start.IsZero() {
+			return cmp.Or(cmp.Compare(a.TurnID, b.TurnID), cmp.Compare(rank(a), rank(b)))
+		}
+		return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(rank(a), rank(b)), b.End.Compare(a.End),
+			cmp.Compare(a.CallID, b.CallID), cmp.Compare(a.ChildID, b.ChildID), cmp.Compare(a.TurnID, b.TurnID))
 	})
-	d.Gap = d.gap(v)
-	switch {
-	case d.looseFailure.Type != "":
-		d.Outcome, d.Cause = string(story.Failed), toCause(d.looseFailure)
-	case d.lastTurn != nil:
-		d.Outcome, d.Cause = string(d.lastTurn.Outcome), toCause(d.lastTurn.Cause)
-	case d.profile.Answered:
-		d.Outcome = string(story.Completed)
+	for _, step := range d.Steps {
+		if over := step.Kind == StepModel || (step.Kind == StepTurn && !step.Open); over && !step.End.Before(d.Asking) {
+			d.Asking = time.Time{}
+		}
+		if step.Kind != StepTurn {
+			continue
+		}
+		d.Model, d.Project = cmp.Or(d.Model, step.Name), cmp.Or(d.Project, projects[turnOfAgent{turn: event.TurnID(step.TurnID)}])
+		// A turn with no ID and no outcome says nothing about one that has both.
+		if step.Outcome != "" || d.Outcome != string(event.Completed) {
+			d.Outcome, d.Cause = step.Outcome, step.Cause
+		}
 	}
 }
 
-func (d *draft) gap(v lineage.Verdict) Gap {
+// rank puts a turn before its work.
+func rank(step Step) int {
+	if step.Kind == StepTurn {
+		return 0
+	}
+	return 1
+}
+
+func gap(v lineage.Verdict, side event.Side) Gap {
 	switch {
 	case v.Conflict:
 		return GapConflict
@@ -108,23 +124,15 @@ func (d *draft) gap(v lineage.Verdict) Gap {
 		return ""
 	case v.Scope == lineage.ScopeParent:
 		return GapCallUnproven
+	case side != "":
+		return GapInternal
 	case v.Scope == lineage.ScopeSession:
 		return GapNoEvidence
-	case d.Side != "":
-		return GapInternal
 	}
 	return GapUnknownOrigin
 }
 
-func toTokens(t story.Tokens) Tokens {
-	return Tokens{Input: t.Input, Cached: t.Cached, Output: t.Output, Reasoning: t.Reasoning}
-}
-
-func toCause(c story.Cause) Cause {
-	return Cause{Type: string(c.Type), HTTPStatus: c.HTTPStatus, ExitCode: c.ExitCode, Refusal: string(c.Refusal)}
-}
-
-func toTime(t story.Time) time.Time {
+func toTime(t event.Time) time.Time {
 	if t == 0 {
 		return time.Time{}
 	}

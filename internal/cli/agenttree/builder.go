@@ -7,10 +7,11 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/spawnlink/otelcol-codex/internal/agentspan"
 	"github.com/spawnlink/otelcol-codex/internal/codex"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
-	"github.com/spawnlink/otelcol-codex/internal/story"
 )
 
 // now stands still: nothing here waits, or is forgotten.
@@ -19,17 +20,18 @@ var now = time.Unix(1, 0)
 // Builder collects telemetry, raw or linked, in any order. Its memory follows
 // the number of agents and calls.
 type Builder struct {
-	linker *lineage.Linker
-	story  *story.Story
+	linker    *lineage.Linker
+	assembler *agentspan.Assembler
 	// spawns are kept back until the linker has seen everything.
-	spawns map[spawnKey]*story.Returned
+	spawns map[spawnKey]*event.ToolResult
+	asides asides
 	facts  codex.Facts
 }
 
 // spawnKey is what makes two results the same record.
 type spawnKey struct {
 	result lineage.Result
-	source story.Source
+	source event.Source
 	serial string
 }
 
@@ -44,9 +46,10 @@ func NewBuilder(evidence []string) (*Builder, error) {
 		accepted = lineage.AllEvidence
 	}
 	return &Builder{
-		linker: lineage.New(lineage.Options{Evidence: accepted, MaxAgents: math.MaxInt}),
-		story:  story.New(story.Options{IgnoreParents: true}),
-		spawns: map[spawnKey]*story.Returned{},
+		linker:    lineage.New(lineage.Options{Evidence: accepted, MaxAgents: math.MaxInt}),
+		assembler: agentspan.New(agentspan.Options{IgnoreParents: true}),
+		asides:    newAsides(),
+		spawns:    map[spawnKey]*event.ToolResult{},
 	}, nil
 }
 
@@ -82,46 +85,41 @@ func (b *Builder) AddTraces(traces ptrace.Traces) int {
 	return b.add(events.List)
 }
 
-func (b *Builder) add(events []story.Event) int {
+func (b *Builder) add(events []event.Event) int {
 	b.linker.Learn("", now, b.facts.List)
-	for _, event := range events {
-		b.addEvent(event)
+	for _, e := range events {
+		b.addEvent(e)
 	}
 	return b.facts.Records
 }
 
-// addEvent keeps lineage out of the story: earlier stamps count only through the linker.
-func (b *Builder) addEvent(event story.Event) {
-	switch e := event.(type) {
-	case story.NotSampled:
-		for _, inner := range e.Events {
-			b.addEvent(inner)
-		}
-		return
-	case *story.Heard:
+// addEvent keeps lineage from the assembler: earlier stamps count only through the linker.
+func (b *Builder) addEvent(e event.Event) {
+	switch e := e.(type) {
+	case *event.Heard:
 		e.Emitter = stamp.Unknown(e.Emitter.Agent)
-	case *story.Returned:
-		if e.Result != nil {
-			b.spawns[spawnKey{*e.Result, e.Source, e.Serial}] = e
+	case *event.ToolResult:
+		if e.Tool.Kind == event.SpawnTool {
+			b.spawns[spawnKey{e.Result, e.Source, e.Serial}] = e
 			return
 		}
 	}
-	b.story.Add(now, event)
+	b.asides.add(e)
+	b.assembler.Add(now, e)
 }
 
 // Build returns the tree. The Builder is then spent.
 func (b *Builder) Build() *Tree {
 	verdicts := b.verdicts()
 	for _, verdict := range verdicts {
-		b.story.Add(now, &story.Heard{Emitter: stamp.Emitter{Verdict: verdict}})
+		b.assembler.Add(now, &event.Heard{Emitter: stamp.Emitter{Verdict: verdict}})
 	}
 	for _, e := range b.spawns {
 		e.Spawn = b.fate(e)
-		b.story.Add(now, e)
+		b.assembler.Add(now, e)
 	}
-	profiles := b.story.Profiles()
-	spans := b.story.Finish(now)
-	return assemble(verdicts, profiles, spans)
+	spans := b.assembler.Finish(now)
+	return assemble(verdicts, b.assembler.Profiles(), spans, &b.asides)
 }
 
 // verdicts covers the agents that were heard or have a proven edge, and their
@@ -133,7 +131,7 @@ func (b *Builder) verdicts() map[lineage.AgentID]lineage.Verdict {
 			verdicts[id] = b.linker.Verdict("", id)
 		}
 	}
-	for _, profile := range b.story.Profiles() {
+	for _, profile := range b.assembler.Profiles() {
 		include(profile.ID)
 	}
 	for verdict := range b.linker.Verdicts("") {
@@ -145,14 +143,14 @@ func (b *Builder) verdicts() map[lineage.AgentID]lineage.Verdict {
 	return verdicts
 }
 
-func (b *Builder) fate(e *story.Returned) stamp.Spawn {
-	if e.Cause.Type == story.SpawnRefused {
+func (b *Builder) fate(e *event.ToolResult) stamp.Spawn {
+	if e.Cause.Type == event.SpawnRefused {
 		return stamp.Spawn{Status: stamp.Failed}
 	}
-	child, _ := b.linker.ChildOf("", *e.Result)
+	child, _ := b.linker.ChildOf("", e.Result)
 	if child == "" && e.Spawn.Child != "" {
 		// The evidence may be in a file that has been rotated away.
-		stamped := *e.Result
+		stamped := e.Result
 		stamped.Child = e.Spawn.Child
 		child, _ = b.linker.ChildOf("", stamped)
 	}

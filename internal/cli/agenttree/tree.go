@@ -56,6 +56,8 @@ type Agent struct {
 	Start, End time.Time
 	// LastHeard is the time of its last activity, on Codex's clock.
 	LastHeard time.Time
+	// Asking is when it sent a request to the model that has had no answer yet. It is zero if there is none.
+	Asking time.Time
 	// Warmup is the usage of opening connections, which is in no other figure.
 	Warmup Tokens
 	// ReportedUSD is the sum of Codex's own estimates for its turns, or nil if it logged none.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
-	"github.com/spawnlink/otelcol-codex/internal/story"
 )
 
 // Options adjusts a view. The zero value is valid.
@@ -25,8 +25,8 @@ type Options struct {
 }
 
 const (
-	outcomeCompleted = string(story.Completed)
-	outcomeFailed    = string(story.Failed)
+	outcomeCompleted = string(event.Completed)
+	outcomeFailed    = string(event.Failed)
 	spawnFailed      = string(stamp.Failed)
 	spawnUnlinked    = string(stamp.Unlinked)
 )
@@ -94,7 +94,7 @@ func isUnused(agent *agenttree.Agent) bool {
 
 // isInterrupted tells whether a spawn was cut short before it had a child.
 func isInterrupted(spawn agenttree.Step) bool {
-	return spawn.SpawnStatus == spawnUnlinked && spawn.Cause.Type == string(story.ToolAborted)
+	return spawn.SpawnStatus == spawnUnlinked && spawn.Cause.Type == string(event.ToolAborted)
 }
 
 // Label is the agent's name. Where Codex gave it none, it is the kind of side thread, or else its ID.

@@ -36,6 +36,7 @@ type TelemetryBuilder struct {
 	ConnectorAgentTraceSkipped        metric.Int64Counter
 	ConnectorAgentTraceSpans          metric.Int64Counter
 	ConnectorAgentTraceStorageErrors  metric.Int64Counter
+	ConnectorAgentTraceTurnConflicts  metric.Int64Counter
 }
 
 // TelemetryBuilderOption applies changes to default builder.
@@ -121,14 +122,14 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	errs = errors.Join(errs, err)
 	builder.ConnectorAgentTraceOpenSessions, err = builder.meter.Int64ObservableGauge(
 		"otelcol_connector_agent_trace_open_sessions",
-		metric.WithDescription("Sessions that have not been closed. [Alpha]"),
+		metric.WithDescription("Sessions with work that has not left. [Alpha]"),
 		metric.WithUnit("{session}"),
 	)
 	errs = errors.Join(errs, err)
 	builder.ConnectorAgentTraceOverflows, err = builder.meter.Int64Counter(
 		"otelcol_connector_agent_trace_overflows",
-		metric.WithDescription("Times that max_held_mib made sessions close, or be forgotten, early. [Alpha]"),
-		metric.WithUnit("{time}"),
+		metric.WithDescription("Sessions whose open work left early because max_held_mib was reached. [Alpha]"),
+		metric.WithUnit("{session}"),
 	)
 	errs = errors.Join(errs, err)
 	builder.ConnectorAgentTraceRefusedSpans, err = builder.meter.Int64Counter(
@@ -153,6 +154,12 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 		"otelcol_connector_agent_trace_storage_errors",
 		metric.WithDescription("Damaged entries and failed operations in storage. [Alpha]"),
 		metric.WithUnit("{error}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.ConnectorAgentTraceTurnConflicts, err = builder.meter.Int64Counter(
+		"otelcol_connector_agent_trace_turn_conflicts",
+		metric.WithDescription("Turns whose ID another agent's turn has too. [Alpha]"),
+		metric.WithUnit("{turn}"),
 	)
 	errs = errors.Join(errs, err)
 	return &builder, errs

@@ -54,7 +54,7 @@ func AssertEqualConnectorAgentTraceInvalidParents(t *testing.T, tt *componenttes
 func AssertEqualConnectorAgentTraceOpenSessions(t *testing.T, tt *componenttest.Telemetry, dps []metricdata.DataPoint[int64], opts ...metricdatatest.Option) {
 	want := metricdata.Metrics{
 		Name:        "otelcol_connector_agent_trace_open_sessions",
-		Description: "Sessions that have not been closed. [Alpha]",
+		Description: "Sessions with work that has not left. [Alpha]",
 		Unit:        "{session}",
 		Data: metricdata.Gauge[int64]{
 			DataPoints: dps,
@@ -68,8 +68,8 @@ func AssertEqualConnectorAgentTraceOpenSessions(t *testing.T, tt *componenttest.
 func AssertEqualConnectorAgentTraceOverflows(t *testing.T, tt *componenttest.Telemetry, dps []metricdata.DataPoint[int64], opts ...metricdatatest.Option) {
 	want := metricdata.Metrics{
 		Name:        "otelcol_connector_agent_trace_overflows",
-		Description: "Times that max_held_mib made sessions close, or be forgotten, early. [Alpha]",
-		Unit:        "{time}",
+		Description: "Sessions whose open work left early because max_held_mib was reached. [Alpha]",
+		Unit:        "{session}",
 		Data: metricdata.Sum[int64]{
 			Temporality: metricdata.CumulativeTemporality,
 			IsMonotonic: true,
@@ -141,6 +141,22 @@ func AssertEqualConnectorAgentTraceStorageErrors(t *testing.T, tt *componenttest
 		},
 	}
 	got, err := tt.GetMetric("otelcol_connector_agent_trace_storage_errors")
+	require.NoError(t, err)
+	metricdatatest.AssertEqual(t, want, got, opts...)
+}
+
+func AssertEqualConnectorAgentTraceTurnConflicts(t *testing.T, tt *componenttest.Telemetry, dps []metricdata.DataPoint[int64], opts ...metricdatatest.Option) {
+	want := metricdata.Metrics{
+		Name:        "otelcol_connector_agent_trace_turn_conflicts",
+		Description: "Turns whose ID another agent's turn has too. [Alpha]",
+		Unit:        "{turn}",
+		Data: metricdata.Sum[int64]{
+			Temporality: metricdata.CumulativeTemporality,
+			IsMonotonic: true,
+			DataPoints:  dps,
+		},
+	}
+	got, err := tt.GetMetric("otelcol_connector_agent_trace_turn_conflicts")
 	require.NoError(t, err)
 	metricdatatest.AssertEqual(t, want, got, opts...)
 }

@@ -34,6 +34,7 @@ func TestSetupTelemetry(t *testing.T) {
 	tb.ConnectorAgentTraceSkipped.Add(context.Background(), 1)
 	tb.ConnectorAgentTraceSpans.Add(context.Background(), 1)
 	tb.ConnectorAgentTraceStorageErrors.Add(context.Background(), 1)
+	tb.ConnectorAgentTraceTurnConflicts.Add(context.Background(), 1)
 	AssertEqualConnectorAgentTraceHeldBytes(t, testTel,
 		[]metricdata.DataPoint[int64]{{Value: 1}},
 		metricdatatest.IgnoreTimestamp())
@@ -56,6 +57,9 @@ func TestSetupTelemetry(t *testing.T) {
 		[]metricdata.DataPoint[int64]{{Value: 1}},
 		metricdatatest.IgnoreTimestamp())
 	AssertEqualConnectorAgentTraceStorageErrors(t, testTel,
+		[]metricdata.DataPoint[int64]{{Value: 1}},
+		metricdatatest.IgnoreTimestamp())
+	AssertEqualConnectorAgentTraceTurnConflicts(t, testTel,
 		[]metricdata.DataPoint[int64]{{Value: 1}},
 		metricdatatest.IgnoreTimestamp())
 

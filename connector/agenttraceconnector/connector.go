@@ -1,0 +1,202 @@
+package agenttraceconnector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/connector"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/consumer/consumererror"
+	"go.uber.org/zap"
+
+	"github.com/spawnlink/otelcol-codex/connector/agenttraceconnector/internal/metadata"
+	"github.com/spawnlink/otelcol-codex/internal/agentspan"
+	"github.com/spawnlink/otelcol-codex/internal/codex"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/health"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/journal"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/outbox"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/tenant"
+	"github.com/spawnlink/otelcol-codex/internal/price"
+)
+
+// tick is how often the assemblers are asked for the spans whose wait is over.
+const tick = 500 * time.Millisecond
+
+// traceConnector is the state that the two input signals share.
+type traceConnector struct {
+	id       component.ID
+	config   *Config
+	options  agentspan.Options
+	prices   price.Table
+	maxBytes int64
+	logger   *zap.Logger
+	health   *health.Status
+	metrics  *metadata.TelemetryBuilder
+	next     consumer.Traces
+	outbox   *outbox.Outbox[*delivery]
+	// journal is nil with no storage.
+	journal       *journal.Journal
+	stop          context.CancelFunc
+	ticker        sync.WaitGroup
+	warnUnstamped sync.Once
+
+	mu                      sync.Mutex
+	assemblers              map[lineage.Tenant]*agentspan.Assembler
+	heldBytes, leavingBytes int64
+	lastDelivery            uint64
+	overflow                overflow
+}
+
+func newConnector(set connector.Settings, config *Config, status *health.Status, next consumer.Traces) (*traceConnector, error) {
+	metrics, err := metadata.NewTelemetryBuilder(set.TelemetrySettings)
+	if err != nil {
+		return nil, err
+	}
+	prices, err := price.New(config.Prices)
+	if err != nil {
+		return nil, err
+	}
+	c := &traceConnector{
+		id: set.ID, config: config, prices: prices, maxBytes: config.MaxHeldMiB << 20,
+		logger: set.Logger, health: status, metrics: metrics, next: next, outbox: outbox.New[*delivery](set.Logger, status), stop: func() {},
+		assemblers: map[lineage.Tenant]*agentspan.Assembler{}, overflow: overflow{condition: status.NewCondition()},
+	}
+	c.options = agentspan.Options{
+		// A wait that ends between two ticks must still end within settle.
+		Settle:  max(config.Settle-tick, config.Settle/2),
+		Timeout: config.TurnTimeout, InteractiveTimeout: config.InteractiveTimeout, Content: config.CaptureContent,
+		OmitOnInvalid: config.FailOnError, Stored: config.Storage != nil, Notice: c.notice,
+	}
+	if parent, valid := agentspan.ParseParent(config.Traceparent); valid {
+		c.options.Parent = parent
+	} else if config.Traceparent != "" {
+		c.notice(agentspan.InvalidParent, config.Traceparent)
+	}
+	return c, c.observeGauges()
+}
+
+// Start restores what is stored, and starts the clock.
+func (c *traceConnector) Start(ctx context.Context, host component.Host) error {
+	if err := c.restore(ctx, host); err != nil {
+		return err
+	}
+	c.outbox.Start()
+	var running context.Context
+	running, c.stop = context.WithCancel(context.Background())
+	c.ticker.Go(func() {
+		ticker := time.NewTicker(tick)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				c.editAll(running, (*agentspan.Assembler).Emit)
+			case <-running.Done():
+				return
+			}
+		}
+	})
+	return nil
+}
+
+// Shutdown closes every open turn, unless storage keeps them for the next start.
+func (c *traceConnector) Shutdown(ctx context.Context) error {
+	c.stop()
+	c.ticker.Wait()
+	if c.editAll(ctx, (*agentspan.Assembler).Emit); !c.journal.Durable() {
+		c.editAll(ctx, (*agentspan.Assembler).Finish)
+	}
+	stored, left := c.journal.Durable(), 0
+	c.outbox.Drain(ctx, stored)
+	for _, d := range c.outbox.Close() {
+		left += d.spans
+	}
+	var err error
+	if left > 0 && !stored {
+		err = fmt.Errorf("%d agent spans were still undelivered at shutdown, and no storage keeps them", left)
+		c.countLoss(left, err)
+	}
+	c.metrics.Shutdown()
+	return errors.Join(err, c.journal.Close(ctx))
+}
+
+func (c *traceConnector) newEvents() *codex.Events {
+	events := &codex.Events{User: c.config.UserID.fromEmail(), KeepResource: marshalResource}
+	if c.config.CaptureContent {
+		events.MaxContentChars = c.config.MaxContentChars
+	}
+	return events
+}
+
+func (c *traceConnector) consume(ctx context.Context, events *codex.Events) error {
+	if len(events.List) == 0 {
+		return nil
+	}
+	who, err := tenant.Keys(c.config.MetadataKeys).Of(ctx)
+	if err != nil {
+		return consumererror.NewPermanent(err)
+	}
+	if events.Unstamped {
+		c.warnUnstamped.Do(func() {
+			c.logger.Warn("Codex's records arrive with no lineage, so children may not appear under their spawn calls. " +
+				"Put the spawn_link processor before agent_trace, in both the logs and the traces pipeline.")
+		})
+	}
+	if err := c.makeRoom(ctx); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	// What a batch completes leaves in the same edit, which saves a write.
+	deliveries := c.edit(who, func(as *agentspan.Assembler, now time.Time) []agentspan.Span {
+		as.Add(now, events.List...)
+		return as.Emit(now)
+	})
+	c.mu.Unlock()
+	c.send(ctx, deliveries)
+	return nil
+}
+
+// change is done to an assembler at a time, and returns the spans that leave.
+type change func(*agentspan.Assembler, time.Time) []agentspan.Span
+
+// edit changes a tenant's assembler, under the lock, and stages the whole effect
+// as one edit of the journal. It returns deliveries, which must be committed before they are sent.
+func (c *traceConnector) edit(who lineage.Tenant, do change) []*delivery {
+	as := c.assemblers[who]
+	if as == nil {
+		as = agentspan.New(c.options)
+		c.assemblers[who] = as
+	}
+	var edit journal.Edit
+	c.heldBytes -= as.Bytes()
+	deliveries := c.pack(&edit, who, do(as, time.Now()))
+	c.save(&edit, who, as)
+	c.journal.Apply(edit)
+	if c.heldBytes += as.Bytes(); as.Bytes() == 0 {
+		delete(c.assemblers, who)
+	}
+	return deliveries
+}
+
+func (c *traceConnector) editAll(ctx context.Context, do change) {
+	var deliveries []*delivery
+	c.mu.Lock()
+	for who := range c.assemblers {
+		deliveries = append(deliveries, c.edit(who, do)...)
+	}
+	c.reportOverflow()
+	c.mu.Unlock()
+	c.journal.Flush(ctx)
+	c.send(ctx, deliveries)
+}
+
+func (c *traceConnector) send(ctx context.Context, deliveries []*delivery) {
+	c.journal.Commit(ctx)
+	for _, d := range deliveries {
+		c.outbox.Add(d)
+	}
+}

@@ -1,0 +1,89 @@
+package agenttraceconnector
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/spawnlink/otelcol-codex/internal/agentspan"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/health"
+)
+
+// overflowMemory is how long after the last overflow the connector counts as healthy again.
+const overflowMemory = time.Minute
+
+var (
+	errFull     = errors.New("max_held_mib is reached and the next consumer refuses")
+	errOverflow = errors.New("max_held_mib is reached, and open sessions are being closed early")
+)
+
+// overflow is the trouble of having too little memory for the open work.
+type overflow struct {
+	condition health.Condition
+	last      time.Time
+}
+
+func (c *traceConnector) reportOverflow() {
+	if c.overflow.last.IsZero() || time.Since(c.overflow.last) >= overflowMemory {
+		c.overflow.condition.Set(nil)
+	} else if c.overflow.condition.Set(errOverflow) {
+		c.logger.Warn("Open sessions are being closed early, so their turns leave as incomplete. Raise max_held_mib.",
+			zap.Int64("max_held_mib", c.config.MaxHeldMiB))
+	}
+}
+
+func (c *traceConnector) held() (assembling, leaving int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.heldBytes, c.leavingBytes
+}
+
+// makeRoom brings memory within the bound before a batch is added: by waiting
+// for a next consumer that works, and then by shedding.
+func (c *traceConnector) makeRoom(ctx context.Context) error {
+	for {
+		assembling, leaving := c.held()
+		switch {
+		case assembling+leaving <= c.maxBytes:
+			return nil
+		case c.outbox.Advance(ctx):
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case leaving > c.maxBytes/2 && c.outbox.Failing():
+			return errFull
+		default:
+			c.shed(ctx)
+			return nil
+		}
+	}
+}
+
+// shed frees a sixteenth of the bound, so that it is not needed for every batch.
+// The tenant that holds the most gives first.
+func (c *traceConnector) shed(ctx context.Context) {
+	var deliveries []*delivery
+	c.mu.Lock()
+	target := max(c.maxBytes-c.leavingBytes, c.maxBytes/2) - c.maxBytes/16
+	for c.heldBytes > target {
+		var largest lineage.Tenant
+		var most int64
+		for who, as := range c.assemblers {
+			if as.Bytes() > most {
+				largest, most = who, as.Bytes()
+			}
+		}
+		before, keep := c.heldBytes, max(most-(c.heldBytes-target), most/2)
+		deliveries = append(deliveries, c.edit(largest, func(as *agentspan.Assembler, now time.Time) []agentspan.Span {
+			return as.Shed(now, keep)
+		})...)
+		if c.heldBytes >= before {
+			break
+		}
+	}
+	c.reportOverflow()
+	c.mu.Unlock()
+	c.send(ctx, deliveries)
+}

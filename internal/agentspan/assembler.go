@@ -1,0 +1,186 @@
+// Package agentspan turns events into the few spans that matter: turns, model
+// calls and tool calls, each under the span that caused it.
+//
+// A call takes this way from record to span:
+//
+//	merge.go    An event fills in a record, and decides nothing.
+//	schedule.go Looks at the sessions that changed or are due, and takes each step:
+//	resolve.go  which turn is it in, which trace, under which parent?
+//	usage.go    Has the other signal shown these tokens already?
+//	ending.go   Is the turn over, and how did it end?
+//	emit.go     The span leaves, and a tombstone takes the record's place.
+//
+// Every edge between agents is decided in resolve.go. The package has no clock,
+// goroutine or I/O, and an Assembler is not safe for concurrent use.
+package agentspan
+
+import (
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
+)
+
+// Options are an Assembler's settings.
+type Options struct {
+	// Settle is how long a span waits for details from the other signal.
+	Settle time.Duration
+	// Timeout is the silence after which a session's open work leaves.
+	Timeout time.Duration
+	// InteractiveTimeout replaces Timeout for a turn that may be waiting for a person.
+	InteractiveTimeout time.Duration
+	// Content makes turns wait for their prompts and answers.
+	Content bool
+	// Parent is the configured external parent, if any.
+	Parent Parent
+	// OmitOnInvalid drops a turn whose traceparent is invalid, and does not just skip the value.
+	OmitOnInvalid bool
+	// IgnoreParents emits every turn, whatever its external parent says.
+	IgnoreParents bool
+	// Stored makes the Assembler remember its changes until Save.
+	Stored bool
+	// Notice is told of each irregularity, with the offending value if there is one.
+	Notice func(kind Notice, value string)
+}
+
+// Notice is an irregularity that is worth counting.
+type Notice string
+
+// The notices.
+const (
+	InvalidParent Notice = "invalid_parent"
+	UnknownShape  Notice = "unknown_shape"
+	NoAgent       Notice = "no_agent"
+	Unsampled     Notice = "unsampled"
+	// TurnConflict is a second agent with a turn's ID.
+	TurnConflict Notice = "turn_conflict"
+	// Overflow is a session whose open work left early, for want of memory.
+	Overflow Notice = "overflow"
+)
+
+// Assembler holds what is known of one tenant's sessions.
+type Assembler struct {
+	options Options
+
+	sessions map[lineage.AgentID]*session
+	agents   map[lineage.AgentID]*agent
+	// unowned holds the work whose agent no record has named yet.
+	unowned *agent
+
+	seeds        map[string]*seed
+	seedsChecked time.Time
+
+	// Turns, and the calls that have not left, by their span IDs.
+	turns map[lineage.SpanID]*turn
+	calls map[lineage.SpanID]*call
+	chats map[lineage.SpanID]*chat
+	// callsIn finds a call by one of Codex's spans. It has nil for a span that two calls claim.
+	callsIn map[lineage.Span]*call
+	spawns  map[spawnKey]*call
+
+	nodes      table[nodeKey, node]
+	tombstones table[lineage.SpanID, struct{}]
+	horizon    *horizon
+
+	schedule schedule
+	books    books
+
+	// The state of the current call from outside.
+	now     time.Time
+	leaving []Span
+}
+
+// New returns an empty Assembler.
+func New(options Options) *Assembler {
+	if options.Notice == nil {
+		options.Notice = func(Notice, string) {}
+	}
+	as := &Assembler{
+		options:  options,
+		sessions: map[lineage.AgentID]*session{},
+		agents:   map[lineage.AgentID]*agent{},
+		unowned:  &agent{session: &session{}, launch: &launch{}},
+		horizon:  &horizon{},
+		seeds:    map[string]*seed{},
+		turns:    map[lineage.SpanID]*turn{},
+		calls:    map[lineage.SpanID]*call{},
+		chats:    map[lineage.SpanID]*chat{},
+		callsIn:  map[lineage.Span]*call{},
+		spawns:   map[spawnKey]*call{},
+		books:    books{stored: options.Stored},
+	}
+	as.nodes, as.tombstones = newNodes(&as.books), newTombstones(&as.books)
+	return as
+}
+
+// Add takes in events. The same event twice is as good as once.
+func (as *Assembler) Add(now time.Time, events ...event.Event) {
+	as.now = now
+	for _, e := range events {
+		as.merge(e)
+	}
+}
+
+// Emit returns the spans that are ready, and forgets what is too old.
+func (as *Assembler) Emit(now time.Time) []Span {
+	as.now = now
+	if as.unowned.session.isDue(now) {
+		as.adopt()
+	}
+	as.examine(as.schedule.takeDue(now))
+	as.expire()
+	return as.takeLeaving()
+}
+
+// Finish returns every span that has not left.
+func (as *Assembler) Finish(now time.Time) []Span {
+	as.now = now
+	as.adopt()
+	as.close(as.schedule.all())
+	as.dropUnowned(now)
+	return as.takeLeaving()
+}
+
+func (as *Assembler) takeLeaving() []Span {
+	leaving := as.leaving
+	as.leaving = nil
+	return leaving
+}
+
+// Bytes estimates the memory in use. It is 0 when nothing is remembered.
+func (as *Assembler) Bytes() int64 { return as.books.bytes }
+
+// OpenSessions returns how many sessions have work that has not left.
+func (as *Assembler) OpenSessions() (open int) {
+	for _, s := range as.sessions {
+		if s.hasOpenWork() {
+			open++
+		}
+	}
+	return open
+}
+
+// Profile is what is known of an agent, beside its spans.
+type Profile struct {
+	ID lineage.AgentID
+	event.Traits
+	// Serves is the agent that a side thread works for, where IDs prove it.
+	Serves lineage.AgentID
+	// Active spans its logs and hooks.
+	Active event.Interval
+	// Asked is the start of its last request to the model, unless that failed.
+	Asked event.Time
+}
+
+// Profiles returns every agent's profile, in no particular order.
+func (as *Assembler) Profiles() []Profile {
+	profiles := make([]Profile, 0, len(as.agents))
+	for _, a := range as.agents {
+		p := Profile{ID: a.id(), Traits: a.description(), Serves: a.serves, Active: a.active}
+		if attempts := a.timeline.attempts; len(attempts) > 0 && !attempts[len(attempts)-1].failed() {
+			p.Asked = attempts[len(attempts)-1].Start
+		}
+		profiles = append(profiles, p)
+	}
+	return profiles
+}

@@ -1,0 +1,106 @@
+package agentspan
+
+import (
+	"slices"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+)
+
+// record is a unit of state, as it is measured and stored.
+type record interface {
+	account() *entry
+	// size estimates the record's memory, with its share of the indexes.
+	size() int
+	stored() storedRecord
+}
+
+// entry is a record's line in the books.
+type entry struct {
+	// serial is the record's key in storage, and checksum that of its stored form. Both are 0 until it is saved.
+	serial, checksum uint64
+	measured         int32
+	unsaved, gone    bool
+}
+
+func (e *entry) account() *entry { return e }
+
+// books know how much memory the records take, and which have changed since they were saved.
+type books struct {
+	stored     bool
+	bytes      int64
+	unsaved    []record
+	lastSerial uint64
+}
+
+// update is called after a record has changed.
+func (b *books) update(r record) {
+	e, size := r.account(), 0
+	if !e.gone {
+		size = r.size()
+	}
+	b.bytes += int64(size) - int64(e.measured)
+	e.measured = int32(size)
+	if b.stored && !e.unsaved {
+		e.unsaved = true
+		b.unsaved = append(b.unsaved, r)
+	}
+}
+
+// loaded takes every record as saved, except those that have no key or must lose theirs.
+func (b *books) loaded() {
+	b.unsaved = slices.DeleteFunc(b.unsaved, func(r record) bool {
+		e := r.account()
+		e.unsaved = e.gone || e.serial == 0
+		return !e.unsaved
+	})
+}
+
+func (b *books) remove(r record) {
+	r.account().gone = true
+	b.update(r)
+}
+
+// The sizes are held to the real heap by TestTheEstimateOfMemoryIsNearTheHeap.
+
+func (a *agent) size() int {
+	const (
+		attemptBytes  = 96
+		decisionBytes = 96
+		usageBytes    = 32
+	)
+	l := &a.timeline
+	return 1100 + len(a.launch.Resource) + attemptBytes*len(l.attempts) + decisionBytes*len(l.decisions) + 16*len(l.idles) +
+		usageBytes*(len(a.usage.logs.calls)+len(a.usage.spans.calls))
+}
+
+func (t *turn) size() int {
+	if t.state == emitted {
+		return 330
+	}
+	size := 750 + contentSize(t.content)
+	if t.request != nil {
+		size += 130
+	}
+	return size
+}
+
+func (c *call) size() int {
+	if c.state == left {
+		return 550
+	}
+	return 800 + contentSize(c.content)
+}
+
+func (n node) size() int {
+	if n.detail != nil {
+		return 330
+	}
+	return 150
+}
+
+func (p *prompt) size() int { return 200 + len(p.text) }
+func (*chat) size() int     { return 380 }
+func (s *seed) size() int   { return 150 + len(s.text) }
+func (*horizon) size() int  { return 32 }
+
+func contentSize(c event.Content) int { return len(c.Input) + len(c.Output) }

@@ -1,0 +1,50 @@
+package agentspan
+
+import (
+	"fmt"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
+)
+
+// A tombstone is eight bytes that keep something from leaving twice. Most are
+// the IDs of spans that have left. The functions here make the others.
+
+// tombstoneBytes is a tombstone's share of the map and of its chunk.
+const tombstoneBytes = 28
+
+func newTombstones(b *books) table[lineage.SpanID, struct{}] {
+	return table[lineage.SpanID, struct{}]{books: b, sizeOf: func(struct{}) int { return tombstoneBytes }, store: storeTombstones}
+}
+
+func (as *Assembler) bury(id lineage.SpanID) { as.tombstones.add(as.now, id, struct{}{}) }
+
+// hadResult marks a call ID for which an agent has reported a result. A hook or
+// a tool's span with that ID is then not a call of its own.
+func hadResult(agent lineage.AgentID, call lineage.CallID) lineage.SpanID {
+	return hadResultOf(agent, spanID("call ID", string(call)))
+}
+
+func hadResultOf(agent lineage.AgentID, callDigest lineage.SpanID) lineage.SpanID {
+	return spanID("result", string(agent), string(callDigest[:]))
+}
+
+// lacksResult marks a call ID under which a call was confirmed with no result.
+// The first result that follows is that call's.
+func lacksResult(agent lineage.AgentID, call lineage.CallID) lineage.SpanID {
+	return spanID("no result", string(agent), string(call))
+}
+
+// lacksLog marks a forgotten agent's model call that left from its span.
+func lacksLog(agent lineage.AgentID, input, output int64) lineage.SpanID {
+	return spanID("no log", string(agent), fmt.Sprint(input, output))
+}
+
+// horizon stands for the ledgers of forgotten agents. A span of a model call
+// that began before it may repeat one of their logs, so it does not count.
+type horizon struct {
+	entry
+	at event.Time
+}
+
+func (h *horizon) hides(start event.Time) bool { return h.at != 0 && start <= h.at }

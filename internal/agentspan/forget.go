@@ -1,0 +1,148 @@
+package agentspan
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// memory is how long a silent session and a tombstone are kept. Codex holds
+	// spans back for as long as a child is loaded.
+	memory     = 7 * 24 * time.Hour
+	seedMemory = 30 * 24 * time.Hour
+	// nodeTimeouts is how many timeouts a node is kept. The span above one can end a whole wait_agent later.
+	nodeTimeouts = 4
+
+	// Nodes may have one part in nodeShare of the memory, and under pressure tombstones one in tombstoneShare.
+	nodeShare      = 8
+	tombstoneShare = 3
+)
+
+// tidy drops what an agent no longer needs after an examination.
+func (as *Assembler) tidy(a *agent) {
+	size := a.size()
+	a.timeline.trim()
+	a.usage.trim()
+	if a.session.state != listening {
+		a.unsampled = false
+		as.dropTurns(a, func(t *turn) bool { return t.state == mentioned })
+	}
+	if a.size() != size || a.session.state != listening {
+		as.books.update(a)
+	}
+}
+
+func (as *Assembler) dropTurns(a *agent, drops func(*turn) bool) {
+	a.turns = slices.DeleteFunc(a.turns, func(t *turn) bool {
+		if !drops(t) {
+			return false
+		}
+		if t.state == emitted {
+			as.bury(t.id)
+		}
+		delete(as.turns, t.id)
+		as.books.remove(t)
+		return true
+	})
+}
+
+// dropUnowned drops the work that came by a time, and whose agent no record has named.
+func (as *Assembler) dropUnowned(by time.Time) {
+	u := as.unowned
+	as.dropTurns(u, func(t *turn) bool { return !t.came.After(by) })
+	u.chats = slices.DeleteFunc(u.chats, func(c *chat) bool {
+		if !c.came.After(by) {
+			as.options.Notice(NoAgent, "")
+			as.dropChat(c)
+		}
+		return c.gone
+	})
+	u.calls = slices.DeleteFunc(u.calls, func(c *call) bool {
+		if !c.came.After(by) {
+			as.dropCall(c)
+		}
+		return c.gone
+	})
+}
+
+func (as *Assembler) expire() {
+	as.nodes.dropWhile(func(filled time.Time) bool { return as.now.Sub(filled) >= nodeTimeouts*as.options.Timeout })
+	as.tombstones.dropWhile(func(filled time.Time) bool { return as.now.Sub(filled) >= memory })
+	if as.now.Sub(as.seedsChecked) >= time.Hour {
+		as.seedsChecked = as.now
+		for _, counter := range as.seeds {
+			if as.now.Sub(counter.used) >= seedMemory {
+				as.forgetSeed(counter)
+			}
+		}
+	}
+	if len(as.agents) == 0 && as.tombstones.bytes == 0 && as.horizon.at != 0 {
+		as.books.remove(as.horizon)
+		as.horizon = &horizon{}
+	}
+}
+
+// forget drops a session that has no open work. Tombstones and the horizon keep its late records from counting again.
+func (as *Assembler) forget(s *session) {
+	for _, a := range s.agents {
+		if last := a.usage.logs.last(); last > as.horizon.at {
+			as.horizon.at = last
+			as.books.update(as.horizon)
+		}
+		for _, c := range a.usage.spans.calls {
+			as.bury(lacksLog(a.id(), c.input, c.output))
+		}
+		as.dropTurns(a, func(*turn) bool { return true })
+		for _, c := range a.delegations {
+			as.dropCall(c)
+		}
+		delete(as.agents, a.id())
+		as.books.remove(a)
+	}
+	as.dropSession(s)
+}
+
+func (as *Assembler) dropSession(s *session) {
+	as.schedule.remove(s)
+	delete(as.sessions, s.id)
+}
+
+// Shed brings the memory down to a target, and returns the spans that had to
+// leave for it. What is cheapest to lose goes first: old nodes, sessions with no
+// open work, old tombstones, and last the longest silent of the open sessions.
+func (as *Assembler) Shed(now time.Time, target int64) []Span {
+	as.now = now
+	over := func() bool { return as.Bytes() > target }
+	as.adopt()
+	as.examine(as.schedule.takeDue(now.Add(examinationGap)))
+	as.nodes.dropWhile(func(time.Time) bool { return over() && as.nodes.bytes > target/nodeShare })
+	sessions := as.schedule.all()
+	slices.SortFunc(sessions, func(s, r *session) int { return s.heard.Compare(r.heard) })
+	for _, open := range [...]bool{false, true} {
+		for _, s := range sessions {
+			if over() && s.position != 0 && s.hasOpenWork() == open {
+				as.evict(s)
+			}
+			as.tombstones.dropWhile(func(time.Time) bool { return over() && as.tombstones.bytes > target/tombstoneShare })
+		}
+	}
+	if over() {
+		as.dropUnowned(now)
+		as.nodes.dropWhile(func(time.Time) bool { return over() })
+		as.tombstones.dropWhile(func(time.Time) bool { return over() })
+	}
+	for _, counter := range as.seeds {
+		if over() {
+			as.forgetSeed(counter)
+		}
+	}
+	return as.takeLeaving()
+}
+
+func (as *Assembler) evict(s *session) {
+	if s.hasOpenWork() {
+		as.options.Notice(Overflow, string(s.id))
+		as.close([]*session{s})
+	}
+	as.forget(s)
+}

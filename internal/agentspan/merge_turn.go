@@ -1,0 +1,179 @@
+package agentspan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
+)
+
+// maxModels bounds the models that are remembered of a turn.
+const maxModels = 8
+
+// noteTurn fills in the turn that a record names, unless it has left.
+func (as *Assembler) noteTurn(name event.TurnID, id lineage.AgentID, source event.Source, fill func(*turn)) {
+	t := as.claimTurn(name, as.agent(id), source)
+	if t == nil {
+		return
+	}
+	as.agent(t.agent.id())
+	if t.name = name; t.state != emitted {
+		fill(t)
+		as.books.update(t)
+	}
+}
+
+// claimTurn finds or makes an agent's turn. It returns nil for one that has left and been forgotten.
+func (as *Assembler) claimTurn(name event.TurnID, a *agent, source event.Source) *turn {
+	id, firm := turnID(name), byRecord
+	if source == event.FromHook {
+		firm = byHook
+	}
+	switch t := as.turns[id]; {
+	case t == nil:
+	case a == as.unowned || (t.agent != as.unowned && firm == byHook && !t.claimedBy(byHook)):
+		return t
+	case t.agent == a:
+		if t.claimedBy(byHook) {
+			t.claim = firm
+		}
+		return t
+	case t.agent == as.unowned || (firm == byRecord && t.claimedBy(byHook) && t.to == nil):
+		as.giveTurn(t, a, firm)
+		return t
+	default:
+		if id, firm = rivalTurnID(name, a.id()), contested; as.turns[id] != nil {
+			return as.turns[id]
+		}
+		as.options.Notice(TurnConflict, string(name))
+		if t.state != emitted {
+			t.claim = contested
+			as.books.update(t)
+		}
+	}
+	if as.tombstones.has(id) {
+		return nil
+	}
+	return as.addTurn(&turn{id: id, name: name, agent: a, state: mentioned, turnFacts: &turnFacts{came: as.now, claim: firm}})
+}
+
+func (t *turn) claimedBy(c claim) bool { return t.turnFacts != nil && t.claim == c }
+
+func (as *Assembler) addTurn(t *turn) *turn {
+	as.turns[t.id], t.agent.turns = t, append(t.agent.turns, t)
+	as.books.update(t)
+	return t
+}
+
+func (as *Assembler) giveTurn(t *turn, to *agent, firm claim) {
+	t.agent.turns = without(t.agent.turns, t)
+	t.agent, t.claim = to, firm
+	as.addTurn(t)
+	as.wake(as.unowned.session) // it may hold the turn's model calls
+}
+
+// ran notes one of the turn's spans.
+func (t *turn) ran(trace lineage.TraceID, during event.Interval) {
+	t.state, t.trace = running, cmp.Or(t.trace, trace)
+	t.Cover(during)
+}
+
+// useModel keeps the turn's latest model last.
+func (t *turn) useModel(model string) {
+	if model != "" && !slices.Contains(t.models, model) {
+		t.models = latest(append(t.models, model), maxModels)
+	}
+}
+
+func (as *Assembler) mergeTask(e event.Task) {
+	if e.Receiver != "" && as.sampling(as.agent(e.Receiver), event.Logged{Unsampled: e.Unsampled}).Unsampled {
+		return
+	}
+	as.noteTurn(e.Turn, e.Receiver, event.FromLog, func(t *turn) {
+		t.sentIn, t.content.Input = cmp.Or(t.sentIn, e.SentIn), cmp.Or(t.content.Input, e.Text)
+		t.Cover(event.Instant(e.At))
+		if e.Initial {
+			t.state, t.initial = running, true
+		}
+	})
+}
+
+func (as *Assembler) mergeTurnNote(e event.TurnNote) {
+	as.noteTurn(e.Turn, e.Agent, e.Source, func(t *turn) {
+		if e.Source == event.FromSpan && e.Agent != "" {
+			t.state = running
+		}
+		t.Cover(e.During)
+		t.initial = t.initial || e.Initial
+		// Later prompts only steer the turn, and the last answer is the one that stands.
+		t.content = event.Content{Input: cmp.Or(t.content.Input, e.Content.Input), Output: cmp.Or(e.Content.Output, t.content.Output)}
+		t.progress.sign(e.Sign, e.During.End)
+		if e.Sign == event.Stated {
+			t.progress.outcome, t.progress.cause = e.Outcome, e.Cause
+		}
+	})
+}
+
+var loopSigns = [...]event.Sign{event.Stopping, event.Done}
+
+func (as *Assembler) mergeRound(e event.Round) {
+	loop := lineage.NewSpan(e.Trace, e.Loop)
+	as.addChild(loop, newNode(loopNode, lineage.SpanID{}, event.Detail{Turn: e.Turn}))
+	as.noteTurn(e.Turn, e.Agent, event.FromSpan, func(t *turn) {
+		t.ran(e.Trace, e.Interval)
+		if t.progress.asked = max(t.progress.asked, e.Start); !loop.IsZero() {
+			t.progress.round = max(t.progress.round, e.End)
+		}
+		for _, sign := range loopSigns {
+			if early, found := as.child(loop, event.NodeKind(sign)); found {
+				t.progress.sign(sign, early.says().At)
+			}
+		}
+	})
+}
+
+func (as *Assembler) mergeLoopSign(e event.LoopSign) {
+	if loop, found := as.child(e.Loop, loopNode); found {
+		as.mergeTurnNote(event.TurnNote{Turn: loop.says().Turn, Source: event.FromSpan, Sign: e.Sign, During: event.Instant(e.At)})
+	} else {
+		as.addChild(e.Loop, newNode(event.NodeKind(e.Sign), lineage.SpanID{}, event.Detail{At: e.At}))
+	}
+}
+
+func (as *Assembler) mergeTurnSpan(e event.TurnSpan) {
+	as.addNode(e.Span, newNode(turnNode, lineage.SpanID{}, event.Detail{Turn: e.Turn, Agent: e.Agent}))
+	as.noteTurn(e.Turn, e.Agent, event.FromSpan, func(t *turn) {
+		t.ran(e.Span.Trace, e.Interval)
+		t.useModel(e.Model)
+		t.trace, t.above, t.kind, t.sum = e.Span.Trace, e.Parent, e.Kind, e.Sum
+		t.launch = cmp.Or(t.launch, as.launchOf(t.agent, e.Origin))
+		t.progress.ended = max(e.End, 1)
+	})
+	a := as.agent(e.Agent)
+	if t := as.turnNamed(e.Turn, a); t != nil && e.Sum != nil && !a.sources.Has(event.FromLog) && as.isNewChat(sumID(t.id)) {
+		c := &chat{work: as.newWork(a, e.Interval), id: sumID(t.id), basis: bySum, tokens: *e.Sum}
+		c.named = e.Turn
+		as.addChat(c)
+	}
+}
+
+func (as *Assembler) mergeRequest(e event.Request) {
+	if e.Parent != (lineage.SpanID{}) {
+		as.nodes.add(as.now, launcherKey(e.Span.Trace), node{kind: launcherNode})
+	}
+	if e.Turn == "" {
+		// A review's request does not name the turn that it starts.
+		as.addNode(e.Span, node{kind: requestNode, detail: &nodeDetail{request: &e}})
+		return
+	}
+	as.noteTurn(e.Turn, "", event.FromSpan, func(t *turn) {
+		t.state = running
+		t.progress.sign(event.Steered, e.Start)
+		t.Cover(event.Instant(e.Start))
+		// The first request starts the turn, and the others only steer it.
+		if t.request == nil || e.Start < t.request.Start {
+			t.request = &e
+		}
+	})
+}

@@ -1,0 +1,171 @@
+package agentspan
+
+import (
+	"cmp"
+	"container/heap"
+	"slices"
+	"time"
+)
+
+const (
+	// examinationGap keeps a burst of batches from examining one session for each.
+	examinationGap = 250 * time.Millisecond
+	// retrySilence is how long an agent may pause between a failed request and its retry.
+	retrySilence = 100 * time.Second
+	// maxDepth bounds a chain of turns that hang from one another.
+	maxDepth = 10_000
+)
+
+// schedule is a heap of every session, by when it is next due.
+type schedule []*session
+
+func (q schedule) Len() int           { return len(q) }
+func (q schedule) Less(i, j int) bool { return q[i].due.Before(q[j].due) }
+
+func (q schedule) Swap(i, j int) {
+	q[i], q[j] = q[j], q[i]
+	q[i].position, q[j].position = i+1, j+1
+}
+
+func (q *schedule) Push(s any) {
+	*q = append(*q, s.(*session))
+	s.(*session).position = len(*q)
+}
+
+func (q *schedule) Pop() any {
+	last := len(*q) - 1
+	s := (*q)[last]
+	(*q)[last], *q, s.position = nil, (*q)[:last], 0
+	return s
+}
+
+func (q *schedule) takeDue(now time.Time) (due []*session) {
+	for len(*q) > 0 && (*q)[0].isDue(now) {
+		due = append(due, heap.Pop(q).(*session))
+	}
+	return due
+}
+
+func (q *schedule) all() []*session { return slices.Clone(*q) }
+
+func (q *schedule) remove(s *session) {
+	if s.position != 0 {
+		heap.Remove(q, s.position-1)
+	}
+}
+
+func (s *session) isDue(now time.Time) bool { return !s.due.IsZero() && !now.Before(s.due) }
+
+// wake ends a session's silence, and has it examined.
+func (as *Assembler) wake(s *session) {
+	s.heard, s.state = as.now, listening
+	as.wakeAt(s, s.examined.Add(examinationGap))
+}
+
+// wakeAt has a session examined at a time, or sooner.
+func (as *Assembler) wakeAt(s *session, at time.Time) {
+	if !s.due.IsZero() && !at.Before(s.due) {
+		return
+	}
+	switch s.due = at; {
+	case s == as.unowned.session:
+	case s.position == 0:
+		heap.Push(&as.schedule, s)
+	default:
+		heap.Fix(&as.schedule, s.position-1)
+	}
+}
+
+// waited reports whether a wait is over. If it is not, the session is examined again when it is.
+func (as *Assembler) waited(s *session, since time.Time, wait time.Duration) bool {
+	deadline := since.Add(wait)
+	if s.state == closed || !as.now.Before(deadline) {
+		return true
+	}
+	as.wakeAt(s, deadline)
+	return false
+}
+
+// settled reports whether something that came at a time has waited long enough for details.
+func (as *Assembler) settled(s *session, came time.Time) bool {
+	return s.state != listening || as.waited(s, came, as.options.Settle)
+}
+
+// takes reports whether an answer about something that came at a time should be taken now.
+func (as *Assembler) takes(sure certainty, s *session, came time.Time) bool {
+	return sure == known || s.state != listening || (sure == fallback && as.settled(s, came))
+}
+
+// close emits all that is left of some sessions.
+func (as *Assembler) close(sessions []*session) {
+	for _, s := range sessions {
+		s.state = closed
+	}
+	as.examine(sessions)
+}
+
+// examine takes every step that some sessions are ready for. Each step is done
+// for all of them before the next, since a side thread hangs from another session.
+func (as *Assembler) examine(sessions []*session) {
+	var agents []*agent
+	for _, s := range sessions {
+		as.schedule.remove(s)
+		s.due, s.examined = time.Time{}, as.now
+		if s.state == listening && as.waited(s, s.heard, as.options.Timeout) {
+			s.state = timedOut
+		}
+		agents = append(agents, s.agents...)
+	}
+	var turns []*turn
+	for _, a := range agents {
+		as.markDetached(a)
+		as.sortOutChats(a)
+		as.sortOutCalls(a)
+		as.place(a)
+		for _, t := range a.turns {
+			if t.state == running {
+				turns = append(turns, t)
+			}
+		}
+	}
+	// Seeds count turns in this order, and a turn that goes beside another finds it gone.
+	slices.SortFunc(turns, func(t, u *turn) int { return cmp.Or(cmp.Compare(t.Start, u.Start), slices.Compare(t.id[:], u.id[:])) })
+	routing := map[*turn]bool{}
+	for _, t := range turns {
+		as.route(t, routing)
+	}
+	for _, a := range agents {
+		as.emitChats(a)
+	}
+	for _, t := range turns {
+		as.emitTurn(t)
+	}
+	for _, a := range agents {
+		as.emitCalls(a)
+		as.tidy(a)
+	}
+	for _, s := range sessions {
+		if s.state == timedOut && as.waited(s, s.heard, memory) && !s.hasOpenWork() {
+			as.forget(s)
+		} else {
+			as.wakeAt(s, as.now.Add(memory))
+		}
+	}
+}
+
+// isOver reports whether a turn's ending stands.
+func (as *Assembler) isOver(t *turn, e ending) bool {
+	s, p := t.agent.session, &t.progress
+	switch e.patience {
+	case conclusive, untilSettled:
+		if p.seenAt.IsZero() || p.seenEnd != e.at {
+			p.seenEnd, p.seenAt = e.at, s.heard
+		}
+		return as.settled(s, p.seenAt)
+	case untilNoRetry:
+		return s.state != listening || as.waited(s, t.agent.heard, retrySilence)
+	case untilPersonLeft:
+		return s.state != listening && as.waited(s, s.heard, as.options.InteractiveTimeout)
+	}
+	return s.state != listening
+}

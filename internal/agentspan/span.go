@@ -1,0 +1,119 @@
+package agentspan
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/stamp"
+)
+
+// Operation is a value of gen_ai.operation.name.
+type Operation string
+
+// The operations.
+const (
+	InvokeAgent Operation = "invoke_agent"
+	Chat        Operation = "chat"
+	ExecuteTool Operation = "execute_tool"
+)
+
+// Span is an agent span: a turn, a model call or a tool call.
+type Span struct {
+	Operation Operation
+	lineage.Span
+	Parent lineage.SpanID
+	// Session is the trace's. It is empty in a launcher's trace, which is the launcher's to describe.
+	Session lineage.AgentID
+	event.Interval
+	// Resource is an event.Origin's.
+	Resource string
+
+	Agent stamp.Emitter
+	// Traits are the agent's. Side is also set on a model call that is not the agent's own work.
+	Traits event.Traits
+	// Turn is empty if no record gives the turn's ID.
+	Turn    event.TurnID
+	Cause   event.Cause
+	Content event.Content
+
+	// Model is a model call's or a turn's, and Tokens its usage.
+	Model  event.Model
+	Tokens event.Tokens
+
+	// Outcome is a turn's. It is empty if the turn has no ID and nothing shows its end.
+	Outcome event.Outcome
+	// Open marks a turn that may yet go on.
+	Open bool
+	// Sender started a turn that is not its agent's first. Link is the spawn of a turn that is not under it.
+	Sender Sender
+	Link   lineage.Span
+
+	Tool     event.Tool
+	Spawn    stamp.Spawn
+	Approval Approval
+	// Script is the call of the code-mode script that made this call.
+	Script lineage.CallID
+	// Queued is the first part of the call's time, in which it waited behind other calls.
+	Queued time.Duration
+	// TimedOut tells whether a wait returned nothing. It is nil if no log says.
+	TimedOut *bool
+}
+
+// Sender is a call that gave another agent a task.
+type Sender struct {
+	Agent lineage.AgentID
+	Call  lineage.CallID
+}
+
+// Approval is a decision on a tool call. The zero Approval is none.
+type Approval struct {
+	Verdict event.Verdict
+	By      event.Decider
+	Wait    time.Duration
+}
+
+// IDs are digests of Codex's own, so a replay gives them again and a span can
+// name a parent that has not left. Stored tombstones rely on these formulas.
+
+func digest(parts ...string) [sha256.Size]byte {
+	return sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+}
+
+func spanID(parts ...string) lineage.SpanID {
+	sum := digest(parts...)
+	return lineage.SpanID(sum[:])
+}
+
+func spanText(span lineage.Span) string { return string(span.Trace[:]) + string(span.ID[:]) }
+
+func turnID(name event.TurnID) lineage.SpanID { return spanID("turn", string(name)) }
+
+// rivalTurnID is for a second agent that has a turn with the same name.
+func rivalTurnID(name event.TurnID, agent lineage.AgentID) lineage.SpanID {
+	return spanID("turn", string(name), string(agent))
+}
+
+// ownTrace is the trace of a turn that can use none of Codex's.
+func ownTrace(turn lineage.SpanID) lineage.TraceID {
+	sum := digest("trace", string(turn[:]))
+	return lineage.TraceID(sum[:])
+}
+
+// callID takes whatever tells the call from others with its Codex ID.
+func callID(agent lineage.AgentID, call lineage.CallID, identity string) lineage.SpanID {
+	return spanID("call", string(agent), string(call), identity)
+}
+
+func toolSpanID(span lineage.Span) lineage.SpanID { return spanID("stand-in", spanText(span)) }
+
+func modelSpanID(span lineage.Span) lineage.SpanID { return spanID("chat", spanText(span)) }
+
+func sumID(turn lineage.SpanID) lineage.SpanID { return spanID("sum", string(turn[:])) }
+
+func usageID(agent lineage.AgentID, at event.Time, t event.Tokens) lineage.SpanID {
+	return spanID("logged", string(agent), fmt.Sprintf("%d {%d %d %d %d}", at, t.Input, t.Cached, t.Output, t.Reasoning))
+}

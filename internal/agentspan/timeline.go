@@ -1,0 +1,136 @@
+package agentspan
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
+)
+
+const (
+	// maxMoments bounds each list of a timeline between examinations.
+	maxMoments = 64
+	// recentAttempts are kept whatever they say, for the usage logs that are still to come.
+	recentAttempts = 4
+)
+
+// timeline is what an agent logged without naming a turn, in order of time. It
+// decides outcomes and details, and never an edge.
+type timeline struct {
+	attempts  []attempt
+	decisions []decision
+	idles     []idle
+}
+
+// attempt is a request to the model, the failure of its stream, or a prompt that one will follow.
+type attempt struct {
+	event.Interval
+	event.Logged
+	model  string
+	cause  event.Cause
+	prompt bool
+}
+
+func (a attempt) failed() bool { return a.cause.Type != "" }
+
+type idle struct {
+	at     event.Time
+	failed bool
+}
+
+type decision struct {
+	call    lineage.CallID
+	at      event.Time
+	verdict event.Verdict
+	by      event.Decider
+}
+
+// after returns the index of the first attempt that ended after a time.
+func (l *timeline) after(at event.Time) int {
+	return sort.Search(len(l.attempts), func(i int) bool { return l.attempts[i].End > at })
+}
+
+func (l *timeline) addAttempt(a attempt) {
+	i := l.after(a.End)
+	// At one instant, a failure is the later word.
+	if i > 0 && l.attempts[i-1].End == a.End && (!a.failed() || l.attempts[i-1].cause == a.cause) {
+		return
+	}
+	l.attempts = slices.Insert(l.attempts, i, a)
+}
+
+// lastAttempt returns the last attempt within an interval that passes a test, or the zero attempt.
+func (l *timeline) lastAttempt(within event.Interval, counts func(attempt) bool) attempt {
+	for _, a := range slices.Backward(l.attempts[:l.after(within.End)]) {
+		if a.End < within.Start {
+			break
+		}
+		if counts(a) {
+			return a
+		}
+	}
+	return attempt{}
+}
+
+func (l *timeline) findIdle(from event.Time) (index int, exact bool) {
+	return slices.BinarySearchFunc(l.idles, from, func(i idle, at event.Time) int { return cmp.Compare(i.at, at) })
+}
+
+func (l *timeline) addIdle(fell idle) {
+	if i, found := l.findIdle(fell.at); !found {
+		l.idles = slices.Insert(l.idles, i, fell)
+	}
+}
+
+// firstIdle returns when the agent next fell idle, or the zero idle.
+func (l *timeline) firstIdle(from event.Time) idle {
+	if i, _ := l.findIdle(from); i < len(l.idles) {
+		return l.idles[i]
+	}
+	return idle{}
+}
+
+func (l *timeline) addDecision(d decision) {
+	i, found := slices.BinarySearchFunc(l.decisions, d, func(a, b decision) int {
+		return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.call, b.call))
+	})
+	if !found {
+		l.decisions = slices.Insert(l.decisions, i, d)
+	}
+}
+
+// takeDecision removes the decisions on a call, and returns the last of them.
+func (l *timeline) takeDecision(id lineage.CallID, during event.Interval) (last decision) {
+	l.decisions = slices.DeleteFunc(l.decisions, func(d decision) bool {
+		same := d.call == id && during.Contains(d.at)
+		if same {
+			last = d
+		}
+		return same
+	})
+	return last
+}
+
+// trim keeps what a turn that is still open may need. A success after a like success changes no outcome.
+func (l *timeline) trim() {
+	if old := len(l.attempts) - recentAttempts; old > 1 {
+		kept := []attempt{l.attempts[0]}
+		for i, a := range l.attempts[1:] {
+			if before := l.attempts[i]; i+1 >= old || a.prompt || a.failed() || before.failed() || a.Logged != before.Logged {
+				kept = append(kept, a)
+			}
+		}
+		l.attempts = latest(kept, maxMoments)
+	}
+	l.decisions, l.idles = latest(l.decisions, maxMoments), latest(l.idles, maxMoments)
+}
+
+// latest returns the last n items, and lets go of the memory of the others.
+func latest[T any](items []T, n int) []T {
+	if len(items) <= n {
+		return items
+	}
+	return slices.Clone(items[len(items)-n:])
+}

@@ -1,0 +1,107 @@
+package agentspan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+)
+
+// maxUnmatched bounds the model calls that each side of a ledger lists between examinations.
+const maxUnmatched = 32
+
+// ledger counts each of an agent's model calls once. Codex reports a call in a
+// log and in a span that share no ID, and either may come late or never. The
+// first to be counted waits here until the other cancels it.
+type ledger struct {
+	logs, spans unmatched
+	// summed is the usage that only sums have shown.
+	summed event.Tokens
+}
+
+// modelCall is what the log and the span of one call have in common.
+type modelCall struct {
+	event.Interval
+	input, output int64
+}
+
+func newModelCall(during event.Interval, tokens event.Tokens) modelCall {
+	return modelCall{during, tokens.Input, tokens.Output}
+}
+
+// same compares by time only where a span has lost its usage.
+func (c modelCall) same(other modelCall) bool {
+	if c.input == 0 && c.output == 0 {
+		return c.Contains(other.End)
+	}
+	return c.input == other.input && c.output == other.output
+}
+
+// unmatched is the calls that only one signal has shown, oldest first.
+type unmatched struct {
+	calls []modelCall
+	// until stands for the calls that are no longer listed: any that began by then was counted.
+	until event.Time
+}
+
+func (u *unmatched) add(c modelCall) {
+	i, _ := slices.BinarySearchFunc(u.calls, c, func(a, b modelCall) int { return cmp.Compare(a.End, b.End) })
+	u.calls = slices.Insert(u.calls, i, c)
+}
+
+// cancel reports whether a call is among these, and then removes it.
+func (u *unmatched) cancel(c modelCall) bool {
+	if u.until != 0 && c.Start <= u.until {
+		return true
+	}
+	i := slices.IndexFunc(u.calls, c.same)
+	if i < 0 {
+		return false
+	}
+	// The match is nearly always at the front, so it is the front that moves.
+	copy(u.calls[1:], u.calls[:i])
+	if u.calls = u.calls[1:]; len(u.calls) == 0 {
+		u.calls = nil
+	}
+	return true
+}
+
+// last returns the time by which all of these calls had ended.
+func (u *unmatched) last() event.Time {
+	if len(u.calls) == 0 {
+		return u.until
+	}
+	return max(u.until, u.calls[len(u.calls)-1].End)
+}
+
+func (u *unmatched) trim() {
+	if excess := len(u.calls) - maxUnmatched; excess > 0 {
+		u.until = max(u.until, u.calls[excess-1].End)
+		u.calls = latest(u.calls, maxUnmatched)
+	}
+}
+
+// countLog returns the tokens of a log that no span and no sum has shown. All of them then count as shown.
+func (l *ledger) countLog(at event.Time, tokens event.Tokens) event.Tokens {
+	c := newModelCall(event.Instant(at), tokens)
+	if l.spans.cancel(c) {
+		return event.Tokens{}
+	}
+	l.logs.add(c)
+	tokens, l.summed = tokens.Beyond(l.summed), l.summed.Beyond(tokens)
+	return tokens
+}
+
+// countSum notes that tokens have left from a turn's sum, in place of calls that nothing else had shown.
+func (l *ledger) countSum(rest event.Tokens) { l.summed = l.summed.Plus(rest) }
+
+// logged reports whether a log has shown a span's call. It says so once for each log.
+func (l *ledger) logged(c modelCall) bool { return l.logs.cancel(c) }
+
+// countSpan notes that a span's tokens have left with no log.
+func (l *ledger) countSpan(c modelCall) { l.spans.add(c) }
+
+func (l *ledger) trim() {
+	l.logs.trim()
+	l.spans.trim()
+}
