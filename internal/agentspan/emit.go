@@ -30,7 +30,13 @@ func (as *Assembler) emit(t *turn, span Span) {
 
 // isReady reports whether work has its place, and has its details or has waited for them.
 func (as *Assembler) isReady(w *work, detailed bool) bool {
-	return w.turn != nil && w.turn.to != nil && ((detailed && w.agent.described()) || as.settled(w.agent.session, w.came))
+	a, s := w.agent, w.agent.session
+	if w.turn == nil || w.turn.to == nil {
+		return false
+	}
+	// Spans that name no agent pass spawn_link at once, while it holds the records that give the details.
+	heard := s.state != listening || (a.sources != 0 && as.settled(s, a.firstHeard))
+	return (detailed && a.described()) || (as.settled(s, w.came) && heard)
 }
 
 func (as *Assembler) emitChats(a *agent) {

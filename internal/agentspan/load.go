@@ -160,7 +160,7 @@ func (as *Assembler) restoreAgent(s *storedAgent) *agent {
 		lineage: s.Lineage, traits: s.Traits, sources: s.Sources, launch: cmp.Or(s.Launch.restore(), &launch{}), hookLaunch: s.HookLaunch,
 		sharedServer: s.SharedServer, unsampled: s.Unsampled, startedUnder: s.StartedUnder, serves: s.Serves,
 		timeline: timeline{
-			mapped(s.Attempts, func(a storedAttempt) attempt { return attempt{a.Interval, a.Logged, a.Model, a.Cause, a.Prompt} }),
+			mapped(s.Attempts, func(a storedAttempt) attempt { return attempt{a.Interval, a.Logged, a.Model, a.Cause, a.Kind} }),
 			mapped(s.Decisions, func(d storedDecision) decision { return decision{d.Call, d.At, d.Verdict, d.By} }),
 			mapped(s.Idles, func(i storedIdle) idle { return idle{i.At, i.Failed} }),
 		},

@@ -16,9 +16,7 @@ func (as *Assembler) merge(e event.Event) {
 	case event.Prompt:
 		as.mergePrompt(e)
 	case event.Attempt:
-		a := as.agent(e.Agent)
-		a.timeline.addAttempt(attempt{e.Interval, as.sampling(a, e.Logged), e.Model, e.Cause, false})
-		as.books.update(a)
+		as.mergeAttempt(e)
 	case event.Decision:
 		a := as.agent(e.Agent)
 		a.timeline.addDecision(decision{e.Call, e.At, e.Verdict, e.By})
@@ -113,6 +111,9 @@ func (as *Assembler) mergeHeard(e *event.Heard) {
 	if e.Origin != nil && a.sources < e.Source<<1 {
 		a.launch = as.launchOf(a, e.Origin)
 	}
+	if a.sources == 0 {
+		a.firstHeard = as.now
+	}
 	a.sources |= e.Source
 	a.session.sources |= e.Source
 	a.sharedServer = a.sharedServer || e.SharedServer
@@ -185,11 +186,20 @@ func (as *Assembler) newWork(a *agent, during event.Interval) work {
 	return work{agent: a, Interval: during, launch: a.launch, came: as.now}
 }
 
+func (as *Assembler) mergeAttempt(e event.Attempt) {
+	a, kind := as.agent(e.Agent), loggedRequest
+	if e.Source == event.FromSpan {
+		kind = spannedRequest
+	}
+	a.timeline.addAttempt(attempt{e.Interval, as.sampling(a, e.Logged), e.Model, e.Cause, kind})
+	as.books.update(a)
+}
+
 func (as *Assembler) mergePrompt(e event.Prompt) {
 	a := as.agent(e.Agent)
 	p := &prompt{work: as.newWork(a, event.Instant(e.At)), model: e.Model, text: e.Text}
 	p.Logged = as.sampling(a, e.Logged)
-	a.timeline.addAttempt(attempt{Interval: p.Interval, Logged: p.Logged, prompt: true})
+	a.timeline.addAttempt(attempt{Interval: p.Interval, Logged: p.Logged, kind: prompted})
 	as.books.update(a)
 	if !p.Unsampled {
 		a.prompts = append(a.prompts, p)

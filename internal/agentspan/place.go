@@ -99,7 +99,7 @@ func (as *Assembler) findRequest(c *chat) {
 		return
 	}
 	request := c.agent.timeline.lastAttempt(event.Interval{End: c.End}, func(a attempt) bool {
-		return cmp.Or(a.model, c.model.Name) == c.model.Name && !a.failed()
+		return cmp.Or(a.model, c.model.Name) == c.model.Name && a.kind == loggedRequest && !a.failed()
 	})
 	if c.Start, c.Logged = request.Start, request.Logged; request.End == 0 {
 		c.Unsampled = c.agent.unsampled

@@ -47,11 +47,11 @@ type agent struct {
 	hookLaunch   event.Launch
 	sharedServer bool
 	// unsampled means that some of its logs were, since the session last timed out.
-	unsampled    bool
-	startedUnder lineage.Span
-	serves       lineage.AgentID
-	active       event.Interval
-	heard        time.Time
+	unsampled         bool
+	startedUnder      lineage.Span
+	serves            lineage.AgentID
+	active            event.Interval
+	firstHeard, heard time.Time
 
 	timeline timeline
 	usage    ledger

@@ -84,7 +84,7 @@ func (t *turn) mayHaveBegun(at event.Time) bool {
 	if t.state != running || t.name == "" || t.request != nil || t.initial || t.progress.ended != 0 {
 		return false
 	}
-	return !t.agent.timeline.lastAttempt(event.Interval{Start: at + 1, End: t.Start}, func(a attempt) bool { return a.prompt }).prompt
+	return t.agent.timeline.lastAttempt(event.Interval{Start: at + 1, End: t.Start}, func(a attempt) bool { return a.kind == prompted }) == attempt{}
 }
 
 // withoutTurn tells how sure it is that work fits no turn. Spans may name one as late as it ends.

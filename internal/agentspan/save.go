@@ -62,7 +62,7 @@ func (a *agent) stored() storedRecord {
 		SharedServer: a.sharedServer, Unsampled: a.unsampled, StartedUnder: a.startedUnder, Serves: a.serves,
 		Heard: a.heard.Truncate(time.Hour).UTC(),
 		Attempts: mapped(latest(l.attempts, maxMoments), func(a attempt) storedAttempt {
-			return storedAttempt{a.Interval, a.Logged, a.model, a.cause, a.prompt}
+			return storedAttempt{a.Interval, a.Logged, a.model, a.cause, a.kind}
 		}),
 		Decisions:     mapped(l.decisions, func(d decision) storedDecision { return storedDecision{d.call, d.at, d.verdict, d.by} }),
 		Idles:         mapped(l.idles, func(i idle) storedIdle { return storedIdle{i.at, i.failed} }),

@@ -56,9 +56,9 @@ type storedLaunch struct {
 type storedAttempt struct {
 	event.Interval
 	event.Logged
-	Model  string      `json:"model,omitzero"`
-	Cause  event.Cause `json:"cause,omitzero"`
-	Prompt bool        `json:"prompt,omitzero"`
+	Model string      `json:"model,omitzero"`
+	Cause event.Cause `json:"cause,omitzero"`
+	Kind  attemptKind `json:"kind"`
 }
 
 type storedDecision struct {

@@ -13,7 +13,7 @@ const (
 	// maxMoments bounds each list of a timeline between examinations.
 	maxMoments = 64
 	// recentAttempts are kept whatever they say, for the usage logs that are still to come.
-	recentAttempts = 4
+	recentAttempts = 6
 )
 
 // timeline is what an agent logged without naming a turn, in order of time. It
@@ -28,10 +28,19 @@ type timeline struct {
 type attempt struct {
 	event.Interval
 	event.Logged
-	model  string
-	cause  event.Cause
-	prompt bool
+	model string
+	cause event.Cause
+	kind  attemptKind
 }
+
+type attemptKind string
+
+const (
+	prompted attemptKind = "prompt"
+	// A request is both logged and an event of its span, at times that differ a little.
+	loggedRequest  attemptKind = "log"
+	spannedRequest attemptKind = "span"
+)
 
 func (a attempt) failed() bool { return a.cause.Type != "" }
 
@@ -55,7 +64,7 @@ func (l *timeline) after(at event.Time) int {
 func (l *timeline) addAttempt(a attempt) {
 	i := l.after(a.End)
 	// At one instant, a failure is the later word.
-	if i > 0 && l.attempts[i-1].End == a.End && (!a.failed() || l.attempts[i-1].cause == a.cause) {
+	if i > 0 && l.attempts[i-1].End == a.End && l.attempts[i-1].kind == a.kind && (!a.failed() || l.attempts[i-1].cause == a.cause) {
 		return
 	}
 	l.attempts = slices.Insert(l.attempts, i, a)
@@ -118,7 +127,7 @@ func (l *timeline) trim() {
 	if old := len(l.attempts) - recentAttempts; old > 1 {
 		kept := []attempt{l.attempts[0]}
 		for i, a := range l.attempts[1:] {
-			if before := l.attempts[i]; i+1 >= old || a.prompt || a.failed() || before.failed() || a.Logged != before.Logged {
+			if before := l.attempts[i]; i+1 >= old || a.kind == prompted || a.failed() || before.failed() || a.Logged != before.Logged {
 				kept = append(kept, a)
 			}
 		}

@@ -139,7 +139,7 @@ func (u *upgrade) agentRecord(old v1Agent) {
 	a := u.hear(old.Lineage, old.Traits.Traits, old.Source)
 	a.launch, a.hookLaunch, a.sharedServer, a.unsampled, a.active = old.Origin.restore(), old.HookLaunch, old.SharedServer, old.Unsampled, old.Active
 	for _, request := range old.Attempts {
-		a.timeline.addAttempt(attempt{Interval: request.Interval, Logged: request.Logged, cause: request.Cause})
+		a.timeline.addAttempt(attempt{Interval: request.Interval, Logged: request.Logged, cause: request.Cause, kind: loggedRequest})
 	}
 }
 

@@ -39,7 +39,7 @@ func (r *Events) readLog(record plog.LogRecord) {
 func (r *Events) readWork(f *fields, at event.Time, logged event.Logged, spawn stamp.Spawn) {
 	agent := f.emitter()
 	if attempt, ok := f.attempt(at); ok {
-		attempt.Model, attempt.Logged = f.id(keyModel), logged
+		attempt.Source, attempt.Model, attempt.Logged = event.FromLog, f.id(keyModel), logged
 		r.add(attempt)
 		return
 	}

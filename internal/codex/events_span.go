@@ -65,7 +65,7 @@ func (r *Events) readSpanEvent(s *spanRecord, f *fields, at event.Time, spawn st
 		return
 	}
 	if attempt, ok := f.attempt(at); ok {
-		attempt.Model, attempt.Trace = f.id(keyModel), s.span.Trace
+		attempt.Source, attempt.Model, attempt.Trace = event.FromSpan, f.id(keyModel), s.span.Trace
 		r.add(attempt)
 		return
 	}

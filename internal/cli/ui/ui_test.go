@@ -149,7 +149,7 @@ func TestChangesHaveOnlyTheSessionsThatChanged(t *testing.T) {
 	require.Len(t, first.Sessions, 1)
 	assert.Empty(t, get[page.Changes](s, fmt.Sprint("changes?after=", first.Revision)).Sessions)
 
-	old := s.record("service-polling-v2", "blog", 90*24*time.Hour)
+	old := s.record("service-approvals-v2", "blog", 90*24*time.Hour)
 	next := get[page.Changes](s, fmt.Sprint("changes?after=", first.Revision))
 	require.Len(t, next.Sessions, 1)
 	assert.Equal(t, old, next.Sessions[0].Key)

@@ -44,7 +44,8 @@ type Prompt struct {
 
 // Attempt is one request to the model, or the failure of its stream.
 type Attempt struct {
-	Agent lineage.AgentID
+	Agent  lineage.AgentID
+	Source Source
 	Interval
 	Model string
 	Cause Cause
