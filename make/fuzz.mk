@@ -4,7 +4,7 @@ FUZZFLAGS = -fuzztime $(FUZZTIME) -fuzzminimizetime 1s
 
 .PHONY: fuzz
 fuzz:
-	go test ./internal/cli/agenttree -run '^$$' -fuzz FuzzRecords $(FUZZFLAGS)
+	go test ./internal/agenttree -run '^$$' -fuzz FuzzRecords $(FUZZFLAGS)
 	go test ./internal/lineage -run '^$$' -fuzz FuzzParseFacts $(FUZZFLAGS)
 	go test ./processor/spawnlinkprocessor -run '^$$' -fuzz FuzzStoredFormat $(FUZZFLAGS)
 	go test ./connector/agenttraceconnector -run '^$$' -fuzz FuzzStoredFormat $(FUZZFLAGS)

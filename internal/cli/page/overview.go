@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 )
 
 // Overview is the list of sessions and what they cost.

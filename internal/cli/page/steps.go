@@ -3,7 +3,7 @@ package page
 import (
 	"fmt"
 
-	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 )
 

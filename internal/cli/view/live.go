@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 )
 
@@ -193,7 +193,9 @@ func fitLive(rows []liveRow, columns int) liveLayout {
 }
 
 func (l liveLayout) format(r liveRow) string {
-	left := func(text string, width int) string { return cellWidth.FillRight(cellWidth.Truncate(text, width, "…"), width) }
+	left := func(text string, width int) string {
+		return cellWidth.FillRight(cellWidth.Truncate(text, width, "…"), width)
+	}
 	if r.name == "" && r.cost == "" {
 		return r.wide
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spawnlink/otelcol-codex/internal/cli/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 )
 
 // Explain says why an agent has no exact edge, and what would give it one.
