@@ -175,3 +175,25 @@ func TestTheChangelogsLinesBringTheFilesBack(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, summarise(tree), len(run.Truth.Agents))
 }
+
+func TestPricesInThePrivateFolderReachTheAgentSpans(t *testing.T) {
+	home, backend := t.TempDir(), collectortest.NewSink(t)
+	prices := "\ufeffgpt-5.6-sol: {input: 1000000, output: 1000000}\r\n"
+	require.NoError(t, os.WriteFile(filepath.Join(home, "prices.yaml"), []byte(prices), 0o600))
+	collector := collectortest.Start(t, collectortest.Options{
+		Configs: []string{local.ConfigURI, `yaml:
+connectors: {agent_trace: {storage: null}}
+exporters: {otlp_http: {endpoint: "` + backend.URL + `"}}
+service: {pipelines: {traces/agents: {exporters: [otlp_http]}}}`},
+		Env: []string{local.HomeVariable + "=" + home},
+	})
+	collector.Send(t, capture.Load(t, "0.177.4/service-handshake-v2").Requests...)
+	collector.Stop()
+	var usd float64
+	for _, span := range backend.Spans() {
+		if cost, ok := span.Attributes().Get("codex.cost_usd"); ok {
+			usd += cost.Double()
+		}
+	}
+	assert.Greater(t, usd, 1000.0)
+}

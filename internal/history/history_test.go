@@ -91,8 +91,6 @@ func treeOf(t *testing.T, requests ...capture.Request) *agenttree.Tree {
 	require.NoError(t, err)
 	for _, request := range requests {
 		builder.AddLogs(request.Logs)
-	}
-	for _, request := range requests {
 		builder.AddTraces(request.Traces)
 	}
 	return builder.Build()
@@ -262,6 +260,7 @@ func TestFilters(t *testing.T) {
 		"all":              {history.Filter{}, []string{root(recent), root(failed), root(old)}},
 		"limit":            {history.Filter{Limit: 1}, []string{root(recent)}},
 		"since":            {history.Filter{Since: noon.Add(time.Hour)}, []string{root(recent), root(failed)}},
+		"project":          {history.Filter{Project: "shop"}, []string{root(old)}},
 		"failed":           {history.Filter{Failed: true}, []string{root(failed)}},
 		"start of an ID":   {history.Filter{ID: root(recent)[:8]}, []string{root(recent)}},
 		"end of a child's": {history.Filter{ID: child[28:]}, []string{root(old)}},
@@ -276,6 +275,28 @@ func TestFilters(t *testing.T) {
 	found, err = f.Find(t.Context(), "/ROOT/A/A1")
 	require.NoError(t, err)
 	assert.Equal(t, []string{root(recent), root(old)}, found)
+}
+
+func TestRunningFinishedAndAbandonedSessionsDiffer(t *testing.T) {
+	f, rerun := newFixture(t), reruns(t, streamed)
+	running, abandoned, finished := rerun(time.Now().Add(-time.Minute), "shop"), rerun(noon, "shop"), rerun(noon, "shop")
+	f.add(finished.Requests...)
+	for _, run := range []capture.Capture{running, abandoned} {
+		logs, spans := singly(run.Requests[:1]), singly(run.Requests[1:])
+		historytest.Add(f.recorder, slices.Concat(logs[:len(logs)/2], spans[:len(spans)/2])...)
+	}
+	sessions, err := f.Sessions(t.Context(), history.Filter{}, price.Table{})
+	require.NoError(t, err)
+	listed, built := map[string]string{}, map[string]string{}
+	for _, session := range sessions {
+		listed[session.Key] = session.State
+	}
+	for _, session := range wholeTree(t, f.Store).Sessions {
+		built[session.Key()] = session.Tops[0].State
+	}
+	want := map[string]string{root(running): "running", root(abandoned): "incomplete", root(finished): "completed"}
+	assert.Equal(t, want, listed)
+	assert.Equal(t, want, built)
 }
 
 func TestRevisionAndLastHeardFollowWrites(t *testing.T) {

@@ -24,6 +24,8 @@ const scheme = "builtin"
 type Distribution struct {
 	Settings otelcol.CollectorSettings
 	Config   []byte
+	// Prices is where ${builtin:prices} comes from.
+	Prices Prices
 }
 
 // SettingsAt returns collector settings in which ConfigURI, and the paths
@@ -33,13 +35,14 @@ func (d Distribution) SettingsAt(home func() (Home, error)) otelcol.CollectorSet
 	resolver := &settings.ConfigProviderSettings.ResolverSettings
 	resolver.ProviderFactories = append(slices.Clip(resolver.ProviderFactories),
 		confmap.NewProviderFactory(func(confmap.ProviderSettings) confmap.Provider {
-			return provider{config: d.Config, home: home}
+			return provider{config: d.Config, prices: d.Prices, home: home}
 		}))
 	return settings
 }
 
 type provider struct {
 	config []byte
+	prices Prices
 	home   func() (Home, error)
 }
 
@@ -58,6 +61,8 @@ func (p provider) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc)
 	switch strings.TrimPrefix(uri, scheme+":") {
 	case "state":
 		return confmap.NewRetrieved(home.state())
+	case "prices":
+		return p.prices.retrieve()
 	case "history":
 		return confmap.NewRetrieved(home.History())
 	}

@@ -1,7 +1,10 @@
 package local
 
 import (
+	"os"
+
 	"github.com/spf13/cobra"
+	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
@@ -16,8 +19,8 @@ func (p *Prices) Register(command *cobra.Command) {
 	command.Flags().StringVar(&p.path, "prices", "", "take prices from `FILE` (default prices.yaml in the private folder)")
 }
 
-// Path returns the file with the user's prices, or "" if there is none.
-func (p Prices) Path() string {
+// find returns the file with the user's prices, or "" if there is none.
+func (p Prices) find() string {
 	if p.path != "" {
 		return p.path
 	}
@@ -29,8 +32,25 @@ func (p Prices) Path() string {
 
 // Table returns the list prices with the user's own.
 func (p Prices) Table() (price.Table, error) {
-	if path := p.Path(); path != "" {
+	if path := p.find(); path != "" {
 		return price.Load(path)
 	}
 	return price.Table{}, nil
+}
+
+// retrieve returns the user's prices as a config has them.
+func (p Prices) retrieve() (*confmap.Retrieved, error) {
+	path := p.find()
+	if path == "" {
+		return confmap.NewRetrieved(map[string]any{})
+	}
+	// Unlike the Collector's error, this one names the file.
+	if _, err := price.Load(path); err != nil {
+		return nil, err
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return confmap.NewRetrievedFromYAML(text)
 }

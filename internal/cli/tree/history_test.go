@@ -63,7 +63,7 @@ func TestTextHasTheLatestSessionsAndJSONAll(t *testing.T) {
 	for hours := 1; hours <= 6; hours++ {
 		ids = append(ids, record(t, home, "0.177.4/service-http-v2", time.Duration(hours)*time.Hour, "shop").Agent("root").ID)
 	}
-	dearest := record(t, home, "0.177.4/service-polling-v2", 7*time.Hour, "shop").Agent("root").ID
+	dearest := record(t, home, "0.177.4/service-polling-v2", 7*time.Hour, "docs").Agent("root").ID
 	ids = append(ids, dearest)
 
 	html := filepath.Join(t.TempDir(), "agents.html")
@@ -77,6 +77,7 @@ func TestTextHasTheLatestSessionsAndJSONAll(t *testing.T) {
 
 	for args, want := range map[string][]string{
 		"--limit 0":              ids,
+		"--project docs":         {dearest},
 		"--limit 2":              ids[:2],
 		"--since 7d":             ids,
 		"--since 150m":           ids[:2],

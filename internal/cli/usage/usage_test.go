@@ -58,6 +58,31 @@ func report(t *testing.T, args ...string) (rows []row, total row) {
 	return document.Rows, document.Total
 }
 
+func TestTheTotalIsTheTruths(t *testing.T) {
+	for _, name := range capture.ServiceNames(t) {
+		t.Run(name, func(t *testing.T) {
+			run := capture.Load(t, name)
+			historytest.Record(t, useHome(t).History(), run.Requests...)
+			want := row{Calls: historytest.Calls(run)}
+			var usd float64
+			for _, agent := range run.Truth.Agents {
+				want.Input, want.Cached = want.Input+agent.InputTokens, want.Cached+agent.CachedTokens
+				want.CacheWrite, want.Output = want.CacheWrite+agent.CacheWriteTokens, want.Output+agent.OutputTokens
+				if agent.CostUSD == nil {
+					want.Unpriced += len(agent.Calls)
+				} else {
+					usd += *agent.CostUSD
+				}
+			}
+			_, total := report(t)
+			require.NotNil(t, total.USD)
+			assert.InDelta(t, usd, *total.USD, 1e-6)
+			total.USD = nil
+			assert.Equal(t, want, total)
+		})
+	}
+}
+
 // record adds the nth run of one script.
 func record(t *testing.T, home local.Home, n int, start time.Time, project string) capture.Capture {
 	t.Helper()
@@ -111,6 +136,19 @@ func TestBySessionAndRole(t *testing.T) {
 	}
 	root := truth.Agent("root").InputTokens
 	assert.Equal(t, map[string]int64{"root": root, "subagent": total.Input - root}, input)
+}
+
+func TestByProject(t *testing.T) {
+	home := useHome(t)
+	var calls int
+	for n, project := range []string{"docs", "shop", "shop"} {
+		calls = historytest.Calls(record(t, home, n, time.Now().Add(-time.Hour), project))
+	}
+	rows, _ := report(t, "--by", "project")
+	require.Len(t, rows, 2)
+	assert.Equal(t, []any{"shop", 2 * calls, "docs", calls}, []any{rows[0].Project, rows[0].Calls, rows[1].Project, rows[1].Calls})
+	_, total := report(t, "--project", "work/DOCS/")
+	assert.Equal(t, calls, total.Calls)
 }
 
 func TestBadFlagsNameTheCause(t *testing.T) {

@@ -70,6 +70,7 @@ func run(ctx context.Context, distribution local.Distribution, argv []string, o 
 	if err = errors.Join(o.check(argv), err); err != nil {
 		return &exit.Error{Code: exitOwnError, Err: err}
 	}
+	distribution.Prices = o.prices
 	var recordIn local.Home
 	if !o.noHistory {
 		recordIn, _ = local.DefaultHome() // A user with no home has no history.
