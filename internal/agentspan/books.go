@@ -69,7 +69,7 @@ func (a *agent) size() int {
 		usageBytes    = 32
 	)
 	l := &a.timeline
-	return 1100 + len(a.launch.Resource) + attemptBytes*len(l.attempts) + decisionBytes*len(l.decisions) + 16*len(l.idles) +
+	return 1100 + len(a.launch.Resource) + attemptBytes*len(l.attempts) + decisionBytes*len(l.decisions) + 24*len(l.idles) +
 		usageBytes*(len(a.usage.logs.calls)+len(a.usage.spans.calls))
 }
 

@@ -128,7 +128,9 @@ func (t *turn) ending() ending {
 		return ending{outcome: event.Completed, at: done, patience: untilSettled}
 	case p.interrupt != 0:
 		return ending{outcome: event.Interrupted, at: p.interrupt, patience: untilSettled}
-	case over != 0 && (last.failed() || t.idle().failed):
+	case t.idle().outcome == event.Interrupted:
+		return ending{outcome: event.Interrupted, at: over, patience: untilSettled}
+	case over != 0 && (last.failed() || t.idle().outcome == event.Failed):
 		return ending{event.Failed, cmp.Or(last.cause, event.Cause{Type: event.OtherError}), over, untilSettled}
 	case over != 0:
 		return ending{outcome: event.Completed, at: over, patience: untilSettled}

@@ -162,7 +162,7 @@ func (as *Assembler) restoreAgent(s *storedAgent) *agent {
 		timeline: timeline{
 			mapped(s.Attempts, func(a storedAttempt) attempt { return attempt{a.Interval, a.Logged, a.Model, a.Cause, a.Kind} }),
 			mapped(s.Decisions, func(d storedDecision) decision { return decision{d.Call, d.At, d.Verdict, d.By} }),
-			mapped(s.Idles, func(i storedIdle) idle { return idle{i.At, i.Failed} }),
+			mapped(s.Idles, func(i storedIdle) idle { return idle{i.At, i.Outcome} }),
 		},
 		usage: ledger{s.UnmatchedLogs.restore(), s.UnmatchedSpans.restore(), s.Summed},
 	}

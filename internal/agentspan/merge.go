@@ -23,7 +23,7 @@ func (as *Assembler) merge(e event.Event) {
 		as.books.update(a)
 	case event.Idle:
 		a := as.agent(e.Agent)
-		a.timeline.addIdle(idle{e.At, e.Failed})
+		a.timeline.addIdle(idle{e.At, e.Outcome})
 		as.books.update(a)
 	case event.Usage:
 		as.mergeUsage(e)

@@ -65,7 +65,7 @@ func (a *agent) stored() storedRecord {
 			return storedAttempt{a.Interval, a.Logged, a.model, a.cause, a.kind}
 		}),
 		Decisions:     mapped(l.decisions, func(d decision) storedDecision { return storedDecision{d.call, d.at, d.verdict, d.by} }),
-		Idles:         mapped(l.idles, func(i idle) storedIdle { return storedIdle{i.at, i.failed} }),
+		Idles:         mapped(l.idles, func(i idle) storedIdle { return storedIdle{i.at, i.outcome} }),
 		UnmatchedLogs: a.usage.logs.stored(), UnmatchedSpans: a.usage.spans.stored(),
 		Summed: a.usage.summed,
 	}}

@@ -69,8 +69,8 @@ type storedDecision struct {
 }
 
 type storedIdle struct {
-	At     event.Time `json:"at"`
-	Failed bool       `json:"failed,omitzero"`
+	At      event.Time    `json:"at"`
+	Outcome event.Outcome `json:"outcome,omitzero"`
 }
 
 type storedUnmatched struct {

@@ -45,8 +45,8 @@ const (
 func (a attempt) failed() bool { return a.cause.Type != "" }
 
 type idle struct {
-	at     event.Time
-	failed bool
+	at      event.Time
+	outcome event.Outcome
 }
 
 type decision struct {

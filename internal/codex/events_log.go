@@ -22,6 +22,8 @@ func (r *Events) readLog(record plog.LogRecord) {
 	case f.event == eventCommunication:
 		r.readCommunication(&f, at, logged)
 	case agent == "":
+	case f.event == eventExit:
+		r.readExit(&f, at)
 	case f.event == eventTurnCost:
 		usd, known := f.amount(keyTurnCost)
 		r.addIf(known, event.TurnCost{Agent: agent, Turn: f.turnID(), USD: usd})

@@ -30,7 +30,7 @@ func (f *fields) isUsedLog() bool {
 	}
 	switch f.event {
 	case eventThreadStarts, eventPrompt, eventResponse, eventTurnCost, eventToolResult, eventToolDecision,
-		eventAPIRequest, eventSocketConnect, eventSocketRequest:
+		eventAPIRequest, eventSocketConnect, eventSocketRequest, eventExit:
 		return true
 	case eventCommunication:
 		return f.has(keyMessageKind)

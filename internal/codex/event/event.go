@@ -128,12 +128,12 @@ type Task struct {
 }
 
 // Idle says that an agent's turn has ended, and does not name it: a child's
-// last message to its parent, or the exit of a root's process.
+// last message to its parent, or the exit of its process.
 type Idle struct {
 	Agent lineage.AgentID
 	At    Time
-	// Failed is set if the record itself shows a failure.
-	Failed bool
+	// Outcome is set if the record itself shows that the turn failed or was interrupted.
+	Outcome Outcome
 }
 
 // Sign is a kind of evidence about the end of a turn.
