@@ -3,7 +3,12 @@ BINARY := bin/otelcol-codex
 TOOL := go tool -modfile=$(CURDIR)/tools/go.mod
 
 # The race detector needs a C compiler.
-RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+# Every target compiles as a release and ocb do, so each dependency is compiled
+# once, and once more for the race detector. `make lint` does all of vet's checks.
+export CGO_ENABLED := 0
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+GO_TEST := go test -vet=off
 # Prints a git tree of the working files, and leaves the real index alone.
 SNAPSHOT := mkdir -p .build && export GIT_INDEX_FILE=.build/index && git add -A && git write-tree
 
@@ -22,10 +27,9 @@ run: build
 	$(BINARY)
 
 test:
-	go test $(RACE) -timeout 30m ./...
+	$(if $(RACE),CGO_ENABLED=1) $(GO_TEST) $(RACE) -timeout 30m ./...
 
 lint:
-	go vet -tags e2e,deploy,browser ./...
 	$(TOOL) golangci-lint run
 
 generate:

@@ -7,17 +7,17 @@ DEPLOY_PATH := $(CURDIR)/.build/tools:$(CURDIR)/.build/deploy-tools/bin:$(PATH):
 .PHONY: test-deploy test-mlflow bench-deploy check-deploy-programs sync-deploy
 
 test-deploy: check-deploy-programs $(JAEGER)
-	PATH="$(DEPLOY_PATH)" go test -tags deploy -count=1 -timeout 40m $(TESTFLAGS) ./test/deploy/
+	PATH="$(DEPLOY_PATH)" $(GO_TEST) -tags deploy -count=1 -timeout 40m $(TESTFLAGS) ./test/deploy/
 
 # Not in CI: MLflow takes 1.2 GB. It comes from conda-forge.
 test-mlflow: $(MLFLOW)
-	PATH="$(CURDIR)/$(dir $(MLFLOW)):$(PATH)" go test -tags mlflow -count=1 -run TestMLflow ./test/deploy/
+	PATH="$(CURDIR)/$(dir $(MLFLOW)):$(PATH)" $(GO_TEST) -tags mlflow -count=1 -run TestMLflow ./test/deploy/
 
 $(MLFLOW):
 	micromamba create -qy -p $(CURDIR)/.build/mlflow -c conda-forge mlflow=3.10.1
 
 bench-deploy: check-deploy-programs
-	PATH="$(DEPLOY_PATH)" go test -tags deploy -run '^$$' -bench . -benchtime 1x -timeout 40m ./test/deploy/
+	PATH="$(DEPLOY_PATH)" $(GO_TEST) -tags deploy -run '^$$' -bench . -benchtime 1x -timeout 40m ./test/deploy/
 
 check-deploy-programs:
 	@PATH="$(DEPLOY_PATH)"; missing=; \
@@ -33,8 +33,8 @@ sync-deploy:
 	for folder in deploy/sidecar deploy/gateway; do \
 		cp deploy/collector/pipeline.yaml deploy/collector/prometheus.yaml $$folder/ && cp deploy/collector/jaeger.yaml $$folder/backend.yaml || exit; \
 	done
-	go test ./test/deploy -run TestEmbeddedConfigs -sync
+	$(GO_TEST) ./test/deploy -run TestEmbeddedConfigs -sync
 
 # Jaeger has a module of its own because it pins an older Collector.
 $(JAEGER): tools/jaeger/go.mod tools/jaeger/go.sum
-	go build -C tools/jaeger -o $(CURDIR)/$@ github.com/jaegertracing/jaeger/cmd/jaeger
+	go build -C tools/jaeger -ldflags "-s -w" -o $(CURDIR)/$@ github.com/jaegertracing/jaeger/cmd/jaeger

@@ -5,7 +5,7 @@ E2E_FLAGS ?=
 
 CODEX_INSTALLS = $(CODEX_VERSION:%=.build/codex/%/node_modules/.bin/codex)
 # -codex and the flags after it are the test program's own.
-E2E_TEST = go test -tags e2e -count 1 -timeout 45m ./test/e2e -codex "$(abspath $(CODEX_INSTALLS))"
+E2E_TEST = $(GO_TEST) -tags e2e -count 1 -timeout 45m ./test/e2e -codex "$(abspath $(CODEX_INSTALLS))"
 
 .PHONY: e2e record
 

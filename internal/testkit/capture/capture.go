@@ -14,7 +14,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -24,6 +23,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/checkout"
 )
 
 // Truth is what really happened in a capture.
@@ -116,8 +116,7 @@ type Capture struct {
 
 // Dir returns the folder of a capture named like "0.177.4/nested-v2".
 func Dir(name string) string {
-	_, source, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(source), "..", "..", "..", "testdata", "captures", name)
+	return filepath.Join(checkout.Root(), "testdata", "captures", name)
 }
 
 // Names lists every capture but those of ServiceNames.

@@ -13,18 +13,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/spawnlink/otelcol-codex/internal/testkit/checkout"
 )
 
 // Root returns the folder of the checkout.
-func Root() string {
-	_, source, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(source), "..", "..", "..")
-}
+func Root() string { return checkout.Root() }
 
 var build struct {
 	once sync.Once
@@ -39,8 +37,9 @@ func Binary(tb testing.TB) string {
 		// Packages are tested at the same time, so each has its own copy. It
 		// stays, and the next run does not link it again.
 		build.path = filepath.Join(Root(), ".build", "test", filepath.Base(os.Args[0]), "otelcol-codex")
-		cmd := exec.CommandContext(tb.Context(), "go", "build", "-buildvcs=false", "-o", build.path, "./cmd/otelcol-codex")
-		cmd.Dir = Root()
+		cmd := exec.CommandContext(tb.Context(), "go", "build", "-trimpath", "-buildvcs=false", "-o", build.path, "./cmd/otelcol-codex")
+		// As it is released, whatever the flags of this test.
+		cmd.Dir, cmd.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
 		if output, err := cmd.CombinedOutput(); err != nil {
 			build.err = fmt.Errorf("building the collector: %w\n%s", err, output)
 		}
