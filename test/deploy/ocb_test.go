@@ -31,13 +31,13 @@ func buildOwnCollector(t *testing.T, edit func(manifest string) string) (binary 
 }
 
 const barePipeline = `yaml:
-processors: {spawn_link: {}}
+processors: {codex_redact: {drop_unused: true}, spawn_link: {}}
 connectors: {agent_trace: {settle: 2s}}
 exporters: {otlp_http: {endpoint: "${env:SINK}"}}
 service:
   pipelines:
-    logs: {receivers: [otlp], processors: [spawn_link], exporters: [agent_trace]}
-    traces: {receivers: [otlp], processors: [spawn_link], exporters: [agent_trace]}
+    logs: {receivers: [otlp], processors: [codex_redact, spawn_link], exporters: [agent_trace]}
+    traces: {receivers: [otlp], processors: [codex_redact, spawn_link], exporters: [agent_trace]}
     traces/agents: {receivers: [agent_trace], exporters: [otlp_http]}
 `
 
@@ -49,7 +49,10 @@ func TestForeignBuildWithOnlyOTLPAndOurComponentsLinks(t *testing.T) {
 	for _, match := range regexp.MustCompile(`- name: (\S+)`).FindAllStringSubmatch(shell{}.run(t, binary, "components"), -1) {
 		names = append(names, match[1])
 	}
-	assert.ElementsMatch(t, []string{"otlp", "otlp_http", "spawn_link", "isolate", "agent_trace", "agent_logs"}, names)
+	assert.ElementsMatch(t, []string{
+		"otlp", "otlp_http", "codex_redact", "spawn_link", "isolate",
+		"agent_trace", "agent_logs", "agent_metrics", "file_storage", "request_limit",
+	}, names)
 
 	run, sink := capture.Load(t, "0.177.4/nested-v2"), collectortest.NewSink(t)
 	collectortest.Start(t, collectortest.Options{Binary: binary, Configs: []string{barePipeline}, Env: []string{"SINK=" + sink.URL}}).Send(t, run.Requests...)
