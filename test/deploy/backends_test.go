@@ -77,10 +77,10 @@ func (b backend) standIn(t *testing.T, sink *collectortest.Sink) string {
 
 const email = "developer@example.com"
 
-// withIdentity returns a capture, and its hooks, as a ChatGPT login would send them.
-func withIdentity(t *testing.T, name string) capture.Capture {
+// withIdentity returns a capture with content, and its hooks, as a ChatGPT login would send them.
+func withIdentity(t *testing.T) capture.Capture {
 	t.Helper()
-	run := capture.Load(t, name)
+	run := capture.Load(t, "0.177.4/content-v2")
 	run.Requests = append(run.Requests, capture.Request{Logs: run.Hooks, Traces: run.Requests[0].Traces})
 	for _, request := range run.Requests {
 		for record := range collectortest.LogRecords(request.Logs) {
@@ -122,7 +122,7 @@ func TestBackendGetsTheTreeAndNoContent(t *testing.T) {
 	for name, backend := range backends {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			run, sink, dir := withIdentity(t, "0.177.4/content-v2"), collectortest.NewSink(t), t.TempDir()
+			run, sink, dir := withIdentity(t), collectortest.NewSink(t), t.TempDir()
 			collector := collectortest.Start(t, collectortest.Options{
 				Configs: append(layers(name+".yaml"), quickSettle),
 				Env:     append(slices.Clip(backend.env), backend.urlVariable+"="+backend.standIn(t, sink)+backend.urlPath),
@@ -139,7 +139,7 @@ func TestBackendGetsTheTreeAndNoContent(t *testing.T) {
 
 func TestContentGoesOnlyWhereItIsAskedFor(t *testing.T) {
 	t.Parallel()
-	run, spans, others := withIdentity(t, "0.177.4/content-v2"), collectortest.NewSink(t), collectortest.NewSink(t)
+	run, spans, others := withIdentity(t), collectortest.NewSink(t), collectortest.NewSink(t)
 	collector := collectortest.Start(t, collectortest.Options{
 		Configs: append(layers("jaeger.yaml", "logs.yaml", "metrics.yaml", "content.yaml"), quickSettle, promptLogs),
 		Env:     []string{"JAEGER_URL=" + spans.URL, "LOGS_URL=" + others.URL, "METRICS_URL=" + others.URL},

@@ -50,7 +50,7 @@ func (b threeBackends) requireExact(tb require.TestingT, run capture.Capture) {
 
 func TestBackendsWorkOverTheBuiltInConfigWhichStillRecords(t *testing.T) {
 	t.Parallel()
-	run, sinks, home := withIdentity(t, "0.177.4/content-v2"), newThreeBackends(t), "OTELCOL_CODEX_HOME="+t.TempDir()
+	run, sinks, home := withIdentity(t), newThreeBackends(t), "OTELCOL_CODEX_HOME="+t.TempDir()
 	collector := collectortest.Start(t, collectortest.Options{Configs: threeBackendsOver("builtin:config"), Env: append(sinks.env(), home)})
 	collector.Send(t, run.Requests...)
 	eventually(t, func(c *assert.CollectT) { sinks.requireExact(c, run) })

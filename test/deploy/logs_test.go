@@ -15,7 +15,7 @@ import (
 
 func TestLogsLeaveLinkedTimedNamedAndAnonymous(t *testing.T) {
 	t.Parallel()
-	run, sink := withIdentity(t, "0.177.4/content-v2"), collectortest.NewSink(t)
+	run, sink := withIdentity(t), collectortest.NewSink(t)
 	collector := collectortest.Start(t, collectortest.Options{
 		Configs: append(layers("logs.yaml"), promptLogs),
 		Env:     []string{"LOGS_URL=" + sink.URL, "LOGS_AUTHORIZATION=Bearer logs-key"},
