@@ -1,6 +1,7 @@
 package price
 
 import (
+	"bytes"
 	"encoding/csv"
 	"io/fs"
 	"os"
@@ -15,10 +16,9 @@ import (
 )
 
 func TestListAgreesWithItsSource(t *testing.T) {
-	file, err := os.Open("testdata/answers.csv")
+	answers, err := os.ReadFile("testdata/answers.csv")
 	require.NoError(t, err)
-	defer file.Close()
-	rows, err := csv.NewReader(file).ReadAll()
+	rows, err := csv.NewReader(bytes.NewReader(answers)).ReadAll()
 	require.NoError(t, err)
 	require.Greater(t, len(rows), 100)
 	number := func(text string) float64 {
