@@ -1,0 +1,6 @@
+# Your own prices, for spans and metrics. docs/cost.md has the format of the file that PRICES_FILE names.
+connectors:
+  agent_trace: &prices
+    prices: ${file:${env:PRICES_FILE}}
+  agent_metrics: *prices
+  agent_metrics/prometheus: *prices
