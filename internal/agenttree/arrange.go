@@ -5,6 +5,8 @@ import (
 	"iter"
 	"slices"
 	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 // Arrange puts each agent under its parent or the agent that it serves, or
@@ -76,7 +78,7 @@ func latest(a, b time.Time) time.Time {
 func (s *Session) Key() string { return cmp.Or(s.ID, s.Tops[0].ID) }
 
 // Side is set if the session is only a side thread that no ID ties to an agent.
-func (s *Session) Side() SideKind {
+func (s *Session) Side() event.Side {
 	if len(s.Tops) != 1 {
 		return ""
 	}

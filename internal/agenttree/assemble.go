@@ -27,7 +27,7 @@ func assemble(verdicts map[lineage.AgentID]lineage.Verdict, profiles []agentspan
 		drafts[profile.ID] = &draft{during: profile.Active, Agent: &Agent{
 			ID: string(profile.ID), SessionID: string(v.Session), ParentID: string(v.Parent), SpawnCallID: string(v.Call),
 			Scope: string(v.Scope), Evidence: v.Evidence.String(), Gap: gap(v, profile.Side), Depth: v.Depth,
-			Name: profile.Name, Role: profile.Role, Model: profile.Model, Side: SideKind(profile.Side), ServesID: string(profile.Serves),
+			Name: profile.Name, Role: profile.Role, Model: profile.Model, Side: profile.Side, ServesID: string(profile.Serves),
 			Asking: toTime(profile.Asked),
 		}}
 	}
@@ -38,7 +38,7 @@ func assemble(verdicts map[lineage.AgentID]lineage.Verdict, profiles []agentspan
 	}
 	for usage := range asides.warmups {
 		if d := drafts[usage.Agent]; d != nil {
-			d.Warmup = d.Warmup.Plus(Tokens(usage.Tokens))
+			d.Warmup = d.Warmup.Plus(usage.Tokens)
 		}
 	}
 	// In a fixed order, as a sum of floats depends on it.
@@ -60,11 +60,11 @@ func assemble(verdicts map[lineage.AgentID]lineage.Verdict, profiles []agentspan
 
 var stepKinds = map[event.ToolKind]StepKind{event.SpawnTool: StepSpawn, event.WaitTool: StepWait}
 
-func toStep(span *agentspan.Span, agentSide SideKind) Step {
+func toStep(span *agentspan.Span, agentSide event.Side) Step {
 	step := Step{
 		Name: span.Model.Name, TurnID: string(span.Turn), Start: toTime(span.Start), End: toTime(span.End),
-		Cause:  Cause{Type: string(span.Cause.Type), HTTPStatus: span.Cause.HTTPStatus, ExitCode: span.Cause.ExitCode, Refusal: string(span.Cause.Refusal)},
-		Tokens: Tokens(span.Tokens), UsageKnown: span.Tokens.Known(),
+		Cause:  span.Cause,
+		Tokens: span.Tokens, UsageKnown: span.Tokens.Known(),
 	}
 	switch span.Operation {
 	case agentspan.InvokeAgent:
@@ -72,12 +72,12 @@ func toStep(span *agentspan.Span, agentSide SideKind) Step {
 		step.Sender = Sender{string(span.Sender.Agent), string(span.Sender.Call)}
 	case agentspan.Chat:
 		step.Kind, step.Provider, step.Tier, step.Effort = StepModel, span.Traits.Provider, span.Model.Tier, span.Model.Effort
-		step.Background = SideKind(span.Traits.Side) != agentSide
+		step.Background = span.Traits.Side != agentSide
 	case agentspan.ExecuteTool:
 		step.Kind, step.Name, step.CallID = cmp.Or(stepKinds[span.Tool.Kind], StepTool), span.Tool.Name, string(span.Tool.Call)
 		step.SpawnStatus, step.ChildID = string(span.Spawn.Status), string(span.Spawn.Child)
 		step.ScriptCallID, step.Queued, step.TimedOut = string(span.Script), span.Queued, span.TimedOut != nil && *span.TimedOut
-		step.Approval = Approval{Decision(span.Approval.Verdict), Decider(span.Approval.By), span.Approval.Wait}
+		step.Approval = Approval{span.Approval.Verdict, span.Approval.By, span.Approval.Wait}
 	}
 	return step
 }

@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
@@ -49,7 +50,7 @@ func TestCapturesGiveTrueEdgesTokensAndOutcomes(t *testing.T) {
 					got := agents[want.ID]
 					require.NotNil(t, got, want.Label)
 					assert.Equal(t, want.Parent, got.ParentID)
-					assert.Equal(t, Tokens{Input: want.InputTokens, Cached: want.CachedTokens, Output: want.OutputTokens, Reasoning: want.ReasoningTokens}, got.Own)
+					assert.Equal(t, event.Tokens{Input: want.InputTokens, Cached: want.CachedTokens, Output: want.OutputTokens, Reasoning: want.ReasoningTokens}, got.Own)
 					if outcome, scripted := c.Truth.Outcomes[want.Label]; scripted {
 						assert.Equal(t, outcome, got.Outcome)
 					}
@@ -91,7 +92,7 @@ func TestAnAgentThatFailsIsShownFromLogsAlone(t *testing.T) {
 	agents := build(t, slices.DeleteFunc(c.Requests, func(r capture.Request) bool { return !r.IsLogs() }))
 	rate := agents[c.Truth.Agent("rate").ID]
 	assert.Equal(t, []string{"/root/rate", "failed"}, []string{rate.Name, rate.Outcome})
-	assert.Equal(t, Cause{Type: "rate_limited", HTTPStatus: 429}, rate.Cause)
+	assert.Equal(t, event.Cause{Type: "rate_limited", HTTPStatus: 429}, rate.Cause)
 	assert.Equal(t, "explorer", agents[c.Truth.Agent("burner").ID].Role)
 }
 

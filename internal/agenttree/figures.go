@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
@@ -25,13 +26,13 @@ type Figures struct {
 	// Tier and Effort are those of its last model call.
 	Tier, Effort string
 	// Own is the agent's usage, and Total adds its descendants'.
-	Own, Total         Tokens
+	Own, Total         event.Tokens
 	OwnCost, TotalCost Cost
 	// UsageUnknown means that a model answered it, and no record has any usage:
 	// Own and OwnCost are then unknown, not 0.
 	UsageUnknown bool
 	// Background is the usage of its calls that summarise old sessions, which is in no figure above.
-	Background     Tokens
+	Background     event.Tokens
 	BackgroundCost Cost
 	// Active is the time in its turns. TotalActive is the time in which it or any descendant was in one.
 	Active, TotalActive time.Duration
@@ -47,7 +48,7 @@ type SessionFigures struct {
 	// Running tells whether any of its agents is.
 	Running bool
 	// Tokens and Cost are the sums for its agents.
-	Tokens Tokens
+	Tokens event.Tokens
 	Cost   Cost
 	// Polling is the part of Cost in model calls that followed a wait that timed out.
 	Polling Cost
@@ -88,7 +89,7 @@ func (d deriver) derive(a *Agent) (active periods, heard time.Time) {
 		case StepModel:
 		case StepTurn:
 			active, open = active.with(step.Start, step.End), step.Open
-			answered = answered || step.Outcome == outcomeCompleted
+			answered = answered || step.Outcome == string(event.Completed)
 		case StepTool, StepSpawn, StepWait:
 			approvals, answered = approvals.with(step.Start, step.Start.Add(step.Approval.Wait)), true
 			if step.Kind == StepWait {
@@ -106,12 +107,14 @@ func (d deriver) derive(a *Agent) (active periods, heard time.Time) {
 	waits = slices.Concat(waits, approvals).merged()
 	a.Working = slices.Concat(active, waits).merged().length() - waits.length()
 	a.Active, a.ApprovalWait = active.length(), approvals.merged().length()
-	a.UsageUnknown = a.OwnCost.Calls() == 0 && (answered || a.Outcome == outcomeCompleted)
+	a.UsageUnknown = a.OwnCost.Calls() == 0 && (answered || a.Outcome == string(event.Completed))
 
 	a.Total, a.TotalCost, heard = a.Own, a.OwnCost, a.LastHeard
 	for _, child := range a.Children {
 		childActive, childHeard := d.derive(child)
 		active, heard = append(active, childActive...), latest(heard, childHeard)
+		// A turn of /review calls no model itself.
+		a.UsageUnknown = a.UsageUnknown && (child.Side != event.Review || child.UsageUnknown)
 		a.Total, a.TotalCost = a.Total.Plus(child.Total), a.TotalCost.Plus(child.TotalCost)
 	}
 	active = active.merged()
@@ -121,8 +124,6 @@ func (d deriver) derive(a *Agent) (active periods, heard time.Time) {
 	}
 	return active, heard
 }
-
-const outcomeCompleted = "completed"
 
 func (d deriver) addModelCalls(a *Agent) {
 	turns := map[string]Cost{}

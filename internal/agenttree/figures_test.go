@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
@@ -19,7 +20,7 @@ func turnStep(id string, start, end int) Step {
 
 // modelStep costs a dollar for each million input tokens, at dollarPrices.
 func modelStep(turn string, end int, input, cached int64) Step {
-	return Step{Kind: StepModel, Name: "m", TurnID: turn, Start: second(end - 1), End: second(end), Tokens: Tokens{Input: input, Cached: cached}, UsageKnown: true}
+	return Step{Kind: StepModel, Name: "m", TurnID: turn, Start: second(end - 1), End: second(end), Tokens: event.Tokens{Input: input, Cached: cached}, UsageKnown: true}
 }
 
 func waitStep(turn string, start, end int, timedOut bool) Step {
@@ -47,7 +48,7 @@ func TestALaterPriceAppliesToThePast(t *testing.T) {
 	summary := modelStep("", 3, 5e6, 0)
 	summary.Background, summary.Effort = true, "minimal"
 	root := &Agent{ID: "root", SessionID: "root", Steps: []Step{turnStep("1", 0, 9), modelStep("1", 2, 1e6, 0), summary}}
-	reviewer := &Agent{ID: "reviewer", Side: SideGuardian, ServesID: "root", Steps: []Step{modelStep("2", 5, 2e6, 0)}}
+	reviewer := &Agent{ID: "reviewer", Side: event.Guardian, ServesID: "root", Steps: []Step{modelStep("2", 5, 2e6, 0)}}
 	tree := Arrange([]*Agent{root, reviewer})
 
 	tree.Derive(price.Table{}, time.Time{})

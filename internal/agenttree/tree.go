@@ -6,7 +6,11 @@
 // Tree, and Tree.Derive works out every figure from them.
 package agenttree
 
-import "time"
+import (
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+)
 
 // Tree is everything that some telemetry says about its agents.
 type Tree struct {
@@ -45,21 +49,21 @@ type Agent struct {
 	// Model is the configured one, until Derive finds a model call.
 	Model string
 	// Side is set on a thread that Codex started for itself.
-	Side SideKind
+	Side event.Side
 	// ServesID is the agent that a side thread works for, where IDs prove it.
 	ServesID string
 	// Project is the last element of the working directory.
 	Project string
 	// Outcome is that of the last turn: completed, failed, interrupted or incomplete.
 	Outcome    string
-	Cause      Cause
+	Cause      event.Cause
 	Start, End time.Time
 	// LastHeard is the time of its last activity, on Codex's clock.
 	LastHeard time.Time
 	// Asking is when it sent a request to the model that has had no answer yet. It is zero if there is none.
 	Asking time.Time
 	// Warmup is the usage of opening connections, which is in no other figure.
-	Warmup Tokens
+	Warmup event.Tokens
 	// ReportedUSD is the sum of Codex's own estimates for its turns, or nil if it logged none.
 	ReportedUSD *float64
 	// Steps are ordered by start. Their model calls hold all of the agent's usage.
@@ -70,21 +74,6 @@ type Agent struct {
 
 	Figures
 }
-
-// SideKind tells why Codex started a thread for itself.
-type SideKind string
-
-// The kinds of side thread, which are also values of codex.agent_type.
-const (
-	// SideReview runs /review.
-	SideReview SideKind = "review"
-	// SideGuardian decides on approvals under auto-review.
-	SideGuardian SideKind = "guardian"
-	// SideTitle names a conversation in the TUI.
-	SideTitle SideKind = "title"
-	// SideBackground is any other, such as the consolidation of memories.
-	SideBackground SideKind = "background"
-)
 
 // Gap is the reason for a missing edge.
 type Gap string
@@ -102,26 +91,6 @@ const (
 	// GapUnknownOrigin means that nothing shows whether the agent is a root or a child.
 	GapUnknownOrigin Gap = "unknown_origin"
 )
-
-// Tokens is a model's usage. Input includes Cached and CacheWrite, and Output includes Reasoning.
-type Tokens struct {
-	Input, Cached, CacheWrite, Output, Reasoning int64
-}
-
-// Plus returns the sum.
-func (t Tokens) Plus(u Tokens) Tokens {
-	return Tokens{t.Input + u.Input, t.Cached + u.Cached, t.CacheWrite + u.CacheWrite, t.Output + u.Output, t.Reasoning + u.Reasoning}
-}
-
-// Cause explains a failure without content. Type is an error.type value, and
-// is empty when nothing failed.
-type Cause struct {
-	Type       string
-	HTTPStatus int64
-	ExitCode   int64
-	// Refusal tells which kind of refusal a spawn_refused was.
-	Refusal string
-}
 
 // StepKind tells what an agent was doing.
 type StepKind string
@@ -143,10 +112,10 @@ type Step struct {
 	CallID, TurnID string
 	// Start and End are zero when the input has no times, as bare hook payloads do.
 	Start, End time.Time
-	Cause      Cause
+	Cause      event.Cause
 
 	// Tokens is a model call's usage or a turn's total, if UsageKnown.
-	Tokens     Tokens
+	Tokens     event.Tokens
 	UsageKnown bool
 	// Cost is a model call's, or the sum for a turn's. Derive sets it.
 	Cost Cost
@@ -182,26 +151,8 @@ type Sender struct {
 
 // Approval is a decision on a tool call. The zero Approval is none.
 type Approval struct {
-	Decision Decision
-	By       Decider
+	Decision event.Verdict
+	By       event.Decider
 	// Wait is the first part of the call's time, until the decision.
 	Wait time.Duration
 }
-
-// Decision is a value of codex.approval.decision.
-type Decision string
-
-// The decisions.
-const (
-	Approved Decision = "approved"
-	Denied   Decision = "denied"
-)
-
-// Decider is a value of codex.approval.by.
-type Decider string
-
-// The deciders.
-const (
-	ByUser     Decider = "user"
-	ByReviewer Decider = "reviewer"
-)

@@ -38,7 +38,7 @@ func TestAHookPassesOnOnlyIDsUnlessContentIsAskedFor(t *testing.T) {
 	ids, content := pcommon.NewMap(), pcommon.NewMap()
 	require.NoError(t, HookAttributes(payload, IDsOnly, ids))
 	assert.Equal(t, map[string]any{
-		"hook_event_name": "PostToolUse", "session_id": "s", "agent_id": "", "tool_name": "spawn_agent", "tool_response": `{"agent_id":"a"}`,
+		"hook_event_name": "PostToolUse", "session_id": "s", "agent_id": "", "tool_name": "spawn_agent", "tool_response": `{"agent_id":"a","nickname":"n"}`,
 	}, ids.AsRaw())
 	require.NoError(t, HookAttributes(payload, WithContent, content))
 	assert.Contains(t, content.AsRaw()["tool_input"], `"message":"CANARY"`)

@@ -18,7 +18,7 @@ type Disclosure bool
 
 // The two disclosures.
 const (
-	// IDsOnly passes IDs and names, and of a spawn's response the child's ID or path.
+	// IDsOnly passes IDs and names, and of a spawn's response the child's ID, path and nickname.
 	IDsOnly Disclosure = false
 	// WithContent adds prompts, answers, tool arguments and tool responses.
 	WithContent Disclosure = true
@@ -59,7 +59,7 @@ func HookAttributes(payload []byte, disclosure Disclosure, to pcommon.Map) error
 	}
 	if _, tool := splitTool("", jsonID(fields[keyToolName.name])); tool == toolSpawn {
 		answer := parseAnswer(jsonText(fields[keyHookOutput.content.name]))
-		stamp.PutText(to, keyHookOutput.content.name, jsonExcerpt(toolAnswer{AgentID: answer.AgentID, TaskName: answer.TaskName}))
+		stamp.PutText(to, keyHookOutput.content.name, jsonExcerpt(toolAnswer{AgentID: answer.AgentID, TaskName: answer.TaskName, Nickname: answer.Nickname}))
 	}
 	return nil
 }

@@ -119,7 +119,7 @@ func (t *transaction) addSession(bundle bundleID, revision Revision, session *ag
 func (t *transaction) addAgent(session int64, agent *agenttree.Agent) {
 	id := t.exec(`INSERT INTO agent VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		session, agent.ID, agent.ParentID, agent.SpawnCallID, agent.Name, role(agent), agent.Model,
-		agent.Outcome, agent.Cause.Type, toMicros(agent.Start), toMicros(agent.End))
+		agent.Outcome, string(agent.Cause.Type), toMicros(agent.Start), toMicros(agent.End))
 	for _, step := range agent.Steps {
 		if step.Kind == agenttree.StepModel && step.UsageKnown {
 			t.exec(`INSERT INTO model_call VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
@@ -145,9 +145,9 @@ func role(agent *agenttree.Agent) string {
 func words(session *agenttree.Session) string {
 	var all []string
 	for agent := range session.Agents() {
-		all = append(all, agent.ID, agent.Name, agent.Role, agent.Model, agent.Outcome, agent.Cause.Type)
+		all = append(all, agent.ID, agent.Name, agent.Role, agent.Model, agent.Outcome, string(agent.Cause.Type))
 		for _, step := range agent.Steps {
-			all = append(all, step.CallID, step.Name, step.Cause.Type)
+			all = append(all, step.CallID, step.Name, string(step.Cause.Type))
 		}
 	}
 	slices.Sort(all)

@@ -10,12 +10,13 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
 // Totals is the sum of some model calls.
 type Totals struct {
-	Tokens agenttree.Tokens
+	Tokens event.Tokens
 	Cost   agenttree.Cost
 }
 
@@ -27,7 +28,7 @@ func (t *Totals) add(more Totals) {
 type call struct {
 	ended       int64
 	model, tier string
-	tokens      agenttree.Tokens
+	tokens      event.Tokens
 }
 
 const callColumns = `call.ended, call.model, tier, input, cached, cache_write, output, reasoning`
@@ -69,7 +70,7 @@ func (d Dimension) IsTime() bool { return d == ByDay || d == ByWeek || d == ByMo
 var ownerColumns = map[Dimension]string{
 	ByProject: `project`,
 	BySession: `key`,
-	ByRole:    `iif(background, '` + string(agenttree.SideBackground) + `', role)`,
+	ByRole:    `iif(background, '` + string(event.Background) + `', role)`,
 }
 
 // UsageQuery chooses and groups model calls, by the time at which each ended.

@@ -1,6 +1,7 @@
 package deploy_test
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,7 +17,7 @@ import (
 // requiredEnv has every variable that a shipped config has no default for.
 var requiredEnv = []string{
 	"JAEGER_URL=http://127.0.0.1", "LANGFUSE_BASE_URL=http://127.0.0.1", "LANGFUSE_AUTH=cGs6c2s=",
-	"LOGS_URL=http://127.0.0.1", "METRICS_URL=http://127.0.0.1", "POD_IP=127.0.0.1",
+	"LOGS_URL=http://127.0.0.1", "METRICS_URL=http://127.0.0.1", "POD_IP=127.0.0.1", "PRICES_FILE=" + os.DevNull,
 }
 
 // layerNames lists the files of deploy/collector that go after pipeline.yaml.

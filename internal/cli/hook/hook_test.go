@@ -24,7 +24,7 @@ const (
 	endpointVariable = "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT"
 
 	spawnPayload = `{"hook_event_name":"PostToolUse","session_id":"root","turn_id":"turn","tool_name":"spawn_agent","tool_use_id":"call",
-"cwd":"/home/user/CANARY","tool_input":{"message":"CANARY"},"tool_response":"{\"agent_id\":\"child\",\"nickname\":\"CANARY\"}"}`
+"cwd":"/home/user/CANARY","tool_input":{"message":"CANARY"},"tool_response":"{\"agent_id\":\"child\",\"nickname\":\"Mill\",\"note\":\"CANARY\"}"}`
 )
 
 func newSink(t *testing.T) *collectortest.Sink {
@@ -46,7 +46,7 @@ func TestRecord(t *testing.T) {
 	record := sink.Logs()[0]
 	assert.Equal(t, map[string]any{
 		"hook_event_name": "PostToolUse", "session_id": "root", "turn_id": "turn", "tool_name": "spawn_agent", "tool_use_id": "call",
-		"tool_response": `{"agent_id":"child"}`, "codex.traceparent": "parent", "codex.trace_seed": "a,b",
+		"tool_response": `{"agent_id":"child","nickname":"Mill"}`, "codex.traceparent": "parent", "codex.trace_seed": "a,b",
 	}, record.Attributes().AsRaw())
 	assert.WithinRange(t, record.Timestamp().AsTime(), before, time.Now())
 	assert.Equal(t, record.Timestamp(), record.ObservedTimestamp())

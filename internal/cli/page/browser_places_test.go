@@ -11,6 +11,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view/viewtest"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 const projects = "#sessions .project"
@@ -18,7 +19,7 @@ const projects = "#sessions .project"
 // shopAndBlog has a session of two agents, one with a failed call, and a session of three a day earlier.
 func shopAndBlog() *agenttree.Tree {
 	shopRoot, blogRoot := viewtest.Root("shop-root"), viewtest.Root("blog-root")
-	viewtest.Spawn(shopRoot, "checkout").Steps[2].Cause = agenttree.Cause{Type: "tool_failed", ExitCode: 3}
+	viewtest.Spawn(shopRoot, "checkout").Steps[2].Cause = event.Cause{Type: "tool_failed", ExitCode: 3}
 	viewtest.Spawn(blogRoot, "drafts")
 	viewtest.Spawn(blogRoot, "images").Steps[1].Name = "unpriced"
 	for i := range shopRoot.Steps {

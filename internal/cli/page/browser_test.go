@@ -12,6 +12,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view/viewtest"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/browsertest"
 )
 
@@ -90,7 +91,7 @@ func TestKeyboardReachesEverything(t *testing.T) {
 
 func TestFoldedRowShowsTheFailuresBelowIt(t *testing.T) {
 	root := viewtest.Root("root")
-	viewtest.Fail(viewtest.Spawn(viewtest.Spawn(root, "a"), "a1"), agenttree.Cause{Type: "overloaded"})
+	viewtest.Fail(viewtest.Spawn(viewtest.Spawn(root, "a"), "a1"), event.Cause{Type: "overloaded"})
 	b := open(t, viewtest.Tree(viewtest.Session(root)))
 	assert.Equal(t, "✓", b.Text("#agent-0 .mark"))
 	b.Click("#agent-0 .fold")

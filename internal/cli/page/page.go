@@ -52,11 +52,11 @@ func write(w io.Writer, data *embedded) error {
 		policy += "; connect-src 'self'"
 	}
 	return page.Execute(w, struct {
-		Policy  string
-		Style   template.CSS
-		Script  template.JS
-		Prices  string
-		Data    *embedded
+		Policy string
+		Style  template.CSS
+		Script template.JS
+		Prices string
+		Data   *embedded
 	}{policy, template.CSS(style), template.JS(script), view.AboutPrices(), data})
 }
 

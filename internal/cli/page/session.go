@@ -6,6 +6,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 // Session is all that the page shows of one session.
@@ -61,7 +62,7 @@ type usage struct {
 	Reasoning  int64 `json:"reasoning"`
 }
 
-func newUsage(tokens agenttree.Tokens, known bool) *usage {
+func newUsage(tokens event.Tokens, known bool) *usage {
 	if !known {
 		return nil
 	}

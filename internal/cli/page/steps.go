@@ -5,6 +5,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 type step struct {
@@ -33,12 +34,12 @@ type step struct {
 	IsScript   bool   `json:"is_script,omitzero"`
 
 	// HeldMS is the first part of its time, in which it waited for a decision or behind other calls.
-	HeldMS      int64              `json:"held_ms,omitzero"`
-	Decision    agenttree.Decision `json:"decision,omitzero"`
-	DecidedBy   agenttree.Decider  `json:"decided_by,omitzero"`
-	TimedOut    bool               `json:"timed_out,omitzero"`
-	SpawnStatus string             `json:"spawn_status,omitzero"`
-	ChildID     string             `json:"child_id,omitzero"`
+	HeldMS      int64         `json:"held_ms,omitzero"`
+	Decision    event.Verdict `json:"decision,omitzero"`
+	DecidedBy   event.Decider `json:"decided_by,omitzero"`
+	TimedOut    bool          `json:"timed_out,omitzero"`
+	SpawnStatus string        `json:"spawn_status,omitzero"`
+	ChildID     string        `json:"child_id,omitzero"`
 }
 
 // callIndex counts the calls of a session by agent and call ID, which some providers repeat.

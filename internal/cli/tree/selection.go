@@ -10,6 +10,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/moment"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 // selection chooses sessions and their order. It comes after linking, so it never costs an edge.
@@ -83,7 +84,7 @@ func (o order) sort(agents []*agenttree.Agent) {
 	}
 }
 
-func (o order) weight(tokens agenttree.Tokens, cost agenttree.Cost) float64 {
+func (o order) weight(tokens event.Tokens, cost agenttree.Cost) float64 {
 	if o == byCost {
 		return cost.USD
 	}

@@ -11,12 +11,13 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/moment"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view/viewtest"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 func threeSessions() *agenttree.Tree {
 	newest, older := viewtest.Root("new-1"), viewtest.Root("old-2")
 	newest.End = newest.End.Add(time.Hour)
-	viewtest.Fail(viewtest.Spawn(older, "cheap"), agenttree.Cause{Type: "rate_limited"})
+	viewtest.Fail(viewtest.Spawn(older, "cheap"), event.Cause{Type: "rate_limited"})
 	viewtest.Spawn(viewtest.Spawn(older, "dear"), "helper")
 	timeless := &agenttree.Agent{ID: "hooks-3", SessionID: "hooks-3"}
 	return viewtest.Tree(viewtest.Session(newest), viewtest.Session(older), viewtest.Session(timeless))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
@@ -50,12 +51,12 @@ func (p *printer) aboutPrices(unpriced []string) {
 	p.paragraph()
 	if len(unpriced) > 0 {
 		p.note(styleYellow, "No price for "+terminal.Printable(strings.Join(unpriced, ", "))+
-			". Give one with --prices FILE, in US dollars for a million tokens:")
+			". Give one with --prices FILE, or in prices.yaml in the private folder, in US dollars for a million tokens:")
 		fmt.Fprintln(p.out, "  MODEL: {input: USD, cached_input: USD, output: USD, tiers: {TIER: {input: USD, output: USD}}}")
 	}
 	p.note(styleDim, AboutPrices())
 }
 
-func describeSpend(tokens agenttree.Tokens, cost agenttree.Cost) string {
+func describeSpend(tokens event.Tokens, cost agenttree.Cost) string {
 	return formatCount(tokens.Input+tokens.Output) + " tokens, " + FormatCost(cost)
 }

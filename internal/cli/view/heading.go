@@ -8,6 +8,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 const (
@@ -20,7 +21,7 @@ type summary struct {
 	agents, failed, refused int
 	// tier is set if every agent that called a model last asked for the same one.
 	tier               string
-	warmup, background agenttree.Tokens
+	warmup, background event.Tokens
 	backgroundCost     agenttree.Cost
 	approvalWait       time.Duration
 }

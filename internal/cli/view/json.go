@@ -11,6 +11,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 // Record is an agent in JSON. What nothing proves is null.
@@ -62,7 +63,7 @@ type Spend struct {
 }
 
 // newSpend gives the priced part of the cost, and none if no call has a price.
-func newSpend(tokens agenttree.Tokens, cost agenttree.Cost) Spend {
+func newSpend(tokens event.Tokens, cost agenttree.Cost) Spend {
 	spend := Spend{
 		Input: &tokens.Input, Cached: &tokens.Cached, CacheWrite: &tokens.CacheWrite, Output: &tokens.Output, Reasoning: &tokens.Reasoning,
 		UnpricedCalls: cost.Unpriced,
@@ -81,7 +82,7 @@ func roundUSD(usd *float64) *float64 {
 	return new(math.Round(*usd*1e9) / 1e9)
 }
 
-// Usage is agenttree.Tokens in JSON.
+// Usage is event.Tokens in JSON.
 type Usage struct {
 	Input      int64 `json:"input_tokens"`
 	Cached     int64 `json:"cached_tokens"`
@@ -105,7 +106,7 @@ type Subtree struct {
 	Spend
 }
 
-// Cause is agenttree.Cause in JSON.
+// Cause is event.Cause in JSON.
 type Cause struct {
 	Type       *string `json:"type"`
 	HTTPStatus *int64  `json:"http_status"`
@@ -128,7 +129,7 @@ func NewRecord(session *agenttree.Session, node *Node) Record {
 		SpawnCallID: orNull(node.SpawnCallID), Scope: node.Scope, Evidence: orNull(node.Evidence),
 		Gap: orNull(string(node.Gap)), Name: orNull(node.Name), Role: orNull(node.Role), Model: orNull(node.Model),
 		Tier: orNull(node.Tier), Effort: orNull(node.Effort), Project: orNull(session.Project),
-		Partial: session.Partial, TitleThread: node.Side == agenttree.SideTitle, SideThread: orNull(string(node.Side)), ServesID: orNull(node.ServesID),
+		Partial: session.Partial, TitleThread: node.Side == event.Title, SideThread: orNull(string(node.Side)), ServesID: orNull(node.ServesID),
 		State: orNull(node.State), Outcome: orNull(node.Outcome), Cause: newCause(node.Cause),
 		Period: newPeriod(node.Start, node.End, node.Active), ReportedUSD: roundUSD(node.ReportedUSD),
 		ApprovalWaitMS: node.ApprovalWait.Milliseconds(), TimedOutWaits: node.TimedOutWaits, Warmup: Usage(node.Warmup), Spawns: []Spawn{},
@@ -169,8 +170,8 @@ func NewRecord(session *agenttree.Session, node *Node) Record {
 	return record
 }
 
-func newCause(cause agenttree.Cause) *Cause {
-	return orNull(Cause{Type: orNull(cause.Type), HTTPStatus: orNull(cause.HTTPStatus), ExitCode: orNull(cause.ExitCode), Refusal: orNull(cause.Refusal)})
+func newCause(cause event.Cause) *Cause {
+	return orNull(Cause{Type: orNull(string(cause.Type)), HTTPStatus: orNull(cause.HTTPStatus), ExitCode: orNull(cause.ExitCode), Refusal: orNull(string(cause.Refusal))})
 }
 
 func newPeriod(start, end time.Time, active time.Duration) Period {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view/viewtest"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 var liveNow = viewtest.Origin.Add(75 * time.Second)
@@ -18,7 +19,7 @@ var liveNow = viewtest.Origin.Add(75 * time.Second)
 func atWork() []*agenttree.Session {
 	root := viewtest.Root("01a2cdc9-root")
 	deep := viewtest.Spawn(viewtest.Spawn(root, "a"), "a1")
-	viewtest.Fail(viewtest.Spawn(root, "b"), agenttree.Cause{Type: "rate_limited", HTTPStatus: 429})
+	viewtest.Fail(viewtest.Spawn(root, "b"), event.Cause{Type: "rate_limited", HTTPStatus: 429})
 	viewtest.Spawn(root, "c")
 	deep.Steps = deep.Steps[:3]
 	for _, agent := range []*agenttree.Agent{root, deep} {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 // maxIndent is the level from which a row states its level and moves no further right.
@@ -72,7 +73,7 @@ func (b *rowBuilder) totalRow(node *Node, branch string) row {
 	return r
 }
 
-func (b *rowBuilder) fillUsage(r *row, tokens agenttree.Tokens, cost string, unknown bool) {
+func (b *rowBuilder) fillUsage(r *row, tokens event.Tokens, cost string, unknown bool) {
 	switch {
 	case !b.hasTokens:
 	case unknown:
@@ -146,7 +147,7 @@ func childlessSpawnRow(spawn agenttree.Step, at place) row {
 	switch {
 	case spawn.SpawnStatus == spawnFailed:
 		r.cells[columnAgent], r.cells[columnOutcome], r.style = "✗ no child", "refused", styleRed
-		r.cause = terminal.Printable(spawn.Cause.Refusal)
+		r.cause = terminal.Printable(string(spawn.Cause.Refusal))
 	case isInterrupted(spawn):
 		r.cells[columnAgent], r.cells[columnOutcome] = "no child seen", "interrupted"
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 const defaultWidth = 100
@@ -107,10 +108,14 @@ func (p *printer) folded(threads []*agenttree.Agent) {
 		return
 	}
 	kinds := map[string]int{}
-	var tokens agenttree.Tokens
+	var tokens event.Tokens
 	var cost agenttree.Cost
 	for _, thread := range threads {
-		kinds[cmp.Or(string(thread.Side), "idle")]++
+		if thread.Side == "" || isUnused(thread) {
+			kinds["unused"]++
+		} else {
+			kinds[string(thread.Side)]++
+		}
 		tokens, cost = tokens.Plus(thread.Total), cost.Plus(thread.TotalCost)
 	}
 	var counts []string

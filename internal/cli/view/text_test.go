@@ -14,6 +14,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view/viewtest"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 func text(t *testing.T, tree *agenttree.Tree, options Options) string {
@@ -64,7 +65,7 @@ func TestEveryWidthKeepsOutcomeAndCost(t *testing.T) {
 func TestASideThreadStandsUnderTheAgentThatItServes(t *testing.T) {
 	root := viewtest.Root("root")
 	used, unused := viewtest.Orphan("", "used", agenttree.GapInternal), &agenttree.Agent{ID: "unused", Gap: agenttree.GapInternal}
-	used.Side, unused.Side = agenttree.SideGuardian, agenttree.SideGuardian
+	used.Side, unused.Side = event.Guardian, event.Guardian
 	root.Children = []*agenttree.Agent{used, unused}
 	tree := viewtest.Tree(viewtest.Session(root))
 	out := text(t, tree, Options{})
@@ -82,8 +83,8 @@ func TestSideThreadsUnfold(t *testing.T) {
 
 func TestFailureStaysVisibleAfterALaterTurnSucceeds(t *testing.T) {
 	root := viewtest.Root("root")
-	viewtest.Fail(root, agenttree.Cause{Type: "server_error", HTTPStatus: 500})
-	root.Outcome, root.Cause = "completed", agenttree.Cause{}
+	viewtest.Fail(root, event.Cause{Type: "server_error", HTTPStatus: 500})
+	root.Outcome, root.Cause = "completed", event.Cause{}
 	assert.Contains(t, text(t, viewtest.Tree(viewtest.Session(root)), Options{Failed: true}),
 		"an earlier turn failed (server_error, HTTP 500)")
 }

@@ -8,12 +8,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
 func someUsage() history.Usage {
 	totals := func(input int64, cost agenttree.Cost) history.Totals {
-		return history.Totals{Tokens: agenttree.Tokens{Input: input, Cached: input / 2, Output: 10}, Cost: cost}
+		return history.Totals{Tokens: event.Tokens{Input: input, Cached: input / 2, Output: 10}, Cost: cost}
 	}
 	return history.Usage{
 		By: []history.Dimension{history.ByDay, history.ByProject},

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view/viewtest"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 func verdictOf(t *testing.T, tops ...*agenttree.Agent) (ok bool, text string, problems []problem) {
@@ -29,7 +30,7 @@ func verdictOf(t *testing.T, tops ...*agenttree.Agent) (ok bool, text string, pr
 
 func TestFailuresRefusalsAndInternalThreadsPass(t *testing.T) {
 	root := viewtest.Root("root")
-	viewtest.Fail(viewtest.Spawn(root, "a"), agenttree.Cause{Type: "rate_limited"})
+	viewtest.Fail(viewtest.Spawn(root, "a"), event.Cause{Type: "rate_limited"})
 	viewtest.Childless(root, "call_b", "failed")
 	ok, text, problems := verdictOf(t, root, viewtest.Orphan("root", "review", agenttree.GapInternal))
 	assert.True(t, ok)

@@ -94,7 +94,7 @@ func isUnused(agent *agenttree.Agent) bool {
 
 // isInterrupted tells whether a spawn was cut short before it had a child.
 func isInterrupted(spawn agenttree.Step) bool {
-	return spawn.SpawnStatus == spawnUnlinked && spawn.Cause.Type == string(event.ToolAborted)
+	return spawn.SpawnStatus == spawnUnlinked && spawn.Cause.Type == event.ToolAborted
 }
 
 // Label is the agent's name. Where Codex gave it none, it is the kind of side thread, or else its ID.

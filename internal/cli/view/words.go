@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 // Explain says why an agent has no exact edge, and what would give it one.
@@ -34,13 +35,13 @@ func Explain(gap agenttree.Gap) (reason, cure string) {
 }
 
 // DescribeCause puts a cause in a few words, or none if nothing failed.
-func DescribeCause(cause agenttree.Cause) string {
+func DescribeCause(cause event.Cause) string {
 	var parts []string
 	if cause.Type != "" {
-		parts = append(parts, cause.Type)
+		parts = append(parts, string(cause.Type))
 	}
 	if cause.Refusal != "" {
-		parts = append(parts, cause.Refusal)
+		parts = append(parts, string(cause.Refusal))
 	}
 	if cause.HTTPStatus != 0 {
 		parts = append(parts, fmt.Sprint("HTTP ", cause.HTTPStatus))

@@ -197,7 +197,9 @@ func (b *Tab) Press(keys ...string) {
 func (b *Tab) Address() string { return Evaluate[string](b, "location.href") }
 
 // Visit loads the address afresh, as a new tab would.
-func (b *Tab) Visit(address string) { b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(address)) }
+func (b *Tab) Visit(address string) {
+	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(address))
+}
 
 // Reload loads the page again.
 func (b *Tab) Reload() { b.do(chromedp.Reload()) }

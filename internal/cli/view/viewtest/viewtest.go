@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
@@ -57,14 +58,14 @@ func Orphan(sessionID, id string, gap agenttree.Gap) *agenttree.Agent {
 }
 
 // Fail makes the agent's turn fail.
-func Fail(agent *agenttree.Agent, cause agenttree.Cause) {
+func Fail(agent *agenttree.Agent, cause event.Cause) {
 	agent.Outcome, agent.Cause = "failed", cause
 	agent.Steps[0].Outcome, agent.Steps[0].Cause = "failed", cause
 }
 
 func newAgent(id, name string, start time.Time) *agenttree.Agent {
 	at := func(seconds time.Duration) time.Time { return start.Add(seconds * time.Second) }
-	usage := agenttree.Tokens{Input: 1200, Cached: 300, Output: 40, Reasoning: 5}
+	usage := event.Tokens{Input: 1200, Cached: 300, Output: 40, Reasoning: 5}
 	return &agenttree.Agent{
 		ID: id, Name: name, Model: "gpt-test", Outcome: "completed", Start: start, End: at(4), LastHeard: at(4),
 		Steps: []agenttree.Step{
@@ -104,10 +105,10 @@ func Mixed() *agenttree.Tree {
 	a := Spawn(root, "a")
 	a.Role = "explorer"
 	Spawn(a, "a1")
-	Fail(Spawn(root, "b"), agenttree.Cause{Type: "rate_limited", HTTPStatus: 429})
+	Fail(Spawn(root, "b"), event.Cause{Type: "rate_limited", HTTPStatus: 429})
 	Childless(root, "call_c", "failed")
 	title := Session(Root("title"))
-	title.Tops[0].Side = agenttree.SideTitle
+	title.Tops[0].Side = event.Title
 	return Tree(title, Session(root, Orphan("root", "lost", agenttree.GapNoEvidence)))
 }
 
@@ -125,7 +126,7 @@ func HostileTree() *agenttree.Tree {
 	root := Root(Hostile + "root")
 	child := Spawn(root, Hostile)
 	child.Role, child.Model, child.Steps[2].Name = Hostile, Hostile, Hostile
-	Fail(child, agenttree.Cause{Type: Hostile})
+	Fail(child, event.Cause{Type: Hostile})
 	Childless(root, Hostile, "failed")
 	Childless(root, Hostile, "unlinked")
 	return Tree(Session(root, Orphan(root.ID, Hostile+"lost", agenttree.GapConflict)))
