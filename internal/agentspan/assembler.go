@@ -74,6 +74,7 @@ type Assembler struct {
 	turns map[lineage.SpanID]*turn
 	calls map[lineage.SpanID]*call
 	chats map[lineage.SpanID]*chat
+	loops map[lineage.Span]*turn
 	// callsIn finds a call by one of Codex's spans. It has nil for a span that two calls claim.
 	callsIn map[lineage.Span]*call
 	spawns  map[spawnKey]*call
@@ -105,6 +106,7 @@ func New(options Options) *Assembler {
 		turns:    map[lineage.SpanID]*turn{},
 		calls:    map[lineage.SpanID]*call{},
 		chats:    map[lineage.SpanID]*chat{},
+		loops:    map[lineage.Span]*turn{},
 		callsIn:  map[lineage.Span]*call{},
 		spawns:   map[spawnKey]*call{},
 		books:    books{stored: options.Stored},

@@ -69,7 +69,11 @@ func (a *agent) size() int {
 		usageBytes    = 32
 	)
 	l := &a.timeline
-	return 1100 + len(a.launch.Resource) + attemptBytes*len(l.attempts) + decisionBytes*len(l.decisions) + 24*len(l.idles) +
+	size := 1000
+	if a.lineage.Parent == "" {
+		size += 200 + len(a.launch.Resource) // its session, and the launch that the others share
+	}
+	return size + attemptBytes*len(l.attempts) + decisionBytes*len(l.decisions) + 24*len(l.idles) +
 		usageBytes*(len(a.usage.logs.calls)+len(a.usage.spans.calls))
 }
 
@@ -77,7 +81,7 @@ func (t *turn) size() int {
 	if t.state == emitted {
 		return 330
 	}
-	size := 750 + contentSize(t.content)
+	size := 700 + contentSize(t.content)
 	if t.request != nil {
 		size += 130
 	}

@@ -167,6 +167,7 @@ func (as *Assembler) emitTurn(t *turn) {
 	}
 	as.emit(t, span)
 	t.Interval, t.parent, t.outcome, t.from = span.Interval, parent, e.outcome, cmp.Or(by.from(), t.from)
+	as.setLoop(t, lineage.Span{})
 	t.state, t.launch, t.turnFacts = emitted, t.launchOrAgents(), nil
 	as.books.update(t)
 }

@@ -3,6 +3,8 @@ package agentspan
 import (
 	"slices"
 	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
 )
 
 const (
@@ -13,9 +15,11 @@ const (
 	// nodeTimeouts is how many timeouts a node is kept. The span above one can end a whole wait_agent later.
 	nodeTimeouts = 4
 
-	// Nodes may have one part in nodeShare of the memory, and under pressure tombstones one in tombstoneShare.
+	// Under pressure, nodes and tombstones keep one part in so many of the memory.
+	// Nodes give up nearly all of theirs before an open session has to go.
 	nodeShare      = 8
-	tombstoneShare = 3
+	leastNodeShare = 64
+	tombstoneShare = 2
 )
 
 // tidy drops what an agent no longer needs after an examination.
@@ -39,6 +43,8 @@ func (as *Assembler) dropTurns(a *agent, drops func(*turn) bool) {
 		}
 		if t.state == emitted {
 			as.bury(t.id)
+		} else {
+			as.setLoop(t, lineage.Span{})
 		}
 		delete(as.turns, t.id)
 		as.books.remove(t)
@@ -118,7 +124,7 @@ func (as *Assembler) Shed(now time.Time, target int64) []Span {
 	as.nodes.dropWhile(func(time.Time) bool { return over() && as.nodes.bytes > target/nodeShare })
 	sessions := as.schedule.all()
 	slices.SortFunc(sessions, func(s, r *session) int { return s.heard.Compare(r.heard) })
-	for _, open := range [...]bool{false, true} {
+	evict := func(open bool) {
 		for _, s := range sessions {
 			if over() && s.position != 0 && s.hasOpenWork() == open {
 				as.evict(s)
@@ -126,6 +132,10 @@ func (as *Assembler) Shed(now time.Time, target int64) []Span {
 			as.tombstones.dropWhile(func(time.Time) bool { return over() && as.tombstones.bytes > target/tombstoneShare })
 		}
 	}
+	evict(false)
+	as.nodes.dropWhile(func(time.Time) bool { return over() && as.nodes.bytes > target/leastNodeShare })
+	as.tombstones.dropWhile(func(filled time.Time) bool { return over() && now.Sub(filled) >= nodeTimeouts*as.options.Timeout })
+	evict(true)
 	if over() {
 		as.dropUnowned(now)
 		as.nodes.dropWhile(func(time.Time) bool { return over() })

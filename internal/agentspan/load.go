@@ -205,6 +205,7 @@ func (as *Assembler) restoreTurn(s *storedTurn) *turn {
 				stopping: p.Stopping, done: p.Done, interrupt: p.Interrupt, stated: p.Stated, outcome: p.Outcome, cause: p.Cause,
 			},
 		}
+		as.setLoop(t, s.Loop)
 	}
 	return as.addTurn(t)
 }

@@ -122,11 +122,13 @@ func (as *Assembler) mergeHeard(e *event.Heard) {
 	as.books.update(a)
 }
 
-// launchOf shares the agent's launch if it is the same.
+// launchOf shares the launch of the agent, or of its root, if it is the same.
 func (as *Assembler) launchOf(a *agent, origin *event.Origin) *launch {
 	l := launch{Origin: *origin, hook: as.hookLaunch(a)}
-	if a.launch != nil && *a.launch == l {
-		return a.launch
+	for _, other := range [...]*agent{a, a.session.agents[0]} {
+		if *other.launch == l {
+			return other.launch
+		}
 	}
 	return &l
 }
@@ -190,6 +192,9 @@ func (as *Assembler) mergeAttempt(e event.Attempt) {
 	a, kind := as.agent(e.Agent), loggedRequest
 	if e.Source == event.FromSpan {
 		kind = spannedRequest
+	}
+	if kind == spannedRequest && e.Cause.Type == "" && a.sources.Has(event.FromLog) {
+		return // its log says the same
 	}
 	a.timeline.addAttempt(attempt{e.Interval, as.sampling(a, e.Logged), e.Model, e.Cause, kind})
 	as.books.update(a)

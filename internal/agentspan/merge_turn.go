@@ -118,12 +118,16 @@ func (as *Assembler) mergeTurnNote(e event.TurnNote) {
 var loopSigns = [...]event.Sign{event.Stopping, event.Done}
 
 func (as *Assembler) mergeRound(e event.Round) {
-	loop := lineage.NewSpan(e.Trace, e.Loop)
-	as.addChild(loop, newNode(loopNode, lineage.SpanID{}, event.Detail{Turn: e.Turn}))
 	as.noteTurn(e.Turn, e.Agent, event.FromSpan, func(t *turn) {
 		t.ran(e.Trace, e.Interval)
-		if t.progress.asked = max(t.progress.asked, e.Start); !loop.IsZero() {
-			t.progress.round = max(t.progress.round, e.End)
+		t.progress.asked = max(t.progress.asked, e.Start)
+		loop := lineage.NewSpan(e.Trace, e.Loop)
+		if loop.IsZero() {
+			return
+		}
+		if e.End >= t.progress.round {
+			t.progress.round = e.End
+			as.setLoop(t, loop)
 		}
 		for _, sign := range loopSigns {
 			if early, found := as.child(loop, event.NodeKind(sign)); found {
@@ -133,12 +137,26 @@ func (as *Assembler) mergeRound(e event.Round) {
 	})
 }
 
-func (as *Assembler) mergeLoopSign(e event.LoopSign) {
-	if loop, found := as.child(e.Loop, loopNode); found {
-		as.mergeTurnNote(event.TurnNote{Turn: loop.says().Turn, Source: event.FromSpan, Sign: e.Sign, During: event.Instant(e.At)})
-	} else {
-		as.addChild(e.Loop, newNode(event.NodeKind(e.Sign), lineage.SpanID{}, event.Detail{At: e.At}))
+// setLoop lets an open turn be found by its latest loop, or with the zero span by none.
+func (as *Assembler) setLoop(t *turn, loop lineage.Span) {
+	if as.loops[t.loop] == t {
+		delete(as.loops, t.loop)
 	}
+	if t.loop = loop; !loop.IsZero() {
+		as.loops[loop] = t
+	}
+}
+
+func (as *Assembler) mergeLoopSign(e event.LoopSign) {
+	t := as.loops[e.Loop]
+	if t == nil {
+		as.addChild(e.Loop, newNode(event.NodeKind(e.Sign), lineage.SpanID{}, event.Detail{At: e.At}))
+		return
+	}
+	as.agent(t.agent.id())
+	t.progress.sign(e.Sign, e.At)
+	t.Cover(event.Instant(e.At))
+	as.books.update(t)
 }
 
 func (as *Assembler) mergeTurnSpan(e event.TurnSpan) {

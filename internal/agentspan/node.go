@@ -10,12 +10,10 @@ import (
 // maxClimb bounds a climb from node to node, and so ends one through a cycle.
 const maxClimb = 16
 
-// The kinds of node that are made here, beside those of event.Node.
+// The kinds of node that are made here, beside those of event.Node. A sign that came before its loop was known is one too.
 const (
 	turnNode    event.NodeKind = "turn"
 	requestNode event.NodeKind = "request"
-	// loopNode names the turn of a loop. Each sign in a loop is a kind as well.
-	loopNode event.NodeKind = "loop"
 	// launcherNode marks a trace in which some request had an external parent.
 	launcherNode event.NodeKind = "launcher"
 )

@@ -155,6 +155,8 @@ type turnFacts struct {
 	request *event.Request
 	initial bool
 
+	// loop is the span above its model calls, by which signs name it.
+	loop     lineage.Span
 	progress progress
 	sum      *event.Tokens
 }

@@ -110,7 +110,7 @@ func (t *turn) stored() storedRecord {
 		p := t.progress
 		s.Content, s.Claim, s.Above, s.SentIn, s.Request, s.Initial = t.content, t.claim, t.above, t.sentIn, storeRequest(t.request), t.initial
 		s.Progress = storedProgress{p.steered, p.asked, p.answered, p.round, p.ended, p.stopping, p.done, p.interrupt, p.stated, p.outcome, p.cause}
-		s.Sum = t.sum
+		s.Loop, s.Sum = t.loop, t.sum
 	}
 	return storedRecord{Turn: s}
 }

@@ -108,6 +108,7 @@ type storedTurn struct {
 	SentIn   lineage.Span   `json:"sent_in,omitzero"`
 	Request  *storedRequest `json:"request,omitzero"`
 	Initial  bool           `json:"initial,omitzero"`
+	Loop     lineage.Span   `json:"loop,omitzero"`
 	Progress storedProgress `json:"progress,omitzero"`
 	Sum      *event.Tokens  `json:"sum,omitzero"`
 }

@@ -13,7 +13,7 @@ const (
 	// maxMoments bounds each list of a timeline between examinations.
 	maxMoments = 64
 	// recentAttempts are kept whatever they say, for the usage logs that are still to come.
-	recentAttempts = 6
+	recentAttempts = 2
 )
 
 // timeline is what an agent logged without naming a turn, in order of time. It
@@ -124,15 +124,15 @@ func (l *timeline) takeDecision(id lineage.CallID, during event.Interval) (last 
 
 // trim keeps what a turn that is still open may need. A success after a like success changes no outcome.
 func (l *timeline) trim() {
-	if old := len(l.attempts) - recentAttempts; old > 1 {
-		kept := []attempt{l.attempts[0]}
-		for i, a := range l.attempts[1:] {
-			if before := l.attempts[i]; i+1 >= old || a.kind == prompted || a.failed() || before.failed() || a.Logged != before.Logged {
-				kept = append(kept, a)
-			}
+	var kept []attempt
+	var before attempt
+	for i, a := range l.attempts {
+		if i >= len(l.attempts)-recentAttempts || a.kind == prompted || a.failed() || before.failed() || a.Logged != before.Logged {
+			kept = append(kept, a)
 		}
-		l.attempts = latest(kept, maxMoments)
+		before = a
 	}
+	l.attempts = slices.Clone(latest(kept, maxMoments))
 	l.decisions, l.idles = latest(l.decisions, maxMoments), latest(l.idles, maxMoments)
 }
 

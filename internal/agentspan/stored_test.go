@@ -1,0 +1,105 @@
+package agentspan
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// goldenSample never changes once it is released. A field that it lacks is a change of format.
+func goldenSample(t *testing.T) (records map[string]json.RawMessage) {
+	t.Helper()
+	text, err := os.ReadFile("testdata/stored-v2.json")
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(text, &records))
+	return records
+}
+
+// noteFields notes for each field of each struct type whether any value has it set.
+func noteFields(v reflect.Value, set map[string]bool) {
+	switch v.Kind() {
+	case reflect.Pointer:
+		if !v.IsNil() {
+			noteFields(v.Elem(), set)
+		}
+	case reflect.Slice:
+		for i := range v.Len() {
+			noteFields(v.Index(i), set)
+		}
+	case reflect.Struct:
+		for field, value := range v.Fields() {
+			if v.Type() != reflect.TypeFor[time.Time]() {
+				name := v.Type().Name() + "." + field.Name
+				set[name] = set[name] || !value.IsZero()
+				noteFields(value, set)
+			}
+		}
+	}
+}
+
+func TestTheGoldenSampleSetsEveryField(t *testing.T) {
+	set := map[string]bool{}
+	for key, text := range goldenSample(t) {
+		var r storedRecord
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		decoder.DisallowUnknownFields()
+		require.NoError(t, decoder.Decode(&r), key)
+		noteFields(reflect.ValueOf(r), set)
+	}
+	for field, isSet := range set {
+		assert.True(t, isSet, field)
+	}
+}
+
+func TestEveryFieldOfTheGoldenSampleSurvivesLoadingAndSaving(t *testing.T) {
+	sample := goldenSample(t)
+	var loader Loader
+	for key, text := range sample {
+		require.NoError(t, loader.Load(key, text))
+	}
+	as := loader.Resume(time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), Options{Stored: true})
+	as.books.update(as.horizon)
+	for _, a := range as.agents {
+		as.books.update(a)
+		updateAll(as, a.turns)
+		updateAll(as, a.prompts)
+		updateAll(as, a.chats)
+		updateAll(as, a.calls)
+		updateAll(as, a.delegations)
+	}
+	updateAll(as, as.nodes.chunks)
+	updateAll(as, as.tombstones.chunks)
+	as.books.update(as.seeds["job"])
+	require.NoError(t, as.Save(func(key string, value []byte) {
+		assert.JSONEq(t, string(sample[key]), string(value))
+		delete(sample, key)
+	}))
+	assert.Empty(t, sample)
+}
+
+func updateAll[R record](as *Assembler, records []R) {
+	for _, r := range records {
+		as.books.update(r)
+	}
+}
+
+func TestARecordThatThisReleaseCannotHaveWrittenIsRejected(t *testing.T) {
+	for key, value := range map[string]string{
+		"turn/t":     `{"horizon":1}`,
+		recordKey(0): `{"horizon":1}`,
+		recordKey(1): `{}`,
+		recordKey(2): `{"agent":{}}`,
+		recordKey(3): `{"turn":{"state":"emitted","agent":"a"}}`,
+		recordKey(4): `{"call":{"state":"confirmed"}}`,
+		recordKey(5): `{"nodes":{"nodes":[{"kind":"request"}]}}`,
+		recordKey(6): `{"agent":`,
+	} {
+		assert.Error(t, new(Loader).Load(key, []byte(value)), value)
+	}
+}
