@@ -3,6 +3,7 @@ package deploy_test
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"testing"
@@ -16,7 +17,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
-// point is a sum's value, or a histogram's count, with its own and its resource's labels.
+// point is a sum's value to the nearest whole, or a histogram's count, with its own and its resource's labels.
 type point struct {
 	metric string
 	labels pcommon.Map
@@ -47,7 +48,7 @@ func pointsOf(metric pmetric.Metric, resource pcommon.Resource) (all []point) {
 	}
 	if metric.Type() == pmetric.MetricTypeSum {
 		for _, p := range metric.Sum().DataPoints().All() {
-			add(p.Attributes(), p.IntValue())
+			add(p.Attributes(), p.IntValue()+int64(math.Round(p.DoubleValue())))
 		}
 		return all
 	}
