@@ -7,6 +7,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 
@@ -16,10 +17,8 @@ var (
 
 	durationBounds = [...]float64{1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600}
 
-	sideThreads = []string{"review", "guardian", "title", "background"}
+	sideThreads = []event.Side{event.Review, event.Guardian, event.Title, event.Background}
 )
-
-const outcomeIncomplete = "incomplete"
 
 // turnsConnector counts the turns among agent_trace's spans.
 type turnsConnector struct{ *aggregator[turns] }
@@ -36,7 +35,7 @@ func (c *turnsConnector) ConsumeTraces(ctx context.Context, traces ptrace.Traces
 				}
 				series := newLabels(group.Resource(), attributes, text(attributes, keyModel))
 				series.outcome, series.errorType = outcome, text(attributes, keyError)
-				batch[series] = batch[series].plus(oneTurn(span, outcome))
+				batch[series] = batch[series].plus(oneTurn(span, event.Outcome(outcome)))
 			}
 		}
 	}
@@ -45,12 +44,12 @@ func (c *turnsConnector) ConsumeTraces(ctx context.Context, traces ptrace.Traces
 
 // isSideThread is false for a subagent whose role only has the name of one.
 func isSideThread(span pcommon.Map) bool {
-	return slices.Contains(sideThreads, text(span, "codex.agent_type")) && text(span, stamp.KeyCall) == ""
+	return slices.Contains(sideThreads, event.Side(text(span, "codex.agent_type"))) && text(span, stamp.KeyCall) == ""
 }
 
-func oneTurn(span ptrace.Span, outcome string) turns {
+func oneTurn(span ptrace.Span, outcome event.Outcome) turns {
 	t := turns{count: 1}
-	if outcome != outcomeIncomplete {
+	if outcome != event.Incomplete {
 		t.timed, t.seconds = 1, max(0, span.EndTimestamp().AsTime().Sub(span.StartTimestamp().AsTime()).Seconds())
 		bucket, _ := slices.BinarySearch(durationBounds[:], t.seconds)
 		t.buckets[bucket] = 1

@@ -29,7 +29,7 @@ func TestOwnPricesReachMetricsAndTheBackendsThatTakeACost(t *testing.T) {
 	}
 	langfuse, opik, metrics := collectortest.NewSink(t), collectortest.NewSink(t), collectortest.NewSink(t)
 	collectortest.Start(t, collectortest.Options{
-		Configs: append(layers("langfuse.yaml", "opik.yaml", "metrics.yaml", "prices.yaml"), quickSettle),
+		Configs: append(layers("langfuse.yaml", "opik.yaml", "metrics.yaml", "own-prices.yaml"), quickSettle),
 		Env: []string{
 			pricesFile(t, "gpt-5.6-sol: {input: 0, output: 1000000}"), "METRICS_URL=" + metrics.URL,
 			"LANGFUSE_BASE_URL=" + langfuse.URL, "LANGFUSE_AUTH=" + langfuseAuth, "OPIK_URL_OVERRIDE=" + opik.URL,
@@ -50,7 +50,7 @@ func TestOwnPricesReachMetricsAndTheBackendsThatTakeACost(t *testing.T) {
 }
 
 func TestAWrongPriceStopsTheStartAndIsNamed(t *testing.T) {
-	problems, err := validate(t, append(slices.Clip(requiredEnv), pricesFile(t, "gpt-6.1: {input: 1, output: -2}")), layers("prices.yaml"))
+	problems, err := validate(t, append(slices.Clip(requiredEnv), pricesFile(t, "gpt-6.1: {input: 1, output: -2}")), layers("own-prices.yaml"))
 	require.Error(t, err)
 	assert.Contains(t, problems, "prices: gpt-6.1::output: must be from 0")
 }
