@@ -5,6 +5,7 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,13 +14,16 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/testkit/scripted"
 )
 
+// decisionTime is how long the user takes over a request for approval.
+const decisionTime = time.Second
+
 // turnRequest starts a turn of the root with the label, under the traceparent if there is one.
 type turnRequest struct{ label, traceparent string }
 
 // object is a part of a JSON-RPC request.
 type object = map[string]any
 
-// serverMessage is a response or a notification.
+// serverMessage is a response, a notification or a request.
 type serverMessage struct {
 	ID             int
 	Method         string
@@ -34,6 +38,7 @@ type appClient struct {
 	messages  *json.Decoder
 	lastID    int
 	completed map[string]bool
+	decisions []string
 }
 
 // serve runs one App Server. The turns of a wave run at the same time.
@@ -47,7 +52,7 @@ func (u *user) serve(waves [][]turnRequest) output {
 	require.NoError(u.t, err)
 	require.NoError(u.t, server.Start())
 
-	client := &appClient{t: u.t, requests: json.NewEncoder(stdin), messages: json.NewDecoder(stdout), completed: map[string]bool{}}
+	client := &appClient{t: u.t, requests: json.NewEncoder(stdin), messages: json.NewDecoder(stdout), completed: map[string]bool{}, decisions: u.scenario.decisions}
 	client.call("initialize", object{"clientInfo": object{"name": "example_host", "version": "1.0.0"}}, "")
 	require.NoError(u.t, client.requests.Encode(object{"method": "initialized"}))
 	threads := map[string]string{}
@@ -97,6 +102,12 @@ func (c *appClient) next() (message serverMessage) {
 	require.NoError(c.t, c.messages.Decode(&message))
 	if message.Method == "turn/completed" {
 		c.completed[message.Params.Turn.ID] = true
+	}
+	if strings.HasSuffix(message.Method, "/requestApproval") {
+		require.NotEmpty(c.t, c.decisions, "Codex asks for more approvals than the scenario has")
+		time.Sleep(decisionTime)
+		require.NoError(c.t, c.requests.Encode(object{"id": message.ID, "result": object{"decision": c.decisions[0]}}))
+		c.decisions = c.decisions[1:]
 	}
 	return message
 }

@@ -24,8 +24,11 @@ import (
 // shownAgent is an agent as `tree --json` prints it.
 type shownAgent struct {
 	capture.Agent
-	Outcome string `json:"outcome"`
-	Turns   int    `json:"turns"`
+	Outcome         string `json:"outcome"`
+	Turns           int    `json:"turns"`
+	WithDescendants struct {
+		CostUSD float64 `json:"cost_usd"`
+	} `json:"with_descendants"`
 }
 
 // origin is an agent's place in the tree.

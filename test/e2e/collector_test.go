@@ -5,6 +5,8 @@ package e2e
 import (
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
@@ -12,16 +14,17 @@ import (
 // throughCollector plays a scenario, with the shipped hooks, to the built-in collector. It returns its history.
 func throughCollector(t *testing.T, u *user, exporters bool) source {
 	t.Helper()
-	home := local.Home(t.TempDir())
+	home := u.history().home
 	collector := collectortest.Start(t, collectortest.Options{Configs: []string{local.ConfigURI}, Env: []string{local.HomeVariable + "=" + string(home)}})
 	if exporters {
-		u.exportTo(collector.URL, "binary")
+		output, err := u.command("sh", "-c", "otelcol-codex setup --no-service && otelcol-codex status").CombinedOutput()
+		require.NoError(t, err, "%s", output)
 	}
 	u.installHooks("")
 	u.env = append(u.env, "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL)
 	u.play()
 	collector.Stop()
-	return source{home: home}
+	return u.history()
 }
 
 func TestCollector(t *testing.T) {

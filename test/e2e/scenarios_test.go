@@ -33,6 +33,8 @@ type scenario struct {
 	stragglers []string
 	linger     time.Duration
 	killAfter  time.Duration
+	// decisions answer an App Server's requests for approval, in order. With any, Codex is set to ask.
+	decisions []string
 
 	env, config    []string
 	websocket, mcp bool

@@ -19,6 +19,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/scripted"
 )
@@ -26,8 +27,6 @@ import (
 // baseConfig turns off all by which Codex would reach anything but the scripted model.
 const baseConfig = `model = %q
 model_provider = "scripted"
-approval_policy = "never"
-sandbox_mode = "danger-full-access"
 check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
@@ -73,6 +72,11 @@ func newUser(t *testing.T, codex release, s scenario) *user {
 	u.write("project/a.txt", "x\n")
 	require.NoError(t, u.command("git", "init", "-q").Run())
 	u.write(".codex/config.toml", fmt.Sprintf(baseConfig, s.modelName(), u.path("project"), server.URL+scripted.APIPath, s.websocket))
+	if s.decisions == nil {
+		u.configure(`approval_policy = "never"`, `sandbox_mode = "danger-full-access"`)
+	} else {
+		u.configure(`approval_policy = "on-request"`, `sandbox_mode = "read-only"`)
+	}
 	if s.mcp {
 		u.configure(fmt.Sprintf("mcp_servers.scripted.url = %q", server.URL+scripted.MCPPath))
 	}
@@ -160,6 +164,21 @@ func (u *user) play() []output {
 		outputs = append(outputs, output{stdout.String(), stderr.String()})
 	}
 	return outputs
+}
+
+// execExpecting runs `codex exec` to an exit code, and returns its standard error.
+func (u *user) execExpecting(code int) string {
+	command := u.codexCommand("exec", scripted.Prompt("root"))
+	var stderr strings.Builder
+	command.Stderr = &stderr
+	_ = command.Run()
+	require.Equal(u.t, code, command.ProcessState.ExitCode(), stderr.String())
+	return stderr.String()
+}
+
+// history is the user's own.
+func (u *user) history() source {
+	return source{home: local.Home(u.path(".local/state/otelcol-codex"))}
 }
 
 // await waits until the agents have ended a turn.

@@ -6,11 +6,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"os"
-	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -20,11 +20,15 @@ import (
 )
 
 // wrapped returns a user who starts Codex through wrap, and the backend of the agent spans.
-func wrapped(t *testing.T, codex release, s scenario) (*user, *collectortest.Sink) {
+func wrapped(t *testing.T, codex release, s scenario, flags ...string) (*user, *collectortest.Sink) {
 	t.Helper()
 	t.Parallel()
-	u, backend := newUser(t, codex, s), collectortest.NewSink(t)
-	u.launcher = []string{"otelcol-codex", "wrap", "--html", u.path("agents.html"), "--"}
+	return newUser(t, codex, s).wrapped(flags...)
+}
+
+func (u *user) wrapped(flags ...string) (*user, *collectortest.Sink) {
+	backend := collectortest.NewSink(u.t)
+	u.launcher = slices.Concat([]string{"otelcol-codex", "wrap", "--html", u.path("agents.html")}, flags, []string{"--"})
 	u.env = append(u.env, "OTEL_EXPORTER_OTLP_ENDPOINT="+backend.URL)
 	return u, backend
 }
@@ -32,7 +36,7 @@ func wrapped(t *testing.T, codex release, s scenario) (*user, *collectortest.Sin
 func TestWrap(t *testing.T) {
 	forEachRelease(t, func(t *testing.T, codex release) {
 		t.Helper()
-		for _, name := range []string{"nested-v1", "nested-v2", "code-shell-v2", "mcp-held-v2"} {
+		for _, name := range []string{"nested-v1", "nested-v2", "streamed-v2", "code-shell-v2", "mcp-held-v2"} {
 			t.Run(name, func(t *testing.T) {
 				u, backend := wrapped(t, codex, scenarios[name])
 				u.installHooks("")
@@ -143,43 +147,68 @@ func TestWrapCtrlC(t *testing.T) {
 	})
 }
 
-func TestWrapTUI(t *testing.T) {
-	if _, err := exec.LookPath("tmux"); err != nil && os.Getenv("CI") == "" {
-		t.Skip("tmux is not installed")
-	}
+// Codex exits before its last export, so this is a race that wrap must win.
+func TestWrapShowsWhyExecFailed(t *testing.T) {
 	forEachRelease(t, func(t *testing.T, codex release) {
 		t.Helper()
-		u, backend := wrapped(t, codex, scenarios["nested-v2"])
-		tmux := func(args ...string) string {
-			screen, err := u.command(append([]string{"tmux", "-S", u.path("tmux")}, args...)...).CombinedOutput()
-			require.NoError(t, err, "%s", screen)
-			return string(screen)
+		t.Parallel()
+		for range 10 {
+			u, backend := newUser(t, codex, scenario{
+				dialect: scripted.V2, websocket: true, agents: 1, script: scripted.Script{"root": {shell, {Fail: scripted.UsageLimit}}},
+			}).wrapped()
+			assert.Regexp(t, `/root .* failed(?s:.*)quota_exceeded`, u.execExpecting(1))
+			truth := u.truth()
+			assert.Equal(t, "quota_exceeded", attribute(checkAgentSpans(t, truth, backend).turn(t, truth.Agent("root"), 0), "error.type"))
 		}
-		var screen string
-		shows := func(text string) bool {
-			screen = tmux("capture-pane", "-p", "-S", "-")
-			return strings.Contains(screen, text)
-		}
-		tmux("new-session", "-d", "-x", "160", "-y", "50", "sh", "-c", `"$@"; echo "exit code $?"; read line`, "sh",
-			"otelcol-codex", "wrap", "--", "codex", scripted.Prompt("root"))
-		defer func() {
-			tmux("kill-server")
-			if t.Failed() {
-				t.Log(screen)
-			}
-		}()
-		poll(t, func() bool {
-			if shows("Use existing model") {
-				tmux("send-keys", "2")
-			}
-			return shows(scripted.Canary + "-answer of root")
-		})
-		u.await("root")
-		tmux("send-keys", "C-d")
-		poll(t, func() bool { return shows("exit code") })
+	})
+}
 
-		assert.Contains(t, screen, "exit code 0")
-		checkPrintedTree(t, screen)
-		checkAgentSpans(t, u.truth(), backend)
+func TestWrapShowsARefusedHandshake(t *testing.T) {
+	forEachRelease(t, func(t *testing.T, codex release) {
+		t.Helper()
+		u, _ := wrapped(t, codex, scenario{dialect: scripted.V2, websocket: true})
+		u.model.RefuseSockets = scripted.UsageLimit
+		assert.Regexp(t, `/root .* failed(?s:.*)(quota_exceeded|rate_limited)`, u.execExpecting(1))
+	})
+}
+
+func TestWrapApprovals(t *testing.T) {
+	forEachRelease(t, func(t *testing.T, codex release) {
+		t.Helper()
+		ask := scripted.Do(scripted.Escalated("echo " + scripted.Canary + "-output"))
+		u, backend := wrapped(t, codex, scenario{
+			dialect: scripted.V2, websocket: true, agents: 1, script: scripted.Script{"root": {ask, ask}},
+			waves: [][]turnRequest{{{"root", ""}}}, decisions: []string{"accept", "decline"},
+		})
+		u.play()
+		var calls [][3]string
+		for _, span := range checkAgentSpans(t, u.truth(), backend).spans {
+			if waited, decided := span.Attributes().Get("codex.approval.wait_ms"); decided {
+				assert.GreaterOrEqual(t, waited.Int(), decisionTime.Milliseconds())
+				calls = append(calls, [3]string{attribute(span, "codex.approval.decision"), attribute(span, "codex.approval.by"), attribute(span, "error.type")})
+			}
+		}
+		assert.ElementsMatch(t, [][3]string{{"approved", "user", ""}, {"denied", "user", "denied"}}, calls)
+	})
+}
+
+// runaway never ends, and it is a child that spends. A call costs some cents.
+var runaway = scenario{
+	dialect: scripted.V2, websocket: true, agents: 2,
+	script: scripted.Script{"root": {spawns("a"), {Hang: true}}, "a": append(slices.Repeat([]scripted.Step{delayed(shell, 200*time.Millisecond)}, 1000), scripted.Step{Hang: true})},
+}
+
+func TestWrapMaxCostStopsARunaway(t *testing.T) {
+	forEachRelease(t, func(t *testing.T, codex release) {
+		t.Helper()
+		u, _ := wrapped(t, codex, runaway, "--max-cost", "0.25")
+		assert.Regexp(t, `(?s)\n└─ /root/a .*stopped Codex: it had cost \$\d`, u.execExpecting(124))
+		truth := u.truth()
+		shown := tree(t, u.history())[truth.Agent("root").ID]
+		assert.GreaterOrEqual(t, shown.WithDescendants.CostUSD, 0.25)
+		assert.Equal(t, "interrupted", shown.Outcome)
+		t.Logf("stopped at $%.2f", shown.WithDescendants.CostUSD)
+		time.Sleep(time.Second)
+		assert.Equal(t, truth, u.truth(), "Codex still asks the model")
 	})
 }

@@ -17,6 +17,9 @@ const probeLimit = 10 * time.Second
 // result is how Codex ended.
 type result struct {
 	state *os.ProcessState
+	at    time.Time
+	// signalled is whether wrap, and so Codex, was sent a signal.
+	signalled bool
 	// stopped is why wrap stopped Codex, if it did.
 	stopped error
 }
@@ -58,12 +61,13 @@ func runCodex(ctx context.Context, command launch.Command, receiver launch.Recei
 		}
 		stopped <- reason
 	}()
-	for {
+	for signalled := false; ; signalled = true {
 		select {
 		case signal := <-received:
 			forwarder.forward(signal, child.Process)
 		case <-running.Done():
-			return result{state: child.ProcessState, stopped: <-stopped}, nil
+			// Ctrl-C may end Codex before wrap has taken its own copy of the signal.
+			return result{child.ProcessState, time.Now(), signalled || len(received) > 0, <-stopped}, nil
 		}
 	}
 }

@@ -53,7 +53,7 @@ func (e ending) conclude(ctx context.Context) {
 		}
 		return nil
 	}))
-	report(e.collector.stop())
+	report(e.endOpenTurns(ctx), e.collector.stop())
 	report(e.showTree(ctx), e.collector.run.Close())
 	if e.stopped != nil {
 		e.say("stopped Codex: %v", e.stopped)

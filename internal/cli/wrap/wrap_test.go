@@ -24,6 +24,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
+	"github.com/spawnlink/otelcol-codex/internal/price"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
@@ -160,6 +161,34 @@ func TestTreeHasRecordsThatWereStillHeld(t *testing.T) {
 	assert.NotContains(t, s.stderr.String(), "otelcol-codex:")
 	for _, agent := range capture.Load(t, name).Truth.Agents {
 		assert.Contains(t, strings.ReplaceAll(s.stderr.String(), ",", ""), fmt.Sprintf(" %d ", agent.InputTokens), agent.Label)
+	}
+}
+
+// In this capture neither the root's turn nor its child's has an end.
+func TestTheExitEndsATurnThatIsStillOpen(t *testing.T) {
+	t.Parallel()
+	const name = "0.177.4/killed-followup-v1"
+	root := capture.Load(t, name).Truth.Agent("root").ID
+	for script, outcome := range map[string]string{
+		"exit 0": "incomplete",
+		"exit 1": "failed",
+		"trap 'exit 1' TERM; kill $PPID; while :; do sleep 0.05; done": "interrupted",
+	} {
+		s, backend := newSession(t, replay+script), collectortest.NewSink(t)
+		s.Env = append(s.Env, "CAPTURE="+name, "OTEL_EXPORTER_OTLP_ENDPOINT="+backend.URL)
+		_ = s.Run()
+		assert.Regexp(t, `/root .* `+outcome, s.stderr.String())
+		sessions, err := historytest.Open(t, s.home.History()).Sessions(t.Context(), history.Filter{}, price.Table{})
+		require.NoError(t, err)
+		require.Len(t, sessions, 1)
+		assert.Equal(t, outcome, sessions[0].State)
+		var exported []string
+		for _, span := range backend.Spans() {
+			if ended := collectortest.Text(span.Attributes(), "codex.turn_outcome"); ended != "" && collectortest.Text(span.Attributes(), "codex.agent_id") == root {
+				exported = append(exported, ended)
+			}
+		}
+		assert.Equal(t, []string{outcome}, exported)
 	}
 }
 

@@ -1,0 +1,108 @@
+//go:build unix
+
+package wrap
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
+	"github.com/spawnlink/otelcol-codex/internal/price"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
+)
+
+func TestMaxCostInterruptsCodex(t *testing.T) {
+	t.Parallel()
+	s := newSession(t, "trap 'echo interrupted; exit 1' INT; "+replay+"while :; do sleep 0.05; done", "--max-cost", "$0.01")
+	stdout, _ := s.Output()
+	assert.Equal(t, "interrupted\n", string(stdout))
+	assert.Equal(t, exitStopped, s.ProcessState.ExitCode())
+	assert.Regexp(t, `(?s)\n/root .*stopped Codex: it had cost \$0\.\d+, and --max-cost is 0\.01\n`, s.stderr.String())
+	assert.Empty(t, s.leftBehind())
+}
+
+// Output returns only when every process that has the pipe has ended.
+func TestMaxCostKillsACodexThatOutlivesItsLauncher(t *testing.T) {
+	t.Parallel()
+	s := newSession(t, "(trap '' INT; "+replay+"exec sleep 1000) & wait", "--max-cost", "0.01")
+	_, _ = s.Output()
+	assert.Equal(t, exitStopped, s.ProcessState.ExitCode())
+}
+
+func TestARunWithinItsCostKeepsItsExitCode(t *testing.T) {
+	t.Parallel()
+	s := newSession(t, replay+"sleep 1; exit 7", "--max-cost", "100")
+	_ = s.Run()
+	assert.Equal(t, 7, s.ProcessState.ExitCode())
+	assert.NotContains(t, s.stderr.String(), "stopped")
+}
+
+func reasonToStop(t *testing.T, requests []capture.Request, limit float64, prices price.Table) error {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "history.db")
+	historytest.Record(t, path, requests...)
+	reason, err := budget{maxCost(limit), historytest.Open(t, path), prices}.check(t.Context())
+	require.NoError(t, err)
+	return reason
+}
+
+func TestTheBudgetCountsEveryAgent(t *testing.T) {
+	t.Parallel()
+	run := capture.Load(t, "0.177.4/service-nested-v2")
+	var total float64
+	for _, agent := range run.Truth.Agents {
+		total += *agent.CostUSD
+	}
+	require.NoError(t, reasonToStop(t, run.Requests, total+1e-4, price.Table{}))
+	require.ErrorContains(t, reasonToStop(t, run.Requests, total-1e-4, price.Table{}), "it had cost")
+}
+
+// edited returns a capture with one value in every attribute whose key has the word.
+func edited(t *testing.T, word, value string) []capture.Request {
+	t.Helper()
+	edit := func(attributes pcommon.Map) {
+		for key, old := range attributes.All() {
+			if strings.Contains(key, word) {
+				old.SetStr(value)
+			}
+		}
+	}
+	requests := capture.Load(t, replayed).Requests
+	for _, request := range requests {
+		for log := range collectortest.LogRecords(request.Logs) {
+			edit(log.Attributes())
+		}
+		for span := range collectortest.Spans(request.Traces) {
+			edit(span.Attributes())
+		}
+	}
+	return requests
+}
+
+func TestAModelWithNoPriceStopsTheRunAndTheAdviceMendsIt(t *testing.T) {
+	t.Parallel()
+	requests := edited(t, "model", "local:7b")
+	reason := reasonToStop(t, requests, 100, price.Table{})
+	require.ErrorContains(t, reason, `"local:7b" has no price`)
+
+	_, advice, _ := strings.Cut(fmt.Sprint(reason), "as in ")
+	path := filepath.Join(t.TempDir(), "prices.yaml")
+	require.NoError(t, os.WriteFile(path, []byte(advice), 0o600))
+	prices, err := price.Load(path)
+	require.NoError(t, err)
+	assert.NoError(t, reasonToStop(t, requests, 100, prices))
+}
+
+func TestAProviderThatReportsNoUsageStopsTheRun(t *testing.T) {
+	t.Parallel()
+	requests := edited(t, "token", "0")
+	assert.ErrorContains(t, reasonToStop(t, requests, 100, price.Table{}), "no usage")
+}

@@ -1,0 +1,86 @@
+package wrap
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/codex"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
+	"github.com/spawnlink/otelcol-codex/internal/history"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
+)
+
+// outcome is what the way in which Codex ended says of a root's turn that was open, or "".
+// Only the exit code of exec and review is about a turn.
+func (r result) outcome(frontend launch.Frontend) event.Outcome {
+	switch {
+	case r.stopped != nil:
+		return event.Interrupted
+	case frontend != launch.FrontendExec || r.state.Success():
+		return ""
+	case r.signalled:
+		return event.Interrupted
+	}
+	return event.Failed
+}
+
+// endOpenTurns tells the pipeline how the turns ended whose end Codex did not
+// export, so that the tree, the history and the backend agree.
+func (e ending) endOpenTurns(ctx context.Context) error {
+	outcome := e.outcome(e.command.Frontend())
+	if outcome == "" {
+		return nil
+	}
+	tree, err := e.collector.run.WholeTree(ctx, history.TreeOptions{})
+	if err != nil {
+		return err
+	}
+	logs := plog.NewLogs()
+	records := logs.ResourceLogs().AppendEmpty().ScopeLogs().AppendEmpty().LogRecords()
+	for _, session := range tree.Sessions {
+		for agent := range session.Agents() {
+			if !slices.ContainsFunc(agent.Steps, func(step agenttree.Step) bool { return step.Open }) {
+				continue
+			}
+			// A failure is the root's alone. The exit interrupts the others.
+			own := event.Interrupted
+			if agent.ID == session.ID {
+				own = outcome
+			}
+			codex.WriteExit(records.AppendEmpty(), lineage.AgentID(agent.ID), own, e.at)
+		}
+	}
+	if records.Len() == 0 {
+		return nil
+	}
+	return postLogs(ctx, e.collector.pipeline.URL, logs)
+}
+
+func postLogs(ctx context.Context, baseURL string, logs plog.Logs) error {
+	body, err := new(plog.ProtoMarshaler).MarshalLogs(logs)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, launch.Logs.Endpoint(baseURL), bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/x-protobuf")
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	if response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("the private collector answered %s", response.Status)
+	}
+	return errors.Join(err, response.Body.Close())
+}
