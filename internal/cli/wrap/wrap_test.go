@@ -30,11 +30,11 @@ import (
 )
 
 const (
-	// replayVariable makes the test program stand in for Codex's exporters, and names the capture.
+	// replayVariable makes the test program stand in for Codex's exporters, and names the capture's folder.
 	replayVariable = "WRAP_TEST_REPLAY"
 	replayed       = "0.177.4/nested-v2"
 	// replay is a shell command that exports the capture to where wrap said.
-	replay = replayVariable + `=${CAPTURE:-` + replayed + `} "$TEST_PROGRAM" "$@"; `
+	replay = replayVariable + `="$CAPTURES/${CAPTURE:-` + replayed + `}" "$TEST_PROGRAM" "$@"; `
 )
 
 func TestMain(m *testing.M) {
@@ -42,7 +42,7 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	client := collectortest.Client{URL: regexp.MustCompile(`http://[\d.:]+`).FindString(strings.Join(os.Args, " "))}
-	recorded, err := capture.Read(capture.Dir(os.Getenv(replayVariable)))
+	recorded, err := capture.Read(os.Getenv(replayVariable))
 	for i := 0; err == nil && i < len(recorded.Requests); i++ {
 		err = client.Post(context.Background(), recorded.Requests[i])
 	}
@@ -71,7 +71,7 @@ func newSession(t *testing.T, script string, flags ...string) *session {
 	t.Cleanup(cancel)
 	args := slices.Concat([]string{"wrap"}, flags, []string{"--", "sh", "codex", "exec"})
 	s := &session{Cmd: exec.CommandContext(ctx, collectortest.Binary(t), args...), t: t, temp: t.TempDir()}
-	s.Env = []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + s.temp, "CODEX_HOME=" + dir, "TEST_PROGRAM=" + self}
+	s.Env = []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + s.temp, "CODEX_HOME=" + dir, "TEST_PROGRAM=" + self, "CAPTURES=" + capture.Dir("")}
 	s.home = local.Home(filepath.Join(t.TempDir(), `${odd} "home"`))
 	s.Env = append(s.Env, local.HomeVariable+"="+string(s.home))
 	s.Dir, s.Stderr = dir, &s.stderr
