@@ -14,12 +14,12 @@ import (
 	"os/exec"
 	"strings"
 
-	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 )
 
 func main() {
@@ -37,7 +37,7 @@ func launch(ctx context.Context, cmd *exec.Cmd) (err error) {
 		return err
 	}
 	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter),
-		sdktrace.WithResource(resource.NewSchemaless(attribute.String("service.name", "launcher"))))
+		sdktrace.WithResource(resource.NewSchemaless(semconv.ServiceName("launcher"))))
 	defer func() { err = errors.Join(err, provider.Shutdown(ctx)) }()
 
 	inSpan, span := provider.Tracer("launcher").Start(ctx, "Application run")

@@ -19,6 +19,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
+	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/otelenv"
 	"github.com/spawnlink/otelcol-codex/internal/codex"
@@ -124,7 +125,7 @@ func readPayload(stdin io.Reader) ([]byte, error) {
 func newRecord(payload []byte, disclosure codex.Disclosure, resource []otelenv.Pair, now time.Time) (plog.Logs, error) {
 	logs := plog.NewLogs()
 	source := logs.ResourceLogs().AppendEmpty()
-	source.Resource().Attributes().PutStr("service.name", "codex")
+	source.Resource().Attributes().PutStr(string(semconv.ServiceNameKey), "codex")
 	put(source.Resource().Attributes(), resource)
 	scope := source.ScopeLogs().AppendEmpty()
 	scope.Scope().SetName("github.com/spawnlink/otelcol-codex/hook")

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
@@ -55,7 +56,7 @@ func sniffSpans(traces ptrace.Traces) kind {
 	for _, resource := range traces.ResourceSpans().All() {
 		for _, scope := range resource.ScopeSpans().All() {
 			for _, span := range scope.Spans().All() {
-				_, genAI := span.Attributes().Get("gen_ai.operation.name")
+				_, genAI := span.Attributes().Get(string(semconv.GenAIOperationNameKey))
 				if _, linked := span.Attributes().Get(stamp.KeyAgent); genAI && linked {
 					return kindAgentTrace
 				}

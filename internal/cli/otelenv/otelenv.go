@@ -13,6 +13,8 @@ import (
 	"os"
 	"strings"
 
+	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
+
 	"github.com/spawnlink/otelcol-codex/internal/codex"
 )
 
@@ -45,7 +47,7 @@ func RunScope() []Pair {
 func Resource() ([]Pair, error) {
 	attributes, err := pairs(ResourceVariable)
 	if name := get("OTEL_SERVICE_NAME"); name != "" {
-		attributes = append(attributes, Pair{"service.name", name})
+		attributes = append(attributes, Pair{string(semconv.ServiceNameKey), name})
 	}
 	return attributes, err
 }
