@@ -10,6 +10,8 @@ type asides struct {
 	warmups   map[event.Usage]bool
 	turnCosts map[turnOfAgent]float64
 	projects  map[turnOfAgent]string
+	// arrivals numbers the calls that have no time, as in bare hook payloads, by when each first came.
+	arrivals map[Sender]int
 }
 
 // turnOfAgent may lack either part, where a record names only the other.
@@ -19,11 +21,15 @@ type turnOfAgent struct {
 }
 
 func newAsides() asides {
-	return asides{map[event.Usage]bool{}, map[turnOfAgent]float64{}, map[turnOfAgent]string{}}
+	return asides{map[event.Usage]bool{}, map[turnOfAgent]float64{}, map[turnOfAgent]string{}, map[Sender]int{}}
 }
 
 func (a *asides) add(e event.Event) {
 	switch e := e.(type) {
+	case *event.ToolResult:
+		if call := (Sender{string(e.Agent), string(e.Tool.Call)}); e.Start == 0 && a.arrivals[call] == 0 {
+			a.arrivals[call] = len(a.arrivals) + 1
+		}
 	case event.Usage:
 		if e.Warmup {
 			a.warmups[e] = true

@@ -50,7 +50,7 @@ func assemble(verdicts map[lineage.AgentID]lineage.Verdict, profiles []agentspan
 	}
 	agents := make([]*Agent, 0, len(drafts))
 	for _, d := range drafts {
-		d.finish(asides.projects)
+		d.finish(asides)
 		agents = append(agents, d.Agent)
 	}
 	tree := Arrange(agents)
@@ -82,13 +82,14 @@ func toStep(span *agentspan.Span, agentSide event.Side) Step {
 	return step
 }
 
-func (d *draft) finish(projects map[turnOfAgent]string) {
+func (d *draft) finish(asides *asides) {
 	d.Start, d.End = toTime(d.during.Start), toTime(d.during.End)
-	d.LastHeard, d.Project = d.End, projects[turnOfAgent{agent: lineage.AgentID(d.ID)}]
+	d.LastHeard, d.Project = d.End, asides.projects[turnOfAgent{agent: lineage.AgentID(d.ID)}]
 	// With no times, as in bare hook payloads, turn IDs give the order of turns, and the order of arrival that of calls.
 	slices.SortStableFunc(d.Steps, func(a, b Step) int {
 		if a.Start.IsZero() && b.Start.IsZero() {
-			return cmp.Or(cmp.Compare(a.TurnID, b.TurnID), cmp.Compare(rank(a), rank(b)))
+			return cmp.Or(cmp.Compare(a.TurnID, b.TurnID), cmp.Compare(rank(a), rank(b)),
+				cmp.Compare(asides.arrivals[Sender{d.ID, a.CallID}], asides.arrivals[Sender{d.ID, b.CallID}]))
 		}
 		return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(rank(a), rank(b)), b.End.Compare(a.End),
 			cmp.Compare(a.CallID, b.CallID), cmp.Compare(a.ChildID, b.ChildID), cmp.Compare(a.TurnID, b.TurnID))
@@ -100,7 +101,7 @@ func (d *draft) finish(projects map[turnOfAgent]string) {
 		if step.Kind != StepTurn {
 			continue
 		}
-		d.Model, d.Project = cmp.Or(d.Model, step.Name), cmp.Or(d.Project, projects[turnOfAgent{turn: event.TurnID(step.TurnID)}])
+		d.Model, d.Project = cmp.Or(d.Model, step.Name), cmp.Or(d.Project, asides.projects[turnOfAgent{turn: event.TurnID(step.TurnID)}])
 		// A turn with no ID and no outcome says nothing about one that has both.
 		if step.Outcome != "" || d.Outcome != string(event.Completed) {
 			d.Outcome, d.Cause = step.Outcome, step.Cause

@@ -95,6 +95,7 @@ func (b *Builder) add(events []event.Event) int {
 
 // addEvent keeps lineage from the assembler: earlier stamps count only through the linker.
 func (b *Builder) addEvent(e event.Event) {
+	b.asides.add(e)
 	switch e := e.(type) {
 	case *event.Heard:
 		e.Emitter = stamp.Unknown(e.Emitter.Agent)
@@ -104,7 +105,6 @@ func (b *Builder) addEvent(e event.Event) {
 			return
 		}
 	}
-	b.asides.add(e)
 	b.assembler.Add(now, e)
 }
 

@@ -91,7 +91,8 @@ func (d deriver) derive(a *Agent) (active periods, heard time.Time) {
 			active, open = active.with(step.Start, step.End), step.Open
 			answered = answered || step.Outcome == string(event.Completed)
 		case StepTool, StepSpawn, StepWait:
-			approvals, answered = approvals.with(step.Start, step.Start.Add(step.Approval.Wait)), true
+			asked := step.Start.Add(step.Queued)
+			approvals, answered = approvals.with(asked, asked.Add(step.Approval.Wait)), true
 			if step.Kind == StepWait {
 				waits = waits.with(step.Start, step.End)
 			}

@@ -136,7 +136,7 @@ type Step struct {
 	ScriptCallID string
 	// Approval is set where a person or a reviewer decided on the call.
 	Approval Approval
-	// Queued is the first part of a spawn's time, in which it waited behind other calls.
+	// Queued is the first part of a call's time, in which it waited behind other calls.
 	Queued time.Duration
 	// TimedOut marks a wait that returned nothing.
 	TimedOut bool
@@ -153,6 +153,6 @@ type Sender struct {
 type Approval struct {
 	Decision event.Verdict
 	By       event.Decider
-	// Wait is the first part of the call's time, until the decision.
+	// Wait is the part of the call's time from the end of Queued until the decision.
 	Wait time.Duration
 }

@@ -182,7 +182,7 @@ func TestEveryCaptureGivesTheTreeOfItsFile(t *testing.T) {
 				summary := sessions[slices.IndexFunc(sessions, func(s history.Session) bool { return s.Key == session.Key() })]
 				assert.Equal(t, session.Tokens, summary.Tokens)
 				assert.InDelta(t, session.Cost.USD, summary.Cost.USD, 1e-9)
-				assert.Len(t, slices.Collect(session.Agents()), summary.Agents)
+				assert.Equal(t, session.Count(), summary.Counts)
 			}
 		})
 	}

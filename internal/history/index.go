@@ -88,28 +88,16 @@ func (t *transaction) nextRevision() Revision {
 }
 
 func (t *transaction) addSession(bundle bundleID, revision Revision, session *agenttree.Session) {
-	var agents, failed, failedCalls, unlinked int
+	counts := session.Count()
 	var runningUntil micros
 	for agent := range session.Agents() {
-		agents++
-		if agent.Failed() {
-			failed++
-		}
-		if agent.LacksEdge() {
-			unlinked++
-		}
-		for _, step := range agent.Steps {
-			if step.Kind != agenttree.StepTurn && step.Cause.Type != "" {
-				failedCalls++
-			}
-		}
 		if session.Running {
 			runningUntil = max(runningUntil, toMicros(agent.LastHeard.Add(agenttree.HeardLately)))
 		}
 	}
 	id := t.exec(`INSERT INTO session VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		bundle, revision, session.Key(), session.Project, toMicros(session.Start), toMicros(session.End), runningUntil,
-		session.Tops[0].Outcome, session.Aside(), session.Partial, agents, failed, failedCalls, unlinked)
+		session.Tops[0].Outcome, session.Aside(), session.Partial, counts.Agents, counts.Failed, counts.FailedCalls, counts.Unlinked)
 	t.exec(`INSERT INTO session_words VALUES (?, ?)`, id, words(session))
 	for agent := range session.Agents() {
 		t.addAgent(id, agent)

@@ -127,10 +127,7 @@ type Session struct {
 	State string
 	// Side is set if it is only a side thread or an idle one, and Partial if some of its records are missing.
 	Side, Partial bool
-	// Agents counts them all, Failed those that failed, and Unlinked those that lack an edge.
-	Agents, Failed, Unlinked int
-	// FailedCalls counts the model and tool calls that have a cause.
-	FailedCalls int
+	agenttree.Counts
 	// Revision is the history's when the session last changed.
 	Revision Revision
 	// Totals leaves out the calls that summarise old sessions, as the tree does.

@@ -111,5 +111,5 @@ func TestSideThreadsAreFoldedAway(t *testing.T) {
 	b.Click("#home")
 	assert.Len(t, b.Texts("#sessions a"), 1)
 	b.Click("#side")
-	assert.Contains(t, b.Texts("#sessions .name"), "Codex's own thread …title")
+	assert.Contains(t, b.Texts("#sessions .name"), "Codex's own thread title")
 }

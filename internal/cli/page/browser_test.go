@@ -22,6 +22,8 @@ const (
 	heading      = "#about h2"
 )
 
+func TestMain(m *testing.M) { browsertest.Main(m) }
+
 func open(t *testing.T, tree *agenttree.Tree) *browsertest.Tab {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "tree.html")

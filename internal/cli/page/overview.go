@@ -35,14 +35,19 @@ type Summary struct {
 	Title   string `json:"title,omitzero"`
 	LastDay Day    `json:"last_day,omitzero"`
 	// State is running, or else the outcome of the top agent.
-	State       string `json:"state,omitzero"`
-	IsSide      bool   `json:"is_side,omitzero"`
-	Partial     bool   `json:"partial,omitzero"`
-	Agents      int    `json:"agents"`
-	Failed      int    `json:"failed,omitzero"`
-	FailedCalls int    `json:"failed_calls,omitzero"`
-	Unlinked    int    `json:"unlinked,omitzero"`
-	Cost        Cost   `json:"cost"`
+	State   string `json:"state,omitzero"`
+	IsSide  bool   `json:"is_side,omitzero"`
+	Partial bool   `json:"partial,omitzero"`
+	Counts
+	Cost Cost `json:"cost"`
+}
+
+// Counts is agenttree.Counts in JSON.
+type Counts struct {
+	Agents      int `json:"agents"`
+	Failed      int `json:"failed,omitzero"`
+	Unlinked    int `json:"unlinked,omitzero"`
+	FailedCalls int `json:"failed_calls,omitzero"`
 }
 
 // Spend is the cost of a session's calls to one model on one day.
@@ -106,24 +111,10 @@ func newEmbedded(tree *agenttree.Tree) *embedded {
 func newSummary(session *agenttree.Session) Summary {
 	summary := Summary{
 		Interval: NewInterval(session.Start, session.End), Key: session.Key(), Project: session.Project, LastDay: DayOf(session.End),
-		State: session.Tops[0].State, IsSide: session.Side() != "", Partial: session.Partial, Cost: Cost(session.Cost),
+		State: session.Tops[0].State, IsSide: session.Aside(), Partial: session.Partial, Counts: Counts(session.Count()), Cost: Cost(session.Cost),
 	}
 	if session.Running {
 		summary.State = agenttree.StateRunning
-	}
-	for agent := range session.Agents() {
-		summary.Agents++
-		if agent.Failed() {
-			summary.Failed++
-		}
-		if agent.LacksEdge() {
-			summary.Unlinked++
-		}
-		for _, step := range agent.Steps {
-			if step.Kind != agenttree.StepTurn && step.Cause.Type != "" {
-				summary.FailedCalls++
-			}
-		}
 	}
 	return summary
 }

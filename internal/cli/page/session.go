@@ -1,7 +1,6 @@
 package page
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
@@ -32,6 +31,7 @@ type agent struct {
 	Effort      string `json:"effort,omitzero"`
 	Tier        string `json:"tier,omitzero"`
 	State       string `json:"state,omitzero"`
+	Doing       string `json:"doing,omitzero"`
 	Cause       string `json:"cause,omitzero"`
 	SpawnCallID string `json:"spawn_call_id,omitzero"`
 	Evidence    string `json:"evidence,omitzero"`
@@ -74,7 +74,9 @@ func NewSession(from *agenttree.Session) Session {
 	session := Session{Summary: newSummary(from), Notes: costNotes(from)}
 	calls := newCallIndex(from)
 	for node := range view.Walk(view.Nodes(from)) {
-		session.Agents = append(session.Agents, newAgent(node, calls, from.Cost.Calls() > 0))
+		if node.Level == 0 || !node.Unused() {
+			session.Agents = append(session.Agents, newAgent(node, calls, from.Cost.Calls() > 0))
+		}
 	}
 	return session
 }
@@ -99,13 +101,17 @@ func costNotes(session *agenttree.Session) []string {
 func newAgent(node *view.Node, calls callIndex, sessionHasUsage bool) agent {
 	known := sessionHasUsage && !node.UsageUnknown
 	reason, cure := view.Explain(node.Gap)
+	var doing string
+	if node.State == agenttree.StateRunning {
+		doing, _ = view.Doing(node.Agent)
+	}
 	return agent{
 		Interval: NewInterval(node.Start, node.End),
 		figures:  figures{node.Active.Milliseconds(), newUsage(node.Own, known), Cost(node.OwnCost)},
 		Total:    figures{node.TotalActive.Milliseconds(), newUsage(node.Total, known || node.TotalCost.Calls() > 0), Cost(node.TotalCost)},
 
-		ID: node.ID, Label: view.Label(node.Agent), Level: node.Level, Role: cmp.Or(node.Role, string(node.Side)), IsSide: node.Side != "",
-		Model: node.Model, Effort: node.Effort, Tier: node.Tier, State: node.State, Cause: view.DescribeCause(node.Cause),
+		ID: node.ID, Label: view.Label(node.Agent), Level: node.Level, Role: node.Role, IsSide: node.Side != "",
+		Model: node.Model, Effort: node.Effort, Tier: node.Tier, State: node.State, Doing: doing, Cause: view.DescribeCause(node.Cause),
 		SpawnCallID: node.SpawnCallID, Evidence: node.Evidence,
 		LacksEdge: node.LacksEdge(), Explanation: strings.TrimSpace(reason + " " + cure),
 

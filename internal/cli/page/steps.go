@@ -2,11 +2,15 @@ package page
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
+
+// noticeableQueue is more than the moment that it takes to start any call.
+const noticeableQueue = 10 * time.Millisecond
 
 type step struct {
 	Interval
@@ -33,8 +37,9 @@ type step struct {
 	Script     string `json:"script,omitzero"`
 	IsScript   bool   `json:"is_script,omitzero"`
 
-	// HeldMS is the first part of its time, in which it waited for a decision or behind other calls.
-	HeldMS      int64         `json:"held_ms,omitzero"`
+	// A call waits behind others for QueuedMS, then for a decision for ApprovalMS, and only then runs.
+	QueuedMS    int64         `json:"queued_ms,omitzero"`
+	ApprovalMS  int64         `json:"approval_ms,omitzero"`
 	Decision    event.Verdict `json:"decision,omitzero"`
 	DecidedBy   event.Decider `json:"decided_by,omitzero"`
 	TimedOut    bool          `json:"timed_out,omitzero"`
@@ -95,7 +100,10 @@ func newSteps(agent *agenttree.Agent, calls callIndex) []step {
 			Decision: from.Approval.Decision, DecidedBy: from.Approval.By,
 			TimedOut: from.TimedOut, SpawnStatus: from.SpawnStatus, ChildID: from.ChildID,
 		}
-		s.HeldMS = min(max(from.Approval.Wait, from.Queued).Milliseconds(), s.To-s.From)
+		if from.Queued >= noticeableQueue {
+			s.QueuedMS = min(from.Queued.Milliseconds(), s.To-s.From)
+		}
+		s.ApprovalMS = min(from.Approval.Wait.Milliseconds(), s.To-s.From-s.QueuedMS)
 		if from.Open && agent.State == agenttree.StateRunning {
 			s.Outcome = agenttree.StateRunning
 		}

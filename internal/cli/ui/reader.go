@@ -35,7 +35,7 @@ func (r reader) changes(ctx context.Context, after history.Revision) (page.Chang
 		changes.Sessions = append(changes.Sessions, page.Summary{
 			Interval: page.NewInterval(session.Start, session.End), LastDay: page.DayOf(session.End),
 			Key: session.Key, Project: session.Project, Title: titles[session.Key], State: session.State, IsSide: session.Side, Partial: session.Partial,
-			Agents: session.Agents, Failed: session.Failed, FailedCalls: session.FailedCalls, Unlinked: session.Unlinked, Cost: page.Cost(session.Cost),
+			Counts: page.Counts(session.Counts), Cost: page.Cost(session.Cost),
 		})
 	}
 	if changes.Spend, err = r.spend(ctx, sessions); err != nil {

@@ -21,7 +21,7 @@ type Screen struct {
 const (
 	liveTimeWidth  = len("59m59s")
 	liveCostWidth  = len("no price")
-	minDoingWidth  = len("after a model call")
+	minDoingWidth  = len("in a tool or a wait")
 	maxDoingWidth  = 40
 	liveHeadLines  = 2
 	liveIdleNotice = "No session is running. One appears here as soon as Codex works."
@@ -124,7 +124,7 @@ func (b *liveBuilder) add(node *Node, at place) {
 	r.active = formatClock(active)
 	b.rows = append(b.rows, r)
 
-	children := slices.DeleteFunc(slices.Clone(node.Below), func(child *Node) bool { return isUnused(child.Agent) || b.leavesOut(child) })
+	children := slices.DeleteFunc(slices.Clone(node.Below), func(child *Node) bool { return child.Unused() || b.leavesOut(child) })
 	for i, child := range children {
 		b.add(child, at.below(child.Level, i == len(children)-1))
 	}
@@ -222,23 +222,28 @@ func OwnCost(agent *agenttree.Agent) string {
 }
 
 // Doing says what an agent is doing, and since when if it is running. Codex
-// reports a call when it ends, so this is the last thing that the agent did.
+// names a tool only when its call ends, so a running one has no name.
 func Doing(agent *agenttree.Agent) (doing string, since time.Time) {
-	if agent.State != agenttree.StateRunning {
-		if cause := DescribeCause(agent.Cause); cause != "" {
-			return agent.State + ": " + cause, time.Time{}
-		}
+	switch cause := DescribeCause(agent.Cause); {
+	case agent.State != agenttree.StateRunning && cause != "":
+		return agent.State + ": " + cause, time.Time{}
+	case agent.State != agenttree.StateRunning:
 		return cmp.Or(agent.State, "idle"), time.Time{}
+	case !agent.Asking.IsZero():
+		return "asking the model", agent.Asking
 	}
+	doing, since = "starting", agent.Start
 	for _, step := range agent.Steps {
 		switch {
 		case step.Kind == agenttree.StepTurn && step.Start.After(since):
-			doing, since = "starting a turn", step.Start
+			doing, since = "starting", step.Start
 		case step.Kind == agenttree.StepTurn || step.Background || !step.End.After(since):
-		case step.Kind == agenttree.StepModel:
-			doing, since = "after a model call", step.End
-		default:
+		case step.Kind != agenttree.StepModel:
 			doing, since = "after "+step.Name, step.End
+		case step.Cause.Type != "":
+			doing, since = "after "+DescribeCause(step.Cause), step.End
+		default:
+			doing, since = "in a tool or a wait", step.End
 		}
 	}
 	return doing, since

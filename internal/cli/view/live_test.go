@@ -21,7 +21,7 @@ func atWork() []*agenttree.Session {
 	deep := viewtest.Spawn(viewtest.Spawn(root, "a"), "a1")
 	viewtest.Fail(viewtest.Spawn(root, "b"), event.Cause{Type: "rate_limited", HTTPStatus: 429})
 	viewtest.Spawn(root, "c")
-	deep.Steps = deep.Steps[:3]
+	root.Asking, deep.Steps = liveNow.Add(-3*time.Second), deep.Steps[:2]
 	for _, agent := range []*agenttree.Agent{root, deep} {
 		agent.Outcome, agent.Steps[0].Outcome, agent.Steps[0].Open = "incomplete", "incomplete", true
 	}
@@ -38,21 +38,21 @@ func TestLiveShowsWhatEachAgentDoesAndCosts(t *testing.T) {
 AGENT                     DOING                                      FOR    TIME  MODEL         COST
 
 shop · Fix the checkout · dc9-root                                                             $0.07
-/root                     after wait_agent                         1m11s   1m15s  gpt-test     $0.01
+/root                     asking the model                            3s   1m15s  gpt-test     $0.01
 ├─ /root/a                completed                                           4s  gpt-test     $0.01
-│  └─ /root/a1            after exec_command                       1m11s   1m13s  gpt-test     $0.01
+│  └─ /root/a1            in a tool or a wait                      1m12s   1m13s  gpt-test     $0.01
 ├─ /root/b                failed: rate_limited, HTTP 429                      4s  gpt-test     $0.01
 └─ /root/c                completed                                           4s  gpt-test     $0.01
 `), strings.Join(Live(atWork(), titles, liveNow, Screen{Columns: 100, Lines: 24}), "\n"))
 
 	assert.Equal(t, strings.TrimSpace(`
 2 agents running · q quits                             $0.07
-AGENT                   DOING                  FOR      COST
+AGENT                  DOING                   FOR      COST
 
 shop · Fix the checkout · dc9-root                     $0.07
-/root                   after wait_agent     1m11s     $0.01
-└─ /root/a              completed                      $0.01
-   └─ /root/a1          after exec_command   1m11s     $0.01
+/root                  asking the model         3s     $0.01
+└─ /root/a             completed                       $0.01
+   └─ /root/a1         in a tool or a wait   1m12s     $0.01
 and 2 finished agents                                  $0.03
 `), strings.Join(Live(atWork(), titles, liveNow, Screen{Columns: 60, Lines: 8}), "\n"))
 }

@@ -38,7 +38,7 @@ func (p place) below(level int, last bool) place {
 }
 
 func (b *rowBuilder) addAgent(node *Node, at place) {
-	children := slices.DeleteFunc(slices.Clone(node.Below), func(child *Node) bool { return !b.options.shows(child) || isUnused(child.Agent) })
+	children := slices.DeleteFunc(slices.Clone(node.Below), func(child *Node) bool { return !b.options.shows(child) || child.Unused() })
 	spawns := slices.DeleteFunc(slices.Clone(node.Steps), func(step agenttree.Step) bool {
 		return step.SpawnStatus != spawnFailed && (step.SpawnStatus != spawnUnlinked || b.options.Failed)
 	})

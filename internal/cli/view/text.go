@@ -111,7 +111,7 @@ func (p *printer) folded(threads []*agenttree.Agent) {
 	var tokens event.Tokens
 	var cost agenttree.Cost
 	for _, thread := range threads {
-		if thread.Side == "" || isUnused(thread) {
+		if thread.Side == "" || thread.Unused() {
 			kinds["unused"]++
 		} else {
 			kinds[string(thread.Side)]++

@@ -87,11 +87,6 @@ func (n *Node) totalUnknown() bool { return n.UsageUnknown && n.TotalCost.Calls(
 
 func (o Options) shows(node *Node) bool { return !o.Failed || node.FailureBelow }
 
-// isUnused tells whether Codex prepared a side thread and never gave it work.
-func isUnused(agent *agenttree.Agent) bool {
-	return agent.Side != "" && agent.Outcome == "" && len(agent.Steps)+len(agent.Children) == 0
-}
-
 // isInterrupted tells whether a spawn was cut short before it had a child.
 func isInterrupted(spawn agenttree.Step) bool {
 	return spawn.SpawnStatus == spawnUnlinked && spawn.Cause.Type == event.ToolAborted

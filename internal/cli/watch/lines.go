@@ -28,6 +28,9 @@ func (c *lineLog) show(sessions []*agenttree.Session, _ map[string]string, now t
 	current := map[string]status{}
 	for _, session := range sessions {
 		for agent := range session.Agents() {
+			if agent.Unused() {
+				continue
+			}
 			s := status{name: view.Label(agent), cost: view.OwnCost(agent)}
 			s.doing, s.since = view.Doing(agent)
 			if agent.State == agenttree.StateRunning {

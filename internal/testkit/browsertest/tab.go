@@ -34,7 +34,7 @@ const (
 	waitTimeout = time.Minute
 )
 
-// Tab is one tab of a browser of its own.
+// Tab is a page in a window of its own.
 type Tab struct {
 	t   *testing.T
 	ctx context.Context
@@ -48,19 +48,14 @@ type Tab struct {
 // ends, the page must have caused no error and asked for nothing outside home.
 func Open(t *testing.T, address, home string) *Tab {
 	t.Helper()
-	// The test's own context ends before its cleanups run.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), testTimeout)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.DisableGPU, chromedp.Flag("disable-lcd-text", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("hide-scrollbars", false), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
+	ctx, cancel := context.WithTimeout(shared, testTimeout)
 	t.Cleanup(cancel)
 	b := &Tab{t: t}
-	b.ctx, cancel = chromedp.NewContext(ctx, chromedp.WithListener(b.note))
+	b.ctx, cancel = chromedp.NewContext(ctx, chromedp.WithNewWindow(true), chromedp.WithListener(b.note))
 	t.Cleanup(cancel)
 
 	_, err := chromedp.Call(b.ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "UTC"})
-	require.NoError(t, err, "these tests need Chromium or Chrome on PATH")
+	require.NoError(t, err)
 	_, err = chromedp.Call(b.ctx, emulation.SetLocaleOverride, emulation.SetLocaleOverrideParams{Locale: "en_US"})
 	require.NoError(t, err)
 	b.Resize(1360, 720)

@@ -17,7 +17,7 @@ function drawChart(days, spend, nameOf) {
 
   byId("days").classList.toggle("dense", days.length > MAX_SPACED_DAYS);
   fill(byId("days"), days.map((day) => dayColumn(day, split(byDay.get(day) ?? []), top)));
-  fill(byId("cost-axis"), [top, top / 2, 0].map((usd) => element("span", {}, top > 0 && `$${exact(usd)}`)));
+  fill(byId("cost-axis"), [top, top / 2, 0].map((usd) => element("span", {}, top > 0 && (Number.isInteger(top / 2) ? `$${exact(usd)}` : dollars(usd)))));
   const labelled = Math.ceil(days.length / (narrowWindow.matches ? MAX_DAY_LABELS / 2 : MAX_DAY_LABELS));
   fill(byId("day-axis"), days.map((day, index) => (days.length - 1 - index) % labelled === Math.floor(labelled / 2) &&
     element("span", { style: `left: ${(100 * (index + 0.5)) / days.length}%` }, shortDay(day))));

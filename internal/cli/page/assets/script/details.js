@@ -1,7 +1,6 @@
 // The panel that describes the selected agent, or its selected step.
 
 const TOKEN_KINDS = [["Input", "input"], ["Cached", "cached", "part"], ["Cache write", "cache_write", "part"], ["Output", "output"], ["Reasoning", "reasoning", "part"]];
-const DECIDERS = { user: "a person", reviewer: "the reviewer" };
 
 function drawDetails({ agent, step, scale }) {
   fill(byId("about"), agent && element("div", { "data-key": `${agent.id} ${step?.id}` }, step ? aboutStep(agent, step, scale) : aboutAgent(agent)));
@@ -18,7 +17,7 @@ function aboutAgent(agent) {
     callout("", agent.explanation),
     usageTable(agent),
     facts([
-      ["State", agent.state],
+      ["State", joined(agent.state, agent.doing)],
       ["Role", agent.role],
       ["Model", agent.model],
       ["Effort", agent.effort],
@@ -50,10 +49,6 @@ function usageTable(agent) {
   return lines.length > 0 && element("table", {}, heading, lines);
 }
 
-function heldLabel({ held_ms, decided_by }) {
-  return held_ms > 0 && `waited ${duration(held_ms)} ${decided_by ? `for ${DECIDERS[decided_by] ?? decided_by}` : "behind other calls"}`;
-}
-
 function aboutStep(agent, step, scale) {
   const { usage } = step;
   const script = agent.stepsById.get(step.script);
@@ -69,8 +64,9 @@ function aboutStep(agent, step, scale) {
       ["Task for", linkTo(step.started?.agent, step.started?.turn)],
       ["Child", linkTo(step.child) || { failed: "none: the spawn was refused", unlinked: "not proven" }[step.spawn_status]],
       ["Called by", script && link(placeOf(agent, script), {}, `the script ${script.name ?? ""}`)],
-      ["Decision", step.decision && `${step.decision} by ${DECIDERS[step.decided_by] ?? step.decided_by}`],
-      ["Time", joined(runningTime(step), heldLabel(step))],
+      ["Decision", step.decision && `${step.decision} by ${DECIDERS[step.decided_by]}`],
+      ["Waited", waitLabel(step)],
+      [waitOf(step) > 0 ? "Ran" : "Time", runningTime(step)],
       ["Started", isTimed(step) && `${dateAndSecond(step.from)}, at ${offsetLabel(step.from - scale.origin)}`],
       ["Cost", step.cost && money(step.cost, fineDollars)],
       ["Effort", step.effort],

@@ -11,6 +11,9 @@ const percent = (share) => (share < 0.01 ? "<1%" : `${Math.round(100 * share)}%`
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
 const most = (items, value) => items.reduce((highest, item) => Math.max(highest, value(item)), 0);
 
+// Codex's IDs differ at the end.
+const shortID = (id) => (id.length > 12 ? `…${id.slice(-8)}` : id);
+
 const tokensOf = (usage) => (usage ? usage.input + usage.output : 0);
 const isTimed = (item) => item.from !== undefined;
 const lengthOf = (item) => (isTimed(item) ? duration(item.to - item.from) : "");
@@ -63,4 +66,4 @@ const totalCost = (items) => ({
   usd: sum(items, ({ cost }) => cost.usd), priced: sum(items, ({ cost }) => cost.priced), unpriced: sum(items, ({ cost }) => cost.unpriced),
 });
 
-const modelLabel = ({ model, effort, tier }) => [model, effort, tier].filter(Boolean).join(" ");
+const modelLabel = ({ model, effort, tier }) => joined([model, effort].filter(Boolean).join(" "), tier && `${tier} tier`);

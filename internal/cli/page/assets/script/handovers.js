@@ -16,7 +16,7 @@ function drawHandovers({ session, scale, agent: selected, step }, top, bottom) {
     const end = receiver.row.laneTop + MIN_LANE_HEIGHT / 2;
     if (Math.max(start, end) < top || Math.min(start, end) > bottom) continue;
     const arrives = end >= top && end <= bottom;
-    const leaves = Math.min(Math.max(work.from, call.from + (call.held_ms ?? 0)), call.to);
+    const leaves = Math.min(Math.max(work.from, call.from + waitOf(call)), call.to);
     lines.push({
       kind, arrives, isSelected: work === selected || work === step || call === step,
       path: `M${x(leaves)} ${y(start)}V${y(end)}${arrives ? `H${x(work.from)}${DOT}` : ""}`,

@@ -31,7 +31,8 @@ function drawRow(agent, tree) {
     .filter(Boolean);
   const tone = worstTone(problems.map((each) => each.tone));
   const trouble = joined(...problems.map(({ text }) => text));
-  const about = joined(agent.level > MAX_INDENT && `level ${agent.level}`, folded && `with ${exact(agent.below)} more`, agent.role, modelLabel(agent));
+  const about = joined(agent.doing, agent.level > MAX_INDENT && `level ${agent.level}`, folded && `with ${exact(agent.below)} more`,
+    agent.is_side ? "Codex's own" : agent.role, modelLabel(agent));
   const time = isTimed(agent) ? duration(shown.active_ms) : UNKNOWN;
   const cost = shown.usage && tokensOf(shown.usage) === 0 ? dollars(0) : money(shown.cost);
 
@@ -63,17 +64,18 @@ function drawLane(agent, { scale, step: current }) {
   const bars = agent.lane.bars.map((step) => {
     const left = x(step.from);
     const width = Math.max(x(step.to) - left, MIN_BAR);
-    const className = classes("bar", step.kind, step.tone, step.is_script && "script", step.sender_id && "followup",
+    const className = classes("bar", step.kind, step.tone, step.is_script && "script", step.started && "spawn", step.sender_id && "followup",
       step.outcome === "running" && "running", step === current && "current");
     // Thousands of calls may share a pixel.
     const spot = `${className} ${step.top} ${Math.round(left / MIN_BAR)} ${Math.round(width)}`;
     if (left + width < 0 || left > scale.width || taken.has(spot)) return null;
     taken.add(spot);
-    const held = step.held_ms ? Math.min(x(step.from + step.held_ms) - left, width - MIN_BAR) : 0;
+    const [queued, waited] = [step.queued_ms ?? 0, waitOf(step)].map((ms) => Math.min(x(step.from + ms) - left, width - MIN_BAR));
+    const part = (name, pixels) => pixels > 0 && element("span", { class: name, style: `width: ${pixels}px` });
     return element("span", {
-      class: className, "data-key": step.id, title: joined(stepLabel(step), runningTime(step), heldLabel(step), step.cause),
+      class: className, "data-key": step.id, title: joined(stepLabel(step), runningTime(step), waitOf(step) > 0 && `waited ${waitLabel(step)}`, step.kind === "turn" && step.cause),
       style: `left: ${left}px; width: ${width}px; top: ${step.top}px; height: ${step.height}px`,
-    }, held > 0 && element("span", { class: classes("held", step.decision && "approval"), style: `width: ${held}px` }), element("span", "run"));
+    }, part("queued", queued), part("approval", waited - queued), element("span", "run"));
   });
   return element("span", { class: "lane", "aria-hidden": true }, bars);
 }

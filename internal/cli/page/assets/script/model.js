@@ -25,16 +25,22 @@ function prepare(data) {
 }
 
 function prepareAgent(agent, index, parent) {
-  const path = `${parent?.label}/`;
   for (const step of agent.steps) step.tone = stepTone(step);
   const problems = agentProblems(agent);
   Object.assign(agent, {
     index, parent, problems, below: 0, problemsBelow: 0, toneBelow: "",
     tone: worstTone(problems.map(({ tone }) => tone)),
-    shortLabel: agent.label.startsWith(path) ? agent.label.slice(path.length) : agent.label,
+    shortLabel: shortLabel(agent, parent),
     stepsById: new Map(agent.steps.map((step) => [step.id, step])),
     lane: layOutLane(agent.steps),
   });
+}
+
+// A row's place in the tree tells its parent's path. An agent with no name goes by its ID.
+function shortLabel({ id, label }, parent) {
+  const path = `${parent?.label}/`;
+  if (label === id) return shortID(id);
+  return label.startsWith(path) ? label.slice(path.length) : label;
 }
 
 // Returns the handover in which the step takes part: a call of one agent that set another to work.
@@ -60,9 +66,15 @@ function stepLabel(step) {
   const name = step.name || KIND_NAMES[step.kind];
   const receiver = step.child ?? step.started?.agent;
   if (receiver) return `${name} → ${receiver.shortLabel}`;
-  return joined(name, step.spawn_status === "failed" && "refused", step.decision === "denied" && "denied",
-    step.timed_out && "timed out", step.background && "background");
+  return joined(name, step.cause, step.timed_out && "timed out", step.background && "background");
 }
 
-// A call may first wait, for a lock or a decision, and only then run.
-const runningTime = (step) => (isTimed(step) ? duration(step.to - step.from - (step.held_ms ?? 0)) : "");
+// A call may first wait, behind others or for a decision, and only then run.
+const waitOf = ({ queued_ms = 0, approval_ms = 0 }) => queued_ms + approval_ms;
+const runningTime = (step) => (isTimed(step) ? duration(step.to - step.from - waitOf(step)) : "");
+
+const DECIDERS = { user: "a person", reviewer: "the reviewer" };
+
+function waitLabel({ queued_ms, approval_ms, decided_by }) {
+  return joined(queued_ms && `${duration(queued_ms)} behind other calls`, approval_ms && `${duration(approval_ms)} for ${DECIDERS[decided_by]}`);
+}

@@ -18,7 +18,8 @@ function agentProblems({ state, cause, steps, lacks_edge }) {
   const failures = steps.filter((step) => step.tone === "bad");
   const turns = failures.filter((step) => step.kind === "turn").length;
   const refused = failures.filter((step) => step.spawn_status === "failed").length;
-  const calls = failures.length - turns - refused;
+  // The call that made the agent fail is no second problem.
+  const calls = failures.filter((step) => step.kind !== "turn" && step.spawn_status !== "failed" && !(state === "failed" && step.cause === cause)).length;
   return [
     problem("bad", state === "failed" && (cause || state)),
     problem("warn", isCutShort(state) && state),

@@ -2,18 +2,18 @@
 
 const MAX_OTHER_SESSIONS = 3;
 
-const sessionName = ({ title, project, key }) => title || project || `Session …${key.slice(-8)}`;
+const sessionName = ({ title, project, key }) => title || project || `Session ${shortID(key)}`;
 
 function drawSession({ tree, source, found }) {
   const { summary, agents, notes = [] } = tree.session;
   fill(byId("session-name"), sessionName(summary));
-  fill(byId("session-facts"), element("span", {}, joined(summary.title && summary.project, isTimed(summary) && dateAndMinute(summary.from))), copyable(summary.key));
+  fill(byId("session-facts"), joined(summary.title && summary.project, isTimed(summary) && dateAndMinute(summary.from)), copyable(summary.key));
   const tokens = sum(agents, (agent) => tokensOf(agent.usage));
   const failed = agents.filter((agent) => agent.state === "failed").length;
   fill(byId("session-figures"), figures([
     ["Running", summary.state === "running" && exact(agents.filter((agent) => agent.state === "running").length), "running"],
     ["Failed", failed > 0 && exact(failed), "bad"],
-    ["Agents", exact(agents.length)],
+    ["Agents", summary.agents > 0 && exact(summary.agents)],
     ["Time", tree.scale && duration(sum(tree.scale.periods, ({ from, to }) => to - from))],
     ["Tokens", tokens > 0 && compact(tokens)],
     ["Cost", tokens > 0 && money(summary.cost)],

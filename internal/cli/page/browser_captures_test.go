@@ -1,0 +1,95 @@
+//go:build browser
+
+package page
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/input"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/browsertest"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+)
+
+func openCapture(t *testing.T, name, file string) *browsertest.Tab {
+	t.Helper()
+	tree, err := input.Load([]string{filepath.Join(capture.Dir("0.177.4/"+name), file)}, input.Options{})
+	require.NoError(t, err)
+	return open(t, tree)
+}
+
+const (
+	otlp       = "otlp.jsonl.gz"
+	stepLabels = "#steps a span"
+)
+
+func TestFollowUpsNameTheirSenders(t *testing.T) {
+	b := openCapture(t, "followup-v2", otlp)
+	b.Click("#agent-1 .name")
+	assert.Equal(t, []string{"Turn", "Follow-up from /root", "Follow-up from b"}, b.Texts("#steps .turn span"))
+	assert.Equal(t, 2, countLines(b, "followup"))
+
+	b.Click("#steps a:nth-last-child(2)")
+	b.Screenshot("followup")
+	line, sender := b.Box("#selected-lines"), b.Box("#agent-2 .bar.spawn")
+	assert.InDelta(t, sender.Y, line.Y+line.Height, 2, "the line comes up from the sibling's call")
+	b.Click(fact("Sent by") + " a")
+	assert.Equal(t, []string{"b", "Tool call · followup_task"}, b.Texts(selectedName+", "+heading))
+}
+
+func TestNoCallCoversAnother(t *testing.T) {
+	const covered = `[...document.querySelectorAll(".bar:not(.turn)")].filter((bar) => {
+		const { x, y, width, height } = bar.getBoundingClientRect();
+		return document.elementFromPoint(x + width / 2, y + height / 2).closest(".bar") !== bar;
+	}).map((bar) => bar.title)`
+	b := openCapture(t, "failures-v1", otlp)
+	assert.Len(t, b.Texts(".bar.spawn"), 4)
+	assert.Empty(t, browsertest.Evaluate[[]string](b, covered), "parallel spawns")
+
+	b = openCapture(t, "code-shell-v2", otlp)
+	assert.Empty(t, browsertest.Evaluate[[]string](b, covered), "scripts")
+	b.Click("#agent-2 .tool:not(.script)")
+	assert.Greater(t, b.Box(".bar.current").Y, b.Box("#agent-2 .script").Y)
+	assert.Equal(t, "the script exec", b.Text(fact("Called by")))
+}
+
+func TestWaitingIsShownApartFromRunning(t *testing.T) {
+	const waitedAndRan = "#about :is([data-key=Waited], [data-key=Ran]) dd"
+	b := openCapture(t, "failures-v1", otlp)
+	b.Click("#agent-0 .spawn.bad")
+	assert.Equal(t, []string{"535ms behind other calls", "47ms"}, b.Texts(waitedAndRan))
+	assert.InDelta(t, 535.0/47, b.Box(".current .queued").Width/b.Box(".current .run").Width, 0.5)
+
+	b = openCapture(t, "service-approvals-v2", otlp)
+	b.Click("#agent-0 .bad .approval")
+	b.Screenshot("approvals")
+	assert.Equal(t, []string{"4.0s for a person", "2ms"}, b.Texts(waitedAndRan))
+	assert.Equal(t, "denied by a person", b.Text(fact("Decision")))
+}
+
+func TestWhatIsDrawnRedCanBeFound(t *testing.T) {
+	for name, want := range map[string]string{"outlives-turn-v2": "nonzero_exit", "retry-v2": "stream_failed", "failures-v1": "spawn_refused"} {
+		t.Run(name, func(t *testing.T) {
+			b := openCapture(t, name, otlp)
+			b.Click("#problems")
+			assert.Contains(t, b.Text("#steps [aria-current=true].bad"), want)
+			b.Click("#problems")
+			b.Press("/" + want)
+			assert.Contains(t, b.Text("#steps [aria-current=true].bad"), want)
+		})
+	}
+}
+
+func TestHooksAloneGiveTheOrderAndNoFigures(t *testing.T) {
+	b := openCapture(t, "followup-v2", "hooks.jsonl")
+	assert.Equal(t, []string{"Turn", "spawn_agent", "spawn_agent", "followup_task"}, b.Texts(stepLabels))
+	assert.Equal(t, "1 turn · 3 tool calls", b.Text("#steps-heading"))
+	assert.Equal(t, []string{"–", "–", "–"}, b.Texts("#agent-0 > :is(.time, .tokens, .cost)"))
+	assert.Contains(t, b.Text("#notes"), "no times")
+	b.Press("n+z")
+	b.Click("#agent-1 .name")
+	assert.Equal(t, []string{"Turn", "Bash", "Turn", "Bash", "Turn"}, b.Texts(stepLabels))
+}

@@ -1,0 +1,119 @@
+//go:build browser
+
+package ui
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/view/viewtest"
+	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/browsertest"
+)
+
+const (
+	projects     = "#sessions .project"
+	agentNames   = ".row .name"
+	selectedName = ".row[aria-selected=true] .name"
+)
+
+func TestMain(m *testing.M) { browsertest.Main(m) }
+
+func (s *server) open() *browsertest.Tab {
+	return browsertest.Open(s.t, s.address.String(), s.address.String())
+}
+
+func TestPageFollowsAgentsAndKeepsItsPlace(t *testing.T) {
+	s := start(t)
+	b := s.open()
+	b.Await("#list-notes", "No session yet. Run `otelcol-codex setup` or `otelcol-codex wrap -- codex`, and it appears here.")
+
+	run := s.newRun("service-nested-v2", "shop", 10*time.Second)
+	before, after := historytest.Split(run, run.Truth.Agent("a1"))
+	historytest.Record(t, s.history, before...)
+	b.Await("#sessions .when", "running")
+	b.Click("#sessions a")
+	b.Await(agentNames, "/root", "a", "b")
+	assert.Equal(t, "asking the model · gpt-5.6-sol", b.Text("#agent-1 .about"))
+	b.Press("nn+")
+	b.Screenshot("running")
+	address, bar, item := b.Address(), b.Box(".bar.current"), b.Box("#steps [aria-current=true]")
+
+	historytest.Record(t, s.history, after...)
+	b.Await(agentNames, "/root", "a", "a1", "b")
+	b.Await(".row .mark", "✓", "✓", "✓", "✓")
+	assert.Equal(t, address, b.Address())
+	assert.Equal(t, item, b.Box("#steps [aria-current=true]"))
+	assert.InDelta(t, bar.X, b.Box(".bar.current").X, 1)
+	assert.InDelta(t, bar.Width, b.Box(".bar.current").Width, 1)
+
+	s.stop()
+	b.Await("#live", "Paused")
+	assert.Len(t, b.Texts(agentNames), 4, "what was shown stays")
+}
+
+func TestNewSessionWaitsWhileThePointerIsOnTheList(t *testing.T) {
+	s := start(t)
+	s.record("service-nested-v2", "shop", time.Hour)
+	b := s.open()
+	b.Await(projects, "shop")
+	b.Point("#sessions a")
+	row := b.Box("#sessions a")
+
+	s.record("service-nested-v2", "blog", time.Minute)
+	b.Await("#waiting", "1 new session")
+	assert.Equal(t, []string{"shop"}, b.Texts(projects))
+	assert.Equal(t, row, b.Box("#sessions a"))
+	b.Click("#waiting")
+	b.Await(projects, "blog", "shop")
+}
+
+func TestFindLinksAndBackOverTheWholeHistory(t *testing.T) {
+	s := start(t)
+	s.setTitle(s.record("service-nested-v2", "shop", time.Hour), viewtest.Hostile)
+	s.record("service-errors-v2", "blog", 200*24*time.Hour)
+	b := s.open()
+	b.Await(projects, "shop")
+	assert.Equal(t, viewtest.HostileInPage, b.Text("#sessions .name"))
+	b.Click("#sessions a")
+	b.Await("#session-name", viewtest.HostileInPage)
+	assert.Zero(t, browsertest.Evaluate[int](b, "document.images.length"))
+
+	b.Press("/overloaded", kb.Enter)
+	b.Await("#matches > *", "No agent in this session.", "1 other session:", "blog")
+	b.Click("#matches .other")
+	b.Await("#session-name", "blog")
+	found := b.Text(selectedName)
+	assert.Contains(t, b.Text(".row[aria-selected=true] .note"), "overloaded")
+
+	b.Reload()
+	b.Await(selectedName, found)
+	b.Travel(-1)
+	b.Await("#session-name", viewtest.HostileInPage)
+	b.Travel(-1)
+	b.Await(projects, "shop")
+}
+
+func TestBrowserWithoutTheSecretSeesNothing(t *testing.T) {
+	s := start(t)
+	home := strings.TrimSuffix(s.address.String(), s.address.Path) + "/"
+	assert.Contains(t, browsertest.Open(t, home, home).Text("body"), "Open the whole address")
+}
+
+// `make screenshot` puts the picture in the README.
+func TestSessionAtAGlance(t *testing.T) {
+	s := start(t)
+	s.setTitle(s.record("service-nested-v2", "shop", time.Hour), "Review the checkout flow")
+	b := s.open()
+	b.Resize(1280, 520)
+	b.Await(projects, "shop")
+	b.Click("#sessions a")
+	b.Await("#leaders .cost b", "/root", "a", "a1", "b")
+	b.Click("#agent-1 .model")
+	b.Screenshot("readme")
+	assert.Equal(t, "Review the checkout flow", b.Text("#session-name"))
+}
