@@ -19,7 +19,7 @@ const (
 	maxWaiting  = 64 << 20
 	maxLostKeys = 100_000
 	// maxAnswerDelay is how long an export's sender waits for the disk.
-	maxAnswerDelay = time.Second
+	maxAnswerDelay = 900 * time.Millisecond
 	retryInterval  = time.Second
 	// Upkeep is due after so much time or so many bytes. Readers do not wait for
 	// it, and each one indexes the live sessions anew, so it is seldom.
@@ -73,33 +73,35 @@ func StartRecorder(ctx context.Context, path string, maxSize int64, logger *zap.
 	return r, nil
 }
 
-// AddLogs stores a copy of the logs without their content.
-func (r *Recorder) AddLogs(logs plog.Logs) {
+// AddLogs stores a copy of the logs without their content. wait returns when
+// they are written, or sooner if the disk fails or is slow.
+func (r *Recorder) AddLogs(logs plog.Logs) (wait func()) {
 	own := newRecords()
 	logs.CopyTo(own.logs)
-	r.add(own)
+	return r.add(own)
 }
 
-// AddTraces stores a copy of the spans without their content.
-func (r *Recorder) AddTraces(traces ptrace.Traces) {
+// AddTraces is AddLogs for spans.
+func (r *Recorder) AddTraces(traces ptrace.Traces) (wait func()) {
 	own := newRecords()
 	traces.CopyTo(own.spans)
-	r.add(own)
+	return r.add(own)
 }
 
-// add returns when the records are written, unless the disk fails or is slow.
-func (r *Recorder) add(own records) {
+func (r *Recorder) add(own records) (wait func()) {
 	e := export{batch: own.redact(), received: time.Now(), tried: make(chan struct{}, 1)}
 	if own.count() == 0 || !r.enqueue(e, own) {
-		return
+		return func() {}
 	}
 	notify(r.wake)
-	select {
-	case <-e.tried:
-	case <-time.After(maxAnswerDelay):
-		r.mu.Lock()
-		r.stalled = len(r.waiting) > 0
-		r.mu.Unlock()
+	return func() {
+		select {
+		case <-e.tried:
+		case <-time.After(maxAnswerDelay - time.Since(e.received)):
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.stalled = len(r.waiting) > 0
+		}
 	}
 }
 

@@ -1,9 +1,12 @@
 package history_test
 
 import (
+	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -12,6 +15,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
 // startBlocked returns a recorder that cannot write until unblock is called.
@@ -43,6 +47,21 @@ func TestPastTheMemoryForWaitingASessionIsKnownToBePartial(t *testing.T) {
 		partial[session.ID] = session.Partial
 	}
 	assert.Equal(t, map[string]bool{root(whole): false, root(cut): true}, partial)
+}
+
+func TestWhileAnotherProgramLocksTheFileRecordsWaitAndSendersDoNot(t *testing.T) {
+	f, run := newFixture(t), reruns(t, streamed)(noon, "shop")
+	other, err := openSQL(t, f.path).Conn(t.Context())
+	require.NoError(t, err)
+	_, err = other.ExecContext(t.Context(), `PRAGMA busy_timeout = 60000; BEGIN IMMEDIATE`)
+	require.NoError(t, err)
+	historytest.Add(f.recorder, run.Requests...)
+	_, err = other.ExecContext(t.Context(), `ROLLBACK`)
+	require.NoError(t, errors.Join(err, other.Close()))
+	want := edges(treeOf(t, run.Requests...))
+	for deadline := time.Now().Add(collectortest.Patience); !maps.Equal(want, edges(wholeTree(t, f.Store))); time.Sleep(collectortest.Poll) {
+		require.True(t, time.Now().Before(deadline), "the records were never written")
+	}
 }
 
 func TestCloseTellsWhatCouldNotBeWritten(t *testing.T) {

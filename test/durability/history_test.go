@@ -134,8 +134,8 @@ func TestHistoryKilledDuringWritesKeepsWhatWasAcknowledged(t *testing.T) {
 					if l.Post(t.Context(), run.Requests[0]) != nil || l.Post(t.Context(), run.Requests[1]) != nil {
 						return
 					}
-					// On a machine so loaded that a write takes a second, the answer comes first.
-					if time.Since(began) >= time.Second {
+					// On a machine so loaded that a write takes this long, the answer comes first.
+					if time.Since(began) >= 900*time.Millisecond {
 						run = capture.Capture{}
 					}
 					done <- run

@@ -15,7 +15,6 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/collector/pipeline"
 	"go.opentelemetry.io/collector/processor"
-	"go.opentelemetry.io/collector/processor/processorhelper"
 	"go.uber.org/zap"
 
 	"github.com/spawnlink/otelcol-codex/internal/history"
@@ -53,39 +52,49 @@ func NewFactory() processor.Factory {
 
 type factory struct{ recordings shared.Registry[*recording] }
 
-func (f *factory) createLogs(ctx context.Context, settings processor.Settings, config component.Config, next consumer.Logs) (processor.Logs, error) {
+// The sender is answered once the records are written. They go on before that,
+// so that the waits of later components for the same disk do not add up.
+
+type logsProcessor struct {
+	*shared.Share[*recording]
+	consumer.Logs
+}
+
+func (f *factory) createLogs(_ context.Context, settings processor.Settings, config component.Config, next consumer.Logs) (processor.Logs, error) {
 	share, err := f.join(settings, config, pipeline.SignalLogs)
 	if err != nil {
 		return nil, err
 	}
-	return processorhelper.NewLogs(ctx, settings, config, next, func(_ context.Context, logs plog.Logs) (plog.Logs, error) {
-		share.State.recorder.AddLogs(logs)
-		return logs, nil
-	}, options(share)...)
+	record, err := consumer.NewLogs(func(ctx context.Context, logs plog.Logs) error {
+		wait := share.State.recorder.AddLogs(logs)
+		defer wait()
+		return next.ConsumeLogs(ctx, logs)
+	})
+	return logsProcessor{share, record}, err
 }
 
-func (f *factory) createTraces(ctx context.Context, settings processor.Settings, config component.Config, next consumer.Traces) (processor.Traces, error) {
+type tracesProcessor struct {
+	*shared.Share[*recording]
+	consumer.Traces
+}
+
+func (f *factory) createTraces(_ context.Context, settings processor.Settings, config component.Config, next consumer.Traces) (processor.Traces, error) {
 	share, err := f.join(settings, config, pipeline.SignalTraces)
 	if err != nil {
 		return nil, err
 	}
-	return processorhelper.NewTraces(ctx, settings, config, next, func(_ context.Context, traces ptrace.Traces) (ptrace.Traces, error) {
-		share.State.recorder.AddTraces(traces)
-		return traces, nil
-	}, options(share)...)
+	record, err := consumer.NewTraces(func(ctx context.Context, traces ptrace.Traces) error {
+		wait := share.State.recorder.AddTraces(traces)
+		defer wait()
+		return next.ConsumeTraces(ctx, traces)
+	})
+	return tracesProcessor{share, record}, err
 }
 
 func (f *factory) join(settings processor.Settings, config component.Config, signal pipeline.Signal) (*shared.Share[*recording], error) {
 	return f.recordings.Join(settings.ID, config, signal, func(*health.Status) (*recording, error) {
 		return &recording{config: config.(*Config), logger: settings.Logger}, nil
 	})
-}
-
-func options(share *shared.Share[*recording]) []processorhelper.Option {
-	return []processorhelper.Option{
-		processorhelper.WithStart(share.Start), processorhelper.WithShutdown(share.Shutdown),
-		processorhelper.WithCapabilities(consumer.Capabilities{MutatesData: false}),
-	}
 }
 
 // recording is what the two signals share.

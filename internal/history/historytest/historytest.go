@@ -39,11 +39,11 @@ func Record(tb testing.TB, path string, requests ...capture.Request) {
 	require.NoError(tb, recorder.Close(tb.Context()))
 }
 
-// Add gives requests to a recorder.
+// Add gives requests to a recorder, and waits for each to be written.
 func Add(recorder *history.Recorder, requests ...capture.Request) {
 	for _, request := range requests {
-		recorder.AddLogs(request.Logs)
-		recorder.AddTraces(request.Traces)
+		recorder.AddLogs(request.Logs)()
+		recorder.AddTraces(request.Traces)()
 	}
 }
 
