@@ -38,8 +38,8 @@ func TestEveryCallAndTokenAppearsOnceUnderItsSpawn(t *testing.T) {
 			r.sendRequests(capture.Shuffled(append(c.WithHooks(), c.Requests[len(c.Requests)/2:]...), random)...)
 			requireTruth(t, c, r.finish())
 		})
-		if !slices.ContainsFunc(c.Requests, capture.Request.IsLogs) || strings.Contains(name, "spawn-interrupt") {
-			continue // only spans show these calls
+		if !slices.ContainsFunc(c.Requests, capture.Request.IsLogs) {
+			continue
 		}
 		bubble(t, name+"/half the spans lost", func(t *testing.T) {
 			r := start(t)

@@ -69,7 +69,7 @@ func newConnector(set connector.Settings, config *Config, status *health.Status,
 	c.options = agentspan.Options{
 		// A wait that ends between two ticks must still end within settle.
 		Settle:  max(config.Settle-tick, config.Settle/2),
-		Timeout: config.TurnTimeout, InteractiveTimeout: config.InteractiveTimeout, Content: config.CaptureContent,
+		Timeout: config.TurnTimeout, InteractiveTimeout: config.InteractiveTimeout, MaxBytes: c.maxBytes, Content: config.CaptureContent,
 		OmitOnInvalid: config.FailOnError, Stored: config.Storage != nil, Notice: c.notice,
 	}
 	if parent, valid := agentspan.ParseParent(config.Traceparent); valid {

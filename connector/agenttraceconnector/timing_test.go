@@ -74,6 +74,20 @@ func TestAHeldTurnThatFailedLeavesWithinTwoMinutes(t *testing.T) {
 	})
 }
 
+func TestAChildGoesUnderAnInterruptedSpawnWhoseSpansAreHeld(t *testing.T) {
+	c := capture.Shared(t, "0.177.4/spawn-interrupt-v2")
+	onTime, held := holdingBack(c)
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t)
+		r.pace(onTime, func(int) {})
+		time.Sleep(time.Minute) // spawn_link holds the child's records for its ttl
+		child := c.Truth.Agent("c0x0")
+		requireEdges(t, c, r.exported())
+		r.sendRequests(held...)
+		assert.Equal(t, "tool_aborted", r.finish().with("gen_ai.tool.call.id", child.SpawnCall).one(t).Get("error.type"))
+	})
+}
+
 func TestWithLogsAloneCallsLeaveWithinSettle(t *testing.T) {
 	for _, name := range []string{"0.153.4/logs-only-v1", "0.177.4/nested-v2", "0.177.4/followup-v2"} {
 		c := logsAlone(capture.Shared(t, name))

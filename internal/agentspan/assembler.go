@@ -5,7 +5,8 @@
 //
 //	merge.go    An event fills in a record, and decides nothing.
 //	schedule.go Looks at the sessions that changed or are due, and takes each step:
-//	resolve.go  which turn is it in, which trace, under which parent?
+//	sortout.go  Do other records show the same call?
+//	resolve.go  Which turn is it in, which trace, under which parent? place.go writes the answers down.
 //	usage.go    Has the other signal shown these tokens already?
 //	ending.go   Is the turn over, and how did it end?
 //	emit.go     The span leaves, and a tombstone takes the record's place.
@@ -29,6 +30,8 @@ type Options struct {
 	Timeout time.Duration
 	// InteractiveTimeout replaces Timeout for a turn that may be waiting for a person.
 	InteractiveTimeout time.Duration
+	// MaxBytes is the caller's bound on memory, of which nodes take only a share. With 0 there is none.
+	MaxBytes int64
 	// Content makes turns wait for their prompts and answers.
 	Content bool
 	// Parent is the configured external parent, if any.
@@ -81,6 +84,7 @@ type Assembler struct {
 
 	nodes      table[nodeKey, node]
 	tombstones table[lineage.SpanID, struct{}]
+	forgotten  table[lineage.SpanID, counted]
 	horizon    *horizon
 
 	schedule schedule
@@ -111,7 +115,7 @@ func New(options Options) *Assembler {
 		spawns:   map[spawnKey]*call{},
 		books:    books{stored: options.Stored},
 	}
-	as.nodes, as.tombstones = newNodes(&as.books), newTombstones(&as.books)
+	as.nodes, as.tombstones, as.forgotten = newNodes(&as.books), newTombstones(&as.books), newForgotten(&as.books)
 	return as
 }
 

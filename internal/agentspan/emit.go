@@ -34,9 +34,8 @@ func (as *Assembler) isReady(w *work, detailed bool) bool {
 	if w.turn == nil || w.turn.to == nil {
 		return false
 	}
-	// Spans that name no agent pass spawn_link at once, while it holds the records that give the details.
-	heard := s.state != listening || (a.sources != 0 && as.settled(s, a.firstHeard))
-	return (detailed && a.described()) || (as.settled(s, w.came) && heard)
+	// Spans that name no agent pass spawn_link at once, and so can be older than the records that give their details.
+	return (detailed && a.described()) || (as.settled(s, w.came) && as.settled(s, a.firstHeard))
 }
 
 func (as *Assembler) emitChats(a *agent) {
@@ -131,6 +130,7 @@ func (c *call) toSpan() Span {
 // retire leaves a tombstone for a call that has left. One that can start a turn is also kept, for that turn to find.
 func (as *Assembler) retire(c *call) {
 	as.bury(c.id)
+	as.books.update(c.agent) // it has taken its decision
 	if c.tool.Kind != event.SpawnTool && c.tool.Kind != event.TaskTool {
 		as.dropCall(c)
 		return

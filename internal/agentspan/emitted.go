@@ -1,8 +1,6 @@
 package agentspan
 
 import (
-	"fmt"
-
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 )
@@ -35,16 +33,33 @@ func lacksResult(agent lineage.AgentID, call lineage.CallID) lineage.SpanID {
 	return spanID("no result", string(agent), string(call))
 }
 
-// lacksLog marks a forgotten agent's model call that left from its span.
-func lacksLog(agent lineage.AgentID, input, output int64) lineage.SpanID {
-	return spanID("no log", string(agent), fmt.Sprint(input, output))
+// counted is what is left of a forgotten agent's ledger: until when its logs,
+// and its spans, had shown model calls that the other signal had not.
+type counted struct {
+	Logs  event.Time `json:"logs,omitzero"`
+	Spans event.Time `json:"spans,omitzero"`
 }
 
-// horizon stands for the ledgers of forgotten agents. A span of a model call
-// that began before it may repeat one of their logs, so it does not count.
+func (c counted) and(other counted) counted {
+	return counted{max(c.Logs, other.Logs), max(c.Spans, other.Spans)}
+}
+
+func newForgotten(b *books) table[lineage.SpanID, counted] {
+	return table[lineage.SpanID, counted]{books: b, sizeOf: func(counted) int { return 60 }, store: storeForgotten}
+}
+
+func agentKey(id lineage.AgentID) lineage.SpanID { return spanID("ledger", string(id)) }
+
+// horizon stands for the forgotten agents that there was no more room for. It
+// applies to every new agent, which may lose tokens by it, and never doubles one.
 type horizon struct {
 	entry
-	at event.Time
+	counted
 }
 
-func (h *horizon) hides(start event.Time) bool { return h.at != 0 && start <= h.at }
+// resumeLedger returns the ledger with which an agent starts.
+func (as *Assembler) resumeLedger(id lineage.AgentID) ledger {
+	own, _ := as.forgotten.get(agentKey(id))
+	until := own.and(as.horizon.counted)
+	return ledger{logs: unmatched{until: until.Logs}, spans: unmatched{until: until.Spans}}
+}

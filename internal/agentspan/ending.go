@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
 )
 
 // progress is how far a turn has come. Each time is the latest of its kind, on Codex's clock, or 0.
@@ -65,16 +66,19 @@ type ending struct {
 
 // overAt returns when the turn was over beyond doubt, or 0 if it may go on.
 func (t *turn) overAt() event.Time {
-	if t.state != emitted {
+	switch {
+	case t.state != emitted:
 		return cmp.Or(t.progress.ended, t.progress.stated, t.progress.interrupt, t.idle().at)
-	}
-	if t.outcome == "" || t.outcome == event.Incomplete {
-		return 0
+	case t.outcome == "" || t.outcome == event.Incomplete:
+		return t.agent.timeline.firstIdle(t.End).at
 	}
 	return t.End
 }
 
 func (t *turn) idle() idle {
+	if t.Start == 0 {
+		return idle{}
+	}
 	return t.agent.timeline.firstIdle(max(t.Start, t.progress.asked, t.progress.answered))
 }
 
@@ -90,16 +94,17 @@ func (t *turn) doneAt() event.Time {
 }
 
 // nextStart returns when the agent's next turn began, or 0. An agent runs one turn at a time.
-func (t *turn) nextStart() (next event.Time) {
+func (t *turn) nextStart() event.Time {
 	if task := t.agent.taskAfter(t.doneAt()); task != nil {
-		next = task.Start
+		return task.Start
 	}
-	for _, other := range t.agent.turns {
-		if other.hasRun() && other.Start > t.Start && t.Start != 0 && (next == 0 || other.Start < next) {
-			next = other.Start
+	for _, next := range t.agent.turnsAfter(t.Start) {
+		// Work that merely fits no turn does not end one that spans have shown.
+		if t.Start != 0 && next.hasRun() && (next.name != "" || t.trace == (lineage.TraceID{})) {
+			return next.Start
 		}
 	}
-	return next
+	return 0
 }
 
 // lastAttempt returns the turn's last attempt up to a time.
@@ -128,16 +133,25 @@ func (t *turn) ending() ending {
 		return ending{outcome: event.Completed, at: done, patience: untilSettled}
 	case p.interrupt != 0:
 		return ending{outcome: event.Interrupted, at: p.interrupt, patience: untilSettled}
-	case t.idle().outcome == event.Interrupted:
-		return ending{outcome: event.Interrupted, at: over, patience: untilSettled}
-	case over != 0 && (last.failed() || t.idle().outcome == event.Failed):
-		return ending{event.Failed, cmp.Or(last.cause, event.Cause{Type: event.OtherError}), over, untilSettled}
-	case over != 0:
-		return ending{outcome: event.Completed, at: over, patience: untilSettled}
+	case over != 0 && t.idle().outcome != event.Incomplete:
+		return t.endingOfIdle(last)
 	}
 	e := t.endingInSilence(last)
-	if next != 0 {
+	if next != 0 || over != 0 {
 		e.patience = untilSettled
+	}
+	return e
+}
+
+// endingOfIdle tells how a turn ended whose agent has replied or exited.
+func (t *turn) endingOfIdle(last attempt) ending {
+	p, fell := &t.progress, t.idle()
+	e := ending{outcome: cmp.Or(fell.outcome, event.Completed), at: fell.at, patience: untilSettled}
+	switch {
+	case e.outcome == event.Failed || (e.outcome == event.Completed && last.failed()):
+		e.outcome, e.cause = event.Failed, cmp.Or(last.cause, event.Cause{Type: event.OtherError})
+	case e.outcome == event.Completed && p.round > max(p.answered, last.Start, p.done, p.stopping):
+		e.outcome = event.Incomplete // its last round has come, with no sign after it
 	}
 	return e
 }
@@ -180,6 +194,9 @@ func (t *turn) endingInSilence(last attempt) ending {
 	switch {
 	case last.failed():
 		return ending{event.Failed, last.cause, max(t.End, last.End), untilNoRetry}
+	case p.done > max(p.asked, last.End):
+		// Input was sent at the last moment, and nothing shows that the turn took it.
+		return ending{outcome: event.Completed, at: p.done, patience: untilNoRetry}
 	case p.stopping != 0 && p.stopping >= max(t.End, last.End):
 		return ending{outcome: event.Completed, at: t.End, patience: untilTimeout}
 	case t.name == "":

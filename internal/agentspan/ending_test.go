@@ -1,6 +1,7 @@
 package agentspan
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
 )
 
 func TestHowAndWhenAHeldTurnEnds(t *testing.T) {
@@ -26,17 +28,23 @@ func TestHowAndWhenAHeldTurnEnds(t *testing.T) {
 		outcome  event.Outcome
 		cause    event.ErrorType
 	}{
-		"done":                      {[]event.Event{th.done(1)}, settle, event.Completed, ""},
-		"interrupted":               {[]event.Event{sign(event.Interrupt, at(1))}, settle, event.Interrupted, ""},
-		"interrupted too late":      {[]event.Event{th.done(1), sign(event.Interrupt, at(2))}, settle, event.Completed, ""},
-		"a reply":                   {[]event.Event{event.Idle{Agent: th.agent, At: at(1)}}, settle, event.Completed, ""},
+		"done":                 {[]event.Event{th.done(1)}, settle, event.Completed, ""},
+		"interrupted":          {[]event.Event{sign(event.Interrupt, at(1))}, settle, event.Interrupted, ""},
+		"interrupted too late": {[]event.Event{th.done(1), sign(event.Interrupt, at(2))}, settle, event.Completed, ""},
+		"a reply":              {[]event.Event{request(at(1), ""), event.Idle{Agent: th.agent, At: at(2)}}, settle, event.Completed, ""},
+		"a reply, and no sign": {[]event.Event{event.Idle{Agent: th.agent, At: at(1)}}, settle, event.Incomplete, ""},
+		"a new process":        {[]event.Event{event.Idle{Agent: th.agent, At: at(1), Outcome: event.Incomplete}}, settle, event.Incomplete, ""},
+		"stray work": {[]event.Event{
+			event.Attempt{Agent: th.agent, Source: event.FromLog, Interval: event.Instant(at(1)), Logged: event.Logged{Trace: lineage.TraceID{1}}},
+			event.Usage{Agent: th.agent, At: at(2), Tokens: usageOf(2)},
+		}, forPerson, event.Incomplete, ""},
 		"a reply after a failure":   {[]event.Event{request(at(1), event.Overloaded), event.Idle{Agent: th.agent, At: at(2)}}, settle, event.Failed, event.Overloaded},
 		"a failure, then silence":   {[]event.Event{request(at(1), event.BadRequest)}, retrySilence, event.Failed, event.BadRequest},
 		"a failure, then a turn":    {[]event.Event{request(at(1), event.BadRequest), next}, settle, event.Failed, event.BadRequest},
 		"a failure, then a retry":   {[]event.Event{request(at(1), event.RateLimited), request(at(2), "")}, forPerson, event.Incomplete, ""},
 		"only the Stop hooks":       {[]event.Event{sign(event.Stopping, at(1))}, timeout, event.Completed, ""},
 		"a Stop hook continues it":  {[]event.Event{sign(event.Stopping, at(1)), request(at(2), "")}, forPerson, event.Incomplete, ""},
-		"input before done":         {[]event.Event{sign(event.Steered, at(1)-1), th.done(1)}, forPerson, event.Incomplete, ""},
+		"input before done":         {[]event.Event{sign(event.Steered, at(1)-1), th.done(1)}, retrySilence, event.Completed, ""},
 		"a request after done":      {[]event.Event{th.done(1), request(at(2), "")}, forPerson, event.Incomplete, ""},
 		"the next turn's request":   {[]event.Event{th.done(1), request(at(8), ""), next}, settle, event.Completed, ""},
 		"nothing but the next turn": {[]event.Event{next}, settle, event.Incomplete, ""},
@@ -45,11 +53,13 @@ func TestHowAndWhenAHeldTurnEnds(t *testing.T) {
 			d := newDriver(false)
 			d.add(append(append(th.begin(), th.round(0)...), test.evidence...)...)
 			d.wait(test.after - time.Second)
-			require.Empty(t, d.doing(InvokeAgent))
+			isIt := func(s Span) bool { return s.Operation == InvokeAgent && s.Turn == th.turn }
+			require.False(t, slices.ContainsFunc(d.spans, isIt))
 			d.wait(time.Second)
-			require.NotEmpty(t, d.doing(InvokeAgent))
-			turn := d.doing(InvokeAgent)[0]
-			assert.Equal(t, [...]string{string(th.turn), string(test.outcome), string(test.cause)}, [...]string{string(turn.Turn), string(turn.Outcome), string(turn.Cause.Type)})
+			require.True(t, slices.ContainsFunc(d.spans, isIt))
+			turn := d.spans[slices.IndexFunc(d.spans, isIt)]
+			assert.Equal(t, test.outcome, turn.Outcome)
+			assert.Equal(t, test.cause, turn.Cause.Type)
 		})
 	}
 }

@@ -15,11 +15,12 @@ const (
 	// nodeTimeouts is how many timeouts a node is kept. The span above one can end a whole wait_agent later.
 	nodeTimeouts = 4
 
-	// Under pressure, nodes and tombstones keep one part in so many of the memory.
+	// Each table keeps one part in so many of the memory: nodes always, and the others under pressure.
 	// Nodes give up nearly all of theirs before an open session has to go.
 	nodeShare      = 8
 	leastNodeShare = 64
 	tombstoneShare = 2
+	forgottenShare = 4
 )
 
 // tidy drops what an agent no longer needs after an examination.
@@ -72,8 +73,12 @@ func (as *Assembler) dropUnowned(by time.Time) {
 }
 
 func (as *Assembler) expire() {
-	as.nodes.dropWhile(func(filled time.Time) bool { return as.now.Sub(filled) >= nodeTimeouts*as.options.Timeout })
-	as.tombstones.dropWhile(func(filled time.Time) bool { return as.now.Sub(filled) >= memory })
+	as.nodes.dropWhile(func(filled time.Time) bool {
+		return as.now.Sub(filled) >= nodeTimeouts*as.options.Timeout || (as.options.MaxBytes != 0 && as.nodes.bytes > as.options.MaxBytes/nodeShare)
+	})
+	stale := func(filled time.Time) bool { return as.now.Sub(filled) >= memory }
+	as.tombstones.dropWhile(stale)
+	as.forgotten.dropWhile(stale)
 	if as.now.Sub(as.seedsChecked) >= time.Hour {
 		as.seedsChecked = as.now
 		for _, counter := range as.seeds {
@@ -82,21 +87,21 @@ func (as *Assembler) expire() {
 			}
 		}
 	}
-	if len(as.agents) == 0 && as.tombstones.bytes == 0 && as.horizon.at != 0 {
+	if len(as.agents) == 0 && as.tombstones.bytes == 0 && as.horizon.counted != (counted{}) {
 		as.books.remove(as.horizon)
 		as.horizon = &horizon{}
 	}
 }
 
-// forget drops a session that has no open work. Tombstones and the horizon keep its late records from counting again.
+// forget drops a session that has no open work. Its tombstones and the ends of its ledgers keep late records from counting again.
 func (as *Assembler) forget(s *session) {
 	for _, a := range s.agents {
-		if last := a.usage.logs.last(); last > as.horizon.at {
-			as.horizon.at = last
-			as.books.update(as.horizon)
+		until := counted{a.usage.logs.last(), a.usage.spans.last()}
+		if a.usage.summed.Known() && len(a.turns) > 0 {
+			until.Spans = max(until.Spans, a.turns[len(a.turns)-1].End)
 		}
-		for _, c := range a.usage.spans.calls {
-			as.bury(lacksLog(a.id(), c.input, c.output))
+		if known, _ := as.forgotten.get(agentKey(a.id())); until != known.and(as.horizon.counted) {
+			as.forgotten.put(as.now, agentKey(a.id()), until)
 		}
 		as.dropTurns(a, func(*turn) bool { return true })
 		for _, c := range a.delegations {
@@ -114,14 +119,13 @@ func (as *Assembler) dropSession(s *session) {
 }
 
 // Shed brings the memory down to a target, and returns the spans that had to
-// leave for it. What is cheapest to lose goes first: old nodes, sessions with no
-// open work, old tombstones, and last the longest silent of the open sessions.
+// leave for it. What is cheapest to lose goes first: sessions with no open
+// work, nodes, old tombstones, and last the longest silent of the open sessions.
 func (as *Assembler) Shed(now time.Time, target int64) []Span {
 	as.now = now
 	over := func() bool { return as.Bytes() > target }
 	as.adopt()
 	as.examine(as.schedule.takeDue(now.Add(examinationGap)))
-	as.nodes.dropWhile(func(time.Time) bool { return over() && as.nodes.bytes > target/nodeShare })
 	sessions := as.schedule.all()
 	slices.SortFunc(sessions, func(s, r *session) int { return s.heard.Compare(r.heard) })
 	evict := func(open bool) {
@@ -130,6 +134,7 @@ func (as *Assembler) Shed(now time.Time, target int64) []Span {
 				as.evict(s)
 			}
 			as.tombstones.dropWhile(func(time.Time) bool { return over() && as.tombstones.bytes > target/tombstoneShare })
+			as.foldForgotten(func() bool { return over() && as.forgotten.bytes > target/forgottenShare })
 		}
 	}
 	evict(false)
@@ -140,6 +145,7 @@ func (as *Assembler) Shed(now time.Time, target int64) []Span {
 		as.dropUnowned(now)
 		as.nodes.dropWhile(func(time.Time) bool { return over() })
 		as.tombstones.dropWhile(func(time.Time) bool { return over() })
+		as.foldForgotten(over)
 	}
 	for _, counter := range as.seeds {
 		if over() {
@@ -155,4 +161,18 @@ func (as *Assembler) evict(s *session) {
 		as.close([]*session{s})
 	}
 	as.forget(s)
+}
+
+// foldForgotten merges the oldest forgotten agents into the horizon for as long as a test holds.
+func (as *Assembler) foldForgotten(needed func() bool) {
+	as.forgotten.dropWhile(func(time.Time) bool {
+		if !needed() {
+			return false
+		}
+		for _, key := range as.forgotten.chunks[0].keys {
+			as.horizon.counted = as.horizon.and(as.forgotten.values[key])
+		}
+		as.books.update(as.horizon)
+		return true
+	})
 }

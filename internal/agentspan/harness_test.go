@@ -21,9 +21,7 @@ const (
 // driver runs an Assembler as the connector does, with a clock of its own.
 type driver struct {
 	*Assembler
-	clock time.Time
-	// bound is 0 for none.
-	bound   int64
+	clock   time.Time
 	notices map[Notice]int
 	disk    map[string][]byte
 	written int
@@ -59,8 +57,8 @@ func (d *driver) take(spans []Span) {
 }
 
 func (d *driver) add(events ...event.Event) {
-	if d.bound != 0 && d.Bytes() > d.bound {
-		d.take(d.Shed(d.clock, d.bound-d.bound/16))
+	if bound := d.options.MaxBytes; bound != 0 && d.Bytes() > bound {
+		d.take(d.Shed(d.clock, bound-bound/16))
 	}
 	d.Add(d.clock, events...)
 	d.take(d.Emit(d.clock))

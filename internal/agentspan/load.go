@@ -95,8 +95,33 @@ func (l *Loader) Resume(now time.Time, options Options) *Assembler {
 		}
 		s.heard = slices.MinFunc([]time.Time{s.heard.Add(time.Hour), now}, time.Time.Compare)
 	}
-	as.books.loaded()
+	if as.books.loaded(); !options.Content {
+		as.dropContent()
+	}
 	return as
+}
+
+// dropContent is for state that was stored while content was turned on.
+func (as *Assembler) dropContent() {
+	drop := func(r record, texts ...*string) {
+		for _, text := range texts {
+			if *text != "" {
+				*text = ""
+				as.books.update(r)
+			}
+		}
+	}
+	for _, t := range as.turns {
+		if t.state != emitted {
+			drop(t, &t.content.Input, &t.content.Output)
+		}
+	}
+	for _, c := range as.calls {
+		drop(c, &c.content.Input, &c.content.Output)
+	}
+	for _, a := range as.agents {
+		each(a.prompts, func(p *prompt) { drop(p, &p.text) })
+	}
 }
 
 // rank puts each record after those that it refers to.
@@ -148,8 +173,14 @@ func (as *Assembler) restore(r storedRecord) record {
 	case r.Seed != nil && as.seeds[r.Seed.Text] == nil:
 		as.seeds[r.Seed.Text] = &seed{text: r.Seed.Text, turns: r.Seed.Turns, used: r.Seed.Used}
 		return as.seeds[r.Seed.Text]
-	case r.Horizon != 0 && as.horizon.at == 0:
-		as.horizon.at = r.Horizon
+	case r.Forgotten != nil:
+		c := as.forgotten.addChunk(r.Forgotten.Filled)
+		for _, s := range r.Forgotten.Agents {
+			c.add(s.Key, s.counted)
+		}
+		return c
+	case r.Horizon != counted{} && as.horizon.counted == counted{}:
+		as.horizon.counted = r.Horizon
 		return as.horizon
 	}
 	return superseded()

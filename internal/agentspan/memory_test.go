@@ -43,7 +43,7 @@ func (d *driver) openSessions(sessions, rounds int) {
 func TestOneTurnOf50000CallsIsExactWithinTheDefaultBound(t *testing.T) {
 	const rounds = 25_000
 	d := newDriver(false)
-	d.bound = defaultBound
+	d.options.MaxBytes = defaultBound
 	left := d.tally()
 	d.longTurn(rounds)
 	d.add(newThread(0).end(rounds)...)
@@ -58,7 +58,7 @@ func TestOneTurnOf50000CallsIsExactWithinTheDefaultBound(t *testing.T) {
 func TestTenThousandSessionsInMidTurnAreExactWithinTheDefaultBound(t *testing.T) {
 	const sessions, rounds = 10_000, 3
 	d := newDriver(false)
-	d.bound = defaultBound
+	d.options.MaxBytes = defaultBound
 	left := d.tally()
 	d.openSessions(sessions, rounds)
 	require.Equal(t, sessions, d.OpenSessions())
@@ -78,13 +78,13 @@ func TestPastTheBoundNoTokenAndNoSpanLeavesTwice(t *testing.T) {
 		for _, lag := range []time.Duration{0, 2 * settle} {
 			t.Run(fmt.Sprint(name, " by ", lag), func(t *testing.T) {
 				d := newDriver(false)
-				d.bound = 2 << 20
+				d.options.MaxBytes = 2 << 20
 				left := d.tally()
 				inTurn := func(events func(thread) []event.Event) {
 					for n := range sessions {
 						d.add(events(newThread(n))...)
 						d.wait(time.Millisecond)
-						require.Less(t, d.Bytes(), d.bound+d.bound/16)
+						require.Less(t, d.Bytes(), d.options.MaxBytes*17/16)
 					}
 				}
 				inTurn(thread.begin)
@@ -108,7 +108,7 @@ func TestPastTheBoundNoTokenAndNoSpanLeavesTwice(t *testing.T) {
 
 func TestForgettingFinishedSessionsIsNoOverflow(t *testing.T) {
 	d := newDriver(false)
-	d.bound = 1 << 20
+	d.options.MaxBytes = 1 << 20
 	left := d.tally()
 	for n := range 2000 {
 		th := newThread(n)

@@ -61,7 +61,7 @@ func (as *Assembler) agent(id lineage.AgentID) *agent {
 	}
 	a := as.agents[id]
 	if a == nil {
-		a = &agent{lineage: stamp.Unknown(id), launch: &launch{}}
+		a = &agent{lineage: stamp.Unknown(id), launch: &launch{}, usage: as.resumeLedger(id)}
 		as.agents[id] = a
 		as.books.update(a)
 	}
@@ -88,16 +88,6 @@ func (as *Assembler) seat(a *agent) {
 	}
 	a.session.agents = append(a.session.agents, a)
 	a.session.sources |= a.sources
-}
-
-func without[T comparable](items []T, item T) []T {
-	// It is most often one of the last.
-	for i, other := range slices.Backward(items) {
-		if other == item {
-			return slices.Delete(items, i, i+1)
-		}
-	}
-	return items
 }
 
 func (as *Assembler) mergeHeard(e *event.Heard) {
@@ -218,7 +208,7 @@ func (as *Assembler) mergeUsage(e event.Usage) {
 		return
 	}
 	a := as.agent(e.Agent)
-	if news := a.usage.countLog(e.At, e.Tokens); news.Known() && !as.tombstones.has(lacksLog(e.Agent, e.Tokens.Input, e.Tokens.Output)) {
+	if news := a.usage.countLog(e.At, e.Tokens); news.Known() {
 		as.addChat(&chat{work: as.newWork(a, event.Interval{End: e.At}), id: id, basis: byLog, model: e.Model, tokens: news})
 	} else {
 		as.bury(id)
@@ -260,6 +250,9 @@ func (as *Assembler) mergeNode(e event.Node) {
 		fallthrough
 	case event.UsageNode:
 		as.addChild(parent, newNode(e.Kind, e.Span.ID, e.Detail))
+		return
+	case event.BegunNode:
+		as.addChild(e.Span, newNode(e.Kind, e.Parent, e.Detail))
 		return
 	case event.ScriptNode:
 		script := node{kind: e.Kind, detail: &nodeDetail{Detail: e.Detail, result: parent}}

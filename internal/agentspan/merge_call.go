@@ -90,7 +90,7 @@ func (as *Assembler) describeChild(parent *agent, e *event.ToolResult) {
 
 func (as *Assembler) mergeToolSpan(e event.ToolSpan) {
 	if e.Turn != "" {
-		as.noteTurn(e.Turn, e.Agent, event.FromSpan, func(t *turn) { t.Cover(event.Instant(e.Start)) })
+		as.noteTurn(e.Turn, e.Agent, event.FromSpan, func(t *turn) { t.extend(event.Instant(e.Start)) })
 	}
 	c, id := as.callsIn[e.Span], toolSpanID(e.Span)
 	if c == nil && as.calls[id] == nil && !as.tombstones.has(id) {

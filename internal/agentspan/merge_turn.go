@@ -61,7 +61,8 @@ func (as *Assembler) claimTurn(name event.TurnID, a *agent, source event.Source)
 func (t *turn) claimedBy(c claim) bool { return t.turnFacts != nil && t.claim == c }
 
 func (as *Assembler) addTurn(t *turn) *turn {
-	as.turns[t.id], t.agent.turns = t, append(t.agent.turns, t)
+	as.turns[t.id] = t
+	t.agent.insertTurn(t)
 	as.books.update(t)
 	return t
 }
@@ -76,7 +77,7 @@ func (as *Assembler) giveTurn(t *turn, to *agent, firm claim) {
 // ran notes one of the turn's spans.
 func (t *turn) ran(trace lineage.TraceID, during event.Interval) {
 	t.state, t.trace = running, cmp.Or(t.trace, trace)
-	t.Cover(during)
+	t.extend(during)
 }
 
 // useModel keeps the turn's latest model last.
@@ -92,7 +93,7 @@ func (as *Assembler) mergeTask(e event.Task) {
 	}
 	as.noteTurn(e.Turn, e.Receiver, event.FromLog, func(t *turn) {
 		t.sentIn, t.content.Input = cmp.Or(t.sentIn, e.SentIn), cmp.Or(t.content.Input, e.Text)
-		t.Cover(event.Instant(e.At))
+		t.extend(event.Instant(e.At))
 		if e.Initial {
 			t.state, t.initial = running, true
 		}
@@ -104,7 +105,7 @@ func (as *Assembler) mergeTurnNote(e event.TurnNote) {
 		if e.Source == event.FromSpan && e.Agent != "" {
 			t.state = running
 		}
-		t.Cover(e.During)
+		t.extend(e.During)
 		t.initial = t.initial || e.Initial
 		// Later prompts only steer the turn, and the last answer is the one that stands.
 		t.content = event.Content{Input: cmp.Or(t.content.Input, e.Content.Input), Output: cmp.Or(e.Content.Output, t.content.Output)}
@@ -155,7 +156,7 @@ func (as *Assembler) mergeLoopSign(e event.LoopSign) {
 	}
 	as.agent(t.agent.id())
 	t.progress.sign(e.Sign, e.At)
-	t.Cover(event.Instant(e.At))
+	t.extend(event.Instant(e.At))
 	as.books.update(t)
 }
 
@@ -188,7 +189,7 @@ func (as *Assembler) mergeRequest(e event.Request) {
 	as.noteTurn(e.Turn, "", event.FromSpan, func(t *turn) {
 		t.state = running
 		t.progress.sign(event.Steered, e.Start)
-		t.Cover(event.Instant(e.Start))
+		t.extend(event.Instant(e.Start))
 		// The first request starts the turn, and the others only steer it.
 		if t.request == nil || e.Start < t.request.Start {
 			t.request = &e

@@ -3,6 +3,7 @@ package agentspan
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
@@ -56,6 +57,7 @@ type agent struct {
 	timeline timeline
 	usage    ledger
 
+	// turns are in order of their start.
 	turns []*turn
 	// The work that has not left.
 	prompts []*prompt
@@ -73,6 +75,15 @@ func (a *agent) hasOpenWork() bool {
 	return len(a.prompts)+len(a.chats)+len(a.calls) > 0 || slices.ContainsFunc(a.turns, func(t *turn) bool { return t.state == running })
 }
 
+// turnsAfter returns the turns that started after a time.
+func (a *agent) turnsAfter(at event.Time) []*turn {
+	return a.turns[sort.Search(len(a.turns), func(i int) bool { return a.turns[i].Start > at }):]
+}
+
+func (a *agent) insertTurn(t *turn) {
+	a.turns = slices.Insert(a.turns, len(a.turns)-len(a.turnsAfter(t.Start)), t)
+}
+
 // description corrects the traits by the lineage: what was spawned is no side thread.
 func (a *agent) description() event.Traits {
 	traits := a.traits
@@ -84,6 +95,9 @@ func (a *agent) description() event.Traits {
 	}
 	return traits
 }
+
+// isHeldBack reports whether only others have named the agent so far, while spawn_link holds its own records.
+func (a *agent) isHeldBack() bool { return a.sources == 0 && a.session.state == listening }
 
 // described reports whether an agent's spans have all that they will say of it.
 func (a *agent) described() bool { return a.description().Name != "" && a.lineage.Scope != "" }
@@ -142,6 +156,15 @@ type turn struct {
 
 	// turnFacts is nil once the turn has left.
 	*turnFacts
+}
+
+// extend grows the turn to include an interval.
+func (t *turn) extend(during event.Interval) {
+	start := t.Start
+	if t.Cover(during); t.Start != start {
+		t.agent.turns = without(t.agent.turns, t)
+		t.agent.insertTurn(t)
+	}
 }
 
 type turnFacts struct {

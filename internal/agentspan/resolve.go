@@ -43,7 +43,7 @@ func (as *Assembler) turnOf(w *work, at event.Time) (*turn, certainty) {
 		return t, known
 	}
 	t, sure := w.agent.turnAt(at, w.Trace)
-	if t != nil && t.name == "" && t.launchOrAgents().passed() != w.launch.passed() {
+	if t != nil && sure != known && t.launch != nil && t.launch.passed() != w.launch.passed() {
 		return nil, w.agent.withoutTurn()
 	}
 	return t, sure
@@ -51,14 +51,12 @@ func (as *Assembler) turnOf(w *work, at event.Time) (*turn, certainty) {
 
 // turnAt returns the turn that an agent was in at a time on its own clock. The trace is Codex's, if known.
 func (a *agent) turnAt(at event.Time, trace lineage.TraceID) (*turn, certainty) {
-	var last, next *turn
-	for _, t := range a.turns {
-		switch {
-		case !t.hasRun():
-		case t.Start <= at && (last == nil || t.Start >= last.Start):
+	later := a.turnsAfter(at)
+	var last *turn
+	for _, t := range slices.Backward(a.turns[:len(a.turns)-len(later)]) {
+		if t.hasRun() {
 			last = t
-		case t.Start > at && (next == nil || t.Start < next.Start):
-			next = t
+			break
 		}
 	}
 	if last != nil {
@@ -73,8 +71,8 @@ func (a *agent) turnAt(at event.Time, trace lineage.TraceID) (*turn, certainty) 
 			return last, fallback
 		}
 	}
-	if next != nil && next.mayHaveBegun(at) && next.mayBeIn(trace) {
-		return next, fallback
+	if i := slices.IndexFunc(later, (*turn).hasRun); i >= 0 && later[i].mayHaveBegun(at) && later[i].mayBeIn(trace) {
+		return later[i], fallback
 	}
 	return nil, a.withoutTurn()
 }
@@ -104,14 +102,17 @@ func (t *turn) mayBeIn(trace lineage.TraceID) bool {
 	return trace == (lineage.TraceID{}) || cmp.Or(t.trace, trace) == trace
 }
 
-// taskAfter returns the first turn that a message asked for after the agent fell idle at a time.
-func (a *agent) taskAfter(idle event.Time) (first *turn) {
-	for _, t := range a.turns {
-		if idle != 0 && t.state == mentioned && t.claim != byHook && t.Start >= idle && (first == nil || t.Start < first.Start) {
-			first = t
+// taskAfter returns the turn that a message asked for after the agent fell idle at a time, unless another ran first.
+func (a *agent) taskAfter(idle event.Time) *turn {
+	for _, t := range a.turnsAfter(idle - 1) {
+		if idle == 0 || t.hasRun() {
+			break
+		}
+		if t.claim != byHook {
+			return t
 		}
 	}
-	return first
+	return nil
 }
 
 // turnOfPrompt returns the turn that a prompt starts or steers, or nil.
@@ -168,6 +169,9 @@ func (as *Assembler) scriptOf(c *call) (lineage.SpanID, lineage.CallID, certaint
 // without it. Call IDs repeat, so for a spawn it takes the child or the span to say so.
 func (as *Assembler) isLateResult(a *agent, e *event.ToolResult) bool {
 	if own := as.callsIn[e.ToolSpan]; own != nil && own.state != provisional && own.resultSpan.IsZero() && own.tool.Call == e.Tool.Call {
+		return true
+	}
+	if !e.ToolSpan.IsZero() && as.tombstones.has(toolSpanID(e.ToolSpan)) {
 		return true
 	}
 	if e.Tool.Kind == event.SpawnTool {
@@ -257,6 +261,19 @@ func (as *Assembler) spawnOf(a *agent) *call {
 	return nil
 }
 
+// unreportedSpawn returns what a log says of the call in which a child's first
+// task was sent, if neither that call's result nor its span has come.
+func (as *Assembler) unreportedSpawn(t *turn) (event.Detail, bool) {
+	for span := range as.climb(t.sentIn) {
+		if _, claimed := as.callsIn[span]; claimed {
+			return event.Detail{}, false
+		}
+	}
+	begun, _ := as.child(t.sentIn, event.BegunNode)
+	child := t.agent.lineage
+	return begun.says(), t.initial && child.Scope == lineage.ScopeParent && child.Parent == begun.says().Agent
+}
+
 // sourceOf tells what a turn hangs from, and so which trace it is in. The zero starter is the top of a trace.
 func (as *Assembler) sourceOf(t *turn) (starter, certainty) {
 	a := t.agent
@@ -279,14 +296,25 @@ func (as *Assembler) sourceOf(t *turn) (starter, certainty) {
 		return starter{call: spawn}, unsure
 	}
 	if parent := as.agents[a.lineage.Parent]; parent != nil {
-		// The parent is proven and its call is not. A first task's time is from the parent's own log.
-		above, _ := parent.turnAt(t.Start, t.trace)
-		return starter{turn: above}, unsure
+		return starter{turn: spawningTurn(parent, t)}, unsure
 	}
 	if a.lineage.Scope == lineage.ScopeRoot && t.sentIn.IsZero() && a.sources.Has(event.FromLog) {
 		return starter{}, fallback // its request, which comes first if at all, is lost
 	}
 	return starter{}, unsure
+}
+
+// spawningTurn is for a child whose parent is proven, and whose call is not. It
+// returns the turn in which the parent logged the child's first task, or nil.
+func spawningTurn(parent *agent, t *turn) *turn {
+	if t.initial && parent.sources.Has(event.FromLog) {
+		above, _ := parent.turnAt(t.Start, t.trace)
+		return above
+	}
+	if first := t.agent.turns[0]; first != t && first.from != nil && first.from.agent == parent && first.launchOrAgents().Launch == t.launchOrAgents().Launch {
+		return first.from
+	}
+	return nil
 }
 
 // from returns the turn whose trace a started turn shares. It is nil at the top, and for a call that has no turn yet.

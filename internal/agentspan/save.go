@@ -48,13 +48,6 @@ func (as *Assembler) Save(put func(key string, value []byte)) error {
 	return errors.Join(errs...)
 }
 
-func mapped[From, To any](items []From, convert func(From) To) (converted []To) {
-	for _, item := range items {
-		converted = append(converted, convert(item))
-	}
-	return converted
-}
-
 func (a *agent) stored() storedRecord {
 	l := &a.timeline
 	return storedRecord{Agent: &storedAgent{
@@ -158,8 +151,14 @@ func storeTombstones(c *chunk[lineage.SpanID, struct{}]) storedRecord {
 	return storedRecord{Tombstones: &storedTombstones{c.filled.UTC(), c.keys}}
 }
 
+func storeForgotten(c *chunk[lineage.SpanID, counted]) storedRecord {
+	return storedRecord{Forgotten: &storedForgotten{c.filled.UTC(), mapped(c.keys, func(key lineage.SpanID) storedCounted {
+		return storedCounted{key, c.table.values[key]}
+	})}}
+}
+
 func (s *seed) stored() storedRecord {
 	return storedRecord{Seed: &storedSeed{s.text, s.turns, s.used.UTC()}}
 }
 
-func (h *horizon) stored() storedRecord { return storedRecord{Horizon: h.at} }
+func (h *horizon) stored() storedRecord { return storedRecord{Horizon: h.counted} }

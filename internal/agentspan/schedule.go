@@ -116,6 +116,7 @@ func (as *Assembler) examine(sessions []*session) {
 		}
 		agents = append(agents, s.agents...)
 	}
+	each(agents, as.recoverSpawns)
 	var turns []*turn
 	for _, a := range agents {
 		as.markDetached(a)
@@ -151,6 +152,12 @@ func (as *Assembler) examine(sessions []*session) {
 			as.wakeAt(s, as.now.Add(memory))
 		}
 	}
+}
+
+// gaveUp reports whether an agent has fallen silent after a failed request, so that no spans are to be expected.
+func (as *Assembler) gaveUp(a *agent) bool {
+	attempts := a.timeline.attempts
+	return len(attempts) > 0 && attempts[len(attempts)-1].failed() && as.waited(a.session, a.heard, retrySilence)
 }
 
 // isOver reports whether a turn's ending stands.

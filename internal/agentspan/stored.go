@@ -21,7 +21,8 @@ type storedRecord struct {
 	Nodes      *storedNodes      `json:"nodes,omitzero"`
 	Tombstones *storedTombstones `json:"tombstones,omitzero"`
 	Seed       *storedSeed       `json:"seed,omitzero"`
-	Horizon    event.Time        `json:"horizon,omitzero"`
+	Forgotten  *storedForgotten  `json:"forgotten,omitzero"`
+	Horizon    counted           `json:"horizon,omitzero"`
 }
 
 type storedAgent struct {
@@ -205,6 +206,16 @@ type storedNode struct {
 type storedTombstones struct {
 	Filled time.Time        `json:"filled"`
 	IDs    []lineage.SpanID `json:"ids"`
+}
+
+type storedForgotten struct {
+	Filled time.Time       `json:"filled"`
+	Agents []storedCounted `json:"agents"`
+}
+
+type storedCounted struct {
+	Key lineage.SpanID `json:"key"`
+	counted
 }
 
 type storedSeed struct {

@@ -3,6 +3,7 @@ package agentspan
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"reflect"
 	"testing"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 // goldenSample never changes once it is released. A field that it lacks is a change of format.
@@ -63,7 +66,7 @@ func TestEveryFieldOfTheGoldenSampleSurvivesLoadingAndSaving(t *testing.T) {
 	for key, text := range sample {
 		require.NoError(t, loader.Load(key, text))
 	}
-	as := loader.Resume(time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), Options{Stored: true})
+	as := loader.Resume(time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), Options{Stored: true, Content: true})
 	as.books.update(as.horizon)
 	for _, a := range as.agents {
 		as.books.update(a)
@@ -75,6 +78,7 @@ func TestEveryFieldOfTheGoldenSampleSurvivesLoadingAndSaving(t *testing.T) {
 	}
 	updateAll(as, as.nodes.chunks)
 	updateAll(as, as.tombstones.chunks)
+	updateAll(as, as.forgotten.chunks)
 	as.books.update(as.seeds["job"])
 	require.NoError(t, as.Save(func(key string, value []byte) {
 		assert.JSONEq(t, string(sample[key]), string(value))
@@ -91,8 +95,8 @@ func updateAll[R record](as *Assembler, records []R) {
 
 func TestARecordThatThisReleaseCannotHaveWrittenIsRejected(t *testing.T) {
 	for key, value := range map[string]string{
-		"turn/t":     `{"horizon":1}`,
-		recordKey(0): `{"horizon":1}`,
+		"turn/t":     `{"horizon":{"logs":1}}`,
+		recordKey(0): `{"horizon":{"logs":1}}`,
 		recordKey(1): `{}`,
 		recordKey(2): `{"agent":{}}`,
 		recordKey(3): `{"turn":{"state":"emitted","agent":"a"}}`,
@@ -102,4 +106,18 @@ func TestARecordThatThisReleaseCannotHaveWrittenIsRejected(t *testing.T) {
 	} {
 		assert.Error(t, new(Loader).Load(key, []byte(value)), value)
 	}
+}
+
+func TestStoredContentDoesNotLeaveOnceContentIsTurnedOff(t *testing.T) {
+	d, th := newDriver(true), newThread(0)
+	result := th.result(0, event.FromSpan)
+	result.Content.Output = "CANARY"
+	d.add(append(th.begin(), result, event.Prompt{Agent: th.agent, At: at(5), Text: "CANARY"},
+		event.TurnNote{Turn: th.turn, Agent: th.agent, Content: event.Content{Output: "CANARY"}})...)
+	d.restart()
+	d.wait(0)
+	assert.NotContains(t, fmt.Sprintf("%s", d.disk), "CANARY")
+	d.take(d.Finish(d.clock))
+	require.Len(t, d.spans, 2)
+	assert.NotContains(t, fmt.Sprint(d.spans), "CANARY")
 }

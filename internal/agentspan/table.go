@@ -6,7 +6,7 @@ import "time"
 const chunkKeys = 64
 
 // table is a map whose entries are too small and too many to be records of
-// their own. An entry never changes, and the oldest go first.
+// their own. The oldest go first.
 type table[K comparable, V any] struct {
 	values map[K]V
 	chunks []*chunk[K, V]
@@ -43,9 +43,13 @@ func (t *table[K, V]) has(key K) bool {
 
 // add leaves an entry that exists as it is.
 func (t *table[K, V]) add(now time.Time, key K, value V) {
-	if t.has(key) {
-		return
+	if !t.has(key) {
+		t.put(now, key, value)
 	}
+}
+
+// put replaces an entry that exists, which is then dropped with its first chunk.
+func (t *table[K, V]) put(now time.Time, key K, value V) {
 	if len(t.chunks) == 0 || len(t.chunks[len(t.chunks)-1].keys) >= chunkKeys {
 		t.addChunk(now)
 	}

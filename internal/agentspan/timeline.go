@@ -135,11 +135,3 @@ func (l *timeline) trim() {
 	l.attempts = slices.Clone(latest(kept, maxMoments))
 	l.decisions, l.idles = latest(l.decisions, maxMoments), latest(l.idles, maxMoments)
 }
-
-// latest returns the last n items, and lets go of the memory of the others.
-func latest[T any](items []T, n int) []T {
-	if len(items) <= n {
-		return items
-	}
-	return slices.Clone(items[len(items)-n:])
-}

@@ -57,12 +57,6 @@ func decode[T any](u *upgrade, kind string) (decoded []T) {
 	return decoded
 }
 
-func each[T any](items []T, do func(T)) {
-	for _, item := range items {
-		do(item)
-	}
-}
-
 // v1Sources takes the most telling source, which is all that version 1 kept.
 func v1Sources(best uint8) event.Source { return event.Source(1 << min(best, v1FromLog) >> 1) }
 

@@ -49,9 +49,11 @@ func (u *unmatched) add(c modelCall) {
 	u.calls = slices.Insert(u.calls, i, c)
 }
 
+func (u *unmatched) covers(start event.Time) bool { return u.until != 0 && start <= u.until }
+
 // cancel reports whether a call is among these, and then removes it.
 func (u *unmatched) cancel(c modelCall) bool {
-	if u.until != 0 && c.Start <= u.until {
+	if u.covers(c.Start) {
 		return true
 	}
 	i := slices.IndexFunc(u.calls, c.same)

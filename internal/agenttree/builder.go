@@ -99,6 +99,10 @@ func (b *Builder) addEvent(e event.Event) {
 	switch e := e.(type) {
 	case *event.Heard:
 		e.Emitter = stamp.Unknown(e.Emitter.Agent)
+	case event.Node:
+		if e.Kind == event.BegunNode {
+			return
+		}
 	case *event.ToolResult:
 		if e.Tool.Kind == event.SpawnTool {
 			b.spawns[spawnKey{e.Result, e.Source, e.Serial}] = e

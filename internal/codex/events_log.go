@@ -21,6 +21,10 @@ func (r *Events) readLog(record plog.LogRecord) {
 	switch agent := f.emitter(); {
 	case f.event == eventCommunication:
 		r.readCommunication(&f, at, logged)
+	case f.event == eventToolProbe:
+		// It is logged as each call begins, in the span that will bear the result.
+		call := event.Detail{Agent: f.agentID(keyReviewedAgent), Turn: f.turnID(), Call: f.callID(), At: at}
+		r.addIf(call.Agent != "" && call.Call != "" && !logged.Unsampled, event.Node{Kind: event.BegunNode, Span: f.span, Detail: call})
 	case agent == "":
 	case f.event == eventExit:
 		r.readExit(&f, at)
@@ -48,6 +52,8 @@ func (r *Events) readWork(f *fields, at event.Time, logged event.Logged, spawn s
 	switch f.event {
 	case eventToolResult:
 		r.readResult(f, spawn, event.ToolResult{Source: event.FromLog, Interval: f.ending(at), Unsampled: logged.Unsampled})
+	case eventThreadStarts:
+		r.add(event.Idle{Agent: agent, At: at, Outcome: event.Incomplete}) // a thread that is resumed has left its last turn
 	case eventToolDecision:
 		r.readDecision(f, at)
 	case eventStream:

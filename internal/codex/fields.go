@@ -22,6 +22,7 @@ const (
 	eventTurnCost      = "codex.turn_cost"
 	eventToolResult    = "codex.tool_result"
 	eventToolDecision  = "codex.tool_decision"
+	eventToolProbe     = "codex.guardian_probe_comparison"
 	eventCommunication = "codex.agent_communication"
 	eventSpawned       = "codex.multi_agent.spawned"
 	eventAPIRequest    = "codex.api_request"

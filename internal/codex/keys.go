@@ -73,6 +73,7 @@ var (
 	keyMCPServer      = declareExcerpt("mcp_server", excerptServer)
 	keyDecision       = declareID("decision")
 	keyDecisionSource = declareID("source")
+	keyStage          = declareID("stage")
 	keyReviewedAgent  = declareID("thread_id")
 
 	// Model calls.

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	toolSpawn     = "spawn_agent"
+	toolSpawn     = event.SpawnToolName
 	toolWait      = "wait_agent"
 	toolSendInput = "send_input"
 	rootPath      = event.RootName

@@ -34,6 +34,8 @@ func (f *fields) isUsedLog() bool {
 		return true
 	case eventCommunication:
 		return f.has(keyMessageKind)
+	case eventToolProbe:
+		return f.id(keyStage) == "tool" && !f.span.IsZero()
 	case eventStartupPhase:
 		return f.startsRoot()
 	case eventStream:

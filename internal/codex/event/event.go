@@ -128,11 +128,11 @@ type Task struct {
 }
 
 // Idle says that an agent's turn has ended, and does not name it: a child's
-// last message to its parent, or the exit of its process.
+// last message to its parent, the exit of its process, or its start in a new one.
 type Idle struct {
 	Agent lineage.AgentID
 	At    Time
-	// Outcome is set if the record itself shows that the turn failed or was interrupted.
+	// Outcome is set if the record itself shows that the turn did not complete.
 	Outcome Outcome
 }
 
@@ -244,6 +244,8 @@ const (
 	UsageNode  NodeKind = "usage"
 	// UnansweredNode ran a tool call that gave no result.
 	UnansweredNode NodeKind = "unanswered"
+	// BegunNode names the call that a span has begun to run. It comes from a log, which knows no parent.
+	BegunNode NodeKind = "begun"
 	// ScriptNode is a code-mode script, and CellNode the way from it to one of its calls.
 	ScriptNode NodeKind = "script"
 	CellNode   NodeKind = "cell"

@@ -118,6 +118,9 @@ type Content struct {
 	Output string `json:"output,omitzero"`
 }
 
+// SpawnToolName is the name of every SpawnTool.
+const SpawnToolName = "spawn_agent"
+
 // RootName is the name of every root agent.
 const RootName = "/root"
 

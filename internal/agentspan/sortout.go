@@ -1,0 +1,205 @@
+package agentspan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/stamp"
+)
+
+// Several records can show one call. The steps in this file keep one of them, and complete it from the others.
+
+// sortOutChats completes an agent's model calls, and drops each span whose log has counted it.
+func (as *Assembler) sortOutChats(a *agent) {
+	slices.SortStableFunc(a.chats, func(b, c *chat) int { return cmp.Compare(b.End, c.End) })
+	a.chats = slices.DeleteFunc(a.chats, func(c *chat) bool {
+		var needless bool
+		switch c.basis {
+		case byLog:
+			as.findRequest(c)
+			return false
+		case bySpan:
+			as.findUsage(c)
+			needless = a.usage.logged(newModelCall(c.Interval, c.tokens)) || as.isAfterthought(c)
+		case bySum:
+			needless = a.sources.Has(event.FromLog) || a.usage.logs.covers(c.Start)
+		}
+		if needless {
+			as.books.update(a)
+			as.dropChat(c)
+		}
+		return c.gone
+	})
+}
+
+// isAfterthought reports whether a span has no usage and was held until its turn had left whole.
+func (as *Assembler) isAfterthought(c *chat) bool {
+	t := as.turnNamed(c.named, c.agent)
+	return c.turn == nil && !c.tokens.Known() && t != nil && t.state == emitted && t.overAt() != 0
+}
+
+// findRequest takes a log's start and its sampled flag from the request before it.
+func (as *Assembler) findRequest(c *chat) {
+	if c.Start != 0 {
+		return
+	}
+	request := c.agent.timeline.lastAttempt(event.Interval{End: c.End}, func(a attempt) bool {
+		return cmp.Or(a.model, c.model.Name) == c.model.Name && a.kind == loggedRequest && !a.failed()
+	})
+	if c.Start, c.Logged = request.Start, request.Logged; request.End == 0 {
+		c.Unsampled = c.agent.unsampled
+	}
+	as.books.update(c)
+}
+
+// findUsage ends a span's model call with its response, and not with the tools that it started.
+func (as *Assembler) findUsage(c *chat) {
+	if c.tokens.Known() {
+		return
+	}
+	stream, _ := as.child(c.span, event.StreamNode)
+	if n, found := as.child(lineage.NewSpan(c.span.Trace, stream.next), event.UsageNode); found {
+		c.tokens, c.End, c.model.Effort = n.says().Tokens, n.says().At, n.says().Effort
+		as.books.update(c)
+	}
+}
+
+// sortOutCalls confirms or drops an agent's provisional calls.
+func (as *Assembler) sortOutCalls(a *agent) {
+	lendHooks(a)
+	a.calls = slices.DeleteFunc(a.calls, func(c *call) bool {
+		if c.state != provisional {
+			as.findTurn(c)
+			return false
+		}
+		stands, sure := as.standsAlone(c)
+		switch {
+		case !as.takes(sure, a.session, c.came):
+		case stands:
+			as.confirm(c)
+		default:
+			if c.sources == event.FromHook {
+				as.bury(c.id)
+			}
+			as.dropCall(c)
+			return true
+		}
+		return false
+	})
+}
+
+// findTurn climbs to a call's turn, on releases whose tool spans do not name it.
+// It may also be the first record to say whose that turn is.
+func (as *Assembler) findTurn(c *call) {
+	if c.named != "" || c.queued == 0 {
+		return
+	}
+	c.named = as.turnAbove(c)
+	if t := as.turnNamed(c.named, as.unowned); t != nil {
+		as.giveTurn(t, c.agent, byRecord)
+	} else if s := c.agent.session; c.named == "" && !as.settled(s, c.came) {
+		as.wakeAt(s, as.now.Add(time.Second)) // the spans above it name no agent, so they wake no session
+	}
+}
+
+// recoverSpawns makes a call of each spawn that was interrupted after it had made its child, and whose spans are lost or held.
+func (as *Assembler) recoverSpawns(child *agent) {
+	for _, t := range child.turns {
+		if t.state != running {
+			continue
+		}
+		begun, found := as.unreportedSpawn(t)
+		caller := as.agents[begun.Agent]
+		if !found || caller == nil || caller.session != child.session || !as.settled(child.session, t.came) {
+			continue
+		}
+		c := &call{
+			work: as.newWork(caller, event.Interval{Start: begun.At, End: t.Start}), id: callID(begun.Agent, begun.Call, spanText(t.sentIn)), state: confirmed,
+			tool: event.Tool{Name: event.SpawnToolName, Kind: event.SpawnTool, Call: begun.Call}, resultSpan: t.sentIn, callFacts: &callFacts{},
+		}
+		if c.named, c.came = begun.Turn, t.came; as.tombstones.has(c.id) {
+			continue
+		}
+		if as.turnNamed(begun.Turn, caller).wasInterrupted() {
+			c.cause.Type = event.ToolAborted
+		}
+		child.lineage.Scope, child.lineage.Call, child.lineage.SpawnSpan = lineage.ScopeSpawn, begun.Call, t.sentIn
+		child.lineage.Evidence, child.lineage.Reason = lineage.SharedSpan, ""
+		as.bury(hadResult(begun.Agent, begun.Call))
+		as.addCall(c)
+		as.index(c)
+		as.books.update(child)
+	}
+}
+
+// lendHooks gives a hook's content to the result with its call ID, where only one of each has that ID.
+func lendHooks(a *agent) {
+	if !a.sources.Has(event.FromHook) {
+		return
+	}
+	byID := map[lineage.CallID][]*call{}
+	for _, c := range a.calls {
+		if c.sources != 0 {
+			byID[c.tool.Call] = append(byID[c.tool.Call], c)
+		}
+	}
+	for _, same := range byID {
+		slices.SortFunc(same, func(b, c *call) int { return cmp.Compare(b.sources, c.sources) })
+		if len(same) == 2 && same[0].sources == event.FromHook && same[1].sources != event.FromHook {
+			hook, result := same[0].content, &same[1].content
+			*result = event.Content{Input: cmp.Or(result.Input, hook.Input), Output: cmp.Or(result.Output, hook.Output)}
+		}
+	}
+}
+
+// standsAlone reports whether a provisional call is a call of its own, and not another view of a result.
+func (as *Assembler) standsAlone(c *call) (bool, certainty) {
+	a := c.agent
+	if c.sources == event.FromHook {
+		if c.spawn.Child != "" {
+			child := as.agents[c.spawn.Child]
+			return child != nil && as.spawnOf(child) == nil && !a.unsampled, fallback
+		}
+		// A review's hooks name the wrong agent, so they count only where nothing else shows calls.
+		return a.session.sources == event.FromHook, fallback
+	}
+	if dispatch, unanswered := as.child(c.toolSpan, event.UnansweredNode); c.aborted || unanswered {
+		return as.callsIn[lineage.NewSpan(c.toolSpan.Trace, dispatch.next)] == nil, fallback // unless it was recovered
+	}
+	if as.tombstones.has(hadResult(a.id(), c.tool.Call)) {
+		return false, fallback
+	}
+	// spawn_link can hold a result for longer than Settle, so silence alone is not enough.
+	if t, _ := as.turnOf(&c.work, c.Start); t.wasInterrupted() {
+		return true, fallback
+	}
+	return true, pending
+}
+
+func (t *turn) wasInterrupted() bool {
+	return t != nil && (t.outcome == event.Interrupted || (t.state == running && t.ending().outcome == event.Interrupted))
+}
+
+// confirm makes a provisional call a real one, and says why it has no result.
+func (as *Assembler) confirm(c *call) {
+	t, _ := as.turnOf(&c.work, c.Start)
+	_, unanswered := as.child(c.toolSpan, event.UnansweredNode)
+	switch {
+	case c.sources == event.FromHook:
+	case c.aborted || t.wasInterrupted():
+		c.cause.Type = event.ToolAborted
+	case !unanswered: // the result may simply be lost
+	case c.tool.Kind == event.SpawnTool:
+		c.cause, c.spawn.Status = event.Cause{Type: event.SpawnRefused, Refusal: event.HookBlocked}, stamp.Failed
+	default:
+		c.cause.Type = event.ToolFailed
+	}
+	if !c.aborted && !unanswered {
+		as.bury(lacksResult(c.agent.id(), c.tool.Call))
+	}
+	c.state = confirmed
+	as.index(c)
+}
