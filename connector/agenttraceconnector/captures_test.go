@@ -21,7 +21,7 @@ import (
 )
 
 func TestEveryCallAndTokenAppearsOnceUnderItsSpawn(t *testing.T) {
-	for _, name := range capture.Names(t) {
+	for _, name := range slices.Concat(capture.Names(t), capture.ServiceNames(t)) {
 		c := capture.Shared(t, name)
 		if strings.Contains(name, "unsampled") {
 			continue
@@ -31,7 +31,11 @@ func TestEveryCallAndTokenAppearsOnceUnderItsSpawn(t *testing.T) {
 			r := start(t)
 			r.pace(c, func(int) {})
 			time.Sleep(settle)
-			requireTruth(t, c, r.finish())
+			spans := r.finish()
+			requireTruth(t, c, spans)
+			if !strings.Contains(name, "logs-only") && !strings.Contains(name, "killed") {
+				require.Empty(t, spans.turn("").outline(), "work outside Codex's turns")
+			}
 		})
 		bubble(t, name+"/shuffled with hooks and repeats", func(t *testing.T) {
 			r := start(t)

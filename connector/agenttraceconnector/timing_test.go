@@ -2,7 +2,6 @@ package agenttraceconnector
 
 import (
 	"cmp"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -29,17 +28,13 @@ func requireOutcomes(t *testing.T, truth capture.Truth, spans exported) {
 }
 
 var finishedRuns = []string{
-	"0.153.4/nested-v2", "0.153.4/code-shell-v2", "0.169.0/code-shell-v2", "0.177.4/nested-v1",
+	"0.153.4/nested-v1", "0.153.4/code-mode-v1", "0.153.4/resumed-v2", "0.153.4/nested-v2", "0.153.4/code-shell-v2", "0.169.0/code-shell-v2", "0.177.4/nested-v1",
 	"0.177.4/app-server-v2", "0.177.4/followup-v2", "0.177.4/compact-v2", "0.177.4/held-parents-v2", "0.177.4/service-errors-v2",
 	"0.177.4/stop-hook-v2", "0.177.4/input-during-stop-v2",
 }
 
 func TestAHeldTurnIsWholeWithinSettleAndItsHeldSpansAddNothing(t *testing.T) {
-	names := finishedRuns
-	if os.Getenv("ALL") != "" {
-		names = slices.Concat(capture.Names(t), capture.ServiceNames(t))
-	}
-	for _, name := range names {
+	for _, name := range finishedRuns {
 		c := capture.Shared(t, name)
 		onTime, held := holdingBack(c)
 		for speed, run := range map[string]capture.Capture{"as recorded": onTime, "slowly": slowedDown(onTime, 30)} {

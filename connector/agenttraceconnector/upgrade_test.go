@@ -1,7 +1,6 @@
 package agenttraceconnector
 
 import (
-	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"fmt"
@@ -33,7 +32,7 @@ type interruptedRun struct {
 
 func interruptedRuns(tb testing.TB) (runs []interruptedRun) {
 	tb.Helper()
-	file, err := os.Open(cmp.Or(os.Getenv("ALL"), "testdata/upgrade-v1.json.gz"))
+	file, err := os.Open("testdata/upgrade-v1.json.gz")
 	require.NoError(tb, err)
 	defer func() { require.NoError(tb, file.Close()) }()
 	text, err := gzip.NewReader(file)

@@ -183,8 +183,8 @@ func (as *Assembler) Profiles() []Profile {
 	profiles := make([]Profile, 0, len(as.agents))
 	for _, a := range as.agents {
 		p := Profile{ID: a.id(), Traits: a.description(), Serves: a.serves, Active: a.active}
-		if attempts := a.timeline.attempts; len(attempts) > 0 && !attempts[len(attempts)-1].failed() {
-			p.Asked = attempts[len(attempts)-1].Start
+		if last := a.timeline.lastAttempt(a.active, func(a attempt) bool { return a.kind != spannedRequest }); !last.failed() {
+			p.Asked = last.Start
 		}
 		profiles = append(profiles, p)
 	}

@@ -217,6 +217,8 @@ func (as *Assembler) mergeUsage(e event.Usage) {
 }
 
 func (as *Assembler) mergeModelSpan(e event.ModelSpan) {
+	caller, _ := as.child(e.Span, event.CallerNode)
+	e.Agent = cmp.Or(e.Agent, caller.says().Agent)
 	as.addNode(e.Span, newNode(turnNode, lineage.SpanID{}, event.Detail{Turn: e.Turn, Agent: e.Agent}))
 	as.noteTurn(e.Turn, e.Agent, event.FromSpan, func(t *turn) {
 		t.ran(e.Span.Trace, e.Interval)
@@ -250,6 +252,12 @@ func (as *Assembler) mergeNode(e event.Node) {
 		fallthrough
 	case event.UsageNode:
 		as.addChild(parent, newNode(e.Kind, e.Span.ID, e.Detail))
+		return
+	case event.CallerNode:
+		// A span comes after its children, so the agent is passed up to the model call, which some releases do not name.
+		if below, _ := as.child(e.Span, e.Kind); e.Detail.Agent != "" || below.kind != "" {
+			as.addChild(parent, node{kind: e.Kind, detail: cmp.Or(below.detail, &nodeDetail{Detail: e.Detail})})
+		}
 		return
 	case event.BegunNode:
 		as.addChild(e.Span, newNode(e.Kind, e.Parent, e.Detail))

@@ -51,9 +51,8 @@ func (as *Assembler) turnOf(w *work, at event.Time) (*turn, certainty) {
 
 // turnAt returns the turn that an agent was in at a time on its own clock. The trace is Codex's, if known.
 func (a *agent) turnAt(at event.Time, trace lineage.TraceID) (*turn, certainty) {
-	later := a.turnsAfter(at)
 	var last *turn
-	for _, t := range slices.Backward(a.turns[:len(a.turns)-len(later)]) {
+	for _, t := range slices.Backward(a.turns[:len(a.turns)-len(a.turnsAfter(at))]) {
 		if t.hasRun() {
 			last = t
 			break
@@ -71,10 +70,20 @@ func (a *agent) turnAt(at event.Time, trace lineage.TraceID) (*turn, certainty) 
 			return last, fallback
 		}
 	}
-	if i := slices.IndexFunc(later, (*turn).hasRun); i >= 0 && later[i].mayHaveBegun(at) && later[i].mayBeIn(trace) {
-		return later[i], fallback
+	if next := a.runAfter(at); next != nil && next.mayHaveBegun(at) && next.mayBeIn(trace) {
+		return next, fallback
 	}
 	return nil, a.withoutTurn()
+}
+
+// runAfter returns the first turn that ran after a time, or nil.
+func (a *agent) runAfter(at event.Time) *turn {
+	for _, t := range a.turnsAfter(at) {
+		if t.hasRun() {
+			return t
+		}
+	}
+	return nil
 }
 
 // mayHaveBegun is for a turn whose first spans are held back. It was under way at a time if no prompt came after that.
@@ -121,8 +130,8 @@ func (as *Assembler) turnOfPrompt(p *prompt) (*turn, certainty) {
 	if sure == known || (t != nil && t.name == "" && p.Start <= t.End) {
 		return t, known
 	}
-	if next, nextSure := p.agent.turnAt(p.Start+promptLead, p.Trace); next != nil && next.Start > p.Start {
-		return next, min(nextSure, fallback)
+	if next := p.agent.runAfter(p.Start); next != nil && next.Start <= p.Start+promptLead && next.mayBeIn(p.Trace) {
+		return next, fallback
 	}
 	if t == nil || t.name == "" {
 		return nil, p.agent.withoutTurn()

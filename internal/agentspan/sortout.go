@@ -3,7 +3,6 @@ package agentspan
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
@@ -72,7 +71,7 @@ func (as *Assembler) sortOutCalls(a *agent) {
 	lendHooks(a)
 	a.calls = slices.DeleteFunc(a.calls, func(c *call) bool {
 		if c.state != provisional {
-			as.findTurn(c)
+			c.named = cmp.Or(c.named, as.turnAbove(c))
 			return false
 		}
 		stands, sure := as.standsAlone(c)
@@ -89,20 +88,6 @@ func (as *Assembler) sortOutCalls(a *agent) {
 		}
 		return false
 	})
-}
-
-// findTurn climbs to a call's turn, on releases whose tool spans do not name it.
-// It may also be the first record to say whose that turn is.
-func (as *Assembler) findTurn(c *call) {
-	if c.named != "" || c.queued == 0 {
-		return
-	}
-	c.named = as.turnAbove(c)
-	if t := as.turnNamed(c.named, as.unowned); t != nil {
-		as.giveTurn(t, c.agent, byRecord)
-	} else if s := c.agent.session; c.named == "" && !as.settled(s, c.came) {
-		as.wakeAt(s, as.now.Add(time.Second)) // the spans above it name no agent, so they wake no session
-	}
 }
 
 // recoverSpawns makes a call of each spawn that was interrupted after it had made its child, and whose spans are lost or held.

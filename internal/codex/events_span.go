@@ -67,6 +67,7 @@ func (r *Events) readSpanEvent(s *spanRecord, f *fields, at event.Time, spawn st
 	if attempt, ok := f.attempt(at); ok {
 		attempt.Source, attempt.Model, attempt.Trace = event.FromSpan, f.id(keyModel), s.span.Trace
 		r.add(attempt)
+		r.add(s.node(event.CallerNode, event.Detail{Agent: attempt.Agent}))
 		return
 	}
 	switch f.event {
@@ -141,6 +142,8 @@ func (s *spanRecord) readNode() event.Node {
 	switch shapeOf(s.name) {
 	case shapeTurnInput, shapeTurnBody, shapeToolPath:
 		return s.node(event.LinkNode, event.Detail{})
+	case shapeRequestPath:
+		return s.node(event.CallerNode, event.Detail{})
 	case shapeStream:
 		return s.node(event.StreamNode, event.Detail{})
 	case shapeDispatch:

@@ -20,6 +20,7 @@ const (
 	shapeTurnDone              // the last step of a turn that has completed
 	shapeSampling              // one model call, and the tools that it starts
 	shapeSamplingPhase         // names the agent of a model call
+	shapeRequestPath           // between a model call and its request
 	shapeStream                // a model's response
 	shapeResponse              // one event of a model's response
 	shapeToolPath              // between a model call and its tools
@@ -54,6 +55,8 @@ func shapeOf(name string) shape {
 		return shapeSamplingPhase
 	case "handle_responses":
 		return shapeResponse
+	case "stream_request", "responses.stream_request", "model_client.stream_responses_api", "model_client.stream_responses_websocket":
+		return shapeRequestPath
 	case "receiving_stream":
 		return shapeStream
 	case "app_server.serialized_request_queue":

@@ -239,6 +239,8 @@ type NodeKind string
 const (
 	// LinkNode only leads to its parent.
 	LinkNode NodeKind = "link"
+	// CallerNode is a request to the model, which names its agent, or lies between one and its model call.
+	CallerNode NodeKind = "caller"
 	// StreamNode is a model's response, and UsageNode its last event.
 	StreamNode NodeKind = "stream"
 	UsageNode  NodeKind = "usage"
