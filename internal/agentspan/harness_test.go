@@ -107,8 +107,11 @@ func (th thread) heard(source event.Source) *event.Heard {
 
 func (th thread) begin() []event.Event {
 	return []event.Event{
-		th.heard(event.FromLog), event.Prompt{Agent: th.agent, At: second + 1, Model: "model"}, th.heard(event.FromSpan),
-		event.Request{Span: th.span("request", 0), Turn: th.turn, Start: second}, event.Round{Turn: th.turn, Agent: th.agent},
+		th.heard(event.FromLog),
+		event.Prompt{Agent: th.agent, At: second + 1, Model: "model"},
+		th.heard(event.FromSpan),
+		event.Request{Span: th.span("request", 0), Turn: th.turn, Start: second},
+		event.Round{Turn: th.turn, Agent: th.agent},
 	}
 }
 
@@ -140,7 +143,8 @@ func (th thread) spans(round int) []event.Event {
 	return []event.Event{
 		th.heard(event.FromSpan),
 		event.Node{Kind: event.UsageNode, Span: th.span("usage", round), Parent: stream.ID, Detail: event.Detail{At: at(round) + 3, Tokens: usageOf(round)}},
-		result, event.ToolSpan{Span: tool, Agent: th.agent, Turn: th.turn, Tool: result.Tool, Interval: result.Interval},
+		result,
+		event.ToolSpan{Span: tool, Agent: th.agent, Turn: th.turn, Tool: result.Tool, Interval: result.Interval},
 		event.Node{Kind: event.LinkNode, Span: th.span("path", round), Parent: stream.ID},
 		event.Node{Kind: event.LinkNode, Span: th.span("item", round), Parent: stream.ID},
 		event.Node{Kind: event.StreamNode, Span: stream, Parent: model.ID},
