@@ -133,9 +133,9 @@ func role(agent *agenttree.Agent) string {
 func words(session *agenttree.Session) string {
 	var all []string
 	for agent := range session.Agents() {
-		all = append(all, agent.ID, agent.Name, agent.Role, agent.Model, agent.Outcome, string(agent.Cause.Type))
+		all = append(all, agent.ID, agent.Name, agent.Role, agent.Model, string(agent.Side), agent.Outcome, agent.Cause.Describe())
 		for _, step := range agent.Steps {
-			all = append(all, step.CallID, step.Name, string(step.Cause.Type))
+			all = append(all, step.CallID, step.TurnID, step.Name, step.Cause.Describe())
 		}
 	}
 	slices.Sort(all)

@@ -111,7 +111,7 @@ func newAgent(node *view.Node, calls callIndex, sessionHasUsage bool) agent {
 		Total:    figures{node.TotalActive.Milliseconds(), newUsage(node.Total, known || node.TotalCost.Calls() > 0), Cost(node.TotalCost)},
 
 		ID: node.ID, Label: view.Label(node.Agent), Level: node.Level, Role: node.Role, IsSide: node.Side != "",
-		Model: node.Model, Effort: node.Effort, Tier: node.Tier, State: node.State, Doing: doing, Cause: view.DescribeCause(node.Cause),
+		Model: node.Model, Effort: node.Effort, Tier: node.Tier, State: node.State, Doing: doing, Cause: node.Cause.Describe(),
 		SpawnCallID: node.SpawnCallID, Evidence: node.Evidence,
 		LacksEdge: node.LacksEdge(), Explanation: strings.TrimSpace(reason + " " + cure),
 

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
-	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
@@ -93,7 +92,7 @@ func newSteps(agent *agenttree.Agent, calls callIndex) []step {
 		seen[name]++
 		s := step{
 			Interval: NewInterval(from.Start, from.End), ID: stepID(name, seen[name]), Kind: from.Kind, Name: from.Name,
-			CallID: from.CallID, TurnID: from.TurnID, Outcome: from.Outcome, Cause: view.DescribeCause(from.Cause),
+			CallID: from.CallID, TurnID: from.TurnID, Outcome: from.Outcome, Cause: from.Cause.Describe(),
 			Usage: newUsage(from.Tokens, from.UsageKnown), Cost: Cost(from.Cost), Effort: from.Effort, Tier: from.Tier, Background: from.Background,
 			SenderID: from.Sender.AgentID, SenderStep: calls.stepID(from.Sender),
 			Script:   calls.stepID(agenttree.Sender{AgentID: agent.ID, CallID: from.ScriptCallID}),

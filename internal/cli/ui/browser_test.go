@@ -83,12 +83,12 @@ func TestFindLinksAndBackOverTheWholeHistory(t *testing.T) {
 	b.Await("#session-name", viewtest.HostileInPage)
 	assert.Zero(t, browsertest.Evaluate[int](b, "document.images.length"))
 
-	b.Press("/overloaded", kb.Enter)
+	b.Press("/http 400", kb.Enter)
 	b.Await("#matches > *", "No agent in this session.", "1 other session:", "blog")
 	b.Click("#matches .other")
 	b.Await("#session-name", "blog")
 	found := b.Text(selectedName)
-	assert.Contains(t, b.Text(".row[aria-selected=true] .note"), "overloaded")
+	assert.Contains(t, b.Text(".row[aria-selected=true] .note"), "HTTP 400")
 
 	b.Reload()
 	b.Await(selectedName, found)

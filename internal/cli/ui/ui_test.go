@@ -32,7 +32,7 @@ type server struct {
 	runs               int
 }
 
-func start(t *testing.T, args ...string) *server {
+func start(t *testing.T) *server {
 	t.Helper()
 	home := local.Home(t.TempDir())
 	s := &server{t: t, history: home.History(), codexHome: t.TempDir()}
@@ -42,7 +42,7 @@ func start(t *testing.T, args ...string) *server {
 	ctx, cancel := context.WithCancel(t.Context())
 	printed, stdout := io.Pipe()
 	command := Command()
-	command.SetArgs(append([]string{}, args...))
+	command.SetArgs([]string{})
 	command.SetOut(stdout)
 	command.SetErr(io.Discard)
 	done := make(chan struct{})

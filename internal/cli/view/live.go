@@ -224,7 +224,7 @@ func OwnCost(agent *agenttree.Agent) string {
 // Doing says what an agent is doing, and since when if it is running. Codex
 // names a tool only when its call ends, so a running one has no name.
 func Doing(agent *agenttree.Agent) (doing string, since time.Time) {
-	switch cause := DescribeCause(agent.Cause); {
+	switch cause := agent.Cause.Describe(); {
 	case agent.State != agenttree.StateRunning && cause != "":
 		return agent.State + ": " + cause, time.Time{}
 	case agent.State != agenttree.StateRunning:
@@ -241,7 +241,7 @@ func Doing(agent *agenttree.Agent) (doing string, since time.Time) {
 		case step.Kind != agenttree.StepModel:
 			doing, since = "after "+step.Name, step.End
 		case step.Cause.Type != "":
-			doing, since = "after "+DescribeCause(step.Cause), step.End
+			doing, since = "after "+step.Cause.Describe(), step.End
 		default:
 			doing, since = "in a tool or a wait", step.End
 		}

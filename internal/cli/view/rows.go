@@ -86,7 +86,7 @@ func (b *rowBuilder) fillUsage(r *row, tokens event.Tokens, cost string, unknown
 }
 
 func (b *rowBuilder) agentRow(agent *agenttree.Agent) row {
-	r := row{cause: terminal.Printable(DescribeCause(agent.Cause))}
+	r := row{cause: terminal.Printable(agent.Cause.Describe())}
 	mark, outcome := "", agent.State
 	switch {
 	case outcome == outcomeFailed:
@@ -98,7 +98,7 @@ func (b *rowBuilder) agentRow(agent *agenttree.Agent) row {
 	}
 	if i := slices.IndexFunc(agent.Steps, isFailedTurn); i >= 0 && outcome != outcomeFailed {
 		r.cause = "an earlier turn failed"
-		if cause := DescribeCause(agent.Steps[i].Cause); cause != "" {
+		if cause := agent.Steps[i].Cause.Describe(); cause != "" {
 			r.cause += " (" + terminal.Printable(cause) + ")"
 		}
 		r.style = styleYellow

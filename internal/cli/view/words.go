@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
-	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 // Explain says why an agent has no exact edge, and what would give it one.
@@ -32,24 +31,6 @@ func Explain(gap agenttree.Gap) (reason, cure string) {
 	default:
 		return string(gap), ""
 	}
-}
-
-// DescribeCause puts a cause in a few words, or none if nothing failed.
-func DescribeCause(cause event.Cause) string {
-	var parts []string
-	if cause.Type != "" {
-		parts = append(parts, string(cause.Type))
-	}
-	if cause.Refusal != "" {
-		parts = append(parts, string(cause.Refusal))
-	}
-	if cause.HTTPStatus != 0 {
-		parts = append(parts, fmt.Sprint("HTTP ", cause.HTTPStatus))
-	}
-	if cause.ExitCode != 0 {
-		parts = append(parts, fmt.Sprint("exit code ", cause.ExitCode))
-	}
-	return strings.Join(parts, ", ")
 }
 
 // elapsed returns the time between two moments, if both are known.

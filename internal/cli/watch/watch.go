@@ -43,7 +43,7 @@ func Run(ctx context.Context, store *history.Store, filter history.Filter, optio
 	for {
 		err = sessions.update(ctx, time.Now())
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // quitting cuts a query short
+			return nil // quitting cuts a query short
 		}
 		if err == nil {
 			err = out.show(sessions.list(), sessions.titles, time.Now())

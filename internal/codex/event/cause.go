@@ -1,5 +1,10 @@
 package event
 
+import (
+	"fmt"
+	"strings"
+)
+
 // ErrorType is a value of error.type.
 type ErrorType string
 
@@ -44,4 +49,22 @@ type Cause struct {
 	HTTPStatus int64     `json:"http_status,omitzero"`
 	ExitCode   int64     `json:"exit_code,omitzero"`
 	Refusal    Refusal   `json:"refusal,omitzero"`
+}
+
+// Describe puts the cause in a few words, or none if nothing failed.
+func (c Cause) Describe() string {
+	var parts []string
+	if c.Type != "" {
+		parts = append(parts, string(c.Type))
+	}
+	if c.Refusal != "" {
+		parts = append(parts, string(c.Refusal))
+	}
+	if c.HTTPStatus != 0 {
+		parts = append(parts, fmt.Sprint("HTTP ", c.HTTPStatus))
+	}
+	if c.ExitCode != 0 {
+		parts = append(parts, fmt.Sprint("exit code ", c.ExitCode))
+	}
+	return strings.Join(parts, ", ")
 }

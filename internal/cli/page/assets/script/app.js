@@ -7,7 +7,7 @@ const POLL_PATIENCE = 5;
 const app = {
   source: null,
   // tree is the session that `loaded` names, if there is one. found has the sessions that mention its query.
-  loaded: { session: "", query: "" }, tree: null, found: new Set(),
+  loaded: { session: "", query: "", isStale: false }, loading: null, tree: null, found: new Set(),
   // drawn is the place that the page shows. It lags behind `place` while that loads.
   drawn: {},
   trouble: "",
@@ -23,16 +23,18 @@ function showFilters() {
 function show() {
   showFilters();
   if (isCurrent(app.loaded)) draw();
-  else load(place.session !== app.loaded.session).catch(report);
+  else load().catch(report);
 }
 
-async function load(withSession) {
-  const wanted = { session: place.session, query: currentQuery() };
+// Of loads that overlap, only the last counts.
+async function load() {
+  const wanted = (app.loading = { session: place.session, query: currentQuery() });
+  const withSession = wanted.session !== app.loaded.session || app.loaded.isStale;
   const [data, keys] = await Promise.all([
     withSession && wanted.session && app.source.session(wanted.session),
     wanted.query ? app.source.find(wanted.query) : [],
   ]);
-  if (!isCurrent(wanted)) return;
+  if (wanted !== app.loading || !isCurrent(wanted)) return;
   if (data && app.tree && wanted.session === app.loaded.session) updateTree(app.tree, data);
   else if (withSession) app.tree = data ? new Tree(data) : null;
   Object.assign(app, { loaded: wanted, found: new Set(keys), trouble: "" });
@@ -78,7 +80,9 @@ function draw() {
 }
 
 async function update() {
-  if ((await app.source.refresh()) || app.trouble) await load(true);
+  const changed = await app.source.refresh();
+  app.loaded.isStale ||= changed?.some(({ key }) => key === app.loaded.session);
+  if (changed || app.trouble) await load();
 }
 
 async function follow() {

@@ -21,7 +21,7 @@ function drawChart(days, spend, nameOf) {
   const labelled = Math.ceil(days.length / (narrowWindow.matches ? MAX_DAY_LABELS / 2 : MAX_DAY_LABELS));
   fill(byId("day-axis"), days.map((day, index) => (days.length - 1 - index) % labelled === Math.floor(labelled / 2) &&
     element("span", { style: `left: ${(100 * (index + 0.5)) / days.length}%` }, shortDay(day))));
-  fill(byId("series"), split(place.day ? byDay.get(place.day) ?? [] : spend).sort((a, b) => b.cost.usd - a.cost.usd).map(({ name, colour, cost }) =>
+  fill(byId("series"), split(place.day ? byDay.get(place.day) ?? [] : spend).sort(byCost).map(({ name, colour, cost }) =>
     element("li", { class: colour, "data-key": name }, element("span", { title: name }, name), element("b", {}, money(cost)))));
 }
 

@@ -5,7 +5,7 @@ const isFiltering = () => Boolean(currentQuery() || place.problems);
 const holds = (texts, query) => texts.some((text) => text?.toLowerCase().includes(query));
 
 const stepMentions = (step, query) => holds([step.name, step.call_id, step.kind === "turn" ? step.turn_id : "", step.cause], query);
-const summaryMentions = ({ key, title, project }, query) => holds([title, project, key], query);
+const summaryMentions = ({ key, title, project, state }, query) => holds([title, project, key, state], query);
 
 function mentions(agent, query) {
   return holds([agent.label, agent.id, agent.role, agent.model, agent.state, agent.cause], query) ||

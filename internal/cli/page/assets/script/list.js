@@ -59,12 +59,16 @@ function emptyListNote(source, sessions) {
   return source.isLive ? "No session yet. Run `otelcol-codex setup` or `otelcol-codex wrap -- codex`, and it appears here." : "There is no session to show.";
 }
 
-// Running sessions come first, and keep their order while they run.
-const recency = (summary) => (summary.state === "running" ? 2 * summary.from : summary.to) || 0;
+// Running sessions come first, and go by their start, so that they do not swap places as they work.
+function byRecency(a, b) {
+  const [aRuns, bRuns] = [a, b].map(({ state }) => state === "running");
+  return bRuns - aRuns || (aRuns ? b.from - a.from : (b.to ?? 0) - (a.to ?? 0));
+}
+
+const byCost = (a, b) => b.cost.usd - a.cost.usd;
 
 function drawSessionRows(summaries, byKey) {
-  const rank = place.order === "cost" ? (summary) => summary.cost.usd : recency;
-  const keys = summaries.toSorted((a, b) => rank(b) - rank(a)).map(({ key }) => key);
+  const keys = summaries.toSorted(place.order === "cost" ? byCost : byRecency).map(({ key }) => key);
   const view = JSON.stringify([place.days, place.day, place.order, place.problems, currentQuery(), list.showsSide]);
   // Rows that someone is reading or pointing at keep their places, and new ones wait.
   const isInUse = list.keys.length > 0 && (byId("list").scrollTop > 0 || byId("sessions").matches(":hover"));

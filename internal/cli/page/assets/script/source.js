@@ -35,20 +35,20 @@ class ServerSource {
   session(key) { return this.#get("session", { key }); }
   find(query) { return this.#get("find", { text: query }); }
 
-  // Brings the overview up to date, and tells whether anything may have changed.
+  // Brings the overview up to date, and returns the summaries that are new in it, or null if nothing changed.
   async refresh() {
     if (Date.now() - this.#wholeAt < WHOLE_OVERVIEW_MS) {
       const changes = await this.#get("changes", { after: this.overview.revision });
-      if (changes.revision === this.overview.revision) return false;
+      if (changes.revision === this.overview.revision) return null;
       const merged = this.#merge(changes);
       if (changes.revision > this.overview.revision && merged.sessions.length === changes.count) {
         this.overview = merged;
-        return true;
+        return changes.sessions;
       }
     }
     this.overview = await this.#get("changes", { after: 0 });
     this.#wholeAt = Date.now();
-    return true;
+    return this.overview.sessions;
   }
 
   #merge(changes) {
