@@ -29,6 +29,7 @@ var assets embed.FS
 // WriteLive writes the page that gets its data from these paths beside its own:
 //
 //	changes?after=  the Changes after a revision; after 0, everything
+//	keys            the keys of all sessions
 //	session?key=    a Session, or null
 //	find?text=      the keys of the sessions in which an agent or a call mentions the text
 func WriteLive(w io.Writer) error { return write(w, nil) }

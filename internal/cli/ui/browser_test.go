@@ -72,6 +72,19 @@ func TestNewSessionWaitsWhileThePointerIsOnTheList(t *testing.T) {
 	b.Await(projects, "blog", "shop")
 }
 
+func TestThreadLeavesTheListWhenItJoinsItsSession(t *testing.T) {
+	s := start(t)
+	run := s.newRun("service-nested-v2", "shop", time.Hour)
+	before, after := historytest.Split(run, run.Truth.Agent("a1"))
+	historytest.Record(t, s.history, after[0]) // the late logs alone
+	b := s.open()
+	b.Await("#live", "Live")
+	assert.Greater(t, len(b.Texts(projects)), 1)
+
+	historytest.Record(t, s.history, append(before, after[1])...)
+	b.Await("#sessions .agents", "4 agents")
+}
+
 func TestFindLinksAndBackOverTheWholeHistory(t *testing.T) {
 	s := start(t)
 	s.setTitle(s.record("service-nested-v2", "shop", time.Hour), viewtest.Hostile)
@@ -84,7 +97,7 @@ func TestFindLinksAndBackOverTheWholeHistory(t *testing.T) {
 	assert.Zero(t, browsertest.Evaluate[int](b, "document.images.length"))
 
 	b.Press("/http 400", kb.Enter)
-	b.Await("#matches > *", "No agent in this session.", "1 other session:", "blog")
+	b.Await("#matches > *", "No agent found here.", "1 other session:", "blog")
 	b.Click("#matches .other")
 	b.Await("#session-name", "blog")
 	found := b.Text(selectedName)

@@ -25,6 +25,10 @@ func routes(from reader) http.Handler {
 		changes, err := from.changes(r.Context(), history.Revision(after))
 		answer(w, changes, err)
 	})
+	mux.HandleFunc("GET /keys", func(w http.ResponseWriter, r *http.Request) {
+		keys, err := from.store.Keys(r.Context(), history.Filter{})
+		answer(w, keys, err)
+	})
 	mux.HandleFunc("GET /session", func(w http.ResponseWriter, r *http.Request) {
 		session, err := from.session(r.Context(), r.FormValue("key"))
 		answer(w, session, err)

@@ -109,8 +109,12 @@ type liveBuilder struct {
 
 func (b *liveBuilder) add(node *Node, at place) {
 	doing, since := Doing(node.Agent)
+	name := Label(node.Agent)
+	if name == node.ID { // as it is for a moment after a spawn; a whole ID would move the columns
+		name = "…" + ShortID(name)
+	}
 	r := liveRow{
-		branch: at.branch, name: terminal.Printable(Label(node.Agent)), doing: terminal.Printable(doing),
+		branch: at.branch, name: terminal.Printable(name), doing: terminal.Printable(doing),
 		model: terminal.Printable(strings.TrimSpace(node.Model + " " + node.Effort)), cost: OwnCost(node.Agent), style: styleDim,
 	}
 	active := node.Active
@@ -232,11 +236,11 @@ func Doing(agent *agenttree.Agent) (doing string, since time.Time) {
 	case !agent.Asking.IsZero():
 		return "asking the model", agent.Asking
 	}
-	doing, since = "starting", agent.Start
+	doing, since = "in a new turn", agent.Start
 	for _, step := range agent.Steps {
 		switch {
 		case step.Kind == agenttree.StepTurn && step.Start.After(since):
-			doing, since = "starting", step.Start
+			doing, since = "in a new turn", step.Start
 		case step.Kind == agenttree.StepTurn || step.Background || !step.End.After(since):
 		case step.Kind != agenttree.StepModel:
 			doing, since = "after "+step.Name, step.End

@@ -22,11 +22,13 @@ function drawList({ source, found }) {
   const [own, side] = [false, true].map((isSide) => shown.filter((summary) => Boolean(summary.is_side) === isSide));
 
   const period = Date.parse(place.day) ? longDay(place.day) : range === "all" ? "all time" : `last ${range} days`;
+  const cost = totalCost(spendShown);
   fill(byId("list-figures"), figures([
-    [`Cost, ${period}`, money(totalCost(spendShown)), "lead"],
+    [`Cost, ${period}`, money(cost)],
     ["Today", source.isLive && dollarsOn(today, spendInRange)],
     ["Sessions", exact(own.length)],
     ["Agents", exact(sum(own, (summary) => summary.agents))],
+    ["Calls with no price", cost.unpriced > 0 && exact(cost.unpriced), "warn"],
   ]));
   fill(byId("ranges"), RANGES.map(([days, name]) => link({ days, day: "" }, { "aria-current": days === range && !place.day }, name)));
   fill(byId("splits"), [["", "Model"], ["project", "Project"]].map(([split, name]) => link({ split }, { "aria-current": split === place.split }, name)));
@@ -95,7 +97,7 @@ function sessionRow(summary, highestCost) {
     element("span", "project", summary.project),
     element("span", "when", summary.state === "running" ? "running" : isTimed(summary) ? dateAndMinute(summary.to) : UNKNOWN),
     element("span", "time", lengthOf(summary)),
-    element("span", "agents", exact(summary.agents)),
+    element("span", "agents", exact(summary.agents), element("span", {}, summary.agents === 1 ? " agent" : " agents")),
     element("span", "cost", money(summary.cost), meter(summary.cost.usd / highestCost, 1)),
     element("span", "problems", problems.map(({ tone, text }) => element("span", `note ${tone}`, text))));
 }

@@ -37,7 +37,7 @@ function timelineNote(scale) {
 function matchesLine({ matches, session }, summaries, found) {
   const others = summaries.filter((summary) => summary.key !== session.summary.key && sessionMatches(summary, found));
   return [
-    element("span", {}, `${matches.length > 0 ? counted(matches.length, "agent") : "No agent"} in this session.`),
+    element("span", {}, `${matches.length > 0 ? counted(matches.length, "agent") : "No agent"} found here.`),
     others.length > 0 ? link({ ...THE_LIST, day: "" }, {}, `${counted(others.length, "other session")}:`) : element("span", {}, "No other session matches."),
     ...others.slice(0, MAX_OTHER_SESSIONS).map((summary) => link({ ...THE_LIST, session: summary.key }, { class: "other" }, sessionName(summary))),
   ];

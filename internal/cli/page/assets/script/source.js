@@ -37,26 +37,31 @@ class ServerSource {
 
   // Brings the overview up to date, and returns the summaries that are new in it, or null if nothing changed.
   async refresh() {
-    if (Date.now() - this.#wholeAt < WHOLE_OVERVIEW_MS) {
-      const changes = await this.#get("changes", { after: this.overview.revision });
-      if (changes.revision === this.overview.revision) return null;
-      const merged = this.#merge(changes);
-      if (changes.revision > this.overview.revision && merged.sessions.length === changes.count) {
-        this.overview = merged;
-        return changes.sessions;
-      }
+    const after = Date.now() - this.#wholeAt < WHOLE_OVERVIEW_MS ? this.overview.revision : 0;
+    const changes = await this.#get("changes", { after });
+    if (after === 0) {
+      this.overview = changes;
+      this.#wholeAt = Date.now();
+    } else if (changes.revision > after) {
+      this.overview = await this.#merge(changes);
+    } else {
+      // A history that was started anew counts from 0 again.
+      if (changes.revision < after) this.#wholeAt = -Infinity;
+      return null;
     }
-    this.overview = await this.#get("changes", { after: 0 });
-    this.#wholeAt = Date.now();
-    return this.overview.sessions;
+    return changes.sessions;
   }
 
-  #merge(changes) {
+  async #merge(changes) {
+    const { sessions, spend } = this.overview;
     const changed = new Set(changes.sessions.map(({ key }) => key));
+    let kept = new Set(sessions.map(({ key }) => key)).difference(changed);
+    // A session goes when it is pruned, or proves to be part of another.
+    if (kept.size + changed.size !== changes.count) kept = kept.intersection(new Set(await this.#get("keys")));
     return {
       ...changes,
-      sessions: changes.sessions.concat(this.overview.sessions.filter(({ key }) => !changed.has(key))),
-      spend: changes.spend.concat(this.overview.spend.filter(({ session }) => !changed.has(session))),
+      sessions: changes.sessions.concat(sessions.filter(({ key }) => kept.has(key))),
+      spend: changes.spend.concat(spend.filter(({ session }) => kept.has(session))),
     };
   }
 }
