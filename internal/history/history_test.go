@@ -58,7 +58,7 @@ func (f *fixture) add(requests ...capture.Request) {
 	f.t.Helper()
 	for _, request := range requests {
 		historytest.Add(f.recorder, request)
-		_, err := f.Count(f.t.Context())
+		_, err := f.Count(f.t.Context(), history.Filter{})
 		require.NoError(f.t, err)
 	}
 }
@@ -430,7 +430,7 @@ func TestWritersAndReadersWorkAtOnce(t *testing.T) {
 			}
 			for _, request := range requests {
 				historytest.Add(recorder, request)
-				if _, err := store.Count(t.Context()); err != nil {
+				if _, err := store.Count(t.Context(), history.Filter{}); err != nil {
 					t.Error(err)
 				}
 			}
@@ -487,6 +487,6 @@ func TestALaterVersionIsLeftAlone(t *testing.T) {
 	require.NoError(t, err)
 	_, err = history.StartRecorder(t.Context(), path, 0, zaptest.NewLogger(t))
 	require.ErrorIs(t, err, history.ErrNewer)
-	_, err = historytest.Open(t, path).Count(t.Context())
+	_, err = historytest.Open(t, path).Count(t.Context(), history.Filter{})
 	require.ErrorIs(t, err, history.ErrNewer)
 }

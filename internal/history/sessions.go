@@ -69,6 +69,11 @@ type Filter struct {
 
 // clauses returns the rest of a SELECT from the table of sessions.
 func (f Filter) clauses() (string, []any) {
+	from, args := f.from()
+	return from + ` ORDER BY ended DESC LIMIT ?`, append(args, cmp.Or(f.Limit, -1))
+}
+
+func (f Filter) from() (string, []any) {
 	conditions, args := []string{"true"}, []any(nil)
 	where := func(condition string, values ...any) {
 		conditions, args = append(conditions, condition), append(args, values...)
@@ -92,7 +97,7 @@ func (f Filter) clauses() (string, []any) {
 	if f.NoSide {
 		where(`NOT side`)
 	}
-	return ` FROM session WHERE ` + strings.Join(conditions, ` AND `) + ` ORDER BY ended DESC LIMIT ?`, append(args, cmp.Or(f.Limit, -1))
+	return ` FROM session WHERE ` + strings.Join(conditions, ` AND `), args
 }
 
 // Keys returns the keys of some sessions, the most recently active first.
@@ -102,9 +107,10 @@ func (s *Store) Keys(ctx context.Context, filter Filter) (keys []string, err err
 	return keys, err
 }
 
-// Count returns the number of sessions.
-func (s *Store) Count(ctx context.Context) (count int, err error) {
-	err = s.query(ctx, func(t *transaction) { count = int(t.number(`SELECT count(*) FROM session`)) })
+// Count returns the number of sessions that the filter would take with no Limit.
+func (s *Store) Count(ctx context.Context, filter Filter) (count int, err error) {
+	from, args := filter.from()
+	err = s.query(ctx, func(t *transaction) { count = int(t.number(`SELECT count(*)`+from, args...)) })
 	return count, err
 }
 

@@ -53,6 +53,24 @@ func (s *Store) Tree(ctx context.Context, keys []string, options TreeOptions) (*
 	return tree, nil
 }
 
+// sessionsAtOnce is how many sessions one tree of EachTree has.
+const sessionsAtOnce = 32
+
+// EachTree builds the sessions of the first few keys, then of the next, so that
+// memory does not follow their number. It stops at the first error of take.
+func (s *Store) EachTree(ctx context.Context, keys []string, options TreeOptions, take func(*agenttree.Tree) error) error {
+	for some := range slices.Chunk(keys, sessionsAtOnce) {
+		tree, err := s.Tree(ctx, some, options)
+		if err != nil {
+			return err
+		}
+		if err := take(tree); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // WholeTree builds every session.
 func (s *Store) WholeTree(ctx context.Context, options TreeOptions) (*agenttree.Tree, error) {
 	keys, err := s.Keys(ctx, Filter{})

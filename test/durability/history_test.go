@@ -17,6 +17,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
@@ -213,13 +214,13 @@ func TestImportKilledGoesOn(t *testing.T) {
 	store, imported := historytest.Open(t, l.home.History()), 0
 	for deadline := time.Now().Add(collectortest.Patience); imported == 0; time.Sleep(time.Millisecond) {
 		var err error
-		imported, err = store.Count(t.Context())
+		imported, err = store.Count(t.Context(), history.Filter{})
 		require.NoError(t, err)
 		require.True(t, time.Now().Before(deadline), "the import never began")
 	}
 	require.NoError(t, importing.Process.Kill())
 	_ = importing.Wait() // It was killed.
-	imported, err := store.Count(t.Context())
+	imported, err := store.Count(t.Context(), history.Filter{})
 	require.NoError(t, err)
 	if imported == len(runs) {
 		t.Skip("this process was held up until the import had ended")

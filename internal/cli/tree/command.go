@@ -2,7 +2,9 @@
 package tree
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -19,11 +21,13 @@ input. With no FILE, the history is read.`
 
 // shared holds the flags that both commands have.
 type shared struct {
+	selection
 	json     bool
 	evidence []string
 }
 
 func (s *shared) register(command *cobra.Command) {
+	s.selection.register(command)
 	command.SilenceUsage = true
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return exit.Trouble(err) })
 	command.Flags().BoolVar(&s.json, "json", false, "print JSON")
@@ -31,23 +35,33 @@ func (s *shared) register(command *cobra.Command) {
 		"accept only these `kinds`: declared, shared_span, tool_output, span_parent, agent_path (default all)")
 }
 
+// readFiles fails if no session has the ID that was asked for.
 func (s *shared) readFiles(command *cobra.Command, paths []string) (*agenttree.Tree, error) {
-	return input.Load(paths, input.Options{Evidence: s.evidence, Stdin: command.InOrStdin(), Stderr: command.ErrOrStderr()})
+	tree, err := input.Load(paths, input.Options{Evidence: s.evidence, Stdin: command.InOrStdin(), Stderr: command.ErrOrStderr()})
+	if err == nil && s.session != "" && !slices.ContainsFunc(tree.Sessions, s.hasID) {
+		return nil, s.errNoSuchID()
+	}
+	return tree, err
 }
 
-// withHistory fails if the history has no session.
-func withHistory(command *cobra.Command, read func(store *history.Store, sessions int) error) error {
+// withHistory fails if the history has no session, or none with the ID that was asked for.
+func (s *shared) withHistory(command *cobra.Command, read func(store *history.Store, sessions int) error) error {
 	store, err := local.OpenHistory(command.Context(), command.ErrOrStderr())
 	if err != nil {
 		return err
 	}
 	defer store.Close() //nolint:errcheck // all that it wrote is committed
-	sessions, err := store.Count(command.Context())
+	sessions, err := store.Count(command.Context(), history.Filter{})
 	if err != nil {
 		return err
 	}
 	if sessions == 0 {
 		return fmt.Errorf("%w: the history is empty\n%s", input.ErrNoCodex, local.FirstStep)
+	}
+	if s.session != "" {
+		if found, err := store.Count(command.Context(), history.Filter{ID: s.session}); err != nil || found == 0 {
+			return cmp.Or(err, s.errNoSuchID())
+		}
 	}
 	return read(store, sessions)
 }

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/page"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/price"
@@ -25,71 +27,114 @@ const (
 // showHistory builds only the sessions that it shows.
 func (f *treeFlags) showHistory(command *cobra.Command, store *history.Store, total int, prices price.Table) error {
 	ctx, stderr := command.Context(), command.ErrOrStderr()
-	filter := history.Filter{ID: f.session, Project: string(f.project), Since: f.since.Time, Failed: f.failed}
+	h := historyReader{f, store, history.TreeOptions{Evidence: f.evidence, Prices: prices}}
 	printed, paged := int(f.limit), int(f.limit)
-	if filter == (history.Filter{}) && !f.json && !command.Flags().Changed(limitFlag) {
+	if f.filter() == (history.Filter{}) && !f.json && !command.Flags().Changed(limitFlag) {
 		printed, paged = textSessions, pageSessions
 	}
-	// Side threads are folded away, and must not use the limit up.
-	filter.NoSide = printed > 0 && total > printed && !f.sideThreads && f.session == ""
-
-	var cutShort bool
-	load := func(limit int) (*agenttree.Tree, error) {
-		keys, err := f.choose(ctx, store, filter, limit, prices)
-		if err != nil {
-			return nil, err
-		}
-		if cutShort = limit > 0 && len(keys) > limit; cutShort {
-			keys = keys[:limit]
-		}
-		tree, err := store.Tree(ctx, keys, history.TreeOptions{Evidence: f.evidence, Prices: prices})
-		if err != nil {
-			return nil, err
-		}
-		return tree, f.apply(tree)
-	}
-	var forPage *agenttree.Tree
-	if f.html != "" && paged != printed {
-		var err error
-		if forPage, err = load(paged); err != nil {
+	if f.html != "" {
+		if err := h.writePage(ctx, stderr, paged); err != nil {
 			return err
 		}
-		if cutShort {
-			fmt.Fprintf(stderr, "The page has %d sessions. `otelcol-codex ui` has them all.\n", paged)
-		}
 	}
-	tree, err := load(printed)
+	keys, leftOut, err := h.choose(ctx, printed)
 	if err != nil {
 		return err
 	}
-	if len(tree.Sessions) == 0 {
+	if len(keys) == 0 {
 		fmt.Fprintf(stderr, "No session matches the filters, of %d in the history.\n", total)
 	}
-	if err := f.write(command, cmp.Or(forPage, tree), tree, view.Options{CodexFiles: true}); err != nil {
+	write := h.writeText
+	if f.json {
+		write = h.writeJSON
+	}
+	if err := write(ctx, command.OutOrStdout(), keys); err != nil {
 		return err
 	}
-	if cutShort {
-		fmt.Fprintf(stderr, "\nThese are %d of the %d sessions in the history. For more: --limit N, --since week, --project NAME.\n", printed, total)
+	if leftOut > 0 {
+		fmt.Fprintf(stderr, "\nThese are %d of %d sessions. For more: --limit N, --since week, --project NAME.\n", printed, printed+leftOut)
 	}
 	return nil
 }
 
-// choose returns sessions in the order of --sort, and one more than the limit if there is one.
-func (f *treeFlags) choose(ctx context.Context, store *history.Store, filter history.Filter, limit int, prices price.Table) ([]string, error) {
-	if limit == 0 {
-		return store.Keys(ctx, filter)
+// historyReader shows the sessions of a history that the flags ask for.
+type historyReader struct {
+	flags   *treeFlags
+	store   *history.Store
+	options history.TreeOptions
+}
+
+// choose returns sessions in the order of --sort, and counts those past the limit.
+func (h historyReader) choose(ctx context.Context, limit int) (keys []string, leftOut int, err error) {
+	filter, order := h.flags.filter(), h.flags.order
+	if limit > 0 {
+		// Side threads that are folded away must not use the limit up.
+		unfolded := filter
+		unfolded.NoSide = !h.flags.viewOptions().SideThreads
+		var matching int
+		if matching, err = h.store.Count(ctx, unfolded); err != nil {
+			return nil, 0, err
+		}
+		if matching > limit {
+			filter, leftOut = unfolded, matching-limit
+		}
 	}
-	if f.order == byTime {
-		filter.Limit = limit + 1
-		return store.Keys(ctx, filter)
+	if leftOut > 0 && order == byTime {
+		filter.Limit = limit
 	}
-	sessions, err := store.Sessions(ctx, filter, prices)
+	sessions, err := h.store.Sessions(ctx, filter, h.options.Prices)
 	slices.SortStableFunc(sessions, func(a, b history.Session) int {
-		return cmp.Compare(f.order.weight(b.Tokens, b.Cost), f.order.weight(a.Tokens, a.Cost))
+		return cmp.Or(cmp.Compare(order.weight(b.Tokens, b.Cost), order.weight(a.Tokens, a.Cost)), b.Start.Compare(a.Start))
 	})
-	var keys []string
 	for _, session := range sessions {
-		keys = append(keys, session.Key)
+		if leftOut == 0 || len(keys) < limit {
+			keys = append(keys, session.Key)
+		}
 	}
-	return keys, err
+	return keys, leftOut, err
+}
+
+func (h historyReader) tree(ctx context.Context, keys []string) (*agenttree.Tree, error) {
+	tree, err := h.store.Tree(ctx, keys, h.options)
+	if err != nil {
+		return nil, err
+	}
+	h.flags.apply(tree)
+	return tree, nil
+}
+
+func (h historyReader) writePage(ctx context.Context, stderr io.Writer, limit int) error {
+	keys, leftOut, err := h.choose(ctx, limit)
+	if err != nil {
+		return err
+	}
+	tree, err := h.tree(ctx, keys)
+	if err != nil {
+		return err
+	}
+	if leftOut > 0 {
+		fmt.Fprintf(stderr, "The page has %d sessions. `otelcol-codex ui` has them all.\n", limit)
+	}
+	return page.WriteFile(h.flags.html, tree)
+}
+
+func (h historyReader) writeText(ctx context.Context, w io.Writer, keys []string) error {
+	tree, err := h.tree(ctx, keys)
+	if err != nil {
+		return err
+	}
+	options := h.flags.viewOptions()
+	options.CodexFiles = true
+	return view.Text(w, tree, options)
+}
+
+func (h historyReader) writeJSON(ctx context.Context, w io.Writer, keys []string) error {
+	writer := view.NewJSONWriter(w, h.flags.viewOptions())
+	if err := h.store.EachTree(ctx, keys, h.options, func(tree *agenttree.Tree) error {
+		h.flags.apply(tree)
+		return writer.Write(tree)
+	}); err != nil {
+		return err
+	}
+	return writer.Close()
 }

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,6 +17,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
@@ -69,7 +71,7 @@ func TestTextHasTheLatestSessionsAndJSONAll(t *testing.T) {
 	html := filepath.Join(t.TempDir(), "agents.html")
 	r := run(Command(), "--html", html)
 	assert.Equal(t, ids[:5], sessionsIn(r.stdout))
-	assert.Contains(t, r.stderr, "These are 5 of the 7 sessions in the history. For more: --limit N")
+	assert.Contains(t, r.stderr, "These are 5 of 7 sessions. For more: --limit N")
 	page, err := os.ReadFile(html)
 	require.NoError(t, err)
 	assert.Contains(t, string(page), dearest)
@@ -135,6 +137,46 @@ func TestAPartlyKnownSessionSaysSoAndFailsVerify(t *testing.T) {
 	r := run(Verify())
 	assert.Equal(t, 1, r.code)
 	assert.Contains(t, r.stdout, "1 session only partly known")
+
+	whole := record(t, home, "0.177.4/service-nested-v2", time.Minute, "shop").Agent("root").ID
+	for args, want := range map[string]int{"": 1, "--project shop": 0, "--session " + whole: 0, "--since 2999-01-01": 2, "--session typo": 2} {
+		assert.Equal(t, want, run(Verify(), strings.Fields(args)...).code, args)
+	}
+}
+
+func TestSideThreadsAreNotCountedAsSessions(t *testing.T) {
+	home := useHome(t)
+	record(t, home, "0.177.4/service-memories-v2", time.Hour, "shop")
+	r := run(Command(), "--limit", "1")
+	assert.Contains(t, r.stdout, "Folded away: ")
+	assert.Empty(t, r.stderr)
+
+	record(t, home, "0.177.4/service-memories-v2", 2*time.Hour, "shop")
+	assert.Contains(t, run(Command(), "--limit", "1").stderr, "These are 1 of 2 sessions.")
+}
+
+func TestJSONAndVerifyTakeManySessionsOnceEachAndInOrder(t *testing.T) {
+	const sessions = 70
+	home, template := useHome(t), historytest.Reduced(capture.Load(t, "0.177.4/service-http-v2"))
+	var requests []capture.Request
+	var want []string
+	for n := range sessions {
+		rerun := historytest.Rerun(template, n, time.Now().Add(-time.Duration(n+1)*time.Hour), "shop")
+		requests, want = append(requests, rerun.Requests...), append(want, rerun.Truth.Agent("root").ID)
+	}
+	historytest.Record(t, home.History(), requests...)
+
+	var document struct{ Agents []view.Record }
+	require.NoError(t, json.Unmarshal([]byte(run(Command(), "--json").stdout), &document))
+	var roots []string
+	for _, agent := range document.Agents {
+		if agent.ParentID == nil {
+			roots = append(roots, agent.AgentID)
+		}
+	}
+	assert.Equal(t, want, roots)
+	assert.Contains(t, run(Verify()).stdout, fmt.Sprintf("OK: %d roots", sessions))
+	assert.JSONEq(t, `{"agents": []}`, run(Command(), "--json", "--project", "other").stdout)
 }
 
 func TestWhatTheFirstReleaseStoredIsImportedOnce(t *testing.T) {

@@ -7,10 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/moment"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
 // selection chooses sessions and their order. It comes after linking, so it never costs an edge.
@@ -22,17 +25,29 @@ type selection struct {
 	order   order
 }
 
-func (s selection) apply(tree *agenttree.Tree) error {
+// register adds the flags that choose sessions by when, where and which they are.
+func (s *selection) register(command *cobra.Command) {
+	set := command.Flags()
+	set.StringVar(&s.session, "session", "", "only the sessions with an agent whose `ID` starts or ends like this")
+	set.Var(&s.since, "since", "only the sessions active since a `time`: "+moment.Examples)
+	set.Var(&s.project, "project", "only the sessions in the project with this `name`, or in this folder")
+}
+
+func (s *selection) filter() history.Filter {
+	return history.Filter{ID: s.session, Project: string(s.project), Since: s.since.Time, Failed: s.failed}
+}
+
+// errNoSuchID is an error where other filters only match nothing, as an ID is likely mistyped.
+func (s *selection) errNoSuchID() error {
+	return fmt.Errorf("no session or agent has an ID that starts or ends with %q", s.session)
+}
+
+func (s *selection) apply(tree *agenttree.Tree) {
 	keep := func(wanted func(*agenttree.Session) bool) {
 		tree.Sessions = slices.DeleteFunc(tree.Sessions, func(session *agenttree.Session) bool { return !wanted(session) })
 	}
 	if s.session != "" {
-		keep(func(session *agenttree.Session) bool {
-			return s.matchesID(session.ID) || anyAgent(session.Tops, func(agent *agenttree.Agent) bool { return s.matchesID(agent.ID) })
-		})
-		if len(tree.Sessions) == 0 {
-			return fmt.Errorf("no session or agent has an ID that starts or ends with %q", s.session)
-		}
+		keep(s.hasID)
 	}
 	// A session without times, as from hook payloads, is not known to be older.
 	keep(func(session *agenttree.Session) bool {
@@ -52,10 +67,13 @@ func (s selection) apply(tree *agenttree.Tree) error {
 			s.order.sort(session.Tops)
 		}
 	}
-	return nil
 }
 
-func (s selection) matchesID(id string) bool {
+func (s *selection) hasID(session *agenttree.Session) bool {
+	return s.matchesID(session.ID) || anyAgent(session.Tops, func(agent *agenttree.Agent) bool { return s.matchesID(agent.ID) })
+}
+
+func (s *selection) matchesID(id string) bool {
 	return strings.HasPrefix(id, s.session) || strings.HasSuffix(id, s.session)
 }
 
@@ -84,11 +102,16 @@ func (o order) sort(agents []*agenttree.Agent) {
 	}
 }
 
+// weight is the same for all where the order is that of time.
 func (o order) weight(tokens event.Tokens, cost agenttree.Cost) float64 {
-	if o == byCost {
+	switch o {
+	case byCost:
 		return cost.USD
+	case byTokens:
+		return float64(tokens.Input + tokens.Output)
+	default:
+		return 0
 	}
-	return float64(tokens.Input + tokens.Output)
 }
 
 func (o *order) String() string { return string(*o) }

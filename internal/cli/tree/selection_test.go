@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/moment"
@@ -38,7 +37,7 @@ func TestSelection(t *testing.T) {
 		"by tokens":      {selection{order: byTokens}, []string{"old-2", "dear", "helper", "cheap", "new-1", "hooks-3"}},
 	} {
 		tree := threeSessions()
-		require.NoError(t, test.selection.apply(tree), name)
+		test.selection.apply(tree)
 		var ids []string
 		for _, session := range tree.Sessions {
 			for node := range view.Walk(view.Nodes(session)) {
@@ -47,8 +46,4 @@ func TestSelection(t *testing.T) {
 		}
 		assert.Equal(t, test.want, ids, name)
 	}
-}
-
-func TestUnknownSessionIsAnError(t *testing.T) {
-	assert.ErrorContains(t, selection{session: "typo"}.apply(threeSessions()), `"typo"`)
 }

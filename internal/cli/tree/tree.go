@@ -7,19 +7,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
-	"github.com/spawnlink/otelcol-codex/internal/cli/moment"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/history"
+	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
 type treeFlags struct {
 	shared
-	selection
 	sideThreads bool
 	watch       bool
 	html        string
@@ -29,7 +27,7 @@ type treeFlags struct {
 
 // Command returns the command that shows the agent tree.
 func Command() *cobra.Command {
-	flags := treeFlags{selection: selection{order: byTime}}
+	flags := treeFlags{shared: shared{selection: selection{order: byTime}}}
 	command := &cobra.Command{
 		Use:   "tree [FILE...]",
 		Short: "Show which agent spawned which, with outcomes, time, tokens and cost",
@@ -44,9 +42,6 @@ func Command() *cobra.Command {
 	set := command.Flags()
 	set.BoolVar(&flags.watch, "watch", false, "follow the running sessions, until q or Ctrl-C")
 	set.StringVar(&flags.html, "html", "", "also write a page with a timeline to `file`")
-	set.StringVar(&flags.session, "session", "", "show only the sessions with an agent whose `ID` starts or ends like this")
-	set.Var(&flags.since, "since", "show only the sessions active since a `time`: "+moment.Examples)
-	set.Var(&flags.project, "project", "show only the sessions in the project with this `name`, or in this folder")
 	set.UintVar(&flags.limit, limitFlag, 0, "show at most `N` sessions of the history, or with 0 all (default 5 for text with no filter)")
 	flags.prices.Register(command)
 	set.BoolVar(&flags.failed, "failed", false, "show only failed agents and refused spawns, with their ancestors")
@@ -71,8 +66,17 @@ func (f *treeFlags) run(command *cobra.Command, paths []string) error {
 		return err
 	}
 	if len(paths) == 0 {
-		return withHistory(command, func(store *history.Store, sessions int) error { return f.showHistory(command, store, sessions, prices) })
+		err = f.withHistory(command, func(store *history.Store, sessions int) error { return f.showHistory(command, store, sessions, prices) })
+	} else {
+		err = f.showFiles(command, paths, prices)
 	}
+	if err == nil && f.html != "" {
+		fmt.Fprintln(command.ErrOrStderr(), "Wrote", terminal.Printable(f.html))
+	}
+	return err
+}
+
+func (f *treeFlags) showFiles(command *cobra.Command, paths []string, prices price.Table) error {
 	if f.limit > 0 {
 		return errors.New("--limit is for the history, and not for a FILE")
 	}
@@ -82,26 +86,21 @@ func (f *treeFlags) run(command *cobra.Command, paths []string) error {
 	}
 	tree.Derive(prices, time.Now())
 	total := len(tree.Sessions)
-	if err = f.apply(tree); err != nil {
-		return err
-	}
+	f.apply(tree)
 	if len(tree.Sessions) == 0 {
 		fmt.Fprintf(command.ErrOrStderr(), "No session matches the filters, of %d in the input.\n", total)
 	}
-	return f.write(command, tree, tree, view.Options{})
-}
-
-// write puts one tree in the page, if there is one, and prints the other.
-func (f *treeFlags) write(command *cobra.Command, paged, printed *agenttree.Tree, options view.Options) error {
 	if f.html != "" {
-		if err := page.WriteFile(f.html, paged); err != nil {
+		if err := page.WriteFile(f.html, tree); err != nil {
 			return err
 		}
-		defer fmt.Fprintln(command.ErrOrStderr(), "Wrote", terminal.Printable(f.html))
 	}
-	options.Failed, options.SideThreads = f.failed, f.sideThreads || f.session != ""
 	if f.json {
-		return view.JSON(command.OutOrStdout(), printed, options)
+		return view.JSON(command.OutOrStdout(), tree, f.viewOptions())
 	}
-	return view.Text(command.OutOrStdout(), printed, options)
+	return view.Text(command.OutOrStdout(), tree, f.viewOptions())
+}
+
+func (f *treeFlags) viewOptions() view.Options {
+	return view.Options{Failed: f.failed, SideThreads: f.sideThreads || f.session != ""}
 }

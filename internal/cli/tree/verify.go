@@ -1,6 +1,8 @@
 package tree
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
@@ -25,11 +27,10 @@ only part of a session. Exits 2 if the input cannot be read or has no Codex agen
 
 ` + inputHelp,
 		RunE: func(command *cobra.Command, paths []string) error {
-			tree, err := flags.readAll(command, paths)
+			verdict, err := flags.verify(command, paths)
 			if err != nil {
 				return exit.Trouble(err)
 			}
-			verdict := view.Verify(tree)
 			write := verdict.Text
 			if flags.json {
 				write = verdict.JSON
@@ -44,13 +45,32 @@ only part of a session. Exits 2 if the input cannot be read or has no Codex agen
 	return command
 }
 
-func (s *shared) readAll(command *cobra.Command, paths []string) (tree *agenttree.Tree, err error) {
-	if len(paths) > 0 {
-		return s.readFiles(command, paths)
-	}
-	err = withHistory(command, func(store *history.Store, _ int) error {
-		tree, err = store.WholeTree(command.Context(), history.TreeOptions{Evidence: s.evidence})
-		return err
+func (s *shared) verify(command *cobra.Command, paths []string) (*view.Verdict, error) {
+	var verdict view.Verdict
+	err := s.eachTree(command, paths, func(tree *agenttree.Tree) error {
+		s.apply(tree)
+		verdict.Add(tree)
+		return nil
 	})
-	return tree, err
+	if err == nil && verdict.Empty() {
+		err = errors.New("no session matches the filters")
+	}
+	return &verdict, err
+}
+
+func (s *shared) eachTree(command *cobra.Command, paths []string, take func(*agenttree.Tree) error) error {
+	if len(paths) > 0 {
+		tree, err := s.readFiles(command, paths)
+		if err != nil {
+			return err
+		}
+		return take(tree)
+	}
+	return s.withHistory(command, func(store *history.Store, _ int) error {
+		keys, err := store.Keys(command.Context(), s.filter())
+		if err != nil {
+			return err
+		}
+		return store.EachTree(command.Context(), keys, history.TreeOptions{Evidence: s.evidence}, take)
+	})
 }

@@ -29,6 +29,6 @@ func (f *treeFlags) runWatch(command *cobra.Command, paths []string) error {
 		return err
 	}
 	defer store.Close() //nolint:errcheck // all that it wrote is committed
-	return watch.Run(command.Context(), store, history.Filter{ID: f.session, Project: string(f.project)},
+	return watch.Run(command.Context(), store, f.filter(),
 		history.TreeOptions{Evidence: f.evidence, Prices: prices}, command.InOrStdin(), command.OutOrStdout())
 }

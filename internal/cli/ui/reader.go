@@ -41,7 +41,7 @@ func (r reader) changes(ctx context.Context, after history.Revision) (page.Chang
 	if changes.Spend, err = r.spend(ctx, sessions); err != nil {
 		return changes, err
 	}
-	changes.Count, err = r.store.Count(ctx)
+	changes.Count, err = r.store.Count(ctx, history.Filter{})
 	return changes, err
 }
 

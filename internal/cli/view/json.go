@@ -191,28 +191,73 @@ func orNull[T comparable](value T) *T {
 
 // JSON writes {"agents": [...]}, session by session and each parent before its children.
 func JSON(w io.Writer, tree *agenttree.Tree, options Options) error {
-	records := []Record{}
+	writer := NewJSONWriter(w, options)
+	if err := writer.Write(tree); err != nil {
+		return err
+	}
+	return writer.Close()
+}
+
+// JSONWriter writes the document of JSON from any number of trees, and keeps none of them.
+type JSONWriter struct {
+	// out keeps the first error for Flush.
+	out     *bufio.Writer
+	options Options
+	started bool
+}
+
+// NewJSONWriter returns a writer that has written nothing yet.
+func NewJSONWriter(w io.Writer, options Options) *JSONWriter {
+	return &JSONWriter{out: bufio.NewWriter(w), options: options}
+}
+
+const agentsOpening = "{\n  \"agents\": ["
+
+// Write adds a tree's agents.
+func (j *JSONWriter) Write(tree *agenttree.Tree) error {
+	const margin = "    "
 	for _, session := range tree.Sessions {
 		for node := range Walk(Nodes(session)) {
-			if options.shows(node) {
-				records = append(records, NewRecord(session, node))
+			if !j.options.shows(node) {
+				continue
+			}
+			before := ","
+			if !j.started {
+				before, j.started = agentsOpening, true
+			}
+			fmt.Fprint(j.out, before, "\n", margin)
+			if err := encodeJSON(j.out, NewRecord(session, node), margin); err != nil {
+				return err
 			}
 		}
 	}
-	return writeJSON(w, struct {
-		Agents []Record `json:"agents"`
-	}{records})
+	return j.out.Flush()
 }
 
-// writeJSON also escapes the control characters beyond ASCII's, which JSON
-// allows in a string and a terminal would obey.
+// Close ends the document.
+func (j *JSONWriter) Close() error {
+	before := agentsOpening
+	if j.started {
+		before = "\n  "
+	}
+	fmt.Fprint(j.out, before, "]\n}\n")
+	return j.out.Flush()
+}
+
 func writeJSON[T any](w io.Writer, document T) error {
-	text, err := json.MarshalIndent(document, "", "  ")
-	if err != nil {
+	out := bufio.NewWriter(w)
+	if err := encodeJSON(out, document, ""); err != nil {
 		return err
 	}
-	out := bufio.NewWriter(w)
-	for _, r := range string(text) + "\n" {
+	fmt.Fprintln(out)
+	return out.Flush()
+}
+
+// encodeJSON also escapes the control characters beyond ASCII's, which JSON
+// allows in a string and a terminal would obey.
+func encodeJSON[T any](out *bufio.Writer, value T, margin string) error {
+	text, err := json.MarshalIndent(value, margin, "  ")
+	for _, r := range string(text) {
 		if r == '\n' || unicode.IsGraphic(r) {
 			_, _ = out.WriteRune(r) // Flush returns the error
 			continue
@@ -221,5 +266,5 @@ func writeJSON[T any](w io.Writer, document T) error {
 			fmt.Fprintf(out, `\u%04x`, unit)
 		}
 	}
-	return out.Flush()
+	return err
 }

@@ -22,7 +22,7 @@ const partialSession = "partial_session"
 
 const (
 	partialReason = "The history has only part of this session."
-	partialCure   = "None for the past. Keep the collector running whenever Codex is: `otelcol-codex setup` does that."
+	partialCure   = "None for the past, which `verify --since` leaves out. Keep the collector running whenever Codex is: `otelcol-codex setup` does that."
 )
 
 // Verdict says whether every spawned child has an exact edge.
@@ -42,20 +42,25 @@ type childlessSpawn struct {
 // Verify checks both ends of every edge: each agent must be a root, a thread
 // of Codex's own or the child of a proven call, and each spawn that succeeded
 // must have its child. Without the second, input that had lost a whole child would pass.
-func Verify(tree *agenttree.Tree) Verdict {
-	var v Verdict
+func Verify(tree *agenttree.Tree) *Verdict {
+	v := &Verdict{}
+	v.Add(tree)
+	return v
+}
+
+// Add verifies more sessions, and keeps only what has a problem.
+func (v *Verdict) Add(tree *agenttree.Tree) {
 	for _, session := range tree.Sessions {
 		if session.Partial {
 			v.partial = append(v.partial, session)
 		}
 		for node := range Walk(Nodes(session)) {
-			v.add(node.Agent)
+			v.addAgent(node.Agent)
 		}
 	}
-	return v
 }
 
-func (v *Verdict) add(agent *agenttree.Agent) {
+func (v *Verdict) addAgent(agent *agenttree.Agent) {
 	v.agents++
 	switch {
 	case agent.LacksEdge():
@@ -81,11 +86,14 @@ func (v *Verdict) add(agent *agenttree.Agent) {
 	}
 }
 
+// Empty tells whether no agent was verified.
+func (v *Verdict) Empty() bool { return v.agents == 0 }
+
 // OK tells whether nothing is missing.
-func (v Verdict) OK() bool { return len(v.unlinked)+len(v.childless)+len(v.partial) == 0 }
+func (v *Verdict) OK() bool { return len(v.unlinked)+len(v.childless)+len(v.partial) == 0 }
 
 // Text names each problem with its cure, and ends with one line of totals.
-func (v Verdict) Text(w io.Writer) error {
+func (v *Verdict) Text(w io.Writer) error {
 	p := newPrinter(w, Options{})
 	p.gaps(v.unlinked)
 	if len(v.childless) > 0 {
@@ -140,7 +148,7 @@ type problem struct {
 }
 
 // JSON writes the same as Text, for programs.
-func (v Verdict) JSON(w io.Writer) error {
+func (v *Verdict) JSON(w io.Writer) error {
 	problems := []problem{}
 	for _, agent := range v.unlinked {
 		reason, cure := Explain(agent.Gap)

@@ -74,7 +74,7 @@ func Generate(tb testing.TB, path string, options Options) {
 	}
 	require.NoError(tb, recorder.Close(tb.Context()))
 	store := history.New(path, func(message string) { tb.Error(message) })
-	_, err = store.Count(tb.Context()) // which indexes the rest
+	_, err = store.Count(tb.Context(), history.Filter{}) // which indexes the rest
 	require.NoError(tb, err)
 	require.NoError(tb, store.Close())
 	Record(tb, path) // whose upkeep gives back the inbox's room
