@@ -44,6 +44,12 @@ func isDamage(err error) bool {
 	return primary == sqlite3.SQLITE_CORRUPT || primary == sqlite3.SQLITE_NOTADB || errors.Is(err, errDamaged)
 }
 
+// lacksRoomToShare reports that SQLite could not make the file through which processes share a database.
+func lacksRoomToShare(err error) bool {
+	code := resultCode(err)
+	return code == sqlite3.SQLITE_IOERR_SHMOPEN || code == sqlite3.SQLITE_IOERR_SHMSIZE
+}
+
 // companions are the endings of the files that SQLite keeps beside a database.
 var companions = []string{"-wal", "-shm"}
 

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // Store is the history at one path, and is safe for concurrent use. It makes
@@ -54,6 +53,12 @@ func (s *Store) release() error {
 // it runs it again on a new one.
 func (s *Store) use(ctx context.Context, work func(*database) error) error {
 	d, err := s.current(ctx)
+	if lacksRoomToShare(err) {
+		if err := s.useAlone(ctx, work); err != nil {
+			return fmt.Errorf("%s, on a full disk: %w", s.path, err)
+		}
+		return nil
+	}
 	if err == nil {
 		err = work(d)
 	}
@@ -62,13 +67,23 @@ func (s *Store) use(ctx context.Context, work func(*database) error) error {
 			err = work(d)
 		}
 	}
-	if resultCode(err) == sqlite3.SQLITE_IOERR_SHMSIZE {
-		err = fmt.Errorf("there is no room on the disk to open it: %w", err)
-	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.path, err)
 	}
 	return nil
+}
+
+// useAlone locks other processes out for the time of the work, which needs no room on the disk.
+func (s *Store) useAlone(ctx context.Context, work func(*database) error) error {
+	d, err := connect(s.path, "locking_mode(exclusive)")
+	if err != nil {
+		return err
+	}
+	defer d.pool.Close() //nolint:errcheck // all that it wrote is committed
+	if err := d.prepare(ctx); err != nil {
+		return err
+	}
+	return work(d)
 }
 
 func (s *Store) read(ctx context.Context, work func(*transaction)) error {

@@ -1,10 +1,17 @@
 package durability
 
 import (
+	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+
+	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
 func TestHistoryWaitsOutAFullDisk(t *testing.T) {
@@ -17,4 +24,18 @@ func TestHistoryWaitsOutAFullDisk(t *testing.T) {
 	l.await("the disk is used again", func() bool { return strings.Contains(l.Output(), "The history is being written again") })
 	l.Kill()
 	l.requireWhole(runs...)
+}
+
+func TestHistoryIsReadOnAFullDiskWithNoCollector(t *testing.T) {
+	l := newLaptop(t)
+	run := l.newRun()
+	historytest.Record(t, l.home.History(), run.Requests...)
+	for _, blocks := range []string{"0", "8"} {
+		command := exec.CommandContext(t.Context(), "sh", "-c", `ulimit -f "$1" && exec "$0" tree`, collectortest.Binary(t), blocks)
+		command.Env = append(os.Environ(), l.env()...)
+		output, err := command.CombinedOutput()
+		require.NoError(t, err, string(output))
+		assert.Contains(t, string(output), run.Truth.Agent("root").ID)
+	}
+	l.requireWhole(run)
 }
