@@ -173,6 +173,25 @@ func TestImportGoesOnInAFileThatGrows(t *testing.T) {
 	assert.EqualValues(t, 1, number(t, openSQL(t, f.path), `SELECT count(DISTINCT records) FROM bundle`), "no line was read twice")
 }
 
+func TestImportTriesAgainAFileThatItCouldNotRead(t *testing.T) {
+	store, warnings := openWarning(t, filepath.Join(t.TempDir(), "history.db"))
+	dir, folder := t.TempDir(), t.TempDir()
+	path, line := filepath.Join(dir, "otlp.jsonl"), logsLine(t, reruns(t, streamed)(noon, "shop"))
+	// Unlike a mode, a link to a folder also stops a test that runs as root.
+	if err := os.Symlink(folder, path); err != nil {
+		t.Skip(err)
+	}
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "for a size above 0"), nil, 0o600))
+	for range 2 {
+		assert.Equal(t, history.Imported{Files: 1, Unreadable: 1}, importFrom(t, store, dir))
+	}
+	assert.Len(t, *warnings, 2)
+
+	require.NoError(t, errors.Join(os.Remove(path), os.WriteFile(path, []byte(line), 0o600)))
+	assert.Equal(t, history.Imported{Files: 1}, importFrom(t, store, dir))
+	assert.Len(t, keys(t, store, history.Filter{}), 1)
+}
+
 func TestImportReadsANewFileOfAnOldName(t *testing.T) {
 	f, dir, rerun := newFixture(t), t.TempDir(), reruns(t, streamed)
 	repeated, current := logsLine(t, rerun(noon, "shop"))+"\n", filepath.Join(dir, "otlp.jsonl")

@@ -29,6 +29,8 @@ type Imported struct {
 	Files int
 	// BrokenLines counts the lines that were not whole. The whole records in them are imported.
 	BrokenLines int
+	// Unreadable counts the files that could not be read to their end.
+	Unreadable int
 }
 
 // Import adds the OTLP/JSON lines that a file exporter wrote in a folder, as
@@ -115,6 +117,7 @@ func (im *importer) unfinished(ctx context.Context, dir string) (files []importF
 }
 
 func (im *importer) skip(path string, err error) {
+	im.Unreadable++
 	im.store.warn(fmt.Sprintf("%s is not imported whole: %v", path, err))
 }
 
@@ -186,7 +189,12 @@ func (im *importer) read(ctx context.Context, file importFile, progress func(int
 	if readErr != nil {
 		im.skip(file.path, readErr)
 	}
-	commit(file.size)
+	// What the system refused may be readable next time. What is damaged will not be.
+	if _, refused := errors.AsType[*fs.PathError](readErr); refused {
+		commit(0)
+	} else {
+		commit(file.size)
+	}
 	return storeErr
 }
 

@@ -85,10 +85,16 @@ func (h Home) importLinked(ctx context.Context, store *history.Store, stderr io.
 	case err != nil:
 		return fmt.Errorf("importing %s, which will go on at the next start: %w", folder, err)
 	case imported.Files == 0:
+		return nil
+	case imported.Unreadable > 0:
+		fmt.Fprintf(stderr, "Keep %s: only a part of it is imported.\n", folder)
 	case imported.BrokenLines > 0:
 		fmt.Fprintf(stderr, "Imported %s, and left it as it was. Lines that were cut off or unreadable: %d. Their whole records are imported.\n", folder, imported.BrokenLines)
 	default:
 		fmt.Fprintf(stderr, "Imported %s, and left it as it was.\n", folder)
+	}
+	if exists(h.agentTraces()) {
+		fmt.Fprintf(stderr, "%s is not imported. It can reach further back, so keep it if you want those spans for a backend.\n", terminal.Printable(h.agentTraces()))
 	}
 	return nil
 }

@@ -33,6 +33,9 @@ func (h Home) History() string { return h.file("history.db") }
 // Linked is the folder in which the first release kept its records.
 func (h Home) Linked() string { return h.file("linked") }
 
+// agentTraces is the folder in which the first release kept its agent spans, which no command reads.
+func (h Home) agentTraces() string { return h.file("agent-traces") }
+
 func (h Home) state() string { return h.file("state") }
 
 func (h Home) file(name string) string { return filepath.Join(string(h), name) }

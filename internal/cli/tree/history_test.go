@@ -182,7 +182,9 @@ func TestJSONAndVerifyTakeManySessionsOnceEachAndInOrder(t *testing.T) {
 func TestWhatTheFirstReleaseStoredIsImportedOnce(t *testing.T) {
 	home := useHome(t)
 	require.NoError(t, os.CopyFS(home.Linked(), os.DirFS(filepath.Join(collectortest.Root(), "testdata", "linked"))))
+	require.NoError(t, os.Mkdir(filepath.Join(string(home), "agent-traces"), 0o700))
 	r := run(Verify())
+	assert.Contains(t, r.stderr, "agent-traces is not imported")
 	assert.Zero(t, r.code, r.stdout)
 	assert.Regexp(t, `^Importing .*: 0 of 1 MB\n(Importing .*\n)*Imported .*cut off or unreadable: 1\.`, r.stderr)
 	got := agents(t)
