@@ -105,9 +105,9 @@ func (t *transaction) addSession(bundle bundleID, revision Revision, session *ag
 }
 
 func (t *transaction) addAgent(session int64, agent *agenttree.Agent) {
-	id := t.exec(`INSERT INTO agent VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	id := t.exec(`INSERT INTO agent VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		session, agent.ID, agent.ParentID, agent.SpawnCallID, agent.Name, role(agent), agent.Model,
-		agent.Outcome, string(agent.Cause.Type), toMicros(agent.Start), toMicros(agent.End))
+		agent.Outcome, string(agent.Cause.Type), toMicros(agent.Start), toMicros(agent.End), agent.UsageUnknown)
 	for _, step := range agent.Steps {
 		if step.Kind == agenttree.StepModel && step.UsageKnown {
 			t.exec(`INSERT INTO model_call VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,

@@ -93,9 +93,12 @@ CREATE TABLE agent (
   outcome    TEXT    NOT NULL,
   cause      TEXT    NOT NULL,
   started    INTEGER NOT NULL,
-  ended      INTEGER NOT NULL
+  ended      INTEGER NOT NULL,
+  -- Set if a model answered it, and no record has any usage.
+  uncounted  INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX agent_session ON agent (session);
+CREATE INDEX agent_uncounted ON agent (ended) WHERE uncounted;
 
 CREATE TABLE model_call (
   id          INTEGER PRIMARY KEY,

@@ -94,6 +94,8 @@ type Usage struct {
 	Unpriced []string
 	// Partial counts the sessions in that time of which some records are missing.
 	Partial int
+	// Uncounted counts the agents in that time whose usage is unknown, and so in no figure.
+	Uncounted int
 }
 
 // UsageRow is the calls that agree in every dimension.
@@ -125,6 +127,9 @@ func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table)
 	unpriced := map[string]bool{}
 	err = s.query(ctx, func(t *transaction) {
 		usage = Usage{By: query.By, Partial: int(t.number(`SELECT count(*) FROM session WHERE partial AND ended >= ?1 AND started < ?2`+inProject, args...))}
+		usage.Uncounted = int(t.number(`
+			SELECT count(*) FROM agent CROSS JOIN session ON session.id = session
+			WHERE uncounted AND agent.ended >= ?1 AND agent.started < ?2`+inProject, args...))
 		places := map[string]int{}
 		for scan := range t.rows(statement, args...) {
 			scan(columns...)

@@ -10,11 +10,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
 func useHome(t *testing.T) local.Home {
@@ -44,6 +46,7 @@ type row struct {
 	Output     int64    `json:"output_tokens"`
 	USD        *float64 `json:"cost_usd"`
 	Unpriced   int      `json:"unpriced_calls"`
+	Uncounted  int      `json:"uncounted_agents"`
 }
 
 func report(t *testing.T, args ...string) (rows []row, total row) {
@@ -124,6 +127,26 @@ func TestAPriceAddedLaterAppliesToThePast(t *testing.T) {
 	assert.Zero(t, total.Unpriced)
 	assert.Equal(t, unpriced.Model, rows[0].Model, "the dearest is first")
 	assert.InDelta(t, unpriced.Input+unpriced.Output, *rows[0].USD, 1e-6)
+}
+
+func TestAProviderThatReportsNoUsageIsNotTakenForFree(t *testing.T) {
+	silent := historytest.Reduced(capture.Load(t, "0.177.4/service-http-v2"))
+	isUsage := func(key string, _ pcommon.Value) bool { return strings.Contains(key, "token") }
+	for record := range collectortest.LogRecords(silent.Requests[0].Logs) {
+		record.Attributes().RemoveIf(isUsage)
+	}
+	for span := range collectortest.Spans(silent.Requests[1].Traces) {
+		span.Attributes().RemoveIf(isUsage)
+	}
+	historytest.Record(t, useHome(t).History(), silent.Requests...)
+
+	text, err := run()
+	require.NoError(t, err)
+	assert.Contains(t, text, "whose usage is unknown")
+	_, total := report(t)
+	assert.Equal(t, len(silent.Truth.Agents), total.Uncounted)
+	_, later := report(t, "--since", "2999-01-01")
+	assert.Zero(t, later.Uncounted)
 }
 
 func TestBySessionAndRole(t *testing.T) {

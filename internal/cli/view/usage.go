@@ -29,6 +29,7 @@ func (p *printer) usage(usage history.Usage, bars bool) {
 	p.paragraph()
 	if len(usage.Rows) == 0 {
 		p.note(stylePlain, "The history has no model call that matches.")
+		p.missingUsage(usage)
 		return
 	}
 	lines := alignColumns(usageCells(usage), len(usage.By))
@@ -41,11 +42,19 @@ func (p *printer) usage(usage history.Usage, bars bool) {
 		fmt.Fprintln(p.out, lines[i+1])
 	}
 	fmt.Fprintln(p.out, p.paint(styleBold, lines[len(lines)-1]))
+	p.missingUsage(usage)
+	p.aboutPrices(usage.Unpriced)
+}
+
+func (p *printer) missingUsage(usage history.Usage) {
 	if usage.Partial > 0 {
 		p.paragraph()
 		p.note(styleYellow, "Some calls are missing: the history has only part of "+counted(usage.Partial, "session")+".")
 	}
-	p.aboutPrices(usage.Unpriced)
+	if usage.Uncounted > 0 {
+		p.paragraph()
+		p.note(styleYellow, "Not counted: "+counted(usage.Uncounted, "agent")+" whose usage is unknown, as when a provider reports none.")
+	}
 }
 
 // usageCells gives the heading, the rows and the total.

@@ -52,12 +52,13 @@ func UsageJSON(w io.Writer, usage history.Usage) error {
 	}
 	type total struct {
 		usageFigures
-		Partial int `json:"partial_sessions"`
+		Partial   int `json:"partial_sessions"`
+		Uncounted int `json:"uncounted_agents"`
 	}
 	return writeJSON(w, struct {
 		Rows  []usageRecord `json:"rows"`
 		Total total         `json:"total"`
-	}{rows, total{newUsageFigures(usage.Total), usage.Partial}})
+	}{rows, total{newUsageFigures(usage.Total), usage.Partial, usage.Uncounted}})
 }
 
 // UsageCSV writes the rows of UsageJSON, and no total, so that a column can be summed.
