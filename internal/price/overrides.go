@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"go.opentelemetry.io/collector/confmap"
+	"go.yaml.in/yaml/v3"
 )
 
 // Overrides is a user's prices by model name: the `prices` of a config, or the
@@ -82,16 +83,12 @@ func Load(path string) (Table, error) {
 
 // parse decodes as the Collector does, so that a file means the same in a config.
 func parse(text []byte) (Table, error) {
-	document, err := confmap.NewRetrievedFromYAML(text)
-	if err != nil {
-		return Table{}, err
-	}
-	conf, err := document.AsConf()
-	if err != nil {
+	var document map[string]any
+	if err := yaml.Unmarshal(text, &document); err != nil {
 		return Table{}, err
 	}
 	var overrides Overrides
-	if err := conf.Unmarshal(&overrides); err != nil {
+	if err := confmap.NewFromStringMap(document).Unmarshal(&overrides); err != nil {
 		return Table{}, err
 	}
 	return New(overrides)

@@ -114,7 +114,7 @@ func TestAWrongEntryNamesItsKey(t *testing.T) {
 		"m: {same_as: nothing}":                        `m::same_as: the built-in list has no model "nothing"`,
 		"m: {same_as: gpt-5.5, input: 1}":              "m::same_as: cannot stand beside rates",
 		"m: {same_as: gpt-5.5}\nM: {same_as: gpt-5.5}": "m: is given twice",
-		"m: {input: 1":                                 "line 1",
+		"m: {input: 1":                                 "prices.yaml: yaml: line 1",
 	} {
 		_, err := load(t, text)
 		require.ErrorContains(t, err, want, text)
