@@ -30,6 +30,7 @@ test:
 	$(if $(RACE),CGO_ENABLED=1) $(GO_TEST) $(RACE) -timeout 30m ./...
 
 lint:
+	go vet -tags e2e,deploy,browser,mlflow ./...
 	$(TOOL) golangci-lint run
 
 generate:
