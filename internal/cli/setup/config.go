@@ -45,7 +45,7 @@ func (c codexConfig) addedPort() port {
 	return portOf(loopbackURL.FindString(strings.Join(c.added, " ")))
 }
 
-// pointAt plans to add the exporters that are not set. It fails if one is set to go elsewhere.
+// pointAt plans to add the exporters that are not set. It fails if one would go elsewhere.
 func (c codexConfig) pointAt(collector port) ([]change, error) {
 	exporters, err := launch.ReadExporters(launch.SystemConfig)
 	if err := errors.Join(err, exporters.Merge(c.path, c.own)); err != nil {
@@ -53,12 +53,17 @@ func (c codexConfig) pointAt(collector port) ([]change, error) {
 	}
 	var missing []launch.Signal
 	for _, signal := range launch.Signals() {
-		if exporter, set := exporters[signal]; !set {
-			missing = append(missing, signal)
-		} else if !collector.receives(signal, exporter) {
+		exporter, set := exporters[signal]
+		if !set {
+			missing, exporter = append(missing, signal), launch.Exporter{Endpoint: signal.Endpoint(collector.url())}
+		}
+		if !collector.receives(signal, exporter) {
 			return nil, fmt.Errorf("%s already sets otel.%s, which sends %s %s. Codex has only one such exporter, and setup never replaces it.\n"+
 				"Remove that setting and run setup again, or record single runs with `otelcol-codex wrap`",
 				terminal.Printable(exporter.File), signal.Key(), signal, describeDestination(exporter))
+		}
+		if exporter.Proxy() != "" {
+			return nil, fmt.Errorf("with these variables Codex's %s would go %s, and run setup again", signal, describeProxy(exporter))
 		}
 	}
 	edited, lines, err := launch.AddExporters(c.own, collector.url(), missing)

@@ -107,6 +107,10 @@ func TestSetupStatusAndUndo(t *testing.T) {
 	collectortest.Client{URL: u.port.url()}.Send(t, capture.Load(t, "0.177.4/nested-v2").Requests...)
 	assert.Regexp(t, `Last heard +\d{4}-.*s ago`, u.run(0, "status"))
 
+	u.env = append(u.env, "HTTP_PROXY=http://127.0.0.1:1")
+	assert.Contains(t, u.run(1, "status"), "go to the proxy in HTTP_PROXY")
+	u.env = append(u.env, "NO_PROXY=127.0.0.1")
+
 	assert.NotContains(t, u.run(0, "setup"), configFile, "a second run keeps the port")
 	assert.Equal(t, edited, u.read(configFile))
 	u.port = freePorts(t)
@@ -151,6 +155,7 @@ func TestSetupThatCannotBeDoneChangesNothing(t *testing.T) {
 		"written inline":                                 func(u *user) { u.write(configFile, "otel = {}") },
 		"is not valid TOML":                              func(u *user) { u.write(configFile, "[otel") },
 		"this system has neither":                        func(u *user) { u.env = append(u.env, "PATH=") },
+		"the proxy in http_proxy":                        func(u *user) { u.env = append(u.env, "http_proxy=http://127.0.0.1:1") },
 		"did not take the service":                       func(u *user) { u.write("no-bus", "") },
 		"Choose another": func(u *user) {
 			other, err := new(net.ListenConfig).Listen(u.t.Context(), "tcp", u.port.address())

@@ -58,8 +58,10 @@ func showStatus(ctx context.Context, home local.Home, out, stderr io.Writer) err
 	for _, signal := range launch.Signals() {
 		exporter, set := exporters[signal]
 		arrives := set && portOf(runningURL) != 0 && portOf(runningURL).receives(signal, exporter)
-		works = works && arrives
+		works = works && arrives && exporter.Proxy() == ""
 		switch label := "Codex's " + string(signal); {
+		case arrives && exporter.Proxy() != "":
+			row(label, "go "+describeProxy(exporter))
 		case arrives:
 			row(label, "go to the collector")
 		case set:
@@ -95,6 +97,11 @@ func describeDestination(exporter launch.Exporter) string {
 		return "to an endpoint that is not a URL"
 	}
 	return terminal.Printable("to " + endpoint.Scheme + "://" + endpoint.Host + endpoint.Path)
+}
+
+// describeProxy says where an exporter with a proxy sends, and how to mend that.
+func describeProxy(exporter launch.Exporter) string {
+	return "to the proxy in " + exporter.Proxy() + ", content and all. Add 127.0.0.1 and localhost to NO_PROXY in your shell's profile"
 }
 
 // lastHeard creates no history where there is none.

@@ -1,7 +1,6 @@
 package wrap
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -35,11 +34,7 @@ func environment(frontend launch.Frontend, receiver launch.Receiver) ([]string, 
 		}
 	}
 
-	// Codex sends even loopback requests to HTTP_PROXY, content and all.
-	for _, names := range [][2]string{{"NO_PROXY", "no_proxy"}, {"no_proxy", "NO_PROXY"}} {
-		hosts := cmp.Or(os.Getenv(names[0]), os.Getenv(names[1]))
-		env = append(env, names[0]+"="+exemptLoopback(hosts))
-	}
+	env = append(env, launch.ProxyExemption()...)
 
 	attributes := os.Getenv(otelenv.ResourceVariable)
 	for _, attribute := range otelenv.RunScope() {
@@ -47,19 +42,10 @@ func environment(frontend launch.Frontend, receiver launch.Receiver) ([]string, 
 		if strings.Contains(attribute.Value, ",") {
 			return nil, fmt.Errorf("the value for %s has a comma, which Codex cannot carry in %s", attribute.Key, otelenv.ResourceVariable)
 		}
-		attributes = appendToList(attributes, attribute.Key+"="+attribute.Value)
+		attributes = strings.TrimPrefix(attributes+","+attribute.Key+"="+attribute.Value, ",")
 	}
 	if attributes != "" {
 		env = append(env, otelenv.ResourceVariable+"="+attributes)
 	}
 	return env, nil
 }
-
-func exemptLoopback(hosts string) string {
-	if hosts == "*" {
-		return hosts
-	}
-	return appendToList(hosts, loopback)
-}
-
-func appendToList(list, entry string) string { return strings.TrimPrefix(list+","+entry, ",") }

@@ -39,6 +39,10 @@ func TestEnvironment(t *testing.T) {
 			user: map[string]string{"NO_PROXY": "", "no_proxy": "corp.example"},
 			want: map[string]string{"NO_PROXY": "corp.example,127.0.0.1", "no_proxy": "corp.example,127.0.0.1"},
 		},
+		"a wildcard is not enough for Codex, and must stay alone for curl": {
+			user: map[string]string{"NO_PROXY": "*", "no_proxy": ""},
+			want: map[string]string{"NO_PROXY": "*,127.0.0.1", "no_proxy": "*"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for variable, value := range test.user {
