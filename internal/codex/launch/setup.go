@@ -24,8 +24,8 @@ const (
 var (
 	headerLine = regexp.MustCompile(`^\s*\[\s*["']?otel["']?\s*\]`)
 	dottedLine = regexp.MustCompile(`^\s*["']?otel["']?\s*\.`)
-	// addedLine does not match a line that the user has since changed.
-	addedLine = regexp.MustCompile(`^(otel\.)?(trace_)?exporter = \{ otlp-http = \{ endpoint = "http://127\.0\.0\.1:\d+/v1/\w+", protocol = "binary" \} \}` + mark + `\s*$`)
+	// addedLine matches a line without its spaces, which a formatter may have changed, and no line that says anything else.
+	addedLine = regexp.MustCompile(`^(otel\.)?(trace_)?exporter=\{otlp-http=\{endpoint="http://127\.0\.0\.1:\d+/v1/\w+",protocol="binary"\}\}` + withoutSpaces(mark) + `$`)
 )
 
 // ErrNoPlace reports a config to which the exporters cannot be added without changing a line.
@@ -122,13 +122,13 @@ func RemoveExporters(text string) (edited string, removed []string) {
 	c := splitConfig(text)
 	var kept []string
 	for _, line := range c.lines {
-		if addedLine.MatchString(line) {
+		if addedLine.MatchString(withoutSpaces(line)) {
 			removed = append(removed, strings.TrimSpace(line))
 		} else {
 			kept = append(kept, line)
 		}
 	}
-	header := slices.IndexFunc(kept, func(line string) bool { return strings.TrimSpace(line) == otelHeader+mark })
+	header := slices.IndexFunc(kept, func(line string) bool { return withoutSpaces(line) == withoutSpaces(otelHeader+mark) })
 	if header < 0 || startsWithSetting(kept[header+1:]) {
 		return c.join(kept), removed
 	}
@@ -138,6 +138,8 @@ func RemoveExporters(text string) (edited string, removed []string) {
 	}
 	return c.join(slices.Delete(kept, first, header+1)), slices.Insert(removed, 0, otelHeader+mark)
 }
+
+func withoutSpaces(line string) string { return strings.Join(strings.Fields(line), "") }
 
 // startsWithSetting tells whether a setting comes before any table's header.
 func startsWithSetting(lines []string) bool {

@@ -65,6 +65,13 @@ func TestUndoKeepsWhatTheUserHasDoneSince(t *testing.T) {
 	assert.Len(t, removed, 1)
 }
 
+func TestUndoKnowsItsLinesAfterAFormatter(t *testing.T) {
+	added, _, err := AddExporters("[tui]\n", baseURL, Signals())
+	require.NoError(t, err)
+	undone, _ := RemoveExporters(strings.NewReplacer(" #", "     #", "\nexporter =", "\n  exporter       =", "{ ", "{").Replace(added))
+	assert.Equal(t, "[tui]\n", undone)
+}
+
 func TestEachExporterComesFromTheLastFileToSetIt(t *testing.T) {
 	system, user := filepath.Join(t.TempDir(), "a.toml"), filepath.Join(t.TempDir(), "b.toml")
 	require.NoError(t, os.WriteFile(system, []byte(ConfigLines(baseURL)), 0o600))
