@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
 )
@@ -105,6 +106,20 @@ func (c codexConfig) restoration() []change {
 		}
 		return os.Remove(c.path + backupSuffix)
 	}}}
+}
+
+// leftPointingAt tells of exporters to the running collector that the user wrote, and that undoing therefore leaves.
+func (c codexConfig) leftPointingAt(home local.Home) string {
+	runningURL, _ := home.Running()
+	exporters := launch.Exporters{}
+	_ = exporters.Merge(c.path, c.own) // Codex cannot read such a config either.
+	for signal, exporter := range exporters {
+		if collector := portOf(runningURL); collector != 0 && collector.receives(signal, exporter) {
+			return "Your own lines under [otel] in " + terminal.Printable(c.path) + " still point at the collector. " +
+				"Remove them, or Codex sends its tools' output to the next program that takes the port."
+		}
+	}
+	return ""
 }
 
 // write replaces the file in one step, and keeps its mode and any link to it.

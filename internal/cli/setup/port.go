@@ -28,6 +28,15 @@ func (p port) url() string { return "http://" + p.address() }
 
 func (p port) grpc() port { return p - 1 }
 
+// flags make the built-in collector listen there.
+func (p port) flags() []string {
+	if p == defaultPort {
+		return nil
+	}
+	const set = "--set=receivers.otlp.protocols."
+	return []string{set + "http.endpoint=" + p.address(), set + "grpc.endpoint=" + p.grpc().address()}
+}
+
 // portOf returns 0 unless the URL is on this machine's loopback.
 func portOf(endpoint string) port {
 	parsed, err := url.Parse(endpoint)

@@ -58,11 +58,7 @@ func newUserService(home local.Home, collector port) (userService, error) {
 	if err := errors.Join(programErr, folderErr, userErr); err != nil {
 		return userService{}, err
 	}
-	s := userService{command: []string{program}, home: local.Home(folder)}
-	if collector != defaultPort {
-		const set = "--set=receivers.otlp.protocols."
-		s.command = append(s.command, set+"http.endpoint="+collector.address(), set+"grpc.endpoint="+collector.grpc().address())
-	}
+	s := userService{command: append([]string{program}, collector.flags()...), home: local.Home(folder)}
 
 	var system string
 	if _, err := exec.LookPath("systemctl"); err == nil && runtime.GOOS == "linux" {

@@ -80,12 +80,12 @@ func (o options) run(ctx context.Context, home local.Home, out io.Writer) error 
 	if o.undo {
 		plan = o.planUndo
 	}
-	changes, err := plan(ctx, home)
+	changes, note, err := plan(ctx, home)
 	if err != nil {
 		return fmt.Errorf("%w\nNothing was changed", err)
 	}
 	if len(changes) == 0 {
-		fmt.Fprintln(out, "There is nothing to change.")
+		fmt.Fprintln(out, strings.TrimSpace("There is nothing to change. "+note))
 		return nil
 	}
 	for _, c := range changes {
@@ -108,6 +108,9 @@ func (o options) run(ctx context.Context, home local.Home, out io.Writer) error 
 		return fmt.Errorf("the service is installed, but the collector has not started. Its log: %s", logHint(home))
 	}
 	fmt.Fprintf(out, "Done. If the Codex TUI has run before, restart its background server:\n\n  %s\n", launch.RestartServerCommand)
+	if note != "" {
+		fmt.Fprintln(out, "\n"+note)
+	}
 	if !o.undo {
 		fmt.Fprintln(out, "\nThen use Codex as usual, and check with `otelcol-codex status`.")
 	}
@@ -115,42 +118,50 @@ func (o options) run(ctx context.Context, home local.Home, out io.Writer) error 
 }
 
 // planSetup puts the service first, so that Codex's config stays as it is if that fails.
-func (o options) planSetup(ctx context.Context, home local.Home) (changes []change, err error) {
+// A plan's note is what is left for the user to do.
+func (o options) planSetup(ctx context.Context, home local.Home) (changes []change, note string, err error) {
 	config, err := readCodexConfig()
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	port, err := choosePort(ctx, home, o.port, config)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	edit, err := config.pointAt(port)
-	if err != nil || o.noService {
-		return edit, err
+	if err != nil {
+		return nil, "", err
+	}
+	if o.noService {
+		if _, running := home.Running(); !running {
+			note = "No collector is running. Start it with:\n\n  " + strings.Join(append([]string{serviceName}, port.flags()...), " ")
+		}
+		return edit, note, nil
 	}
 	service, err := newUserService(home, port)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	return append([]change{service.installation()}, edit...), nil
+	return append([]change{service.installation()}, edit...), "", nil
 }
 
 // planUndo puts Codex's config first, so that Codex is never left sending to a free port.
-func (o options) planUndo(_ context.Context, home local.Home) ([]change, error) {
+func (o options) planUndo(_ context.Context, home local.Home) (changes []change, note string, err error) {
 	config, err := readCodexConfig()
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	changes := config.restoration()
+	changes = config.restoration()
 	service, err := newUserService(home, defaultPort)
 	switch {
 	case o.noService || errors.Is(err, errNoServiceManager):
 	case err != nil:
-		return nil, err
+		return nil, "", err
 	case service.installed():
 		changes = append(changes, service.removal())
+		note = config.leftPointingAt(home)
 	}
-	return changes, nil
+	return changes, note, nil
 }
 
 func (o options) confirmed(out io.Writer) bool {

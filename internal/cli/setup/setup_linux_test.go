@@ -131,7 +131,7 @@ func TestSetupStatusAndUndo(t *testing.T) {
 func TestAConfigThatSetupCreatedGoesAgain(t *testing.T) {
 	u := newUser(t)
 	require.NoError(t, os.Remove(u.path(".codex")))
-	u.setup(0, "--no-service")
+	assert.Contains(t, u.setup(0, "--no-service"), "otelcol-codex --set=receivers.otlp.protocols.http.endpoint="+u.port.address())
 	assert.Contains(t, u.read(configFile), u.port.url())
 	assert.NoFileExists(t, u.path(unitFile))
 	assert.Contains(t, u.run(0, "setup", "--no-service"), "nothing to change")
@@ -144,7 +144,8 @@ func TestLinesThatTheUserPastedAreKept(t *testing.T) {
 	pasted := launch.ConfigLines(fmt.Sprint("http://localhost:", u.port))
 	u.write(configFile, pasted)
 	assert.Contains(t, u.setup(0, "--no-service"), "nothing to change")
-	u.run(0, "setup", "--undo")
+	u.setup(0)
+	assert.Contains(t, u.run(0, "setup", "--undo"), "still point at the collector")
 	assert.Equal(t, pasted, u.read(configFile))
 }
 
