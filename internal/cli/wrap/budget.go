@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,7 +20,7 @@ import (
 
 const (
 	budgetPoll = 100 * time.Millisecond
-	// blindCalls is how many model calls may end with no usage before the first that has any.
+	// blindCalls is how many calls of a model may end with no usage before the first that has any.
 	blindCalls = 3
 )
 
@@ -70,38 +73,58 @@ func (b budget) watch(ctx context.Context) error {
 }
 
 func (b budget) check(ctx context.Context) (reason, err error) {
-	usage, err := b.run.Usage(ctx, history.UsageQuery{By: []history.Dimension{history.ByModel}}, b.prices)
+	tree, err := b.run.WholeTree(ctx, history.TreeOptions{Prices: b.prices})
 	if err != nil {
 		return nil, err
 	}
-	if spent := usage.Total.Cost.USD; spent >= float64(b.limit) {
+	if spent := tree.Spent().USD; spent >= float64(b.limit) {
 		return fmt.Errorf("it had cost %s, and --max-cost is %s", view.FormatUSD(spent), b.limit.String()), nil
 	}
-	for _, row := range usage.Rows {
-		if row.Cost.Unpriced > 0 {
-			return fmt.Errorf("the model %q has no price, so --max-cost cannot count it. Give it one with --prices FILE, "+
-				"in US dollars a million tokens, as in %q: {input: 1.25, cached_input: 0.125, output: 10}", row.Key[0], row.Key[0]), nil
-		}
-	}
-	if usage.Total.Cost.Calls() > 0 {
-		return nil, nil
-	}
-	tree, err := b.run.WholeTree(ctx, history.TreeOptions{})
-	if err == nil && answeredCalls(tree) >= blindCalls {
-		return errors.New("its model provider reports no usage, so --max-cost cannot count it"), nil
-	}
-	return nil, err
+	return uncountable(tree), nil
 }
 
-func answeredCalls(tree *agenttree.Tree) (calls int) {
-	for _, session := range tree.Sessions {
-		for agent := range session.Agents() {
-			for _, step := range agent.Steps {
-				if step.Kind == agenttree.StepModel && step.Cause.Type == "" {
-					calls++
+// uncountable tells of the first model whose calls have no price, or no usage.
+// Each is judged by itself, as a child may have another provider than its parent.
+func uncountable(tree *agenttree.Tree) error {
+	answers, hasUsage := map[string]int{}, map[string]bool{}
+	for agent, call := range modelCalls(tree) {
+		if call.Cost.Unpriced > 0 {
+			return fmt.Errorf("the model %s has no price, so --max-cost cannot count it. "+
+				"Give it one with --prices FILE, in US dollars a million tokens, as in %s", call.ModelAndTier(), examplePrice(call))
+		}
+		hasUsage[call.Name] = hasUsage[call.Name] || call.UsageKnown
+		// A failed call looks like one without usage until its log comes, so the agent must have had an answer.
+		if agent.UsageUnknown && call.Cause.Type == "" {
+			answers[call.Name]++
+		}
+	}
+	for _, model := range slices.Sorted(maps.Keys(answers)) {
+		if answers[model] >= blindCalls && !hasUsage[model] {
+			return fmt.Errorf("the provider of the model %q reports no usage, so --max-cost cannot count it", model)
+		}
+	}
+	return nil
+}
+
+// examplePrice is a line for --prices that would give the call a price.
+func examplePrice(call *agenttree.Step) string {
+	const rates = "input: 1.25, cached_input: 0.125, output: 10"
+	if call.Tier == "" {
+		return fmt.Sprintf("%q: {%s}", call.Name, rates)
+	}
+	return fmt.Sprintf("%q: {%s, tiers: {%q: {%s}}}", call.Name, rates, call.Tier, rates)
+}
+
+func modelCalls(tree *agenttree.Tree) iter.Seq2[*agenttree.Agent, *agenttree.Step] {
+	return func(yield func(*agenttree.Agent, *agenttree.Step) bool) {
+		for _, session := range tree.Sessions {
+			for agent := range session.Agents() {
+				for i := range agent.Steps {
+					if step := &agent.Steps[i]; step.Kind == agenttree.StepModel && !yield(agent, step) {
+						return
+					}
 				}
 			}
 		}
 	}
-	return calls
 }

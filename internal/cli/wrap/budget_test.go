@@ -65,17 +65,19 @@ func TestTheBudgetCountsEveryAgent(t *testing.T) {
 	require.ErrorContains(t, reasonToStop(t, run.Requests, total-1e-4, price.Table{}), "it had cost")
 }
 
-// edited returns a capture with one value in every attribute whose key has the word.
-func edited(t *testing.T, word, value string) []capture.Request {
+// edited returns a capture in which each attribute whose key has one of the words has that word's value.
+func edited(t *testing.T, name string, values map[string]string) []capture.Request {
 	t.Helper()
 	edit := func(attributes pcommon.Map) {
 		for key, old := range attributes.All() {
-			if strings.Contains(key, word) {
-				old.SetStr(value)
+			for word, value := range values {
+				if strings.Contains(key, word) {
+					old.SetStr(value)
+				}
 			}
 		}
 	}
-	requests := capture.Load(t, replayed).Requests
+	requests := capture.Load(t, name).Requests
 	for _, request := range requests {
 		for log := range collectortest.LogRecords(request.Logs) {
 			edit(log.Attributes())
@@ -87,22 +89,36 @@ func edited(t *testing.T, word, value string) []capture.Request {
 	return requests
 }
 
-func TestAModelWithNoPriceStopsTheRunAndTheAdviceMendsIt(t *testing.T) {
+func TestACallWithNoPriceStopsTheRunAndTheAdviceMendsIt(t *testing.T) {
 	t.Parallel()
-	requests := edited(t, "model", "local:7b")
-	reason := reasonToStop(t, requests, 100, price.Table{})
-	require.ErrorContains(t, reason, `"local:7b" has no price`)
+	for lacking, requests := range map[string][]capture.Request{
+		"local:7b":    edited(t, replayed, map[string]string{"model": "local:7b"}),
+		"(rare tier)": edited(t, "0.177.4/service-nested-v2", map[string]string{"model": "gpt-5.5", "service_tier": "rare"}),
+	} {
+		reason := reasonToStop(t, requests, 100, price.Table{})
+		require.ErrorContains(t, reason, lacking+" has no price")
 
-	_, advice, _ := strings.Cut(fmt.Sprint(reason), "as in ")
-	path := filepath.Join(t.TempDir(), "prices.yaml")
-	require.NoError(t, os.WriteFile(path, []byte(advice), 0o600))
-	prices, err := price.Load(path)
-	require.NoError(t, err)
-	assert.NoError(t, reasonToStop(t, requests, 100, prices))
+		_, advice, _ := strings.Cut(fmt.Sprint(reason), "as in ")
+		path := filepath.Join(t.TempDir(), "prices.yaml")
+		require.NoError(t, os.WriteFile(path, []byte(advice), 0o600))
+		prices, err := price.Load(path)
+		require.NoError(t, err)
+		assert.NoError(t, reasonToStop(t, requests, 100, prices))
+	}
 }
 
 func TestAProviderThatReportsNoUsageStopsTheRun(t *testing.T) {
 	t.Parallel()
-	requests := edited(t, "token", "0")
-	assert.ErrorContains(t, reasonToStop(t, requests, 100, price.Table{}), "no usage")
+	silent := edited(t, replayed, map[string]string{"model": "local:7b", "token": "0"})
+	require.ErrorContains(t, reasonToStop(t, silent, 100, price.Table{}), "no usage")
+	another := capture.Load(t, "0.177.4/service-nested-v2").Requests
+	assert.ErrorContains(t, reasonToStop(t, append(another, silent...), 100, price.Table{}), "no usage", "beside a model that has usage")
+}
+
+func TestRecordsThatAreStillToComeStopNoRun(t *testing.T) {
+	t.Parallel()
+	requests := capture.Load(t, "0.177.4/service-errors-v2").Requests
+	for arrived := range requests {
+		require.NoError(t, reasonToStop(t, requests[:arrived], 100, price.Table{}), arrived)
+	}
 }
