@@ -81,6 +81,10 @@ func redactResource(resource pcommon.Resource) {
 		kept++
 		return kept > maxResourceAttributes
 	})
+	// A new resource has no entity references, which hold free text and have no stable API.
+	bare := pcommon.NewResource()
+	resource.Attributes().MoveTo(bare.Attributes())
+	bare.MoveTo(resource)
 }
 
 func isScalar(v pcommon.Value) bool {

@@ -119,3 +119,11 @@ func TestAResourceKeepsTheUsersOwnAttributesUpToALimit(t *testing.T) {
 	}
 	assert.Len(t, resource(), 128)
 }
+
+func TestAResourceLosesItsEntityReferences(t *testing.T) {
+	logs, err := new(plog.JSONUnmarshaler).UnmarshalLogs([]byte(`{"resourceLogs": [{
+		"resource": {"entityRefs": [{"schemaUrl": "secret", "type": "secret"}]}, "scopeLogs": [{"logRecords": [{}]}]}]}`))
+	require.NoError(t, err)
+	require.Contains(t, text(t, capture.OfLogs(logs)), "secret")
+	assert.NotContains(t, text(t, redact(t, Config{}, capture.OfLogs(logs))...), "secret")
+}
