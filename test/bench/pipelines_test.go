@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	rounds  = flag.Int("rounds", 5, "how often each row is run")
+	rounds  = flag.Int("rounds", 3, "how often each row is run")
 	profile = flag.Bool("profile", false, "write each row's CPU and heap profile to .build/bench; this adds to its cost")
 )
 
