@@ -79,6 +79,12 @@ func TestAFullQueueDisturbsNoOtherBackend(t *testing.T) {
 				Configs: append(threeBackendsOver(shipped("collector/pipeline.yaml")), roomForOne), Env: all.env(),
 			})
 			collector.Send(t, run.Requests...)
+			eventually(t, func(c *assert.CollectT) { assert.NotZero(c, troubled.Refused()) })
+
+			// The queue's one place is now taken, so a second session overflows it.
+			second := collectortest.Fresh(run, 1)
+			collector.Send(t, second.Requests...)
+			run.Requests, run.Truth.Agents = append(run.Requests, second.Requests...), append(run.Truth.Agents, second.Truth.Agents...)
 			eventually(t, func(c *assert.CollectT) {
 				assert.Regexp(c, `otelcol_exporter_enqueue_failed_\w+\{exporter="otlp_http/`+name, collector.OwnMetrics())
 				healthy.requireExact(c, run)
