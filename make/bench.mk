@@ -1,4 +1,4 @@
-.PHONY: bench bench-collector bench-pipelines bench-answer bench-go
+.PHONY: bench bench-collector bench-pipelines bench-answer bench-open-work bench-go
 
 # For example: make bench-pipelines BENCH_FLAGS='-rows spawn_link -rounds 1 -profile'
 BENCH_FLAGS ?=
@@ -8,6 +8,7 @@ BENCH := go test -C test/bench -run '^$$' -benchtime 1x -timeout 0
 bench:
 	$(MAKE) bench-pipelines
 	$(MAKE) bench-answer
+	$(MAKE) bench-open-work
 	$(MAKE) bench-go
 
 bench-collector:
@@ -20,5 +21,9 @@ bench-pipelines: bench-collector
 bench-answer:
 	$(BENCH) -bench Answer $(BENCH_FLAGS)
 
+# Needs Linux, for /proc.
+bench-open-work:
+	$(BENCH) -bench OpenWork $(BENCH_FLAGS)
+
 bench-go:
-	go test -p 1 -run '^$$' -bench . -benchmem ./processor/...
+	go test -p 1 -run '^$$' -bench . -benchmem ./processor/... ./internal/agentspan ./internal/plumbing/journal
