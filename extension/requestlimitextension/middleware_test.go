@@ -3,6 +3,7 @@ package requestlimitextension
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -70,7 +71,7 @@ func serve(t *testing.T, maxItems int64) *server {
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		assert.NoError(t, s.grpc.Close())
-		assert.NoError(t, receiver.Shutdown(t.Context()))
+		assert.NoError(t, receiver.Shutdown(context.WithoutCancel(t.Context())))
 	})
 	return s
 }
