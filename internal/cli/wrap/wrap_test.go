@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -39,6 +40,12 @@ const (
 
 func TestMain(m *testing.M) {
 	if os.Getenv(replayVariable) == "" {
+		// Under nohup, or in the background, wrap would inherit these signals as ignored. A caught one is not inherited.
+		for _, sent := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+			if signal.Ignored(sent) {
+				signal.Notify(make(chan os.Signal, 1), sent)
+			}
+		}
 		os.Exit(m.Run())
 	}
 	client := collectortest.Client{URL: regexp.MustCompile(`http://[\d.:]+`).FindString(strings.Join(os.Args, " "))}
@@ -255,9 +262,9 @@ func TestEachSignalReachesCodexOnce(t *testing.T) {
 	s := newSession(t, replay+reportSignals)
 	readLine := s.start()
 	require.Equal(t, "ready", readLine())
-	for name, signal := range map[string]syscall.Signal{"HUP": syscall.SIGHUP, "INT": syscall.SIGINT, "TERM": syscall.SIGTERM} {
+	for name, sent := range map[string]syscall.Signal{"HUP": syscall.SIGHUP, "INT": syscall.SIGINT, "TERM": syscall.SIGTERM} {
 		for _, target := range []int{s.Process.Pid, -s.Process.Pid} {
-			require.NoError(t, syscall.Kill(target, signal))
+			require.NoError(t, syscall.Kill(target, sent))
 			require.Equal(t, name, readLine())
 			// A second copy would show in place of this signal, or of the next.
 			require.NoError(t, s.Process.Signal(syscall.SIGUSR1))
@@ -271,13 +278,13 @@ func TestEachSignalReachesCodexOnce(t *testing.T) {
 
 func TestDiesOfCodexsSignalAfterTheTree(t *testing.T) {
 	t.Parallel()
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGHUP} {
+	for _, sent := range []syscall.Signal{syscall.SIGINT, syscall.SIGHUP} {
 		s := newSession(t, replay+"echo ready; exec cat")
 		readLine := s.start()
 		readLine()
-		require.NoError(t, syscall.Kill(-s.Process.Pid, signal))
+		require.NoError(t, syscall.Kill(-s.Process.Pid, sent))
 		require.Error(t, s.Wait())
-		assert.Equal(t, signal, s.ProcessState.Sys().(syscall.WaitStatus).Signal())
+		assert.Equal(t, sent, s.ProcessState.Sys().(syscall.WaitStatus).Signal())
 		s.assertWholeTree()
 		assert.Empty(t, s.leftBehind())
 	}
