@@ -9,6 +9,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"go.opentelemetry.io/collector/confmap"
@@ -72,26 +73,43 @@ func (p provider) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc)
 // Pipeline is a private run of the built-in config.
 type Pipeline struct {
 	// URL is the base of its OTLP/HTTP endpoint.
-	URL       string
-	collector *otelcol.Collector
-	done      chan error
+	URL string
+	// GRPCAddress is the host and port of its OTLP/gRPC endpoint.
+	GRPCAddress string
+	collector   *otelcol.Collector
+	done        chan error
 }
 
-// Start runs the built-in config in this process, under home and on a free
-// loopback port. It logs only errors and handles no signal. Each overlay is
+// Start runs the built-in config in this process, under home and on free
+// loopback ports. It logs only errors and handles no signal. Each overlay is
 // YAML that is merged over the config.
 func (d Distribution) Start(ctx context.Context, home Home, overlays ...string) (*Pipeline, error) {
 	if err := home.Prepare(); err != nil {
 		return nil, err
 	}
+	// A free port is not reserved, so it can be taken before the receiver listens on it.
+	const maxTries = 5
+	for tried := 1; ; tried++ {
+		pipeline, err := d.startOnFreePorts(ctx, home, overlays)
+		if tried == maxTries || !errors.Is(err, syscall.EADDRINUSE) {
+			return pipeline, err
+		}
+	}
+}
+
+func (d Distribution) startOnFreePorts(ctx context.Context, home Home, overlays []string) (*Pipeline, error) {
 	address, err := FreeAddress(ctx)
+	if err != nil {
+		return nil, err
+	}
+	grpcAddress, err := FreeAddress(ctx)
 	if err != nil {
 		return nil, err
 	}
 	settings := d.SettingsAt(func() (Home, error) { return home, nil })
 	settings.DisableGracefulShutdown = true
 	settings.SkipSettingGRPCLogger = true
-	uris := []string{ConfigURI, "yaml:" + fmt.Sprintf(privateOverlay, address)}
+	uris := []string{ConfigURI, "yaml:" + fmt.Sprintf(privateOverlay, address, grpcAddress)}
 	for _, overlay := range overlays {
 		uris = append(uris, "yaml:"+overlay)
 	}
@@ -100,7 +118,7 @@ func (d Distribution) Start(ctx context.Context, home Home, overlays ...string) 
 	if err != nil {
 		return nil, err
 	}
-	p := &Pipeline{URL: "http://" + address, collector: collector, done: make(chan error, 1)}
+	p := &Pipeline{URL: "http://" + address, GRPCAddress: grpcAddress, collector: collector, done: make(chan error, 1)}
 	go func() { p.done <- collector.Run(context.WithoutCancel(ctx)) }()
 	for collector.GetState() != otelcol.StateRunning {
 		select {
@@ -115,7 +133,10 @@ func (d Distribution) Start(ctx context.Context, home Home, overlays ...string) 
 // privateOverlay leaves storage out, so that shutdown closes open turns.
 const privateOverlay = `
 receivers:
-  otlp/private: {protocols: {http: {endpoint: %q, max_request_body_size: 268435456}}}
+  otlp/private:
+    protocols:
+      http: {endpoint: %q, max_request_body_size: 268435456}
+      grpc: {endpoint: %q, max_recv_msg_size_mib: 256}
 processors:
   spawn_link: {storage: null}
 connectors:

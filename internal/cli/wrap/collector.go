@@ -19,10 +19,8 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
-// runOverlay adds gRPC, and keeps all of the run however long it is.
+// runOverlay keeps all of the run however long it is.
 const runOverlay = `
-receivers:
-  otlp/private: {protocols: {grpc: {endpoint: %q, max_recv_msg_size_mib: 256}}}
 processors:
   history: {max_size_mib: 1000000}
 `
@@ -79,11 +77,8 @@ func startCollector(ctx context.Context, distribution local.Distribution, record
 }
 
 func (c *collector) start(ctx context.Context, distribution local.Distribution, recordIn local.Home) error {
-	grpcAddress, err := local.FreeAddress(ctx)
-	if err != nil {
-		return err
-	}
-	overlays := []string{fmt.Sprintf(runOverlay, grpcAddress)}
+	var err error
+	overlays := []string{runOverlay}
 	if recordIn != "" {
 		overlays = append(overlays, fmt.Sprintf(recordOverlay, literal(recordIn.History())))
 	}
@@ -111,7 +106,7 @@ func (c *collector) start(ctx context.Context, distribution local.Distribution, 
 	if c.receiver.HTTP, err = c.relay.front(strings.TrimPrefix(c.pipeline.URL, "http://")); err != nil {
 		return err
 	}
-	c.receiver.GRPC, err = c.relay.front(grpcAddress)
+	c.receiver.GRPC, err = c.relay.front(c.pipeline.GRPCAddress)
 	return err
 }
 
