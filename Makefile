@@ -13,7 +13,7 @@ GO_TEST := go test -vet=off
 SNAPSHOT := mkdir -p .build && export GIT_INDEX_FILE=.build/index && git add -A && git write-tree
 
 .DEFAULT_GOAL := build
-.PHONY: build demo run test lint generate check-generated
+.PHONY: build demo run test lint vet-other-systems generate check-generated
 
 include $(wildcard make/*.mk)
 
@@ -32,6 +32,11 @@ test:
 lint:
 	go vet -tags e2e,deploy,browser,mlflow ./...
 	$(TOOL) golangci-lint run
+
+# Neither system's code can be run on Linux, so this is its only check there.
+vet-other-systems:
+	GOOS=darwin go vet ./...
+	GOOS=windows go vet ./...
 
 generate:
 	go generate ./...

@@ -46,3 +46,22 @@ jobs:
         run: .ci/install-deploy-tools
 
       - run: make ${{ matrix.target }}
+
+  other-systems:
+    name: ${{ matrix.system }}
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [macos-latest, windows-latest]
+    steps:
+      - uses: actions/checkout@v5
+        with: {persist-credentials: false}
+      - uses: actions/setup-go@v6
+        with:
+          go-version: "1.26"
+          cache-dependency-path: "**/go.sum"
+      - run: go vet ./...
+      - run: go run ./cmd/otelcol-codex demo
+      - run: go test ./internal/price ./internal/codex/... ./internal/cli/prices ./internal/cli/terminal

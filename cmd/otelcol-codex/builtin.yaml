@@ -28,8 +28,6 @@ connectors:
   # The files of deploy/collector read this and agent_trace.
   forward/linked:
   agent_trace:
-    # prices.yaml in the private folder, if there is one.
-    prices: ${builtin:prices}
     storage: file_storage
 
 exporters:

@@ -21,6 +21,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
 	"github.com/spawnlink/otelcol-codex/internal/cli/hook"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/cli/prices"
 	"github.com/spawnlink/otelcol-codex/internal/cli/setup"
 	"github.com/spawnlink/otelcol-codex/internal/cli/tree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/ui"
@@ -49,7 +50,7 @@ func newCommand() *cobra.Command {
 	root.AddCommand(demo.Command(distribution))
 	root.AddCommand(tree.Command(), tree.Verify(), usage.Command(), ui.Command())
 	root.AddCommand(wrap.Command(distribution), hook.Command())
-	root.AddCommand(setup.Command(), setup.Status())
+	root.AddCommand(setup.Command(), setup.Status(), prices.Command())
 	return root
 }
 

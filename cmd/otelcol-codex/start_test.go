@@ -2,6 +2,7 @@ package main
 
 import (
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
@@ -30,15 +31,16 @@ func failToStart(t *testing.T, home local.Home, args []string) string {
 	return string(output)
 }
 
-// startPlain returns the URL in the lines to paste.
+// startPlain returns the URL for HTTP that it prints.
 func startPlain(t *testing.T, home local.Home, http string) (*collectortest.Process, string) {
 	t.Helper()
 	grpc := collectortest.FreeAddress(t)
 	collector := collectortest.StartServer(t, collectortest.Server{
 		Path: collectortest.Binary(t), Args: listenAt(http, grpc), Env: []string{local.HomeVariable + "=" + string(home)}, Address: grpc,
 	})
-	require.Eventually(t, func() bool { return strings.Contains(collector.Output(), "/v1/traces") }, collectortest.Patience, collectortest.Poll)
-	return collector, regexp.MustCompile(`"(http://\S+)/v1/logs"`).FindStringSubmatch(collector.Output())[1]
+	require.Eventually(t, func() bool { return strings.Contains(collector.Output(), "trace_exporter") }, collectortest.Patience, collectortest.Poll)
+	assert.Contains(t, collector.Output(), `otlp-grpc = { endpoint = "http://`+grpc)
+	return collector, regexp.MustCompile(`HTTP is at (\S+),`).FindStringSubmatch(collector.Output())[1]
 }
 
 func TestTheLinesToPasteNameThePortInUse(t *testing.T) {
@@ -74,4 +76,38 @@ func TestATakenPortSaysWhatToDo(t *testing.T) {
 		assert.Contains(t, output, "another program is listening on "+taken)
 		assert.Contains(t, output, "--set receivers.otlp.protocols."+protocol+".endpoint=")
 	}
+}
+
+func TestAWebPageCannotWriteToTheHistory(t *testing.T) {
+	t.Parallel()
+	_, url := startPlain(t, local.Home(t.TempDir()), collectortest.FreeAddress(t))
+	for _, test := range []struct {
+		host, origin string
+		want         int
+	}{
+		{"localhost:4318", "", http.StatusOK},
+		{"[::1]:4318", "http://localhost:3000", http.StatusOK},
+		{"rebound.example:4318", "", http.StatusForbidden},
+		{"localhost.rebound.example", "", http.StatusForbidden},
+		{"127.0.0.1:4318", "https://site.example", http.StatusForbidden},
+		{"127.0.0.1:4318", "null", http.StatusForbidden},
+	} {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url+"/v1/logs", strings.NewReader("{}"))
+		require.NoError(t, err)
+		request.Host, request.Header = test.host, http.Header{"Content-Type": {"application/json"}, "Origin": {test.origin}}
+		response, err := http.DefaultClient.Do(request)
+		require.NoError(t, err)
+		require.NoError(t, response.Body.Close())
+		assert.Equal(t, test.want, response.StatusCode, test)
+	}
+}
+
+func TestALogThatHasGrownIsEmptiedAtEachStart(t *testing.T) {
+	t.Parallel()
+	home := local.Home(t.TempDir())
+	require.NoError(t, os.WriteFile(home.Log(), make([]byte, 2<<20), 0o600))
+	failToStart(t, home, listenAt("no address", "127.0.0.1:0"))
+	kept, err := os.ReadFile(home.Log())
+	require.NoError(t, err)
+	assert.Empty(t, kept)
 }

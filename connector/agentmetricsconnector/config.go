@@ -11,6 +11,8 @@ type Config struct {
 	Temporality Temporality `mapstructure:"temporality"`
 	// Prices overrides the built-in list, by model name.
 	Prices price.Overrides `mapstructure:"prices"`
+	// PriceFiles add to the built-in list too, and are read again when they change.
+	PriceFiles price.Files `mapstructure:"price_files"`
 
 	_ struct{} // prevents unkeyed literals
 }

@@ -6,9 +6,9 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/connector"
 	"go.opentelemetry.io/collector/consumer"
+	"go.uber.org/zap"
 
 	"github.com/spawnlink/otelcol-codex/connector/agentmetricsconnector/internal/metadata"
-	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
 // NewFactory returns the factory of the agent_metrics connector.
@@ -22,7 +22,7 @@ func createDefaultConfig() component.Config { return &Config{Temporality: Delta}
 
 func createLogsToMetrics(_ context.Context, set connector.Settings, cfg component.Config, next consumer.Metrics) (connector.Logs, error) {
 	config := cfg.(*Config)
-	prices, err := price.New(config.Prices)
+	prices, err := config.PriceFiles.Follow(config.Prices, func(err error) { set.Logger.Warn("Cannot read new prices", zap.Error(err)) })
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ var (
 // usageConnector counts the model calls in Codex's logs.
 type usageConnector struct {
 	*aggregator[usage]
-	prices price.Table
+	prices *price.Follower
 }
 
 func (c *usageConnector) ConsumeLogs(ctx context.Context, logs plog.Logs) error {
@@ -56,10 +56,7 @@ func timeOf(record plog.LogRecord) time.Time {
 func (c *usageConnector) usageOf(call event.Usage, at time.Time) usage {
 	tokens := call.Tokens
 	u := usage{input: tokens.Input, cached: tokens.Cached, cacheWrite: tokens.CacheWrite, output: tokens.Output, reasoning: tokens.Reasoning}
-	u.usd, u.priced = c.prices.Cost(price.Call{
-		Model: call.Model.Name, Tier: call.Model.Tier, At: at,
-		Input: tokens.Input, Cached: tokens.Cached, CacheWrite: tokens.CacheWrite, Output: tokens.Output,
-	})
+	u.usd, u.priced = c.prices.Table().Cost(tokens.Call(call.Model, at))
 	if !u.priced {
 		u.unpriced = 1
 	}

@@ -39,6 +39,8 @@ type Config struct {
 	InteractiveTimeout time.Duration `mapstructure:"interactive_timeout"`
 	// Prices overrides the built-in list prices, by model name.
 	Prices price.Overrides `mapstructure:"prices"`
+	// PriceFiles add to the built-in prices too, and are read again when they change.
+	PriceFiles price.Files `mapstructure:"price_files"`
 	// CaptureContent adds prompts, answers, tool arguments and tool results.
 	CaptureContent bool `mapstructure:"capture_content"`
 	// MaxContentChars is the length at which each of those is cut.

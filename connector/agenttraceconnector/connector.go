@@ -32,7 +32,7 @@ type traceConnector struct {
 	id       component.ID
 	config   *Config
 	options  agentspan.Options
-	prices   price.Table
+	prices   *price.Follower
 	maxBytes int64
 	logger   *zap.Logger
 	health   *health.Status
@@ -57,7 +57,7 @@ func newConnector(set connector.Settings, config *Config, status *health.Status,
 	if err != nil {
 		return nil, err
 	}
-	prices, err := price.New(config.Prices)
+	prices, err := config.PriceFiles.Follow(config.Prices, func(err error) { set.Logger.Warn("Cannot read new prices", zap.Error(err)) })
 	if err != nil {
 		return nil, err
 	}

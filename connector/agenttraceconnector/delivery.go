@@ -38,7 +38,7 @@ func (c *traceConnector) pack(edit *journal.Edit, who lineage.Tenant, spans []ag
 		for size := 0; count < len(spans) && size < maxDeliveryBytes; count++ {
 			size += spanBytes + len(spans[count].Resource) + len(spans[count].Content.Input) + len(spans[count].Content.Output)
 		}
-		if payload, err := new(ptrace.ProtoMarshaler).MarshalTraces(toTraces(spans[:count], c.prices)); err != nil {
+		if payload, err := new(ptrace.ProtoMarshaler).MarshalTraces(toTraces(spans[:count], c.prices.Table())); err != nil {
 			c.countLoss(count, err)
 		} else {
 			c.lastDelivery++

@@ -139,11 +139,7 @@ func writeChat(to ptrace.Span, from *agentspan.Span, prices price.Table) {
 	putInt(to, semconv.GenAIUsageCacheCreationInputTokensKey, tokens.CacheWrite)
 	putInt(to, semconv.GenAIUsageOutputTokensKey, tokens.Output)
 	putInt(to, semconv.GenAIUsageReasoningOutputTokensKey, tokens.Reasoning)
-	call := price.Call{
-		Model: from.Model.Name, Tier: from.Model.Tier, At: to.EndTimestamp().AsTime(),
-		Input: tokens.Input, Cached: tokens.Cached, CacheWrite: tokens.CacheWrite, Output: tokens.Output,
-	}
-	if usd, priced := prices.Cost(call); priced {
+	if usd, priced := prices.Cost(tokens.Call(from.Model, to.EndTimestamp().AsTime())); priced {
 		to.Attributes().PutDouble("codex.cost_usd", usd)
 	}
 }

@@ -126,7 +126,7 @@ func (t *turn) ending() ending {
 		// Codex's kind of error is given only where it says more than the request does.
 		return ending{event.Failed, event.Cause{Type: cmp.Or(p.cause.Type, last.cause.Type, event.OtherError), HTTPStatus: last.cause.HTTPStatus}, over, untilSettled}
 	case p.outcome != "":
-		return ending{outcome: p.outcome, at: over, patience: conclusiveIf(p.ended != 0)}
+		return ending{outcome: p.outcome, cause: p.cause, at: over, patience: conclusiveIf(p.ended != 0)}
 	case p.ended != 0:
 		return t.endingOfSpan(last)
 	case done != 0 && (last.End <= done || next != 0 || over != 0):

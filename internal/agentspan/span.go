@@ -63,6 +63,11 @@ type Span struct {
 	TimedOut *bool
 }
 
+// Unmetered reports whether the span is paid work for which Codex gave no usage. A call that failed is taken to be free.
+func (s *Span) Unmetered() bool {
+	return s.Cause.Type == "" && (s.Tool.IsBilled() || (s.Operation == Chat && !s.Tokens.Known()))
+}
+
 // Sender is a call that gave another agent a task.
 type Sender struct {
 	Agent lineage.AgentID

@@ -64,7 +64,7 @@ func toStep(span *agentspan.Span, agentSide event.Side) Step {
 	step := Step{
 		Name: span.Model.Name, TurnID: string(span.Turn), Start: toTime(span.Start), End: toTime(span.End),
 		Cause:  span.Cause,
-		Tokens: span.Tokens, UsageKnown: span.Tokens.Known(),
+		Tokens: span.Tokens, UsageKnown: span.Tokens.Known(), Unmetered: span.Unmetered(),
 	}
 	switch span.Operation {
 	case agentspan.InvokeAgent:

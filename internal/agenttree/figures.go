@@ -136,10 +136,11 @@ func (d deriver) addModelCalls(a *Agent) {
 		switch {
 		case step.Kind == StepWait:
 			lastWait = step
-		case step.Kind != StepModel:
 		case step.Background:
 			a.Background, a.BackgroundCost = a.Background.Plus(step.Tokens), a.BackgroundCost.Plus(step.Cost)
-		case step.UsageKnown:
+		case step.Unmetered:
+			a.OwnCost, turns[step.TurnID] = a.OwnCost.Plus(step.Cost), turns[step.TurnID].Plus(step.Cost)
+		case step.Kind == StepModel && step.UsageKnown:
 			a.Own, a.OwnCost = a.Own.Plus(step.Tokens), a.OwnCost.Plus(step.Cost)
 			a.Model, a.Tier, a.Effort = cmp.Or(step.Name, a.Model), step.Tier, step.Effort
 			turns[step.TurnID] = turns[step.TurnID].Plus(step.Cost)

@@ -43,8 +43,9 @@ func assertFigures(t *testing.T, truth capture.Truth, want capture.Agent, got *A
 	}, got.Own, want.Label)
 	assert.False(t, got.UsageUnknown, want.Label)
 	assert.Equal(t, len(want.Calls), got.OwnCost.Calls(), want.Label)
-	if want.CostUSD != nil {
-		assert.InDelta(t, *want.CostUSD, got.OwnCost.USD, 1e-7, want.Label)
+	assert.Len(t, want.Abandoned, got.OwnCost.Unmetered, want.Label)
+	if usd, priced := want.Cost(); priced {
+		assert.InDelta(t, usd, got.OwnCost.USD, 1e-7, want.Label)
 	} else {
 		assert.Zero(t, got.OwnCost.Priced, want.Label)
 	}

@@ -117,7 +117,9 @@ type Step struct {
 	// Tokens is a model call's usage or a turn's total, if UsageKnown.
 	Tokens     event.Tokens
 	UsageKnown bool
-	// Cost is a model call's, or the sum for a turn's. Derive sets it.
+	// Unmetered marks a model call or a paid tool for which Codex gave no usage.
+	Unmetered bool
+	// Cost is a call's, or the sum for a turn's. Derive sets it.
 	Cost Cost
 
 	// Outcome is set on turns.

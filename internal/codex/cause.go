@@ -29,6 +29,7 @@ var errorKinds = map[string]event.ErrorType{
 	"misalignment_policy_violation":     event.PolicyRefused,
 	"invalid_prompt":                    event.PolicyRefused,
 	"inference_hook_denied":             event.PolicyRefused,
+	"too_many_denials":                  event.Denied,
 	"unauthorized":                      event.Unauthorized,
 	"bad_request":                       event.BadRequest,
 	"model_not_found":                   event.BadRequest,

@@ -6,7 +6,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
@@ -147,4 +149,22 @@ func TestAnOpaqueTaskIsNoText(t *testing.T) {
 	for text, want := range map[string]bool{"[plaintext]": true, "gAAAAABp" + strings.Repeat("x-_9", 20) + "==": true, "gAAAA is a prefix": false} {
 		assert.Equal(t, want, isOpaqueTask(text), text)
 	}
+}
+
+// Codex interrupts a turn whose reviewer has refused too often.
+func TestTooManyDenialsIsADenial(t *testing.T) {
+	traces := ptrace.NewTraces()
+	span := traces.ResourceSpans().AppendEmpty().ScopeSpans().AppendEmpty().Spans().AppendEmpty()
+	span.SetTraceID(pcommon.TraceID{1})
+	span.SetSpanID(pcommon.SpanID{1})
+	span.Attributes().PutStr("target", "codex_core::tasks")
+	require.NoError(t, span.Events().AppendEmpty().Attributes().FromRaw(map[string]any{
+		"event.name": "codex.multi_agent.turn.lifecycle", "conversation.id": "a", "child_thread_id": "a", "turn_id": "t",
+		"status": "interrupted", "error_kind": "too_many_denials",
+	}))
+	var events Events
+	events.ReadTraces(traces)
+	assert.Contains(t, events.List, event.TurnNote{
+		Turn: "t", Agent: "a", Source: event.FromSpan, Sign: event.Stated, Outcome: event.Interrupted, Cause: event.Cause{Type: event.Denied},
+	})
 }

@@ -3,30 +3,17 @@ package history
 import (
 	"context"
 	"database/sql"
-	_ "embed"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
-	"time"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 )
-
-//go:embed schema.sql
-var schema string
-
-// version is that of schema.sql and of the keys' hashes, kept as SQLite's user_version.
-// To apply a fix in agenttree to the index too, raise it and set each bundle's `indexed` to 0.
-const version = 1
-
-// ErrNewer reports a history that a later release has written.
-var ErrNewer = errors.New("it was written by a newer otelcol-codex")
 
 // errDamaged reports stored records that cannot be decoded, which SQLite cannot notice.
 var errDamaged = errors.New("stored records are damaged")
@@ -91,26 +78,6 @@ func createFile(path string) error {
 		}
 	}
 	return os.WriteFile(path, nil, 0o600)
-}
-
-// prepare checks the version, and gives an empty file its tables.
-func (d *database) prepare(ctx context.Context) error {
-	var found int
-	if err := d.pool.QueryRowContext(ctx, `PRAGMA user_version`).Scan(&found); err != nil || found == version {
-		return err
-	}
-	if found > version {
-		return fmt.Errorf("%w, in version %d; this one reads version %d", ErrNewer, found, version)
-	}
-	if _, err := d.pool.ExecContext(ctx, `PRAGMA auto_vacuum = incremental; PRAGMA journal_mode = wal`); err != nil {
-		return err
-	}
-	return d.write(ctx, func(t *transaction) {
-		t.exec(schema)
-		t.exec(fmt.Sprintf(`PRAGMA user_version = %d`, version))
-		// Starting at the time, a file's revisions are above those of any that it replaces.
-		t.exec(`INSERT INTO state VALUES (?, 0, ?)`, time.Now().UnixMicro(), defaultMaxSize)
-	})
 }
 
 func (d *database) isAt(path string) bool {

@@ -483,7 +483,7 @@ func TestTheViewsAgreeWithTheTruth(t *testing.T) {
 func TestALaterVersionIsLeftAlone(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "history.db")
 	historytest.Record(t, path)
-	_, err := openSQL(t, path).ExecContext(t.Context(), `PRAGMA user_version = 2`)
+	_, err := openSQL(t, path).ExecContext(t.Context(), `PRAGMA user_version = 1000`)
 	require.NoError(t, err)
 	_, err = history.StartRecorder(t.Context(), path, 0, zaptest.NewLogger(t))
 	require.ErrorIs(t, err, history.ErrNewer)

@@ -109,7 +109,7 @@ func (t *transaction) addAgent(session int64, agent *agenttree.Agent) {
 		session, agent.ID, agent.ParentID, agent.SpawnCallID, agent.Name, role(agent), agent.Model,
 		agent.Outcome, string(agent.Cause.Type), toMicros(agent.Start), toMicros(agent.End), agent.UsageUnknown)
 	for _, step := range agent.Steps {
-		if step.Kind == agenttree.StepModel && step.UsageKnown {
+		if step.IsCharged() {
 			t.exec(`INSERT INTO model_call VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 				id, toMicros(step.End), step.Name, step.Tier, step.Effort, step.Background,
 				step.Tokens.Input, step.Tokens.Cached, step.Tokens.CacheWrite, step.Tokens.Output, step.Tokens.Reasoning)

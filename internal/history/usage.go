@@ -38,7 +38,10 @@ func (c *call) columns() []any {
 }
 
 func (c *call) step() *agenttree.Step {
-	return &agenttree.Step{Kind: agenttree.StepModel, Name: c.model, Tier: c.tier, End: micros(c.ended).time(), Tokens: c.tokens, UsageKnown: true}
+	return &agenttree.Step{
+		Kind: agenttree.StepModel, Name: c.model, Tier: c.tier, End: micros(c.ended).time(),
+		Tokens: c.tokens, UsageKnown: c.tokens.Known(), Unmetered: !c.tokens.Known(),
+	}
 }
 
 func (c *call) totals(prices price.Table) Totals { return Totals{c.tokens, c.step().Price(prices)} }

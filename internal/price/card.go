@@ -13,15 +13,15 @@ const maxRate = 1e6
 type Rates struct {
 	Input *float64 `json:"input" mapstructure:"input"`
 	// CachedInput and CacheWrite default to Input.
-	CachedInput *float64 `json:"cached_input" mapstructure:"cached_input"`
-	CacheWrite  *float64 `json:"cache_write" mapstructure:"cache_write"`
+	CachedInput *float64 `json:"cached_input,omitempty" mapstructure:"cached_input"`
+	CacheWrite  *float64 `json:"cache_write,omitempty" mapstructure:"cache_write"`
 	Output      *float64 `json:"output" mapstructure:"output"`
 }
 
 // Card is a model's rates in one service tier.
 type Card struct {
 	Rates       `mapstructure:",squash"`
-	LongContext *LongContext `json:"long_context" mapstructure:"long_context"`
+	LongContext *LongContext `json:"long_context,omitempty" mapstructure:"long_context"`
 }
 
 // LongContext is the rates for the whole of a call that has more than Above input tokens.
@@ -35,14 +35,35 @@ func (c Card) cost(call Call) float64 {
 	if c.LongContext != nil && call.Input > c.LongContext.Above {
 		rates = c.LongContext.Rates
 	}
+	input, cached, cacheWrite, output := rates.Each()
 	fresh := max(0, call.Input-call.Cached-call.CacheWrite)
-	return (charge(fresh, rates.Input) +
-		charge(call.Cached, cmp.Or(rates.CachedInput, rates.Input)) +
-		charge(call.CacheWrite, cmp.Or(rates.CacheWrite, rates.Input)) +
-		charge(call.Output, rates.Output)) / 1e6
+	return (float64(fresh)*input + float64(call.Cached)*cached + float64(call.CacheWrite)*cacheWrite + float64(call.Output)*output) / 1e6
 }
 
-func charge(tokens int64, rate *float64) float64 { return float64(tokens) * *rate }
+// Each returns the four rates, with the defaults filled in.
+func (r Rates) Each() (input, cached, cacheWrite, output float64) {
+	return *r.Input, *cmp.Or(r.CachedInput, r.Input), *cmp.Or(r.CacheWrite, r.Input), *r.Output
+}
+
+func newRates(input, cached, cacheWrite, output float64) Rates {
+	return Rates{&input, &cached, &cacheWrite, &output}
+}
+
+func (r Rates) times(inputFactor, outputFactor float64) Rates {
+	input, cached, cacheWrite, output := r.Each()
+	return newRates(input*inputFactor, cached*inputFactor, cacheWrite*inputFactor, output*outputFactor)
+}
+
+func (c Card) times(factor float64) Card {
+	if factor == 1 {
+		return c
+	}
+	scaled := Card{Rates: c.Rates.times(factor, factor)}
+	if long := c.LongContext; long != nil {
+		scaled.LongContext = &LongContext{long.Above, long.times(factor, factor)}
+	}
+	return scaled
+}
 
 // check returns an error that starts with the wrong key.
 func (c Card) check() error {

@@ -60,5 +60,5 @@ for (const [providerId, wanted] of Object.entries(providers)) {
 
 const write = (name, text) => writeFileSync(new URL(name, import.meta.url), text + '\n')
 const date = JSON.parse(publishTimes)[version].slice(0, 10)
-write('list.json', `{"source": "genai-prices", "version": "${version}", "date": "${date}", "models": [\n${models.map(m => JSON.stringify(m)).join(',\n')}\n]}`)
+write('list.json', `{"format": 1, "source": "genai-prices ${version}", "date": "${date}", "models": [\n${models.map(m => JSON.stringify(m)).join(',\n')}\n]}`)
 write('testdata/answers.csv', ['model,tier,day,input,cached,cache_write,output,usd', ...answers].join('\n'))

@@ -1,16 +1,14 @@
 // Package price gives the list price of a model call.
 //
-// The figures in list.json come from @pydantic/genai-prices, whose licence is
-// in LICENSE.genai-prices. `make prices` renews them.
+// A price comes from the first of these to have one: the user's own prices,
+// list.json, the supplement, and a downloaded list. The figures in list.json
+// come from @pydantic/genai-prices, whose licence is in LICENSE.genai-prices.
+// `make prices` renews them.
 package price
 
 import (
-	_ "embed"
-	"encoding/json"
-	"regexp"
+	"maps"
 	"slices"
-	"strings"
-	"sync"
 	"time"
 )
 
@@ -25,81 +23,132 @@ type Call struct {
 	Input, Cached, CacheWrite, Output int64
 }
 
-// Table is the built-in list with a user's overrides. The zero Table has no
-// overrides. A Table is safe for concurrent use.
+// Table is the built-in prices with the user's own and a downloaded list. The
+// zero Table has only the built-in ones. A Table is safe for concurrent use.
 type Table struct {
-	overrides map[string][]period
+	// own has its names in lower case.
+	own        map[string]ownPrice
+	downloaded *List
+}
+
+// Quote is the price of a model in one tier.
+type Quote struct {
+	Model, Tier string
+	Card
+	Source Source
+}
+
+// Source is where a price comes from. The Date is YYYY-MM-DD, or empty if it is unknown.
+type Source struct {
+	Name string `json:"source"`
+	Date string `json:"date"`
 }
 
 // Cost returns a call's price in US dollars. It is not ok if the table lacks
 // the model, or that model's rates for the tier.
 func (t Table) Cost(call Call) (usd float64, ok bool) {
-	name := strings.ToLower(call.Model)
-	periods, ok := t.overrides[name]
-	if !ok {
-		periods = builtin().periods(name)
-	}
-	for _, p := range slices.Backward(periods) {
-		if call.At.IsZero() || !call.At.Before(p.From) {
-			return p.cost(call)
-		}
-	}
-	return 0, false
-}
-
-// Source names the origin of the built-in list, and the day of its publication as YYYY-MM-DD.
-func Source() (name, date string) { return builtin().Source, builtin().Date }
-
-// period is a model's prices from a day on.
-type period struct {
-	From time.Time `json:"from"`
-	Card
-	Tiers map[string]Card `json:"tiers"`
-}
-
-func (p *period) cost(call Call) (usd float64, ok bool) {
-	if call.Tier == "" {
-		return p.Card.cost(call), true
-	}
-	card, ok := p.Tiers[call.Tier]
+	quote, ok := t.quote(call.Model, call.Tier, call.At)
 	if !ok {
 		return 0, false
 	}
-	return card.cost(call), true
+	return quote.cost(call), true
 }
 
-//go:embed list.json
-var listJSON []byte
-
-type list struct {
-	Source string `json:"source"`
-	Date   string `json:"date"`
-	Models []struct {
-		Names   []string `json:"names"`
-		Periods []period `json:"periods"`
-	} `json:"models"`
-	byName map[string][]period
-}
-
-var builtin = sync.OnceValue(func() *list {
-	l := &list{byName: map[string][]period{}}
-	if err := json.Unmarshal(listJSON, l); err != nil {
-		panic(err) // the file is generated, and every test reads it
+// Highest returns a function that gives the most that a call would cost today on
+// any of the models, and on which. If none of them has the call's tier, every tier counts.
+func (t Table) Highest(models []string) func(Call) (usd float64, dearest string) {
+	all, byTier := t.Quotes(time.Now(), models...), map[string][]Quote{}
+	for _, quote := range all {
+		byTier[quote.Tier] = append(byTier[quote.Tier], quote)
 	}
-	for _, model := range l.Models {
-		for _, name := range model.Names {
-			l.byName[name] = model.Periods
+	return func(call Call) (usd float64, dearest string) {
+		quotes, known := byTier[call.Tier]
+		if !known {
+			quotes = all
+		}
+		for _, quote := range quotes {
+			if cost := quote.cost(call); cost > usd {
+				usd, dearest = cost, quote.Model
+			}
+		}
+		return usd, dearest
+	}
+}
+
+// Models names the models that have a price, each by one of its names, in order.
+func (t Table) Models() []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(t.own)), maps.Keys(rollingAliases))
+	for _, list := range t.lists() {
+		for _, model := range list.Models {
+			names = append(names, model.Names[0])
 		}
 	}
-	return l
-})
+	slices.Sort(names)
+	return slices.Compact(names)
+}
 
-var snapshotDate = regexp.MustCompile(`-\d{4}-\d\d-\d\d$`)
-
-// periods finds a model by its whole name. The list says which models have dated snapshots at the same price.
-func (l *list) periods(name string) []period {
-	if periods, ok := l.byName[name]; ok {
-		return periods
+// Quotes returns the prices of the models at a time, in each tier that has one.
+func (t Table) Quotes(at time.Time, models ...string) (quotes []Quote) {
+	tiers := slices.Clone(knownTiers)
+	for _, own := range t.own {
+		tiers = slices.AppendSeq(tiers, maps.Keys(own.Tiers))
 	}
-	return l.byName[snapshotDate.ReplaceAllLiteralString(name, "-YYYY-MM-DD")]
+	slices.Sort(tiers)
+	tiers = slices.Compact(tiers)
+	for _, model := range models {
+		for _, tier := range tiers {
+			if quote, ok := t.quote(model, tier, at); ok {
+				quotes = append(quotes, quote)
+			}
+		}
+	}
+	return quotes
+}
+
+// The service tiers that public lists have.
+const (
+	standard  = ""
+	flex      = "flex"
+	priority  = "priority"
+	ultrafast = "ultrafast"
+)
+
+var knownTiers = []string{standard, flex, priority, ultrafast}
+
+func (t Table) quote(model, tier string, at time.Time) (Quote, bool) {
+	spellings := spellingsOf(model, tier)
+	for _, spelling := range spellings {
+		own, given := t.own[spelling.name]
+		if !given {
+			continue
+		}
+		card, ok := period{Card: own.Card, Tiers: own.Tiers}.card(tier)
+		if own.SameAs != "" {
+			card, _, ok = t.listed(spellingsOf(own.SameAs, tier), tier, at)
+		}
+		if !ok {
+			return Quote{}, false
+		}
+		return Quote{model, tier, card.times(spelling.factor), own.source}, true
+	}
+	card, source, ok := t.listed(spellings, tier, at)
+	return Quote{model, tier, card, source}, ok
+}
+
+func (t Table) listed(spellings []spelling, tier string, at time.Time) (Card, Source, bool) {
+	for _, list := range t.lists() {
+		for _, spelling := range spellings {
+			if card, ok := list.card(spelling.name, tier, at); ok {
+				return card.times(spelling.factor), list.Source, true
+			}
+		}
+	}
+	return Card{}, Source{}, false
+}
+
+func (t Table) lists() []*List {
+	if t.downloaded == nil {
+		return []*List{generated(), supplement()}
+	}
+	return []*List{generated(), supplement(), t.downloaded}
 }

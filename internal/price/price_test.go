@@ -3,7 +3,6 @@ package price
 import (
 	"bytes"
 	"encoding/csv"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -67,7 +66,7 @@ func load(t *testing.T, text string) (Table, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "prices.yaml")
 	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-	return Load(path)
+	return Files{Own: path}.Load()
 }
 
 func TestOverrides(t *testing.T) {
@@ -111,7 +110,7 @@ func TestAWrongEntryNamesItsKey(t *testing.T) {
 		"m: {input: 1, output: 1, long_context: {input: 1, output: 1}}": "m::long_context::above",
 		"m: {input: 1, output: 1, long_context: {above: 1, input: 1}}":  "m::long_context::output",
 		"m: {input: 1, output: 1, tiers: {flex: {output: 1}}}":          "m::tiers::flex::input",
-		"m: {same_as: nothing}":                        `m::same_as: the built-in list has no model "nothing"`,
+		"m: {same_as: nothing}":                        `m::same_as: no list has the model "nothing"`,
 		"m: {same_as: gpt-5.5, input: 1}":              "m::same_as: cannot stand beside rates",
 		"m: {same_as: gpt-5.5}\nM: {same_as: gpt-5.5}": "m: is given twice",
 		"m: {input: 1":                                 "prices.yaml: yaml: line 1",
@@ -130,9 +129,74 @@ func TestAConfigIsValidated(t *testing.T) {
 	assert.ErrorContains(t, confmap.Validate(config), "prices: gpt-6.1::output: is missing")
 }
 
-func TestAnEmptyFileOverridesNothingAndAMissingOneIsAnError(t *testing.T) {
+func TestAnEmptyFileAndAMissingOneOverrideNothing(t *testing.T) {
 	_, err := load(t, "# nothing yet\n")
 	require.NoError(t, err)
-	_, err = Load(filepath.Join(t.TempDir(), "absent.yaml"))
-	assert.ErrorIs(t, err, fs.ErrNotExist)
+	_, err = Files{Own: filepath.Join(t.TempDir(), "absent.yaml")}.Load()
+	require.NoError(t, err)
+}
+
+// thousand is a call whose cost in thousandths of a dollar is the sum of the four rates.
+func thousand(model, tier string) Call {
+	return Call{Model: model, Tier: tier, Input: 3000, Cached: 1000, CacheWrite: 1000, Output: 1000}
+}
+
+// assertCosts takes 0 for no price.
+func assertCosts(t *testing.T, table Table, costs map[Call]float64) {
+	t.Helper()
+	for call, want := range costs {
+		usd, ok := table.Cost(call)
+		assert.Equal(t, want > 0, ok, call)
+		assert.InDelta(t, want, usd, 1e-9, call)
+	}
+}
+
+func TestTheSupplementHasCodexsLatestModels(t *testing.T) {
+	march := time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)
+	february := march.Add(-time.Second)
+	assertCosts(t, Table{}, map[Call]float64{
+		thousand("gpt-6.3-astra", ""):                                          0.0584,
+		thousand("gpt-6.3-astra", "priority"):                                  0.1168,
+		thousand("gpt-6.3-astra", "ultrafast"):                                 0,
+		thousand("gpt-6.1-terra", ""):                                          0.0073,
+		thousand("gpt-6-astra", "ultrafast"):                                   0.441,
+		{Model: "gpt-6.2-astra", Tier: "ultrafast", At: february, Output: 1e6}: 120,
+		{Model: "gpt-6.2-astra", Tier: "ultrafast", At: march, Output: 1e6}:    240,
+		{Model: "gpt-6.2-sol", Tier: "ultrafast", At: february, Output: 1e6}:   30,
+		{Model: "gpt-6.3-astra", Input: 272_000, Output: 1000}:                 2.176 + 0.04,
+		{Model: "gpt-6.3-astra", Input: 300_000, Output: 1000}:                 4.8 + 0.06,
+		{Model: "gpt-6.1-sol", Tier: "ultrafast", Input: 1_000_000}:            24,
+	})
+}
+
+func TestOtherNamesOfAModel(t *testing.T) {
+	costs := map[Call]float64{thousand("us.openai.gpt-6.3-astra", "priority"): 0}
+	for name, usd := range map[string]float64{
+		"openai/gpt-6.3-astra":                                                  0.0584,
+		"openrouter/OpenAI/gpt-6.3-astra-2026-12-01":                            0.0584,
+		"global.openai.gpt-6.3-astra":                                           0.0584,
+		"openai.gpt-6.3-astra":                                                  0.06424,
+		"eu.openai.gpt-6.3-astra-v1:0":                                          0.06424,
+		"arn:aws:bedrock:us-east-1:1:inference-profile/us.openai.gpt-6.3-astra": 0.06424,
+		"gpt-daybreak-blue-latest":                                              0.0294,
+		"gpt-daybreak-red-latest":                                               0.104375,
+		"us-gov.openai.gpt-6.3-astra":                                           0,
+		"openai/gpt-6.3-astra-mini":                                             0,
+		"openai/":                                                               0,
+	} {
+		costs[thousand(name, "")] = usd
+	}
+	assertCosts(t, Table{}, costs)
+}
+
+func TestHighestTakesTheCallsTierIfAnyModelHasIt(t *testing.T) {
+	highest := Table{}.Highest([]string{"gpt-6-luna", "gpt-6-astra", "gpt-5.6-cyber", "unpriced"})
+	for tier, want := range map[string]struct {
+		usd   float64
+		model string
+	}{"": {0.104375, "gpt-5.6-cyber"}, "priority": {0.147, "gpt-6-astra"}, "unheard of": {0.441, "gpt-6-astra"}} {
+		usd, model := highest(thousand("new", tier))
+		assert.InDelta(t, want.usd, usd, 1e-9, tier)
+		assert.Equal(t, want.model, model, tier)
+	}
 }

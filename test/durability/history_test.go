@@ -184,7 +184,7 @@ func TestDeletingTheFolderLosesNoLaterHistory(t *testing.T) {
 	later := l.sendRuns(2)
 	l.await("the collector owns its folder again", func() bool {
 		url, _ := l.home.Running()
-		return url == l.URL
+		return url.HTTP == l.URL
 	})
 	l.Stop()
 	assert.Len(t, l.requireWhole(later...), 2*len(l.template.Truth.Agents))

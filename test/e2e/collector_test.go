@@ -2,23 +2,14 @@
 
 package e2e
 
-import (
-	"testing"
-
-	"github.com/stretchr/testify/require"
-
-	"github.com/spawnlink/otelcol-codex/internal/cli/local"
-	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
-)
+import "testing"
 
 // throughCollector plays a scenario, with the shipped hooks, to the built-in collector. It returns its history.
 func throughCollector(t *testing.T, u *user, exporters bool) source {
 	t.Helper()
-	home := u.history().home
-	collector := collectortest.Start(t, collectortest.Options{Configs: []string{local.ConfigURI}, Env: []string{local.HomeVariable + "=" + string(home)}})
+	collector := u.startCollector()
 	if exporters {
-		output, err := u.command("sh", "-c", "otelcol-codex setup --no-service && otelcol-codex status").CombinedOutput()
-		require.NoError(t, err, "%s", output)
+		u.expect(0, "otelcol-codex setup --no-service && otelcol-codex status")
 	}
 	u.installHooks("")
 	u.env = append(u.env, "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL)

@@ -46,6 +46,8 @@ type user struct {
 	home     string
 	// env is all of Codex's environment, and launcher is what starts Codex, like wrap.
 	env, launcher []string
+	// machine, if set, starts every command.
+	machine []string
 }
 
 func newUser(t *testing.T, codex release, s scenario) *user {
@@ -124,7 +126,7 @@ func (u *user) command(argv ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(u.t.Context(), collectortest.Patience)
 	u.t.Cleanup(cancel)
 	// env(1) looks the program up in the user's PATH.
-	command := exec.CommandContext(ctx, "env", argv...)
+	command := exec.CommandContext(ctx, "env", slices.Concat(u.machine, argv)...)
 	command.Env, command.Dir = u.env, u.path("project")
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }

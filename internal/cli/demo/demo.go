@@ -9,15 +9,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 
 	"github.com/spf13/cobra"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.uber.org/zap"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/cli/otelenv"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
+	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
@@ -61,7 +65,7 @@ func replay(ctx context.Context, distribution local.Distribution) (_ *agenttree.
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(send(ctx, pipeline.URL), pipeline.Stop()); err != nil {
+	if err := errors.Join(send(ctx, pipeline.Exporter()), pipeline.Stop()); err != nil {
 		return nil, err
 	}
 	store := home.NewStore(io.Discard)
@@ -69,7 +73,7 @@ func replay(ctx context.Context, distribution local.Distribution) (_ *agenttree.
 	return tree, errors.Join(err, store.Close())
 }
 
-func send(ctx context.Context, baseURL string) error {
+func send(ctx context.Context, to launch.Exporter) error {
 	unpacker, err := gzip.NewReader(bytes.NewReader(capture))
 	if err != nil {
 		return err
@@ -78,31 +82,19 @@ func send(ctx context.Context, baseURL string) error {
 	if err != nil {
 		return err
 	}
-	defer http.DefaultClient.CloseIdleConnections()
+	destination, err := otelenv.Loopback(to)
+	if err != nil {
+		return err
+	}
+	spans, err := destination.Traces(ctx, zap.NewNop())
+	if err != nil {
+		return err
+	}
 	for line := range bytes.Lines(lines) {
-		path := "/v1/traces"
-		if bytes.HasPrefix(line, []byte(`{"resourceLogs"`)) {
-			path = "/v1/logs"
-		}
-		if err := post(ctx, baseURL+path, line); err != nil {
-			return err
-		}
+		// Each reader finds nothing in the other's line.
+		logs, logsErr := new(plog.JSONUnmarshaler).UnmarshalLogs(line)
+		traces, tracesErr := new(ptrace.JSONUnmarshaler).UnmarshalTraces(line)
+		err = errors.Join(err, logsErr, tracesErr, destination.SendLogs(ctx, logs), spans.ConsumeTraces(ctx, traces))
 	}
-	return nil
-}
-
-func post(ctx context.Context, url string, body []byte) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	if response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("the pipeline answered %s", response.Status)
-	}
-	return errors.Join(err, response.Body.Close())
+	return errors.Join(err, spans.Shutdown(ctx))
 }

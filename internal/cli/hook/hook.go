@@ -21,8 +21,10 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/otelenv"
 	"github.com/spawnlink/otelcol-codex/internal/codex"
+	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
 )
 
 const (
@@ -101,15 +103,24 @@ func send(ctx context.Context, stdin io.Reader, disclosure codex.Disclosure) err
 	if err != nil {
 		return err
 	}
-	destination, err := otelenv.Logs.Destination()
+	destination, err := otelenv.Logs.Destination(ownSecret)
 	if err != nil {
 		return err
 	}
-	exporter, err := destination.Logs(ctx)
+	return errors.Join(resourceErr, destination.SendLogs(ctx, logs))
+}
+
+// ownSecret gives the secret of the user's collector to that collector alone.
+func ownSecret(target launch.Exporter) map[string]string {
+	home, err := local.DefaultHome()
 	if err != nil {
-		return err
+		return nil
 	}
-	return errors.Join(resourceErr, exporter.ConsumeLogs(ctx, logs), exporter.Shutdown(ctx))
+	receiver, _ := home.Running()
+	if secret, _ := home.Secret(); secret != "" && receiver.Gets(launch.Logs, target) {
+		return map[string]string{local.SecretHeader: secret}
+	}
+	return nil
 }
 
 func readPayload(stdin io.Reader) ([]byte, error) {

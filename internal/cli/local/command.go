@@ -1,13 +1,14 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"go.opentelemetry.io/collector/otelcol"
@@ -22,7 +23,9 @@ const configFlag = "config"
 // when it is given no other.
 func (d Distribution) Command() *cobra.Command {
 	var watcher startWatcher
-	root := otelcol.NewCommand(watcher.addTo(d.SettingsAt(DefaultHome)))
+	var home Home
+	secret := func() (string, error) { return home.Secret() }
+	root := otelcol.NewCommand(watcher.addTo(d.settingsAt(DefaultHome, &guard{header: SecretHeader, secret: secret})))
 	root.Short = "Link Codex subagents to the calls that spawned them"
 	root.Long = "Runs an OpenTelemetry Collector that links Codex subagents to the calls that spawned them.\n" +
 		"With no --config it takes OTLP on localhost, and keeps a history without content in a private folder."
@@ -40,8 +43,8 @@ func (d Distribution) Command() *cobra.Command {
 		if !strings.Contains(cmd.Flags().Lookup(configFlag).Value.String(), ConfigURI) {
 			return runCollector(cmd, args)
 		}
-		home, err := DefaultHome()
-		if err != nil {
+		var err error
+		if home, err = DefaultHome(); err != nil {
 			return err
 		}
 		owner, err := home.claim()
@@ -54,10 +57,10 @@ func (d Distribution) Command() *cobra.Command {
 			chores.Go(func() { owner.keep(ctx) })
 			chores.Go(func() { home.importInBackground(ctx, cmd.ErrOrStderr()) })
 		})
-		watcher.listening = func(url string) {
-			owner.publish(url)
-			if bare && url != "" {
-				fmt.Fprintf(cmd.OutOrStdout(), greeting, launch.ConfigLines(url), launch.RestartServerCommand, terminal.Printable(string(home)))
+		watcher.listening = func(receiver launch.Receiver) {
+			owner.publish(receiver)
+			if bare {
+				home.greet(cmd.OutOrStdout(), receiver)
 			}
 			begin()
 		}
@@ -69,15 +72,27 @@ func (d Distribution) Command() *cobra.Command {
 	return root
 }
 
-const greeting = `
-Ready. Put this in Codex's config.toml (~/.codex/config.toml):
+// greet gives the lines for Codex's config, unless `setup` has written them.
+func (h Home) greet(out io.Writer, receiver launch.Receiver) {
+	fmt.Fprintln(out, "\nReady. OTLP/HTTP is at", cmp.Or(receiver.HTTP, "no address")+", and gRPC at", cmp.Or(receiver.GRPC, "none"))
+	if secret, _ := h.Secret(); secret == "" && receiver.GRPC != "" {
+		exporter := receiver.Exporter(launch.Logs, launch.GRPC)
+		fmt.Fprintf(out, linesToPaste, launch.ConfigLines(launch.Exporters{launch.Logs: exporter, launch.Traces: exporter}), launch.RestartServerCommand)
+	}
+	fmt.Fprintf(out, nextStep, terminal.Printable(string(h)))
+}
+
+const linesToPaste = `
+Run ` + "`otelcol-codex setup --no-service`" + `, or put this in Codex's config.toml (~/.codex/config.toml):
 
 %s
 If the Codex TUI has run before, restart its background server:
 
   %s
+`
 
-Then run Codex, and see its agents with:
+const nextStep = `
+Run Codex, and see its agents with:
 
   otelcol-codex tree
 
@@ -88,7 +103,7 @@ The history has no content, and is in %s
 // explain says what to do about a port of the receiver's that is taken.
 func (w *startWatcher) explain(err error) error {
 	failure, ok := errors.AsType[*net.OpError](err)
-	if !ok || !errors.Is(failure, syscall.EADDRINUSE) {
+	if !ok || !isPortTaken(failure) {
 		return err
 	}
 	_, taken, _ := net.SplitHostPort(failure.Addr.String())

@@ -30,6 +30,9 @@ func DefaultHome() (Home, error) {
 // History is the file with the history.
 func (h Home) History() string { return h.file("history.db") }
 
+// Log is the file in which launchd keeps the service's messages.
+func (h Home) Log() string { return h.file("otelcol-codex.err.log") }
+
 // Linked is the folder in which the first release kept its records.
 func (h Home) Linked() string { return h.file("linked") }
 

@@ -6,16 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
+	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
 )
 
 // The collector that owns a folder holds a lock on one file, which the system
-// frees however the collector ends, and writes its URL in another.
+// frees however the collector ends, and writes its URLs in another.
 func (h Home) lock() string    { return h.file("collector.lock") }
 func (h Home) address() string { return h.file("collector.url") }
 
@@ -25,35 +27,36 @@ const (
 	keepInterval  = 2 * time.Second
 )
 
-// Running reports whether a collector owns the folder, and its base URL for
-// OTLP/HTTP. That is empty until it listens, or if it takes no HTTP.
-func (h Home) Running() (url string, running bool) {
+// Running reports whether a collector owns the folder, and where it listens. That is empty until it does.
+func (h Home) Running() (receiver launch.Receiver, running bool) {
 	lock := flock.New(h.lock(), flock.SetFlag(os.O_RDONLY))
 	if free, err := lock.TryRLock(); err != nil || free {
 		_ = lock.Unlock() // The process's end would do it too.
-		return "", false
+		return receiver, false
 	}
 	text, _ := os.ReadFile(h.address())
-	return string(text), true
+	receiver.HTTP, receiver.GRPC, _ = strings.Cut(string(text), "\n")
+	return receiver, true
 }
 
 var errOwned = errors.New("otelcol-codex is already running")
 
 // owner is the running collector's hold on its folder.
 type owner struct {
-	home Home
-	mu   sync.Mutex
-	lock *flock.Flock
-	url  string
+	home     Home
+	mu       sync.Mutex
+	lock     *flock.Flock
+	receiver launch.Receiver
 }
 
 func (h Home) claim() (*owner, error) {
+	h.trimLog()
 	o := &owner{home: h}
 	err := o.take()
 	if errors.Is(err, errOwned) {
-		url, _ := h.Running()
+		receiver, _ := h.Running()
 		return nil, fmt.Errorf("%w at %s, with the folder %s. `otelcol-codex tree` shows what it has heard",
-			err, terminal.Printable(cmp.Or(url, "an address that it has yet to tell")), terminal.Printable(string(h)))
+			err, terminal.Printable(cmp.Or(receiver.HTTP, receiver.GRPC, "an address that it has yet to tell")), terminal.Printable(string(h)))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("preparing the private folder (%s moves it): %w", HomeVariable, err)
@@ -82,17 +85,19 @@ func (o *owner) take() error {
 	return nil
 }
 
-func (o *owner) publish(url string) {
+func (o *owner) publish(receiver launch.Receiver) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.url = url
+	o.receiver = receiver
 	o.writeURL()
 }
 
 // writeURL may fail, as on a full disk: the file only adds to messages.
-func (o *owner) writeURL() { _ = os.WriteFile(o.home.address(), []byte(o.url), 0o600) }
+func (o *owner) writeURL() {
+	_ = os.WriteFile(o.home.address(), []byte(o.receiver.HTTP+"\n"+o.receiver.GRPC), 0o600)
+}
 
-// keep claims the folder again if it is deleted.
+// keep claims the folder again if it is deleted, and keeps the log short.
 func (o *owner) keep(ctx context.Context) {
 	for {
 		select {
@@ -100,11 +105,21 @@ func (o *owner) keep(ctx context.Context) {
 			return
 		case <-time.After(keepInterval):
 		}
+		o.home.trimLog()
 		if !exists(o.home.lock()) {
 			o.mu.Lock()
 			_ = o.take() // It is tried again.
 			o.mu.Unlock()
 		}
+	}
+}
+
+const maxLogBytes = 1 << 20
+
+// trimLog empties a log that has passed its limit. launchd only ever appends to it.
+func (h Home) trimLog() {
+	if info, err := os.Stat(h.Log()); err == nil && info.Size() > maxLogBytes {
+		_ = os.Truncate(h.Log(), 0) // It is tried again.
 	}
 }
 

@@ -1,83 +1,26 @@
-// Package local runs the built-in config: as the user's own collector, and
-// privately inside the commands that need a pipeline for a moment.
 package local
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
-	"slices"
-	"strings"
 	"syscall"
 	"time"
 
-	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/otelcol"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
 )
-
-// ConfigURI is the built-in config, as an argument of --config.
-const ConfigURI = scheme + ":config"
-
-const scheme = "builtin"
-
-// Distribution is the collector's components with the text of its built-in config.
-type Distribution struct {
-	Settings otelcol.CollectorSettings
-	Config   []byte
-	// Prices is where ${builtin:prices} comes from.
-	Prices Prices
-}
-
-// SettingsAt returns collector settings in which ConfigURI, and the paths
-// that it refers to as ${builtin:NAME}, resolve under the folder that home gives.
-func (d Distribution) SettingsAt(home func() (Home, error)) otelcol.CollectorSettings {
-	settings := d.Settings
-	resolver := &settings.ConfigProviderSettings.ResolverSettings
-	resolver.ProviderFactories = append(slices.Clip(resolver.ProviderFactories),
-		confmap.NewProviderFactory(func(confmap.ProviderSettings) confmap.Provider {
-			return provider{config: d.Config, prices: d.Prices, home: home}
-		}))
-	return settings
-}
-
-type provider struct {
-	config []byte
-	prices Prices
-	home   func() (Home, error)
-}
-
-func (provider) Scheme() string { return scheme }
-
-func (provider) Shutdown(context.Context) error { return nil }
-
-func (p provider) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc) (*confmap.Retrieved, error) {
-	if uri == ConfigURI {
-		return confmap.NewRetrievedFromYAML(p.config)
-	}
-	home, err := p.home()
-	if err != nil {
-		return nil, err
-	}
-	switch strings.TrimPrefix(uri, scheme+":") {
-	case "state":
-		return confmap.NewRetrieved(home.state())
-	case "prices":
-		return p.prices.retrieve()
-	case "history":
-		return confmap.NewRetrieved(home.History())
-	}
-	return nil, fmt.Errorf("unknown built-in value %q; the built-in config is %q", uri, ConfigURI)
-}
 
 // Pipeline is a private run of the built-in config.
 type Pipeline struct {
-	// URL is the base of its OTLP/HTTP endpoint.
-	URL string
-	// GRPCAddress is the host and port of its OTLP/gRPC endpoint.
-	GRPCAddress string
-	collector   *otelcol.Collector
-	done        chan error
+	Receiver launch.Receiver
+	// Headers has the secret that a sender needs.
+	Headers   map[string]string
+	collector *otelcol.Collector
+	done      chan error
 }
 
 // Start runs the built-in config in this process, under home and on free
@@ -91,25 +34,29 @@ func (d Distribution) Start(ctx context.Context, home Home, overlays ...string) 
 	const maxTries = 5
 	for tried := 1; ; tried++ {
 		pipeline, err := d.startOnFreePorts(ctx, home, overlays)
-		if tried == maxTries || !errors.Is(err, syscall.EADDRINUSE) {
+		if tried == maxTries || !isPortTaken(err) {
 			return pipeline, err
 		}
 	}
 }
 
+func isPortTaken(err error) bool {
+	const wsaeaddrinuse = syscall.Errno(10048) // Windows never returns the EADDRINUSE that Go defines for it.
+	return errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, wsaeaddrinuse)
+}
+
 func (d Distribution) startOnFreePorts(ctx context.Context, home Home, overlays []string) (*Pipeline, error) {
-	address, err := FreeAddress(ctx)
-	if err != nil {
+	httpAddress, httpErr := FreeAddress(ctx)
+	grpcAddress, grpcErr := FreeAddress(ctx)
+	if err := errors.Join(httpErr, grpcErr); err != nil {
 		return nil, err
 	}
-	grpcAddress, err := FreeAddress(ctx)
-	if err != nil {
-		return nil, err
-	}
-	settings := d.SettingsAt(func() (Home, error) { return home, nil })
+	secret := rand.Text()
+	settings := d.settingsAt(func() (Home, error) { return home, nil },
+		&guard{header: runHeader, secret: func() (string, error) { return secret, nil }})
 	settings.DisableGracefulShutdown = true
 	settings.SkipSettingGRPCLogger = true
-	uris := []string{ConfigURI, "yaml:" + fmt.Sprintf(privateOverlay, address, grpcAddress)}
+	uris := []string{ConfigURI, "yaml:" + fmt.Sprintf(privateOverlay, httpAddress, grpcAddress)}
 	for _, overlay := range overlays {
 		uris = append(uris, "yaml:"+overlay)
 	}
@@ -118,7 +65,10 @@ func (d Distribution) startOnFreePorts(ctx context.Context, home Home, overlays 
 	if err != nil {
 		return nil, err
 	}
-	p := &Pipeline{URL: "http://" + address, GRPCAddress: grpcAddress, collector: collector, done: make(chan error, 1)}
+	p := &Pipeline{
+		Receiver: launch.Receiver{HTTP: "http://" + httpAddress, GRPC: "http://" + grpcAddress},
+		Headers:  map[string]string{runHeader: secret}, collector: collector, done: make(chan error, 1),
+	}
 	go func() { p.done <- collector.Run(context.WithoutCancel(ctx)) }()
 	for collector.GetState() != otelcol.StateRunning {
 		select {
@@ -133,10 +83,7 @@ func (d Distribution) startOnFreePorts(ctx context.Context, home Home, overlays 
 // privateOverlay leaves storage out, so that shutdown closes open turns.
 const privateOverlay = `
 receivers:
-  otlp/private:
-    protocols:
-      http: {endpoint: %q, max_request_body_size: 268435456}
-      grpc: {endpoint: %q, max_recv_msg_size_mib: 256}
+  otlp: {protocols: {http: {endpoint: %q}, grpc: {endpoint: %q}}}
 processors:
   spawn_link: {storage: null}
 connectors:
@@ -144,10 +91,12 @@ connectors:
 service:
   extensions: []
   telemetry: {logs: {level: error}}
-  pipelines:
-    logs: {receivers: [otlp/private]}
-    traces: {receivers: [otlp/private]}
 `
+
+// Exporter returns one that the pipeline takes records from.
+func (p *Pipeline) Exporter() launch.Exporter {
+	return launch.Exporter{Transport: launch.GRPC, Endpoint: p.Receiver.GRPC, Headers: p.Headers}
+}
 
 // Stop flushes the pipeline and waits for it to end.
 func (p *Pipeline) Stop() error {

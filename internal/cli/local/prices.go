@@ -1,15 +1,19 @@
 package local
 
 import (
+	"cmp"
+	"fmt"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
-	"go.opentelemetry.io/collector/confmap"
 
+	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
-func (h Home) prices() string { return h.file("prices.yaml") }
+// DownloadedPrices is the file that `prices --update` writes.
+func (h Home) DownloadedPrices() string { return h.file("downloaded-prices.json") }
 
 // Prices is the flag --prices.
 type Prices struct{ path string }
@@ -19,38 +23,27 @@ func (p *Prices) Register(command *cobra.Command) {
 	command.Flags().StringVar(&p.path, "prices", "", "take prices from `FILE` (default prices.yaml in the private folder)")
 }
 
-// find returns the file with the user's prices, or "" if there is none.
-func (p Prices) find() string {
-	if p.path != "" {
-		return p.path
-	}
-	if home, err := DefaultHome(); err == nil && exists(home.prices()) {
-		return home.prices()
-	}
-	return ""
-}
-
-// Table returns the list prices with the user's own.
-func (p Prices) Table() (price.Table, error) {
-	if path := p.find(); path != "" {
-		return price.Load(path)
-	}
-	return price.Table{}, nil
-}
-
-// retrieve returns the user's prices as a config has them.
-func (p Prices) retrieve() (*confmap.Retrieved, error) {
-	path := p.find()
-	if path == "" {
-		return confmap.NewRetrieved(map[string]any{})
-	}
-	// Unlike the Collector's error, this one names the file.
-	if _, err := price.Load(path); err != nil {
-		return nil, err
-	}
-	text, err := os.ReadFile(path)
+func (p Prices) files() price.Files {
+	home, err := DefaultHome()
 	if err != nil {
-		return nil, err
+		return price.Files{Own: p.path}
 	}
-	return confmap.NewRetrievedFromYAML(text)
+	return price.Files{Own: cmp.Or(p.path, home.file("prices.yaml")), Downloaded: home.DownloadedPrices()}
+}
+
+// Follow returns the prices for a command that keeps running. It warns on stderr of a change that it cannot read.
+func (p Prices) Follow(stderr io.Writer) (*price.Follower, error) {
+	if _, err := os.Stat(p.path); p.path != "" && err != nil {
+		return nil, fmt.Errorf("prices: %w", err)
+	}
+	return p.files().Follow(nil, func(err error) { fmt.Fprintln(stderr, "Warning:", terminal.Printable(err.Error())) })
+}
+
+// Table returns the prices as they are now.
+func (p Prices) Table() (price.Table, error) {
+	follower, err := p.Follow(io.Discard)
+	if err != nil {
+		return price.Table{}, err
+	}
+	return follower.Table(), nil
 }

@@ -3,6 +3,7 @@ package otelenv
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"strconv"
@@ -19,10 +20,13 @@ import (
 	"go.opentelemetry.io/collector/exporter/otlpexporter"
 	"go.opentelemetry.io/collector/exporter/otlphttpexporter"
 	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
 	metricnoop "go.opentelemetry.io/otel/metric/noop"
 	tracenoop "go.opentelemetry.io/otel/trace/noop"
 	"go.uber.org/zap"
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
 )
 
 // Signal is a kind of telemetry, as the variables' names spell it.
@@ -64,7 +68,8 @@ type Destination struct {
 }
 
 // Destination reads the variables. Without any, it is OTLP/HTTP on this machine.
-func (s Signal) Destination() (Destination, error) {
+// headersFor, unless nil, gives more headers for the endpoint that they name.
+func (s Signal) Destination(headersFor func(launch.Exporter) map[string]string) (Destination, error) {
 	protocol := cmp.Or(s.get("PROTOCOL"), protocolProtobuf)
 	if protocol != protocolProtobuf && protocol != protocolJSON && protocol != protocolGRPC {
 		return Destination{}, fmt.Errorf("%s is %q, not %s, %s or %s", s.variable("PROTOCOL"), protocol, protocolProtobuf, protocolJSON, protocolGRPC)
@@ -77,10 +82,33 @@ func (s Signal) Destination() (Destination, error) {
 	if err != nil {
 		return Destination{}, err
 	}
+	target := launch.Exporter{Transport: launch.HTTP, Endpoint: endpoint.String()}
 	if protocol == protocolGRPC {
-		return client.overGRPC(endpoint), nil
+		target.Transport = launch.GRPC
 	}
-	return client.overHTTP(endpoint, protocol), nil
+	if headersFor != nil {
+		target.Headers = headersFor(target)
+	}
+	return client.to(target, protocol)
+}
+
+// Loopback returns the destination of one of Codex's exporters to this machine, whose certificate is not checked.
+func Loopback(target launch.Exporter) (Destination, error) {
+	return client{timeout: defaultTimeout, tls: configtls.ClientConfig{InsecureSkipVerify: target.IsLoopback()}}.to(target, protocolProtobuf)
+}
+
+func (c client) to(target launch.Exporter, protocol string) (Destination, error) {
+	endpoint, err := url.Parse(target.Endpoint)
+	if err != nil {
+		return Destination{}, err
+	}
+	for name, value := range target.Headers {
+		c.headers.Set(name, configopaque.String(value))
+	}
+	if target.Transport == launch.GRPC {
+		return c.overGRPC(endpoint), nil
+	}
+	return c.overHTTP(endpoint, protocol), nil
 }
 
 func (s Signal) endpoint(protocol string) (*url.URL, error) {
@@ -173,13 +201,16 @@ func (c client) overGRPC(endpoint *url.URL) Destination {
 	return Destination{Host: endpoint.Host, factory: factory, config: config}
 }
 
-// Logs returns a started exporter that makes one attempt in each call.
-func (d Destination) Logs(ctx context.Context) (exporter.Logs, error) {
-	logs, err := d.factory.CreateLogs(ctx, d.Settings(zap.NewNop()), d.config)
-	if err != nil {
-		return nil, err
+// SendLogs makes one attempt.
+func (d Destination) SendLogs(ctx context.Context, logs plog.Logs) error {
+	client, err := d.factory.CreateLogs(ctx, d.Settings(zap.NewNop()), d.config)
+	if err == nil {
+		err = client.Start(ctx, NoHost{})
 	}
-	return logs, logs.Start(ctx, NoHost{})
+	if err != nil {
+		return err
+	}
+	return errors.Join(client.ConsumeLogs(ctx, logs), client.Shutdown(ctx))
 }
 
 // Traces returns a started exporter that makes one attempt in each call. Spans

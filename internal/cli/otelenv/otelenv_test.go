@@ -36,14 +36,11 @@ func setExporter(t *testing.T, settings ...string) {
 
 func sendOneLog(t *testing.T) error {
 	t.Helper()
-	destination, err := Logs.Destination()
+	destination, err := Logs.Destination(nil)
 	require.NoError(t, err)
-	exporter, err := destination.Logs(t.Context())
-	require.NoError(t, err)
-	defer func() { require.NoError(t, exporter.Shutdown(t.Context())) }()
 	logs := plog.NewLogs()
 	logs.ResourceLogs().AppendEmpty().ScopeLogs().AppendEmpty().LogRecords().AppendEmpty()
-	return exporter.ConsumeLogs(t.Context(), logs)
+	return destination.SendLogs(t.Context(), logs)
 }
 
 func TestHTTP(t *testing.T) {
@@ -123,7 +120,7 @@ func TestGRPC(t *testing.T) {
 func TestDefaultIsThisMachine(t *testing.T) {
 	for protocol, host := range map[string]string{"": "127.0.0.1:4318", "grpc": "127.0.0.1:4317"} {
 		setExporter(t, "PROTOCOL="+protocol)
-		destination, err := Logs.Destination()
+		destination, err := Logs.Destination(nil)
 		require.NoError(t, err)
 		assert.Equal(t, host, destination.Host)
 		assert.False(t, Logs.HasEndpoint())
@@ -136,7 +133,7 @@ func TestBadSettingIsNamedAndNoSecretQuoted(t *testing.T) {
 		"TIMEOUT=5s", "HEADERS=Bearer secret", "HEADERS=key=secret%0D%0AHost: other", "TRACES_HEADERS=a b=secret",
 	} {
 		setExporter(t, setting)
-		_, err := Traces.Destination()
+		_, err := Traces.Destination(nil)
 		name, _, _ := strings.Cut(setting, "=")
 		require.ErrorContains(t, err, ExporterPrefix+name)
 		assert.NotContains(t, err.Error(), "secret")

@@ -24,6 +24,8 @@ type Changes struct {
 	Revision int64 `json:"revision"`
 	// Count is the number of all sessions, by which a page sees that some are gone.
 	Count int `json:"count"`
+	// Prices changes when the prices do, and with them every cost.
+	Prices int `json:"prices"`
 }
 
 // Summary is a row of the list of sessions.
@@ -60,9 +62,10 @@ type Spend struct {
 
 // Cost is agenttree.Cost in JSON.
 type Cost struct {
-	USD      float64 `json:"usd"`
-	Priced   int     `json:"priced"`
-	Unpriced int     `json:"unpriced"`
+	USD       float64 `json:"usd"`
+	Priced    int     `json:"priced"`
+	Unpriced  int     `json:"unpriced"`
+	Unmetered int     `json:"unmetered"`
 }
 
 // Day is a local date, such as 2026-01-31.
@@ -123,7 +126,7 @@ func spendOf(session *agenttree.Session) []Spend {
 	costs := map[Spend]agenttree.Cost{}
 	for agent := range session.Agents() {
 		for _, step := range agent.Steps {
-			if step.Kind == agenttree.StepModel && step.UsageKnown {
+			if step.IsCharged() {
 				row := Spend{Day: DayOf(step.End), Session: session.Key(), Model: step.Name}
 				costs[row] = costs[row].Plus(step.Cost)
 			}

@@ -58,7 +58,7 @@ func write(w io.Writer, data *embedded) error {
 		Script template.JS
 		Prices string
 		Data   *embedded
-	}{policy, template.CSS(style), template.JS(script), view.AboutPrices(), data})
+	}{policy, template.CSS(style), template.JS(script), view.AboutPrices, data})
 }
 
 func join(patterns ...string) (string, error) {

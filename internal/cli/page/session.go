@@ -82,11 +82,8 @@ func NewSession(from *agenttree.Session) Session {
 }
 
 func costNotes(session *agenttree.Session) []string {
-	notes := view.WhyExpensive(session)
 	tree := agenttree.Tree{Sessions: []*agenttree.Session{session}}
-	if models := tree.UnpricedModels(); len(models) > 0 {
-		notes = append(notes, "No price for "+strings.Join(models, ", ")+". Give one with --prices FILE.")
-	}
+	notes := append(view.WhyExpensive(session), view.WhyTooLow(tree.UnpricedModels(), session.Cost)...)
 	var background agenttree.Cost
 	for agent := range session.Agents() {
 		background = background.Plus(agent.BackgroundCost)

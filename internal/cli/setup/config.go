@@ -1,13 +1,18 @@
 package setup
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
+	"runtime"
+	"slices"
 	"strings"
+
+	"github.com/natefinch/atomic"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
@@ -16,105 +21,155 @@ import (
 
 const backupSuffix = ".before-otelcol-codex"
 
+// ownerOnly masks the mode of a config that has the secret.
+const ownerOnly fs.FileMode = 0o700
+
 // codexConfig is the user's config.toml.
 type codexConfig struct {
-	path   string
-	exists bool
-	// text is what it holds, and own is that without the lines that an earlier setup added.
-	text, own string
-	added     []string
+	path, text string
+	// mode is 0 if there is no such file.
+	mode      fs.FileMode
+	exporters launch.Exporters
+	// added are the signals whose exporters an earlier setup wrote.
+	added []launch.Signal
 }
 
-func readCodexConfig() (codexConfig, error) {
-	c := codexConfig{path: launch.UserConfig()}
-	if filepath.Dir(c.path) == "." && os.Getenv("CODEX_HOME") == "" {
+func readCodexConfig() (c codexConfig, err error) {
+	if c.path = launch.UserConfig(); filepath.Dir(c.path) == "." && os.Getenv("CODEX_HOME") == "" {
 		return c, errors.New("neither HOME nor CODEX_HOME is set, so Codex's config cannot be found")
 	}
-	text, err := os.ReadFile(c.path)
-	if c.exists = err == nil; !c.exists && !errors.Is(err, fs.ErrNotExist) {
+	if c, err = readConfigFile(c.path); err != nil {
 		return c, err
 	}
-	c.text = string(text)
-	c.own, c.added = launch.RemoveExporters(c.text)
+	backup, backupErr := readConfigFile(c.path + backupSuffix)
+	text := launch.ParseText(c.text)
+	for _, signal := range launch.Signals() {
+		// A tool may have dropped the comments, and the first setups wrote no secret.
+		exporter := c.exporters[signal]
+		sinceBackup := backupErr == nil && backup.mode != 0 && !backup.exporters[signal].IsSet() && len(exporter.Headers) == 0
+		if exporter.IsLoopback() && (exporter.Headers[local.SecretHeader] != "" || text.WasAdded(signal) || sinceBackup) {
+			c.added = append(c.added, signal)
+		}
+	}
 	return c, nil
 }
 
-var loopbackURL = regexp.MustCompile(`http://[\d.:]+`)
-
-// addedPort is the port that an earlier setup chose, or 0.
-func (c codexConfig) addedPort() port {
-	return portOf(loopbackURL.FindString(strings.Join(c.added, " ")))
+func readConfigFile(path string) (codexConfig, error) {
+	c := codexConfig{path: path}
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return c, nil
+	}
+	text, readErr := os.ReadFile(path)
+	if err = cmp.Or(err, readErr); err != nil {
+		return c, err
+	}
+	c.text, c.mode = string(text), info.Mode().Perm()
+	c.exporters, err = launch.ParseExporters(path, c.text)
+	return c, err
 }
 
-// pointAt plans to add the exporters that are not set. It fails if one would go elsewhere.
-func (c codexConfig) pointAt(collector port) ([]change, error) {
-	exporters, err := launch.ReadExporters(launch.SystemConfig)
-	if err := errors.Join(err, exporters.Merge(c.path, c.own)); err != nil {
+// addedPort is the port for HTTP that an earlier setup chose, or 0.
+func (c codexConfig) addedPort() port {
+	if len(c.added) == 0 {
+		return 0
+	}
+	exporter := c.exporters[c.added[0]]
+	if exporter.Transport == launch.GRPC {
+		return portOf(exporter.Endpoint) + 1
+	}
+	return portOf(exporter.Endpoint)
+}
+
+// secret is the one that an earlier setup wrote, if any.
+func (c codexConfig) secret() string {
+	for _, signal := range c.added {
+		if secret := c.exporters[signal].Headers[local.SecretHeader]; secret != "" {
+			return secret
+		}
+	}
+	return ""
+}
+
+// without returns the file's text less some exporters, and their lines.
+func (c codexConfig) without(signals []launch.Signal) (launch.Text, []string, error) {
+	text, removed, err := launch.ParseText(c.text).Remove(signals...)
+	if err != nil {
+		err = fmt.Errorf("%s: %w", terminal.Printable(c.path), err)
+	}
+	return text, removed, err
+}
+
+// edit plans to give the file these exporters in place of any that it has. It returns nil if that changes nothing.
+func (c codexConfig) edit(exporters launch.Exporters) (*change, error) {
+	replaced := slices.Collect(maps.Keys(c.exporters))
+	text, _, err := c.without(replaced)
+	if err != nil {
 		return nil, err
 	}
-	var missing []launch.Signal
-	for _, signal := range launch.Signals() {
-		exporter, set := exporters[signal]
-		if !set {
-			missing, exporter = append(missing, signal), launch.Exporter{Endpoint: signal.Endpoint(collector.url())}
-		}
-		if !collector.receives(signal, exporter) {
-			return nil, fmt.Errorf("%s already sets otel.%s, which sends %s %s. Codex has only one such exporter, and setup never replaces it.\n"+
-				"Remove that setting and run setup again, or record single runs with `otelcol-codex wrap`",
-				terminal.Printable(exporter.File), signal.Key(), signal, describeDestination(exporter))
-		}
-		if exporter.Proxy() != "" {
-			return nil, fmt.Errorf("with these variables Codex's %s would go %s, and run setup again", signal, describeProxy(exporter))
-		}
-	}
-	edited, lines, err := launch.AddExporters(c.own, collector.url(), missing)
+	text, lines, err := text.Add(exporters)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w. Write it as a table under the header [otel], and run setup again", terminal.Printable(c.path), err)
+		return nil, fmt.Errorf("%s: %w", terminal.Printable(c.path), err)
 	}
-	if edited == c.text {
+	after := codexConfig{path: c.path, text: text.String(), mode: c.mode & ownerOnly}
+	if after.text == c.text && (after.mode == c.mode || runtime.GOOS == "windows") {
 		return nil, nil
 	}
-	edit := change{summary: "Create " + c.path + ":", details: lines, apply: func() error { return c.write(edited) }}
-	if c.exists {
-		edit.summary = fmt.Sprintf("Add to %s, and keep a copy as %s:", c.path, filepath.Base(c.path)+backupSuffix)
+	edit := &change{summary: "Add to " + c.path, details: lines}
+	backup := codexConfig{path: c.path + backupSuffix, text: c.text, mode: c.mode}
+	// A file with setup's lines has its copy already.
+	backsUp := c.mode != 0 && (len(c.added) == 0 || len(c.added) < len(replaced))
+	if c.mode == 0 {
+		edit.summary, after.mode = "Create "+c.path, 0o600
+	} else if len(replaced) > 0 {
+		edit.summary = "Replace the exporters in " + c.path
 	}
-	if c.exists && len(c.added) > 0 {
-		edit.summary = "Replace the lines that setup added to " + c.path + " with:"
-	} else if c.exists {
-		edit.apply = func() error {
-			if err := os.WriteFile(c.path+backupSuffix, []byte(c.text), 0o600); err != nil {
+	if backsUp {
+		edit.summary += ", and keep a copy as " + filepath.Base(backup.path)
+	}
+	edit.summary += ". Only you will be able to read it:"
+	edit.apply = func() error {
+		if backsUp {
+			if err := backup.save(); err != nil {
 				return err
 			}
-			return c.write(edited)
 		}
+		return c.become(after)
 	}
-	return []change{edit}, nil
+	edit.takeBack = func() error {
+		if err := after.become(c); err != nil || !backsUp {
+			return err
+		}
+		return os.Remove(backup.path)
+	}
+	return edit, nil
 }
 
 // restoration plans to remove the added lines. The copy goes too, unless it differs from the result.
-func (c codexConfig) restoration() []change {
-	if c.own == c.text {
-		return nil
+func (c codexConfig) restoration() ([]change, error) {
+	if len(c.added) == 0 {
+		return nil, nil
 	}
-	return []change{{summary: "Remove from " + c.path + ":", details: c.added, apply: func() error {
-		backup, backupErr := os.ReadFile(c.path + backupSuffix)
-		if c.own == "" && errors.Is(backupErr, fs.ErrNotExist) {
-			return os.Remove(c.path) // setup created it
+	text, removed, err := c.without(c.added)
+	return []change{{summary: "Remove from " + c.path + ":", details: removed, apply: func() error {
+		after := codexConfig{path: c.path, text: text.String(), mode: c.mode}
+		backup, backupErr := readConfigFile(c.path + backupSuffix)
+		restored := backupErr == nil && backup.text == after.text
+		if restored {
+			after.mode = backup.mode // With no copy and no text, setup created it.
 		}
-		if err := c.write(c.own); err != nil || backupErr != nil || string(backup) != c.own {
+		if err := c.become(after); err != nil || !restored || backup.mode == 0 {
 			return err
 		}
-		return os.Remove(c.path + backupSuffix)
-	}}}
+		return os.Remove(backup.path)
+	}}}, err
 }
 
 // leftPointingAt tells of exporters to the running collector that the user wrote, and that undoing therefore leaves.
 func (c codexConfig) leftPointingAt(home local.Home) string {
-	runningURL, _ := home.Running()
-	exporters := launch.Exporters{}
-	_ = exporters.Merge(c.path, c.own) // Codex cannot read such a config either.
-	for signal, exporter := range exporters {
-		if collector := portOf(runningURL); collector != 0 && collector.receives(signal, exporter) {
+	receiver, _ := home.Running()
+	for signal, exporter := range c.exporters {
+		if receiver.Gets(signal, exporter) && !slices.Contains(c.added, signal) {
 			return "Your own lines under [otel] in " + terminal.Printable(c.path) + " still point at the collector. " +
 				"Remove them, or Codex sends its tools' output to the next program that takes the port."
 		}
@@ -122,12 +177,19 @@ func (c codexConfig) leftPointingAt(home local.Home) string {
 	return ""
 }
 
-// write replaces the file in one step, and keeps its mode and any link to it.
-func (c codexConfig) write(text string) error {
-	// Codex writes to it too, and the user may have taken long to agree.
+// become replaces the file, unless it has changed: Codex writes to it too, and the user may have taken long to agree.
+func (c codexConfig) become(next codexConfig) error {
 	if now, _ := os.ReadFile(c.path); string(now) != c.text {
 		return fmt.Errorf("%s has changed meanwhile: run the command again", terminal.Printable(c.path))
 	}
+	if next.mode == 0 {
+		return os.Remove(c.path)
+	}
+	return next.save()
+}
+
+// save writes the file in one step, and keeps any link to it.
+func (c codexConfig) save() error {
 	if err := os.MkdirAll(filepath.Dir(c.path), 0o700); err != nil {
 		return err
 	}
@@ -136,19 +198,13 @@ func (c codexConfig) write(text string) error {
 	if err != nil {
 		return err
 	}
-	info, statErr := file.Stat()
-	target, linkErr := filepath.EvalSymlinks(c.path)
-	if err := errors.Join(statErr, linkErr, file.Close()); err != nil {
+	target, err := filepath.EvalSymlinks(c.path)
+	// The new file takes the mode of the old, which must be narrow before the secret is in it, and until that is gone.
+	if err := errors.Join(err, file.Close(), os.Chmod(c.path, c.mode&ownerOnly)); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(target), ".config-*")
-	if err != nil {
+	if err := atomic.WriteFile(target, strings.NewReader(c.text)); err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name()) //nolint:errcheck // It is gone if all went well.
-	_, err = draft.WriteString(text)
-	if err := errors.Join(err, draft.Chmod(info.Mode().Perm()), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), target)
+	return os.Chmod(target, c.mode)
 }

@@ -3,6 +3,7 @@ package setup
 import (
 	"errors"
 	"fmt"
+	"html"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,6 +38,37 @@ RestartSec=10
 WantedBy=default.target
 `
 
+// propertyList replaces the library's. With no ProcessType, launchd throttles
+// a job, and Codex drops spans when the collector is slow. A collector that
+// cannot start, as when its port is taken, is tried again every minute.
+const propertyList = `<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
+<plist version="1.0">
+<dict>
+	<key>Label</key><string>` + serviceName + `</string>
+	<key>ProgramArguments</key><array>%s</array>
+	<key>EnvironmentVariables</key><dict><key>` + local.HomeVariable + `</key>%s</dict>
+	<key>StandardErrorPath</key>%s
+	<key>ProcessType</key><string>Interactive</string>
+	<key>RunAtLoad</key><true/>
+	<key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
+	<key>ThrottleInterval</key><integer>60</integer>
+</dict>
+</plist>
+`
+
+func launchAgent(command []string, home local.Home) string {
+	return fmt.Sprintf(propertyList, propertyStrings(command...), propertyStrings(string(home)), propertyStrings(home.Log()))
+}
+
+// propertyStrings also keeps braces from the library's templates.
+func propertyStrings(values ...string) (elements string) {
+	for _, value := range values {
+		elements += "<string>" + strings.ReplaceAll(html.EscapeString(value), "{", "&#123;") + "</string>"
+	}
+	return elements
+}
+
 // userService is the collector as a service of the user's.
 type userService struct {
 	manager service.Service
@@ -46,7 +78,7 @@ type userService struct {
 	home    local.Home
 }
 
-func newUserService(home local.Home, collector port) (userService, error) {
+func newUserService(home local.Home, collector ports) (userService, error) {
 	// The name by which the user runs it outlasts an upgrade, as a link's target may not.
 	program, err := exec.LookPath(os.Args[0])
 	if err != nil {
@@ -72,9 +104,10 @@ func newUserService(home local.Home, collector port) (userService, error) {
 		return s, errNoServiceManager
 	}
 	s.manager, err = systems[found].New(nil, &service.Config{
-		Name: serviceName, Executable: program, Arguments: s.command[1:], EnvVars: map[string]string{local.HomeVariable: folder},
+		Name: serviceName, Executable: program,
 		Option: service.KeyValue{
-			"UserService": true, "RunAtLoad": true, "LogDirectory": folder,
+			"UserService":   true,
+			"LaunchdConfig": launchAgent(s.command, s.home),
 			"SystemdScript": fmt.Sprintf(unit, unitWords(local.HomeVariable+"="+folder), unitWords(s.command...)),
 		},
 	})
@@ -143,7 +176,7 @@ func (s userService) uninstall() error {
 // logHint tells where the service's messages are.
 func logHint(home local.Home) string {
 	if runtime.GOOS == "darwin" {
-		return filepath.Join(string(home), serviceName+".err.log")
+		return home.Log()
 	}
 	return "journalctl --user -u " + serviceName
 }

@@ -6,11 +6,11 @@ package setup
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"math"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -41,10 +41,10 @@ func Command() *cobra.Command {
 		Use:   "setup",
 		Short: "Start the collector at login, and point Codex at it",
 		Long: `Install the collector as a service of yours (systemd or launchd), and add its
-address to Codex's config.toml.
+address and a secret to Codex's config.toml.
 
 It shows the changes first, and on a terminal it asks. It keeps a copy of
-config.toml, only adds lines to it, and can be run again.`,
+config.toml, changes only the exporters in it, and can be run again.`,
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -68,30 +68,31 @@ config.toml, only adds lines to it, and can be run again.`,
 	return command
 }
 
-// change is one thing that setup does.
-type change struct {
-	summary string
-	details []string
-	apply   func() error
+func (o options) plan(ctx context.Context, home local.Home) (plan, error) {
+	if o.undo {
+		return o.planUndo(home)
+	}
+	// If an earlier setup is what keeps Codex from loading, this one mends that.
+	layers, _ := codex().Config(ctx)
+	return o.planSetup(ctx, home, layers)
 }
 
+// secretValue matches the secret in a line of the config.
+var secretValue = regexp.MustCompile(`(` + local.SecretHeader + `["']?\s*=\s*["'])\w+`)
+
 func (o options) run(ctx context.Context, home local.Home, out io.Writer) error {
-	plan := o.planSetup
-	if o.undo {
-		plan = o.planUndo
-	}
-	changes, note, err := plan(ctx, home)
+	p, err := o.plan(ctx, home)
 	if err != nil {
 		return fmt.Errorf("%w\nNothing was changed", err)
 	}
-	if len(changes) == 0 {
-		fmt.Fprintln(out, strings.TrimSpace("There is nothing to change. "+note))
+	if len(p.changes) == 0 {
+		fmt.Fprintln(out, strings.Join(slices.Insert(p.notes, 0, "There is nothing to change."), "\n\n"))
 		return nil
 	}
-	for _, c := range changes {
+	for _, c := range p.changes {
 		fmt.Fprintln(out, terminal.Printable(c.summary))
 		for _, line := range c.details {
-			fmt.Fprintln(out, "  "+terminal.Printable(line))
+			fmt.Fprintln(out, "  "+terminal.Printable(secretValue.ReplaceAllString(line, "${1}…")))
 		}
 		fmt.Fprintln(out)
 	}
@@ -99,69 +100,20 @@ func (o options) run(ctx context.Context, home local.Home, out io.Writer) error 
 		fmt.Fprintln(out, "Nothing was changed.")
 		return nil
 	}
-	for _, c := range changes {
-		if err := c.apply(); err != nil {
-			return err
-		}
+	if err := p.apply(); err != nil {
+		return err
 	}
 	if !o.undo && !o.noService && !awaitCollector(ctx, home) {
 		return fmt.Errorf("the service is installed, but the collector has not started. Its log: %s", logHint(home))
 	}
 	fmt.Fprintf(out, "Done. If the Codex TUI has run before, restart its background server:\n\n  %s\n", launch.RestartServerCommand)
-	if note != "" {
+	if !o.undo {
+		p.notes = append(p.notes, "Then use Codex as usual, and check with `otelcol-codex status`.")
+	}
+	for _, note := range p.notes {
 		fmt.Fprintln(out, "\n"+note)
 	}
-	if !o.undo {
-		fmt.Fprintln(out, "\nThen use Codex as usual, and check with `otelcol-codex status`.")
-	}
 	return nil
-}
-
-// planSetup puts the service first, so that Codex's config stays as it is if that fails.
-// A plan's note is what is left for the user to do.
-func (o options) planSetup(ctx context.Context, home local.Home) (changes []change, note string, err error) {
-	config, err := readCodexConfig()
-	if err != nil {
-		return nil, "", err
-	}
-	port, err := choosePort(ctx, home, o.port, config)
-	if err != nil {
-		return nil, "", err
-	}
-	edit, err := config.pointAt(port)
-	if err != nil {
-		return nil, "", err
-	}
-	if o.noService {
-		if _, running := home.Running(); !running {
-			note = "No collector is running. Start it with:\n\n  " + strings.Join(append([]string{serviceName}, port.flags()...), " ")
-		}
-		return edit, note, nil
-	}
-	service, err := newUserService(home, port)
-	if err != nil {
-		return nil, "", err
-	}
-	return append([]change{service.installation()}, edit...), "", nil
-}
-
-// planUndo puts Codex's config first, so that Codex is never left sending to a free port.
-func (o options) planUndo(_ context.Context, home local.Home) (changes []change, note string, err error) {
-	config, err := readCodexConfig()
-	if err != nil {
-		return nil, "", err
-	}
-	changes = config.restoration()
-	service, err := newUserService(home, defaultPort)
-	switch {
-	case o.noService || errors.Is(err, errNoServiceManager):
-	case err != nil:
-		return nil, "", err
-	case service.installed():
-		changes = append(changes, service.removal())
-		note = config.leftPointingAt(home)
-	}
-	return changes, note, nil
 }
 
 func (o options) confirmed(out io.Writer) bool {
@@ -175,7 +127,7 @@ func (o options) confirmed(out io.Writer) bool {
 
 func awaitCollector(ctx context.Context, home local.Home) bool {
 	for start := time.Now(); time.Since(start) < startLimit && ctx.Err() == nil; time.Sleep(startPoll) {
-		if url, _ := home.Running(); url != "" {
+		if receiver, _ := home.Running(); receiver != (launch.Receiver{}) {
 			return true
 		}
 	}

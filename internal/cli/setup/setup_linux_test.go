@@ -1,11 +1,14 @@
 package setup
 
 import (
+	"encoding/xml"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -24,6 +27,7 @@ import (
 const (
 	configFile = ".codex/config.toml"
 	unitFile   = ".config/systemd/user/otelcol-codex.service"
+	secretFile = ".local/state/otelcol-codex/collector.secret"
 	ownConfig  = "\ufeff# mine\r\nmodel = 'x'\r\n\r\n[otel]\r\nenvironment = 'dev'"
 )
 
@@ -38,11 +42,10 @@ type user struct {
 func newUser(t *testing.T) *user {
 	t.Helper()
 	t.Parallel()
-	if _, err := os.Stat(launch.SystemConfig); err == nil {
+	if _, err := os.Stat(launch.SystemDir()); err == nil {
 		t.Skip("this machine has a Codex config of its own")
 	}
-	bin, err := filepath.Abs("testdata")
-	require.NoError(t, err)
+	bin := testdata(t)
 	u := &user{t: t, home: filepath.Join(t.TempDir(), "my home"), port: freePorts(t)}
 	u.env = []string{"HOME=" + u.home, "PATH=" + bin + ":/usr/bin:/bin"}
 	require.NoError(t, os.MkdirAll(u.path(".codex"), 0o700))
@@ -54,11 +57,18 @@ func newUser(t *testing.T) *user {
 	return u
 }
 
+func testdata(t *testing.T) string {
+	t.Helper()
+	dir, err := filepath.Abs("testdata")
+	require.NoError(t, err)
+	return dir
+}
+
 func freePorts(t *testing.T) port {
 	t.Helper()
 	for {
 		p := portOf("http://" + collectortest.FreeAddress(t))
-		if below, err := new(net.ListenConfig).Listen(t.Context(), "tcp", p.grpc().address()); err == nil {
+		if below, err := new(net.ListenConfig).Listen(t.Context(), "tcp", (p - 1).address()); err == nil {
 			require.NoError(t, below.Close())
 			return p
 		}
@@ -70,6 +80,19 @@ func (u *user) path(name string) string { return filepath.Join(u.home, name) }
 func (u *user) read(name string) string {
 	text, _ := os.ReadFile(u.path(name))
 	return string(text)
+}
+
+func (u *user) mode(name string) os.FileMode {
+	info, err := os.Stat(u.path(name))
+	require.NoError(u.t, err)
+	return info.Mode().Perm()
+}
+
+func (u *user) receiver() launch.Receiver { return u.port.withGRPCBelow().receiver() }
+
+func overHTTP(url string) string {
+	to := launch.Receiver{HTTP: url}
+	return launch.ConfigLines(launch.Exporters{launch.Logs: to.Exporter(launch.Logs, launch.HTTP), launch.Traces: to.Exporter(launch.Traces, launch.HTTP)})
 }
 
 func (u *user) write(name, text string) {
@@ -95,7 +118,7 @@ func TestSetupStatusAndUndo(t *testing.T) {
 	u.write("dotfile", ownConfig)
 	require.NoError(t, os.Symlink(u.path("dotfile"), u.path(configFile)))
 	assert.Regexp(t, `(?s)not running.*go nowhere.*never.*otelcol-codex setup`, u.run(1, "status"))
-	assert.Contains(t, u.setup(0, "--dry-run"), u.port.url()+"/v1/traces")
+	assert.Contains(t, u.setup(0, "--dry-run"), u.receiver().GRPC+`", headers = { otelcol-codex-secret = "…" }`)
 	assert.NoDirExists(t, u.path(".local"))
 	assert.NoFileExists(t, u.path(unitFile))
 	require.Equal(t, ownConfig, u.read(configFile))
@@ -103,25 +126,27 @@ func TestSetupStatusAndUndo(t *testing.T) {
 	u.setup(0)
 	edited := u.read("dotfile")
 	assert.Equal(t, ownConfig, u.read(configFile+backupSuffix))
-	assert.Regexp(t, `(?s)running at `+u.port.url()+`, and starts at login.*logs +go to the collector.*traces +go to the collector.*never`, u.run(0, "status"))
-	collectortest.Client{URL: u.port.url()}.Send(t, capture.Load(t, "0.177.4/nested-v2").Requests...)
+	assert.Regexp(t, `(?s)running at `+u.receiver().HTTP+`, and starts at login.*logs +go to the collector.*traces +go to the collector.*never`, u.run(0, "status"))
+	assert.Equal(t, os.FileMode(0o600), u.mode(configFile), "others could read the secret")
+	run, client := capture.Load(t, "0.177.4/nested-v2"), collectortest.Client{URL: u.receiver().HTTP}
+	require.ErrorIs(t, client.Post(t.Context(), run.Requests[0]), collectortest.StatusError(http.StatusUnauthorized))
+	client.Header = http.Header{local.SecretHeader: {u.read(secretFile)}}
+	client.Send(t, run.Requests...)
 	assert.Regexp(t, `Last heard +\d{4}-.*s ago`, u.run(0, "status"))
 
 	u.env = append(u.env, "HTTP_PROXY=http://127.0.0.1:1")
-	assert.Contains(t, u.run(1, "status"), "go to the proxy in HTTP_PROXY")
-	u.env = append(u.env, "NO_PROXY=127.0.0.1")
+	u.run(0, "status")
 
 	assert.NotContains(t, u.run(0, "setup"), configFile, "a second run keeps the port")
 	assert.Equal(t, edited, u.read(configFile))
 	u.port = freePorts(t)
 	u.setup(0)
-	assert.Contains(t, u.run(0, "status"), u.port.url())
+	assert.Contains(t, u.run(0, "status"), u.receiver().HTTP)
 
 	u.run(0, "setup", "--undo")
 	assert.Equal(t, ownConfig, u.read("dotfile"))
-	info, err := os.Stat(u.path(configFile))
-	require.NoError(t, err)
-	assert.Equal(t, os.FileMode(0o640), info.Mode().Perm())
+	assert.Equal(t, os.FileMode(0o640), u.mode(configFile))
+	assert.NoFileExists(t, u.path(secretFile))
 	assert.NoFileExists(t, u.path(configFile+backupSuffix))
 	assert.NoFileExists(t, u.path(unitFile))
 	assert.Regexp(t, `(?s)not running\n.*ago`, u.run(1, "status"))
@@ -132,32 +157,113 @@ func TestAConfigThatSetupCreatedGoesAgain(t *testing.T) {
 	u := newUser(t)
 	require.NoError(t, os.Remove(u.path(".codex")))
 	assert.Contains(t, u.setup(0, "--no-service"), "otelcol-codex --set=receivers.otlp.protocols.http.endpoint="+u.port.address())
-	assert.Contains(t, u.read(configFile), u.port.url())
+	assert.Contains(t, u.read(configFile), u.receiver().GRPC)
 	assert.NoFileExists(t, u.path(unitFile))
 	assert.Contains(t, u.run(0, "setup", "--no-service"), "nothing to change")
 	u.run(0, "setup", "--undo")
 	assert.NoFileExists(t, u.path(configFile))
 }
 
-func TestLinesThatTheUserPastedAreKept(t *testing.T) {
+func TestAnEarlierSetupAndPastedLinesMoveToGRPC(t *testing.T) {
+	for name, test := range map[string]struct{ comment, backup string }{
+		"an earlier setup":            {" # added by otelcol-codex setup", "model = 'x'\n"},
+		"whose comments a tool drops": {"", "model = 'x'\n"},
+		"pasted":                      {},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			earlier := "model = 'x'\n\n" + strings.ReplaceAll(overHTTP(u.receiver().HTTP), "\n", test.comment+"\n")
+			u.write(configFile, earlier)
+			if test.backup == "" {
+				assert.Contains(t, u.run(0, "setup", "--undo"), "nothing to change")
+				u.setup(0)
+				assert.Equal(t, earlier, u.read(configFile+backupSuffix))
+			} else {
+				u.write(configFile+backupSuffix, test.backup)
+				assert.Contains(t, u.run(0, "setup", "--undo", "--dry-run"), "/v1/traces")
+				u.run(0, "setup")
+			}
+			assert.NotContains(t, u.read(configFile), "otlp-http")
+			assert.Contains(t, u.run(0, "status"), u.receiver().HTTP)
+
+			u.write(configFile, regexp.MustCompile(" #.*").ReplaceAllString(u.read(configFile), ""))
+			u.run(0, "setup", "--undo")
+			assert.Equal(t, "model = 'x'\n", u.read(configFile))
+		})
+	}
+}
+
+func TestStatusIsRedWhenARunWouldNotBeRecorded(t *testing.T) {
+	for message, test := range map[string]struct {
+		arrange      func(*user)
+		advisesSetup bool
+	}{
+		"COMPRESSION is set":  {arrange: func(u *user) { u.env = append(u.env, "OTEL_EXPORTER_OTLP_COMPRESSION=gzip") }},
+		"your team's gateway": {arrange: func(u *user) { u.write(configFile, overHTTP("https://gateway.example")) }},
+		"is already set by":   {arrange: func(u *user) { u.write(configFile, "otel.exporter = 'none'") }},
+		"does not take them":  {func(u *user) { u.write(secretFile, "another") }, true},
+		"does not answer": {func(u *user) {
+			pid, err := strconv.Atoi(strings.TrimSpace(u.read("pid")))
+			require.NoError(u.t, err)
+			require.NoError(u.t, syscall.Kill(pid, syscall.SIGSTOP))
+		}, true},
+	} {
+		t.Run(message, func(t *testing.T) {
+			u := newUser(t)
+			u.setup(0)
+			test.arrange(u)
+			output := u.run(1, "status")
+			assert.Contains(t, output, message)
+			assert.Equal(t, test.advisesSetup, strings.Contains(output, "`otelcol-codex setup`"), output)
+		})
+	}
+}
+
+func TestAProfileThatComesLaterIsMendedByAnotherSetup(t *testing.T) {
 	u := newUser(t)
-	pasted := launch.ConfigLines(fmt.Sprint("http://localhost:", u.port))
-	u.write(configFile, pasted)
-	assert.Contains(t, u.setup(0, "--no-service"), "nothing to change")
 	u.setup(0)
-	assert.Contains(t, u.run(0, "setup", "--undo"), "still point at the collector")
-	assert.Equal(t, pasted, u.read(configFile))
+	u.write(".codex/work.config.toml", overHTTP("https://gateway.example"))
+	assert.Contains(t, u.run(0, "status"), "The profile work cannot be used")
+	u.run(0, "setup")
+	assert.NotContains(t, u.read(configFile), "otlp-grpc")
+	assert.Contains(t, u.run(0, "status"), "Runs with the profile work are not recorded")
+}
+
+func TestTheLaunchAgentKeepsPathsAsText(t *testing.T) {
+	const odd = `/a <b> & {{c}} "d"`
+	var list struct {
+		Keys      []string `xml:"dict>key"`
+		Values    []string `xml:"dict>string"`
+		Arguments []string `xml:"dict>array>string"`
+	}
+	text := launchAgent([]string{odd, "--flag"}, odd)
+	require.NoError(t, xml.Unmarshal([]byte(text), &list))
+	assert.NotContains(t, text, "{")
+	assert.Equal(t, []string{odd, "--flag"}, list.Arguments)
+	assert.Equal(t, []string{serviceName, local.Home(odd).Log(), "Interactive"}, list.Values)
+	assert.Contains(t, list.Keys, "ThrottleInterval")
 }
 
 func TestSetupThatCannotBeDoneChangesNothing(t *testing.T) {
 	for message, arrange := range map[string]func(*user){
-		"sends logs to https://gateway.example/v1/logs.": func(u *user) { u.write(configFile, launch.ConfigLines("https://me:secret@gateway.example")) },
-		"already sets otel.trace_exporter":               func(u *user) { u.write(configFile, "otel.trace_exporter = 'none'") },
-		"written inline":                                 func(u *user) { u.write(configFile, "otel = {}") },
-		"is not valid TOML":                              func(u *user) { u.write(configFile, "[otel") },
-		"this system has neither":                        func(u *user) { u.env = append(u.env, "PATH=") },
-		"the proxy in http_proxy":                        func(u *user) { u.env = append(u.env, "http_proxy=http://127.0.0.1:1") },
-		"did not take the service":                       func(u *user) { u.write("no-bus", "") },
+		"sends logs to https://gateway.example/v1/logs.": func(u *user) { u.write(configFile, overHTTP("https://me:secret@gateway.example")) },
+		"is already set by":       func(u *user) { u.write(configFile, "otel.trace_exporter = 'none'") },
+		"written inline":          func(u *user) { u.write(configFile, "otel = {}") },
+		"is not valid TOML":       func(u *user) { u.write(configFile, "[otel") },
+		"this system has neither": func(u *user) { u.env = append(u.env, "PATH=") },
+		"the proxy that http_proxy in": func(u *user) {
+			u.write(".codex/work.config.toml", overHTTP("https://gateway.example"))
+			u.write(".codex/.env", "http_proxy=http://127.0.0.1:1")
+		},
+		"two kinds meet": func(u *user) {
+			u.write(".codex/work.config.toml", overHTTP("https://gateway.example"))
+			u.write(".codex/home.config.toml", "otel.exporter.otlp-grpc = {}")
+		},
+		"is taken back, since Codex could not load it: no gRPC": func(u *user) {
+			require.NoError(u.t, os.Symlink(filepath.Join(testdata(u.t), "codex-without-grpc"), u.path("codex")))
+			u.env = append(u.env, u.env[1]+":"+u.home)
+		},
+		"did not take the service": func(u *user) { u.write("no-bus", "") },
 		"Choose another": func(u *user) {
 			other, err := new(net.ListenConfig).Listen(u.t.Context(), "tcp", u.port.address())
 			require.NoError(u.t, err)
@@ -171,7 +277,10 @@ func TestSetupThatCannotBeDoneChangesNothing(t *testing.T) {
 			before := u.read(configFile)
 			assert.Contains(t, u.setup(1), message)
 			assert.Equal(t, before, u.read(configFile))
-			assert.NoFileExists(t, u.path(unitFile))
+			assert.Equal(t, os.FileMode(0o640), u.mode(configFile))
+			for _, file := range []string{unitFile, secretFile, configFile + backupSuffix} {
+				assert.NoFileExists(t, u.path(file))
+			}
 		})
 	}
 }
@@ -184,15 +293,14 @@ func TestSystemdAcceptsTheUnit(t *testing.T) {
 	require.NoError(t, os.Mkdir(home, 0o700))
 	program := filepath.Join(home, "otelcol-codex")
 	require.NoError(t, os.Symlink(collectortest.Binary(t), program))
-	bin, err := filepath.Abs("testdata")
-	require.NoError(t, err)
+	bin := testdata(t)
 	t.Setenv("HOME", home)
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 	t.Setenv("XDG_RUNTIME_DIR", t.TempDir())
 	defer func(own string) { os.Args[0] = own }(os.Args[0])
 	os.Args[0] = program
 
-	service, err := newUserService(local.Home(filepath.Join(home, `a "b" \c`)), 14318)
+	service, err := newUserService(local.Home(filepath.Join(home, `a "b" \c`)), ports{14318, 14317})
 	require.NoError(t, err)
 	require.NoError(t, service.manager.Install())
 	// It fails if the program is not found, and prints what it would ignore.

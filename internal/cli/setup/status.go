@@ -7,24 +7,28 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/url"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/cli/otelenv"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
 )
+
+const answerLimit = 3 * time.Second
 
 // Status returns the `status` command.
 func Status() *cobra.Command {
 	return &cobra.Command{
 		Use:          "status",
-		Short:        "Say whether the collector runs and Codex points at it",
-		Long:         "Say whether the collector runs, whether Codex points at it, and when it last heard from Codex.\nThe exit code is 0 if the first two hold, and otherwise 1.",
+		Short:        "Say whether a run of Codex would be recorded",
+		Long:         "Say whether a run of Codex from this shell would be recorded, and when the collector last heard from Codex.\nThe exit code is 0 if it would, and otherwise 1.",
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -32,76 +36,142 @@ func Status() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return showStatus(command.Context(), home, command.OutOrStdout(), command.ErrOrStderr())
+			return (&status{home: home, out: command.OutOrStdout()}).show(command.Context(), command.ErrOrStderr())
 		},
 	}
 }
 
-func showStatus(ctx context.Context, home local.Home, out, stderr io.Writer) error {
-	row := func(label, text string) { fmt.Fprintf(out, "%-14s %s\n", label, terminal.Printable(text)) }
-	service, err := newUserService(home, defaultPort)
-	installed := err == nil && service.installed()
-	runningURL, running := home.Running()
-	switch {
-	case running && installed:
-		row("Collector", "running at "+cmp.Or(runningURL, "no HTTP address")+", and starts at login")
-	case running:
-		row("Collector", "running at "+cmp.Or(runningURL, "no HTTP address")+", and does not start at login")
-	case installed:
-		row("Collector", "not running, though it is installed. Its log: "+logHint(home))
-	default:
-		row("Collector", "not running")
-	}
+// status is a report that is being written.
+type status struct {
+	home local.Home
+	out  io.Writer
+	// needsSetup is set by a fault that setup may mend, and needsUser by one whose row says what to do.
+	needsSetup, needsUser bool
+}
 
-	exporters, configErr := launch.ReadExporters(launch.SystemConfig, launch.UserConfig())
-	works := running && configErr == nil
+func (s *status) row(label, text string) {
+	fmt.Fprintf(s.out, "%-14s %s\n", label, terminal.Printable(text))
+}
+
+func (s *status) show(ctx context.Context, stderr io.Writer) error {
+	receiver := s.showCollector(ctx)
+	layers, configErr := codex().Config(ctx)
 	for _, signal := range launch.Signals() {
-		exporter, set := exporters[signal]
-		arrives := set && portOf(runningURL) != 0 && portOf(runningURL).receives(signal, exporter)
-		works = works && arrives && exporter.Proxy() == ""
-		switch label := "Codex's " + string(signal); {
-		case arrives && exporter.Proxy() != "":
-			row(label, "go "+describeProxy(exporter))
-		case arrives:
-			row(label, "go to the collector")
-		case set:
-			row(label, fmt.Sprintf("go %s, as %s says", describeDestination(exporter), exporter.File))
-		default:
-			row(label, "go nowhere: otel."+signal.Key()+" is not set")
-		}
+		exporter, err := layers.InEffect(signal, "")
+		configErr = cmp.Or(err, configErr)
+		s.row("Codex's "+string(signal), s.describeExporter(ctx, signal, exporter, receiver, layers.Environment(os.Environ())))
 	}
-
-	heard, historyErr := lastHeard(ctx, home, stderr)
+	if started := layers.ServerStart(ctx); !started.IsZero() && started.Before(s.home.SecretWritten()) {
+		s.row("Codex's TUI", "is not recorded: its background server is older than the setup. Run: "+launch.RestartServerCommand)
+		s.needsUser = true
+	}
+	heard, historyErr := lastHeard(ctx, s.home, stderr)
 	if historyErr == nil {
-		row("Last heard", describeLastHeard(heard, time.Now()))
+		s.row("Last heard", describeLastHeard(heard, time.Now()))
 	}
-	switch {
-	case configErr != nil || historyErr != nil:
-		return errors.Join(configErr, historyErr)
-	case !works:
-		fmt.Fprintln(out, "\nCodex's runs are not being recorded. To mend that, run `otelcol-codex setup`.")
+	if err := errors.Join(configErr, historyErr); err != nil {
+		return err
+	}
+	if s.needsSetup || s.needsUser {
+		fmt.Fprintln(s.out, "\nCodex's runs are not being recorded here."+s.advice(ctx, layers))
 		return &exit.Error{Code: 1}
-	case heard.IsZero():
-		fmt.Fprintf(out, "\nIf you have used the Codex TUI since setup, restart its background server: %s\n", launch.RestartServerCommand)
+	}
+	notes := unrecordedProfiles(layers, receiver)
+	if s.home.SecretWritten().IsZero() {
+		notes = append(notes, "Any user of this machine can write to your history. `otelcol-codex setup` gives the collector a secret.",
+			"The TUI's background server keeps the config of its first launch, until: "+launch.RestartServerCommand)
+	}
+	for _, note := range notes {
+		fmt.Fprintln(s.out, "\n"+note)
 	}
 	return nil
 }
 
-// describeDestination leaves out the parts of a URL that may hold a credential.
-func describeDestination(exporter launch.Exporter) string {
-	endpoint, err := url.Parse(exporter.Endpoint)
-	switch {
-	case exporter.Endpoint == "":
-		return "nowhere"
-	case err != nil || endpoint.Host == "":
-		return "to an endpoint that is not a URL"
+// advice never names a setup that would refuse.
+func (s *status) advice(ctx context.Context, layers launch.Config) string {
+	if !s.needsSetup {
+		return ""
 	}
-	return terminal.Printable("to " + endpoint.Scheme + "://" + endpoint.Host + endpoint.Path)
+	for _, signal := range launch.Signals() {
+		if exporter, _ := layers.InEffect(signal, ""); exporter.Sends() && !exporter.IsLoopback() {
+			return " They go to another collector, such as your team's gateway."
+		}
+	}
+	_, err := options{}.planSetup(ctx, s.home, layers)
+	switch {
+	case err == nil:
+		return " To mend that, run `otelcol-codex setup`."
+	case errors.Is(err, errNoServiceManager):
+		return " To mend that, start `otelcol-codex` and run `otelcol-codex setup --no-service`."
+	}
+	return " What stands in the way: " + err.Error() + "."
 }
 
-// describeProxy says where an exporter with a proxy sends, and how to mend that.
-func describeProxy(exporter launch.Exporter) string {
-	return "to the proxy in " + exporter.Proxy() + ", content and all. Add 127.0.0.1 and localhost to NO_PROXY in your shell's profile"
+// showCollector returns where it listens.
+func (s *status) showCollector(ctx context.Context) launch.Receiver {
+	service, err := newUserService(s.home, defaultPort.withGRPCBelow())
+	installed := err == nil && service.installed()
+	receiver, running := s.home.Running()
+	secret, _ := s.home.Secret()
+	own := receiver.Exporter(launch.Logs, launch.HTTP)
+	if receiver.HTTP == "" {
+		own = receiver.Exporter(launch.Logs, launch.GRPC)
+	}
+	own.Headers = map[string]string{local.SecretHeader: secret}
+	answers := running && try(ctx, own) == nil
+	s.needsSetup = !answers
+	switch address := cmp.Or(receiver.HTTP, receiver.GRPC); {
+	case answers && installed:
+		s.row("Collector", "running at "+address+", and starts at login")
+	case answers:
+		s.row("Collector", "running at "+address+", and does not start at login")
+	case running:
+		s.row("Collector", "has started, but does not answer. Stop it, and start it again")
+		s.needsSetup, s.needsUser = installed, true
+	case installed:
+		s.row("Collector", "not running, though it is installed. Its log: "+logHint(s.home))
+	default:
+		s.row("Collector", "not running")
+	}
+	return receiver
+}
+
+func (s *status) describeExporter(ctx context.Context, signal launch.Signal, exporter launch.Exporter, receiver launch.Receiver, env launch.Environment) string {
+	obstacle := env.Obstacle(exporter)
+	switch {
+	case !exporter.IsSet():
+		s.needsSetup = true
+		return "go nowhere: otel." + signal.Key() + " is not set"
+	case obstacle != nil:
+		s.needsUser = true
+		return "go nowhere: " + obstacle.Error()
+	case !receiver.Gets(signal, exporter):
+		s.needsSetup = true
+		return fmt.Sprintf("go %s, as set by %s", exporter.Destination(), exporter.Source)
+	}
+	if err := env.Proxy(exporter); err != nil {
+		s.needsSetup = true
+		return "do not arrive: " + err.Error()
+	}
+	if try(ctx, exporter) != nil {
+		s.needsSetup = true
+		return "go to the collector, which does not take them"
+	}
+	return "go to the collector"
+}
+
+// try makes an empty export by way of an exporter's address and headers. That leaves no trace in the history.
+func try(ctx context.Context, exporter launch.Exporter) error {
+	ctx, cancel := context.WithTimeout(ctx, answerLimit)
+	defer cancel()
+	if base, isTraces := strings.CutSuffix(exporter.Endpoint, string(launch.Traces)); isTraces {
+		exporter.Endpoint = base + string(launch.Logs)
+	}
+	destination, err := otelenv.Loopback(exporter)
+	if err != nil {
+		return err
+	}
+	return destination.SendLogs(ctx, plog.NewLogs())
 }
 
 // lastHeard creates no history where there is none.

@@ -20,7 +20,7 @@ func Width(w io.Writer) (columns int, isTerminal bool) {
 		return 0, false
 	}
 	columns, _, err := term.GetSize(int(file.Fd()))
-	return columns, err == nil
+	return columns, err == nil && enableEscapes(file)
 }
 
 // Printable spells out control characters, and those that reorder or hide

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/watch"
-	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
 func (f *treeFlags) runWatch(command *cobra.Command, paths []string) error {
@@ -20,7 +19,7 @@ func (f *treeFlags) runWatch(command *cobra.Command, paths []string) error {
 			return fmt.Errorf("--watch does not go with --%s; it takes --session and --project", name)
 		}
 	}
-	prices, err := f.prices.Table()
+	prices, err := f.prices.Follow(command.ErrOrStderr())
 	if err != nil {
 		return err
 	}
@@ -29,6 +28,5 @@ func (f *treeFlags) runWatch(command *cobra.Command, paths []string) error {
 		return err
 	}
 	defer store.Close() //nolint:errcheck // all that it wrote is committed
-	return watch.Run(command.Context(), store, f.filter(),
-		history.TreeOptions{Evidence: f.evidence, Prices: prices}, command.InOrStdin(), command.OutOrStdout())
+	return watch.Run(command.Context(), store, f.filter(), f.evidence, prices.Table, command.InOrStdin(), command.OutOrStdout())
 }

@@ -3,12 +3,15 @@
 package ui
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/view/viewtest"
 	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
@@ -129,4 +132,14 @@ func TestSessionAtAGlance(t *testing.T) {
 	b.Click("#agent-1 .model")
 	b.Screenshot("readme")
 	assert.Equal(t, "Review the checkout flow", b.Text("#session-name"))
+}
+
+func TestAnOpenPageTakesNewPrices(t *testing.T) {
+	s := start(t)
+	s.record("service-nested-v2", "shop", time.Hour)
+	b := s.open()
+	b.Await("#sessions .cost", "$0.44")
+	const free = "{input: 0, output: 0, tiers: {priority: {input: 0, output: 0}}}"
+	require.NoError(t, os.WriteFile(filepath.Join(filepath.Dir(s.history), "prices.yaml"), []byte("gpt-5.6-sol: "+free), 0o600))
+	b.Await("#sessions .cost", "$0.01")
 }

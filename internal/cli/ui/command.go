@@ -36,7 +36,7 @@ prints has a secret in it, which is new at each start.`,
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
-			table, err := prices.Table()
+			follower, err := prices.Follow(command.ErrOrStderr())
 			if err != nil {
 				return err
 			}
@@ -47,7 +47,7 @@ prints has a secret in it, which is new at each start.`,
 				return err
 			}
 			defer func() { err = errors.Join(err, store.Close()) }()
-			return serve(ctx, port, reader{store, table}, command.OutOrStdout(), command.ErrOrStderr())
+			return serve(ctx, port, reader{store, follower}, command.OutOrStdout(), command.ErrOrStderr())
 		},
 	}
 	command.Flags().Uint16Var(&port, "port", 0, "listen on this `port` (default a free one)")

@@ -13,20 +13,21 @@ import (
 // reader puts what the history has into the page's types.
 type reader struct {
 	store  *history.Store
-	prices price.Table
+	prices *price.Follower
 }
 
 func (r reader) changes(ctx context.Context, after history.Revision) (page.Changes, error) {
 	// The revision is read first, so that what changes meanwhile is sent again, and not missed.
 	revision, err := r.store.Revision(ctx)
+	prices, edition := r.prices.Edition()
 	changes := page.Changes{
 		Overview: page.Overview{Sessions: []page.Summary{}, Spend: []page.Spend{}, Today: page.DayOf(time.Now())},
-		Revision: int64(revision),
+		Revision: int64(revision), Prices: edition,
 	}
 	if err != nil || revision == after {
 		return changes, err
 	}
-	sessions, err := r.store.Sessions(ctx, history.Filter{ChangedAfter: after}, r.prices)
+	sessions, err := r.store.Sessions(ctx, history.Filter{ChangedAfter: after}, prices)
 	if err != nil {
 		return changes, err
 	}
@@ -54,7 +55,7 @@ func (r reader) spend(ctx context.Context, sessions []history.Session) ([]page.S
 			query.Since = session.Start
 		}
 	}
-	usage, err := r.store.Usage(ctx, query, r.prices)
+	usage, err := r.store.Usage(ctx, query, r.prices.Table())
 	spend := []page.Spend{}
 	for _, row := range usage.Rows {
 		if day, session, model := row.Key[0], row.Key[1], row.Key[2]; wanted[session] {
@@ -66,7 +67,7 @@ func (r reader) spend(ctx context.Context, sessions []history.Session) ([]page.S
 
 // session returns nil if the history has none with the key.
 func (r reader) session(ctx context.Context, key string) (*page.Session, error) {
-	tree, err := r.store.Tree(ctx, []string{key}, history.TreeOptions{Prices: r.prices})
+	tree, err := r.store.Tree(ctx, []string{key}, history.TreeOptions{Prices: r.prices.Table()})
 	if err != nil || len(tree.Sessions) == 0 {
 		return nil, err
 	}

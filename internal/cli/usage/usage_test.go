@@ -71,10 +71,9 @@ func TestTheTotalIsTheTruths(t *testing.T) {
 			for _, agent := range run.Truth.Agents {
 				want.Input, want.Cached = want.Input+agent.InputTokens, want.Cached+agent.CachedTokens
 				want.CacheWrite, want.Output = want.CacheWrite+agent.CacheWriteTokens, want.Output+agent.OutputTokens
-				if agent.CostUSD == nil {
+				cost, priced := agent.Cost()
+				if usd, want.Unpriced = usd+cost, want.Unpriced+len(agent.Abandoned); !priced {
 					want.Unpriced += len(agent.Calls)
-				} else {
-					usd += *agent.CostUSD
 				}
 			}
 			_, total := report(t)
@@ -113,7 +112,7 @@ func TestASessionIsSplitAtLocalMidnight(t *testing.T) {
 
 func TestAPriceAddedLaterAppliesToThePast(t *testing.T) {
 	home := useHome(t)
-	historytest.Record(t, home.History(), capture.Load(t, "0.177.4/service-memories-v2").Requests...)
+	historytest.Record(t, home.History(), capture.Case(t, "auto-review")...)
 	rows, _ := report(t, "--by", "model")
 	unpriced := rows[len(rows)-1]
 	require.Nil(t, unpriced.USD)

@@ -7,7 +7,6 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
-	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
 // A part of a session's cost is worth a sentence from both of these up.
@@ -34,27 +33,37 @@ func WhyExpensive(session *agenttree.Session) []string {
 	return sentences
 }
 
-// AboutPrices says what a cost is, and how old the built-in list is.
-func AboutPrices() string {
-	source, date := price.Source()
-	return fmt.Sprintf("List prices (%s, %s) for the tier requested, not what a ChatGPT plan charges.", source, date)
+// AboutPrices says what a cost is.
+const AboutPrices = "List prices (`otelcol-codex prices`) for the tier requested, not what a ChatGPT plan charges."
+
+// HowToPrice follows the name of a model that has no price.
+const HowToPrice = "Run `otelcol-codex prices --update`, or name a model that costs the same in the private folder's prices.yaml: `MODEL: {same_as: OTHER}`."
+
+// WhyTooLow gives a sentence for each kind of call that a cost leaves out.
+func WhyTooLow(unpricedModels []string, cost agenttree.Cost) (sentences []string) {
+	if len(unpricedModels) > 0 {
+		sentences = append(sentences, "No price for "+terminal.Printable(strings.Join(unpricedModels, ", "))+".", HowToPrice)
+	}
+	if cost.Unmetered > 0 {
+		sentences = append(sentences, "The cost leaves out "+counted(cost.Unmetered, "call")+
+			" for which Codex reports no usage, such as an image or an answer that it cut short.")
+	}
+	return sentences
 }
 
 // prices ends a tree that shows costs.
 func (p *printer) prices(tree *agenttree.Tree) {
-	if tree.Spent().Calls() > 0 {
-		p.aboutPrices(tree.UnpricedModels())
+	if spent := tree.Spent(); spent.Calls() > 0 {
+		p.aboutPrices(tree.UnpricedModels(), spent)
 	}
 }
 
-func (p *printer) aboutPrices(unpriced []string) {
+func (p *printer) aboutPrices(unpricedModels []string, cost agenttree.Cost) {
 	p.paragraph()
-	if len(unpriced) > 0 {
-		p.note(styleYellow, "No price for "+terminal.Printable(strings.Join(unpriced, ", "))+
-			". Give one with --prices FILE, or in prices.yaml in the private folder, in US dollars for a million tokens:")
-		fmt.Fprintln(p.out, "  MODEL: {input: USD, cached_input: USD, output: USD, tiers: {TIER: {input: USD, output: USD}}}")
+	for _, sentence := range WhyTooLow(unpricedModels, cost) {
+		p.note(styleYellow, sentence)
 	}
-	p.note(styleDim, AboutPrices())
+	p.note(styleDim, AboutPrices)
 }
 
 func describeSpend(tokens event.Tokens, cost agenttree.Cost) string {

@@ -30,7 +30,7 @@ func TestAModelWithNoPriceIsNeverFree(t *testing.T) {
 	out := text(t, tree, Options{})
 	assert.Regexp(t, `(?m)/root/a .* gpt-new flex .* no price$`, out)
 	assert.Regexp(t, `(?m)with descendants .* \$0\.01\+$`, out)
-	assert.Contains(t, out, "No price for gpt-new (flex tier). Give one with --prices FILE")
+	assert.Contains(t, out, "No price for gpt-new (flex tier).\nRun `otelcol-codex prices --update`")
 
 	records := agentsIn[Record](t, tree, Options{})
 	assert.Nil(t, records[1].CostUSD)

@@ -66,9 +66,9 @@ type Spend struct {
 func newSpend(tokens event.Tokens, cost agenttree.Cost) Spend {
 	spend := Spend{
 		Input: &tokens.Input, Cached: &tokens.Cached, CacheWrite: &tokens.CacheWrite, Output: &tokens.Output, Reasoning: &tokens.Reasoning,
-		UnpricedCalls: cost.Unpriced,
+		UnpricedCalls: cost.LeftOut(),
 	}
-	if cost.Priced > 0 || cost.Unpriced == 0 {
+	if cost.Priced > 0 || cost.LeftOut() == 0 {
 		spend.CostUSD = roundUSD(&cost.USD)
 	}
 	return spend

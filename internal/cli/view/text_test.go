@@ -21,7 +21,7 @@ func text(t *testing.T, tree *agenttree.Tree, options Options) string {
 	t.Helper()
 	var out strings.Builder
 	require.NoError(t, Text(&out, tree, options))
-	return strings.NewReplacer(viewtest.Origin.Local().Format(startLayout), "START", AboutPrices(), "ABOUT PRICES").Replace(out.String())
+	return strings.NewReplacer(viewtest.Origin.Local().Format(startLayout), "START", AboutPrices, "ABOUT PRICES").Replace(out.String())
 }
 
 func golden(t *testing.T, name string) string {

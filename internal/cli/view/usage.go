@@ -43,7 +43,7 @@ func (p *printer) usage(usage history.Usage, bars bool) {
 	}
 	fmt.Fprintln(p.out, p.paint(styleBold, lines[len(lines)-1]))
 	p.missingUsage(usage)
-	p.aboutPrices(usage.Unpriced)
+	p.aboutPrices(usage.Unpriced, usage.Total.Cost)
 }
 
 func (p *printer) missingUsage(usage history.Usage) {

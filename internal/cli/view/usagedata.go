@@ -85,7 +85,7 @@ func UsageCSV(w io.Writer, usage history.Usage) error {
 		if usd := newSpend(tokens, row.Cost).CostUSD; usd != nil {
 			cost = strconv.FormatFloat(*usd, 'f', -1, 64)
 		}
-		lines = append(lines, append(line, cost, strconv.Itoa(row.Cost.Unpriced)))
+		lines = append(lines, append(line, cost, strconv.Itoa(row.Cost.LeftOut())))
 	}
 	return csv.NewWriter(w).WriteAll(lines)
 }

@@ -72,15 +72,17 @@ func FormatUSD(usd float64) string {
 	return fmt.Sprintf("$%s.%02d", formatCount(cents/100), cents%100)
 }
 
-// FormatCost gives "$1.20", or "$1.20+" if some of the calls have no price, or "no price" if none has.
+// FormatCost gives "$1.20", or "$1.20+" if it leaves out some calls, or the reason if it would leave out all.
 func FormatCost(cost agenttree.Cost) string {
 	switch {
-	case cost.Unpriced == 0:
+	case cost.LeftOut() == 0:
 		return FormatUSD(cost.USD)
-	case cost.Priced == 0:
+	case cost.Priced > 0:
+		return FormatUSD(cost.USD) + "+"
+	case cost.Unpriced > 0:
 		return "no price"
 	}
-	return FormatUSD(cost.USD) + "+"
+	return "no usage"
 }
 
 // counted gives "1 agent" and "2 agents".

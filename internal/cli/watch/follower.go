@@ -10,6 +10,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/history"
+	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
 // linger is how long a session stays in view after it last changed. Between two prompts it is not running.
@@ -17,9 +18,10 @@ const linger = 10 * time.Minute
 
 // follower keeps the sessions that are running or changed lately.
 type follower struct {
-	store   *history.Store
-	filter  history.Filter
-	options history.TreeOptions
+	store    *history.Store
+	filter   history.Filter
+	evidence []string
+	prices   func() price.Table
 
 	started  bool
 	revision history.Revision
@@ -32,9 +34,9 @@ type followed struct {
 	changed time.Time
 }
 
-func newFollower(store *history.Store, filter history.Filter, options history.TreeOptions) *follower {
+func newFollower(store *history.Store, filter history.Filter, evidence []string, prices func() price.Table) *follower {
 	filter.NoSide = true
-	return &follower{store: store, filter: filter, options: options, sessions: map[string]followed{}}
+	return &follower{store: store, filter: filter, evidence: evidence, prices: prices, sessions: map[string]followed{}}
 }
 
 func (f *follower) update(ctx context.Context, now time.Time) error {
@@ -50,7 +52,7 @@ func (f *follower) update(ctx context.Context, now time.Time) error {
 		f.started, f.revision = true, revision
 	}
 	for key, session := range f.sessions {
-		(&agenttree.Tree{Sessions: []*agenttree.Session{session.Session}}).Derive(f.options.Prices, now)
+		(&agenttree.Tree{Sessions: []*agenttree.Session{session.Session}}).Derive(f.prices(), now)
 		if !session.Running && now.Sub(session.changed) > linger {
 			delete(f.sessions, key)
 		}
@@ -70,7 +72,7 @@ func (f *follower) load(ctx context.Context, now time.Time, isStart bool) error 
 	if err != nil {
 		return err
 	}
-	tree, err := f.store.Tree(ctx, keys, f.options)
+	tree, err := f.store.Tree(ctx, keys, history.TreeOptions{Evidence: f.evidence})
 	if err != nil {
 		return err
 	}

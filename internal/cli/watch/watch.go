@@ -14,6 +14,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/history"
+	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
 // interval is how often the history and the terminal's size are looked at.
@@ -26,7 +27,9 @@ type display interface {
 }
 
 // Run shows the sessions that pass the filter, until the user or the context ends it.
-func Run(ctx context.Context, store *history.Store, filter history.Filter, options history.TreeOptions, stdin io.Reader, stdout io.Writer) (err error) {
+func Run(ctx context.Context, store *history.Store, filter history.Filter, evidence []string, prices func() price.Table,
+	stdin io.Reader, stdout io.Writer,
+) (err error) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	var out display = newLineLog(stdout)
@@ -37,7 +40,7 @@ func Run(ctx context.Context, store *history.Store, filter history.Filter, optio
 	}
 	defer func() { err = errors.Join(err, out.Close()) }()
 
-	sessions := newFollower(store, filter, options)
+	sessions := newFollower(store, filter, evidence, prices)
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {

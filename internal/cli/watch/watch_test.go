@@ -17,6 +17,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/view/viewtest"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
+	"github.com/spawnlink/otelcol-codex/internal/price"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
 )
 
@@ -45,7 +46,7 @@ func watching(t *testing.T, path string, stdin io.Reader, stdout io.Writer) (don
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		assert.NoError(t, Run(ctx, store, history.Filter{}, history.TreeOptions{}, stdin, stdout))
+		assert.NoError(t, Run(ctx, store, history.Filter{}, nil, listPrices, stdin, stdout))
 	}()
 	t.Cleanup(func() { cancel(); <-ended })
 	return ended
@@ -98,7 +99,7 @@ func TestLinesAreNotRepeatedAndNamesStayText(t *testing.T) {
 func TestSessionsStayWhileTheyRunAndALittleLonger(t *testing.T) {
 	path, rest := halfRecorded(t)
 	historytest.Record(t, path, newRun(t, 2, time.Minute).Requests...)
-	f := newFollower(historytest.Open(t, path), history.Filter{}, history.TreeOptions{})
+	f := newFollower(historytest.Open(t, path), history.Filter{}, nil, listPrices)
 	statesAt := func(now time.Time) (states []string) {
 		require.NoError(t, f.update(t.Context(), now))
 		for _, session := range f.list() {
@@ -116,3 +117,5 @@ func TestSessionsStayWhileTheyRunAndALittleLonger(t *testing.T) {
 	assert.Equal(t, []string{"completed", "completed"}, statesAt(now))
 	assert.Empty(t, statesAt(now.Add(linger+time.Second)))
 }
+
+func listPrices() price.Table { return price.Table{} }

@@ -42,7 +42,7 @@ type backend struct {
 }
 
 func startBackend(ctx context.Context, log *heldLog) (*backend, error) {
-	destination, err := otelenv.Traces.Destination()
+	destination, err := otelenv.Traces.Destination(nil)
 	if err != nil {
 		return nil, err
 	}

@@ -3,8 +3,6 @@
 package wrap
 
 import (
-	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -26,6 +24,8 @@ func TestMaxCostInterruptsCodex(t *testing.T) {
 	assert.Equal(t, "interrupted\n", string(stdout))
 	assert.Equal(t, exitStopped, s.ProcessState.ExitCode())
 	assert.Regexp(t, `(?s)\n/root .*stopped Codex: it had cost \$0\.\d+, and --max-cost is 0\.01\n`, s.stderr.String())
+	root := capture.Load(t, replayed).Truth.Agent("root").ID
+	assert.Contains(t, s.stderr.String(), "\n  otelcol-codex wrap --max-cost=0.01 -- sh codex exec resume "+root+" Continue.\n")
 	assert.Empty(t, s.leftBehind())
 }
 
@@ -45,11 +45,11 @@ func TestARunWithinItsCostKeepsItsExitCode(t *testing.T) {
 	assert.NotContains(t, s.stderr.String(), "stopped")
 }
 
-func reasonToStop(t *testing.T, requests []capture.Request, limit float64, prices price.Table) error {
+func reasonToStop(t *testing.T, requests []capture.Request, limit float64) error {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "history.db")
 	historytest.Record(t, path, requests...)
-	reason, err := budget{maxCost(limit), historytest.Open(t, path), prices}.check(t.Context())
+	reason, err := budget{limit: maxCost(limit), run: historytest.Open(t, path), prices: func() price.Table { return price.Table{} }}.check(t.Context())
 	require.NoError(t, err)
 	return reason
 }
@@ -61,8 +61,8 @@ func TestTheBudgetCountsEveryAgent(t *testing.T) {
 	for _, agent := range run.Truth.Agents {
 		total += *agent.CostUSD
 	}
-	require.NoError(t, reasonToStop(t, run.Requests, total+1e-4, price.Table{}))
-	require.ErrorContains(t, reasonToStop(t, run.Requests, total-1e-4, price.Table{}), "it had cost")
+	require.NoError(t, reasonToStop(t, run.Requests, total+1e-4))
+	require.ErrorContains(t, reasonToStop(t, run.Requests, total-1e-4), "it had cost")
 }
 
 // edited returns a capture in which each attribute whose key has one of the words has that word's value.
@@ -89,36 +89,44 @@ func edited(t *testing.T, name string, values map[string]string) []capture.Reque
 	return requests
 }
 
-func TestACallWithNoPriceStopsTheRunAndTheAdviceMendsIt(t *testing.T) {
+// The reviewer of a ChatGPT login has no price. Its one call has 6,007 fresh, 461 cached, 793 written and 774 output tokens.
+func TestACallWithNoPriceCountsAsTheDearestModels(t *testing.T) {
 	t.Parallel()
-	for lacking, requests := range map[string][]capture.Request{
-		"local:7b":    edited(t, replayed, map[string]string{"model": "local:7b"}),
-		"(rare tier)": edited(t, "0.177.4/service-nested-v2", map[string]string{"model": "gpt-5.5", "service_tier": "rare"}),
-	} {
-		reason := reasonToStop(t, requests, 100, price.Table{})
-		require.ErrorContains(t, reason, lacking+" has no price")
+	const priced, assumed = 0.102, (6007*12.5 + 461*1.25 + 793*15.625 + 774*75) / 1e6
+	requests := capture.Case(t, "auto-review")
+	require.NoError(t, reasonToStop(t, requests, 5))
+	require.NoError(t, reasonToStop(t, requests, priced+assumed+1e-6))
+	require.ErrorContains(t, reasonToStop(t, requests, priced+assumed-1e-6), "it may have cost $0.25")
+}
 
-		_, advice, _ := strings.Cut(fmt.Sprint(reason), "as in ")
-		path := filepath.Join(t.TempDir(), "prices.yaml")
-		require.NoError(t, os.WriteFile(path, []byte(advice), 0o600))
-		prices, err := price.Load(path)
-		require.NoError(t, err)
-		assert.NoError(t, reasonToStop(t, requests, 100, prices))
-	}
+func TestTheAssumedPriceIsToldOnce(t *testing.T) {
+	t.Parallel()
+	s := newSession(t, replay+"sleep 1", "--max-cost", "50")
+	s.Env = append(s.Env, "CAPTURE=0.153.4/service-auto-review-v2")
+	require.NoError(t, s.Run())
+	assert.Equal(t, 1, strings.Count(s.stderr.String(), "the rates of gpt-daybreak-red-latest, the dearest model"), &s.stderr)
+}
+
+func TestALimitedExecThatSentNothingFails(t *testing.T) {
+	t.Parallel()
+	s := newSession(t, "", "--max-cost", "5")
+	require.Error(t, s.Run())
+	assert.Equal(t, exitOwnError, s.ProcessState.ExitCode())
+	assert.Contains(t, s.stderr.String(), errSilent.Error())
 }
 
 func TestAProviderThatReportsNoUsageStopsTheRun(t *testing.T) {
 	t.Parallel()
 	silent := edited(t, replayed, map[string]string{"model": "local:7b", "token": "0"})
-	require.ErrorContains(t, reasonToStop(t, silent, 100, price.Table{}), "no usage")
+	require.ErrorContains(t, reasonToStop(t, silent, 100), "no usage")
 	another := capture.Load(t, "0.177.4/service-nested-v2").Requests
-	assert.ErrorContains(t, reasonToStop(t, append(another, silent...), 100, price.Table{}), "no usage", "beside a model that has usage")
+	assert.ErrorContains(t, reasonToStop(t, append(another, silent...), 100), "no usage", "beside a model that has usage")
 }
 
 func TestRecordsThatAreStillToComeStopNoRun(t *testing.T) {
 	t.Parallel()
 	requests := capture.Load(t, "0.177.4/service-errors-v2").Requests
 	for arrived := range requests {
-		require.NoError(t, reasonToStop(t, requests[:arrived], 100, price.Table{}), arrived)
+		require.NoError(t, reasonToStop(t, requests[:arrived], 100), arrived)
 	}
 }

@@ -12,8 +12,6 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
 )
 
-const probeLimit = 10 * time.Second
-
 // result is how Codex ended.
 type result struct {
 	state *os.ProcessState
@@ -25,20 +23,9 @@ type result struct {
 }
 
 // runCodex returns an error only if Codex did not start.
-func runCodex(ctx context.Context, command launch.Command, receiver launch.Receiver, budget budget, received <-chan os.Signal) (result, error) {
-	env, err := environment(command.Frontend(), receiver)
-	if err != nil {
-		return result{}, &exit.Error{Code: exitOwnError, Err: err}
-	}
-	argv := command.Argv(receiver, func(probe []string) bool {
-		ctx, cancel := context.WithTimeout(ctx, probeLimit)
-		defer cancel()
-		command := exec.CommandContext(ctx, probe[0], probe[1:]...)
-		command.Env = env
-		return command.Run() == nil
-	})
-	child := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	child.Env, child.Stdin, child.Stdout, child.Stderr = env, os.Stdin, os.Stdout, os.Stderr
+func runCodex(ctx context.Context, r routing, budget budget, received <-chan os.Signal) (result, error) {
+	child := launch.Cmd(ctx, r.argv)
+	child.Env, child.Stdin, child.Stdout, child.Stderr = r.env, os.Stdin, os.Stdout, os.Stderr
 	forwarder, mendTerminal := newForwarder(), saveTerminal()
 	defer forwarder.close()
 	if err := child.Start(); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {

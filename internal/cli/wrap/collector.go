@@ -103,10 +103,10 @@ func (c *collector) start(ctx context.Context, distribution local.Distribution, 
 	if c.pipeline, err = distribution.Start(ctx, c.home, overlays...); err != nil {
 		return err
 	}
-	if c.receiver.HTTP, err = c.relay.front(strings.TrimPrefix(c.pipeline.URL, "http://")); err != nil {
+	if c.receiver.HTTP, err = c.relay.front(c.pipeline.Receiver.HTTP); err != nil {
 		return err
 	}
-	c.receiver.GRPC, err = c.relay.front(c.pipeline.GRPCAddress)
+	c.receiver.GRPC, err = c.relay.front(c.pipeline.Receiver.GRPC)
 	return err
 }
 

@@ -8,12 +8,12 @@ import (
 	"os"
 	"time"
 
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
 	"github.com/spawnlink/otelcol-codex/internal/history"
-	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
 const (
@@ -29,15 +29,16 @@ type ending struct {
 	result
 	collector *collector
 	command   launch.Command
-	html      string
-	prices    price.Table
+	options   options
+	budget    budget
+	routing   routing
 	received  <-chan os.Signal
 	stderr    io.Writer
 }
 
 // conclude shows the tree and empties the backend's queue. The run's records
-// are deleted only if all of that went well.
-func (e ending) conclude(ctx context.Context) {
+// are deleted only if all of that went well. It reports whether a limit saw nothing of the run.
+func (e ending) conclude(ctx context.Context) (blind bool) {
 	var troubled bool
 	report := func(problems ...error) {
 		for _, problem := range problems {
@@ -54,17 +55,38 @@ func (e ending) conclude(ctx context.Context) {
 		return nil
 	}))
 	report(e.endOpenTurns(ctx), e.collector.stop())
-	report(e.showTree(ctx), e.collector.run.Close())
-	if e.stopped != nil {
-		e.say("stopped Codex: %v", e.stopped)
+	blind = e.budget.isBlind(ctx)
+	tree, err := e.collector.run.WholeTree(ctx, history.TreeOptions{})
+	if report(err, e.collector.run.Close()); err != nil {
+		tree = &agenttree.Tree{}
+	} else {
+		// Codex has ended, so nothing is running.
+		tree.Derive(e.budget.prices(), time.Time{})
+		report(e.showTree(tree))
 	}
+	e.explainLimit(tree)
 	report(e.wait(ctx, deliveryLimit, e.collector.deliver))
 	report(e.collector.log.complaints()...)
 	if troubled {
 		e.say("this run's records, without content, are kept in %s", e.collector.home)
-		return
+		return blind
 	}
 	report(os.RemoveAll(string(e.collector.home)))
+	return blind
+}
+
+func (e ending) explainLimit(tree *agenttree.Tree) {
+	if usd, dearest := assume(tree, e.budget.prices()); usd > 0 && e.budget.limit > 0 {
+		e.say("for --max-cost alone, the calls with no price count as %s: the rates of %s, the dearest model that Codex lists", view.FormatUSD(usd), dearest)
+	}
+	if e.stopped == nil {
+		return
+	}
+	e.say("stopped Codex: %v", e.stopped)
+	if line := resumeLine(tree, e.command, e.options); line != "" {
+		e.say("to go on, with the limit counted anew:")
+		fmt.Fprintln(e.stderr, " ", terminal.Printable(line))
+	}
 }
 
 // wait runs a step that ends at the limit, or at a signal from a user who will not wait.
@@ -85,30 +107,25 @@ func (e ending) wait(ctx context.Context, limit time.Duration, step func(context
 	}
 }
 
-func (e ending) showTree(ctx context.Context) error {
-	tree, err := e.collector.run.WholeTree(ctx, history.TreeOptions{})
-	if err != nil {
-		return err
-	}
-	// Codex has ended, so nothing is running.
-	tree.Derive(e.prices, time.Time{})
+func (e ending) showTree(tree *agenttree.Tree) error {
+	html := e.options.html
 	if len(tree.Sessions) == 0 {
 		e.say("%s", e.explainSilence())
-		if e.html != "" {
-			e.say("%s was not written", e.html)
+		if html != "" {
+			e.say("%s was not written", html)
 		}
 		return nil
 	}
 	fmt.Fprintln(e.stderr)
 	// A terminal that has closed must not cost the page.
 	textErr := view.Text(e.stderr, tree, view.Options{CodexFiles: true})
-	if e.html == "" {
+	if html == "" {
 		return textErr
 	}
-	if err := page.WriteFile(e.html, tree); err != nil {
+	if err := page.WriteFile(html, tree); err != nil {
 		return err
 	}
-	e.say("wrote %s", e.html)
+	e.say("wrote %s", html)
 	return nil
 }
 
@@ -119,16 +136,20 @@ func (e ending) explainSilence() string {
 			"record every run (`otelcol-codex setup`), or have it start Codex as `otelcol-codex wrap -- codex`"
 	case e.command.Frontend() == launch.FrontendNone:
 		return "no telemetry came: this Codex command runs no agent in its own process. Wrap the TUI, exec, review or app-server"
+	case e.routing.blind != nil:
+		return "no telemetry came: " + e.routing.blind.Error()
 	case e.collector.relay.accepted.Load() > 0:
 		return "Codex's telemetry names no agent: it probably ended before a session began"
-	case !e.state.Success():
+	case !e.state.Success() && e.stopped == nil:
 		return fmt.Sprintf("no telemetry came: Codex probably ended (%v) before its first export", e.state)
 	}
 	return "no telemetry came. Likely causes: a script drops its arguments or starts the TUI without --no-daemon, " +
 		"a managed Codex config fixes the [otel] exporters, or a container keeps Codex from this machine's loopback"
 }
 
+func (e ending) say(format string, args ...any) { say(e.stderr, format, args...) }
+
 // say prints one line. A backend's or a user's text in it stays text.
-func (e ending) say(format string, args ...any) {
-	fmt.Fprintln(e.stderr, "otelcol-codex:", terminal.Printable(fmt.Sprintf(format, args...)))
+func say(stderr io.Writer, format string, args ...any) {
+	fmt.Fprintln(stderr, "otelcol-codex:", terminal.Printable(fmt.Sprintf(format, args...)))
 }

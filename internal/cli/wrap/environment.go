@@ -12,7 +12,7 @@ import (
 )
 
 // environment returns Codex's variables. Of two with one name, os/exec uses the last.
-func environment(frontend launch.Frontend, receiver launch.Receiver) ([]string, error) {
+func environment(frontend launch.Frontend, receiver launch.Receiver, headers map[string]string) ([]string, error) {
 	// The exporter variables describe the backend. Codex would add its
 	// credentials to every export, also of metrics, and exports nothing if
 	// they ask for gzip. A sampler would cut the tree apart.
@@ -20,7 +20,15 @@ func environment(frontend launch.Frontend, receiver launch.Receiver) ([]string, 
 		return strings.HasPrefix(entry, otelenv.ExporterPrefix) || strings.HasPrefix(entry, "OTEL_TRACES_SAMPLER")
 	})
 	// For `hook`, which Codex runs with this environment.
-	env = append(env, otelenv.ExporterPrefix+"LOGS_ENDPOINT=http://"+receiver.HTTP+"/v1/logs")
+	env = append(env, launch.Logs.Variable("ENDPOINT")+"="+receiver.Exporter(launch.Logs, launch.HTTP).Endpoint)
+	// Other users can read a command line, and not these. The variable for all signals would also go out with Codex's metrics.
+	var pairs []string
+	for name, value := range headers {
+		pairs = append(pairs, name+"="+value)
+	}
+	for _, signal := range launch.Signals() {
+		env = append(env, signal.Variable("HEADERS")+"="+strings.Join(pairs, ","))
+	}
 
 	for name, least := range launch.ExportQueues() {
 		if size, err := strconv.Atoi(os.Getenv(name)); err != nil || size < least {

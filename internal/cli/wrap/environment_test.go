@@ -20,6 +20,7 @@ func TestEnvironment(t *testing.T) {
 			},
 			want: map[string]string{
 				"OTEL_EXPORTER_OTLP_ENDPOINT": unset, "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT": "http://private/v1/logs",
+				"OTEL_EXPORTER_OTLP_LOGS_HEADERS": "key=ours", "OTEL_EXPORTER_OTLP_TRACES_HEADERS": "key=ours", "OTEL_EXPORTER_OTLP_HEADERS": unset,
 				"OTEL_EXPORTER_OTLP_METRICS_HEADERS": unset, "OTEL_TRACES_SAMPLER": unset, "TRACEPARENT": "kept",
 			},
 		},
@@ -48,7 +49,7 @@ func TestEnvironment(t *testing.T) {
 			for variable, value := range test.user {
 				t.Setenv(variable, value)
 			}
-			env, err := environment(launch.FrontendExec, launch.Receiver{HTTP: "private"})
+			env, err := environment(launch.FrontendExec, launch.Receiver{HTTP: "http://private"}, map[string]string{"key": "ours"})
 			require.NoError(t, err)
 			for variable, want := range test.want {
 				got := unset

@@ -1,16 +1,13 @@
 package wrap
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"fmt"
-	"net/http"
 	"slices"
 
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/otelenv"
 	"github.com/spawnlink/otelcol-codex/internal/codex"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
@@ -61,26 +58,9 @@ func (e ending) endOpenTurns(ctx context.Context) error {
 	if records.Len() == 0 {
 		return nil
 	}
-	return postLogs(ctx, e.collector.pipeline.URL, logs)
-}
-
-func postLogs(ctx context.Context, baseURL string, logs plog.Logs) error {
-	body, err := new(plog.ProtoMarshaler).MarshalLogs(logs)
+	destination, err := otelenv.Loopback(e.collector.pipeline.Exporter())
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, launch.Logs.Endpoint(baseURL), bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Content-Type", "application/x-protobuf")
-	request.Close = true
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	if response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("the private collector answered %s", response.Status)
-	}
-	return errors.Join(err, response.Body.Close())
+	return destination.SendLogs(ctx, logs)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -37,8 +38,10 @@ func listen(ctx context.Context) (net.Listener, error) {
 	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(loopback, "0"))
 }
 
-// front returns a free address that leads to target.
-func (r *relay) front(target string) (string, error) {
+// front returns the URL of a free address that leads to another URL.
+func (r *relay) front(url string) (string, error) {
+	const scheme = "http://"
+	target := strings.TrimPrefix(url, scheme)
 	listener, err := listen(r.closed)
 	if err != nil {
 		return "", err
@@ -58,7 +61,7 @@ func (r *relay) front(target string) (string, error) {
 			})
 		}
 	})
-	return listener.Addr().String(), nil
+	return scheme + listener.Addr().String(), nil
 }
 
 // pass returns when the receiver has read all that the client sent, and has hung up.
@@ -72,6 +75,8 @@ func (r *relay) pass(client net.Conn, target string) {
 	// An error here is a peer that has gone, which the other peer then sees.
 	r.workers.Go(func() {
 		_, _ = io.Copy(server, client)
+		// A gRPC server drops the calls of a client that has hung up, even those that it has read.
+		time.Sleep(quietPeriod)
 		_ = server.(*net.TCPConn).CloseWrite()
 	})
 	_, _ = io.Copy(client, server)

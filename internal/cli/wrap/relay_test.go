@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,10 +17,10 @@ func TestRelayDrainsAnExportWhoseSenderHasGone(t *testing.T) {
 	defer func() { require.NoError(t, receiver.Close()) }()
 	r := newRelay()
 	defer r.close()
-	address, err := r.front(receiver.Addr().String())
+	url, err := r.front("http://" + receiver.Addr().String())
 	require.NoError(t, err)
 
-	sender, err := new(net.Dialer).DialContext(t.Context(), "tcp", address)
+	sender, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(url, "http://"))
 	require.NoError(t, err)
 	_, err = io.WriteString(sender, "last export")
 	require.NoError(t, err)

@@ -8,10 +8,12 @@ package wrap
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
@@ -35,6 +37,8 @@ type options struct {
 	noHistory bool
 	maxCost   maxCost
 	prices    local.Prices
+	// given has them as the user gave them.
+	given []string
 }
 
 // Command returns the `wrap` command.
@@ -53,6 +57,7 @@ If OTEL_EXPORTER_OTLP_ENDPOINT is set, the agent spans are also sent there.`,
 		SilenceUsage:          true,
 		DisableFlagsInUseLine: true,
 		RunE: func(command *cobra.Command, argv []string) error {
+			command.Flags().Visit(func(flag *pflag.Flag) { o.given = append(o.given, "--"+flag.Name+"="+flag.Value.String()) })
 			return run(command.Context(), distribution, argv, o, command.ErrOrStderr())
 		},
 	}
@@ -66,7 +71,8 @@ If OTEL_EXPORTER_OTLP_ENDPOINT is set, the agent spans are also sent there.`,
 }
 
 func run(ctx context.Context, distribution local.Distribution, argv []string, o options, stderr io.Writer) error {
-	prices, err := o.prices.Table()
+	// The collector reports a later change that cannot be read.
+	prices, err := o.prices.Follow(io.Discard)
 	if err = errors.Join(o.check(argv), err); err != nil {
 		return &exit.Error{Code: exitOwnError, Err: err}
 	}
@@ -75,6 +81,8 @@ func run(ctx context.Context, distribution local.Distribution, argv []string, o 
 	if !o.noHistory {
 		recordIn, _ = local.DefaultHome() // A user with no home has no history.
 	}
+	command := launch.Parse(argv)
+	config, _ := command.Config(ctx) // Codex itself reports a config that is wrong.
 	received := make(chan os.Signal, 8)
 	takeBackSignals := catchSignals(received)
 	collector, err := startCollector(ctx, distribution, recordIn)
@@ -83,14 +91,30 @@ func run(ctx context.Context, distribution local.Distribution, argv []string, o 
 	}
 	takeBackSignals()
 
-	command := launch.Parse(argv)
-	ended, err := runCodex(ctx, command, collector.receiver, budget{o.maxCost, collector.run, prices}, received)
+	routing, err := route(ctx, command, config, collector.receiver, collector.pipeline.Headers)
+	if err == nil && o.maxCost > 0 && routing.blind != nil {
+		err = fmt.Errorf("--max-cost cannot see what this run spends: %w", routing.blind)
+	}
+	if err != nil {
+		return &exit.Error{Code: exitOwnError, Err: errors.Join(err, collector.discard(ctx))}
+	}
+	for _, notice := range routing.notices {
+		say(stderr, "%s", notice)
+	}
+
+	budget := budget{o.maxCost, command, collector.run, prices.Table}
+	ended, err := runCodex(ctx, routing, budget, received)
 	if err != nil {
 		return errors.Join(err, collector.discard(ctx))
 	}
-	ending{collector: collector, command: command, result: ended, html: o.html, prices: prices, received: received, stderr: stderr}.conclude(ctx)
+	blind := ending{
+		result: ended, options: o, collector: collector, command: command, budget: budget, routing: routing, received: received, stderr: stderr,
+	}.conclude(ctx)
 	if ended.stopped != nil {
 		return &exit.Error{Code: exitStopped}
+	}
+	if blind && ended.state.Success() {
+		return &exit.Error{Code: exitOwnError, Err: errSilent}
 	}
 	if code := endLike(ended.state); code != 0 {
 		return &exit.Error{Code: code}

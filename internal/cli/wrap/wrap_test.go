@@ -5,6 +5,7 @@ package wrap
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"log"
@@ -13,7 +14,6 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -48,7 +48,8 @@ func TestMain(m *testing.M) {
 		}
 		os.Exit(m.Run())
 	}
-	client := collectortest.Client{URL: regexp.MustCompile(`http://[\d.:]+`).FindString(strings.Join(os.Args, " "))}
+	name, secret, _ := strings.Cut(os.Getenv("OTEL_EXPORTER_OTLP_LOGS_HEADERS"), "=")
+	client := collectortest.Client{URL: strings.TrimSuffix(os.Getenv("OTEL_EXPORTER_OTLP_LOGS_ENDPOINT"), "/v1/logs"), Header: http.Header{name: {secret}}}
 	recorded, err := capture.Read(os.Getenv(replayVariable))
 	for i := 0; err == nil && i < len(recorded.Requests); i++ {
 		err = client.Post(context.Background(), recorded.Requests[i])
@@ -71,7 +72,7 @@ func newSession(t *testing.T, script string, flags ...string) *session {
 	t.Helper()
 	dir := t.TempDir()
 	// Not a file of the test's writing: a parallel fork can leave that too busy to run.
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "codex"), []byte(script), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "codex"), []byte(`[ "$1" != app-server ] || exit; `+script), 0o600))
 	self, err := os.Executable()
 	require.NoError(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), collectortest.Patience)
@@ -211,6 +212,51 @@ func TestSilenceIsExplained(t *testing.T) {
 	}
 }
 
+func TestWhatBecomesOfTheUsersOwnExporter(t *testing.T) {
+	t.Parallel()
+	const (
+		gateway = `otel.exporter.otlp-http = {endpoint = "https://me:CANARY@gateway.example/v1/logs"}`
+		mutual  = `otel.exporter.otlp-http = {endpoint = "https://gateway.example", tls.client-certificate = "c.pem"}`
+		proxy   = "HTTP_PROXY=http://127.0.0.1:1\nNO_PROXY=corp.example"
+	)
+	for _, test := range []struct {
+		config, dotenv, flag string
+		code                 int
+		args, said           string
+	}{
+		{"", proxy, "--max-cost=9", 0, "otel.exporter={otlp-grpc", ""},
+		{gateway, "", "--max-cost=9", 0, "otel.exporter={otlp-http", "logs do not go to https://gateway.example/v1/logs, as"},
+		{`otel.exporter.otlp-grpc = {endpoint = "http://127.0.0.1:1", headers.otelcol-codex-secret = "x"}`, "", "--no-history", 0, "otel.exporter={otlp-grpc", ""},
+		{gateway, proxy, "--no-history", exitOwnError, "", "content and all"},
+		{mutual, "", "--max-cost=9", exitOwnError, "", "client certificate"},
+		{mutual, "", "--no-history", 0, `\A-c otel.trace_exporter=\S+ exec`, "logs will not come here"},
+		{"", "OTEL_EXPORTER_OTLP_COMPRESSION=gzip", "--max-cost=9", exitOwnError, "", "no exporter at all"},
+		{"", "OTEL_EXPORTER_OTLP_LOGS_HEADERS=a=b", "--max-cost=9", exitOwnError, "", ".env sets OTEL_EXPORTER_OTLP_LOGS_HEADERS"},
+	} {
+		s := newSession(t, replay+`echo "$@"`, test.flag)
+		require.NoError(t, os.WriteFile(filepath.Join(s.Dir, "config.toml"), []byte(test.config), 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(s.Dir, ".env"), []byte(test.dotenv), 0o600))
+		args, _ := s.Output()
+		assert.Equal(t, test.code, s.ProcessState.ExitCode(), test)
+		assert.Regexp(t, cmp.Or(test.args, `\A\z`), string(args), test)
+		assert.NotContains(t, string(args), "otelcol-codex-run", "a command line has the secret")
+		if test.said == "" {
+			assert.NotContains(t, s.stderr.String(), "otelcol-codex:", test)
+		}
+		assert.Contains(t, s.stderr.String(), test.said, test)
+		assert.NotContains(t, s.stderr.String(), "CANARY")
+		assert.Empty(t, s.leftBehind())
+	}
+}
+
+func TestASenderWithoutTheRunsSecretIsRefused(t *testing.T) {
+	t.Parallel()
+	s := newSession(t, "OTEL_EXPORTER_OTLP_LOGS_HEADERS=otelcol-codex-run=guess "+replay)
+	require.Error(t, s.Run())
+	assert.Contains(t, s.stderr.String(), "answered with 401")
+	assert.NotContains(t, s.stderr.String(), "/root")
+}
+
 func TestAnotherProgramRunsUnchanged(t *testing.T) {
 	t.Parallel()
 	s := newSession(t, "")
@@ -241,6 +287,8 @@ func TestFailureToStart(t *testing.T) {
 		{[]string{"--max-cost", "NaN", "codex"}, nil, 125, "above 0"},
 		{[]string{"--max-cost", "1", "sh"}, nil, 125, "cannot see"},
 		{[]string{"--max-cost", "1", "codex", "--remote=ws://server"}, nil, 125, "cannot see"},
+		{[]string{"--max-cost", "1", "codex", "app"}, nil, 125, "cannot see"},
+		{[]string{"--prices", "absent.yaml", "sh"}, nil, 125, "absent.yaml"},
 		{[]string{"--max-cost", "1", "./run-codex.sh"}, nil, 125, "cannot see"},
 		{[]string{"./codex"}, nil, 126, "permission denied"},
 		{[]string{"no-such-codex"}, nil, 127, "no-such-codex"},

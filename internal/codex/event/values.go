@@ -1,6 +1,11 @@
 package event
 
-import "github.com/spawnlink/otelcol-codex/internal/lineage"
+import (
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/price"
+)
 
 // TurnID is Codex's ID of a turn.
 type TurnID string
@@ -56,6 +61,11 @@ func (t Tokens) Beyond(u Tokens) Tokens {
 	}
 }
 
+// Call returns what the price of a model call with this usage depends on.
+func (t Tokens) Call(model Model, at time.Time) price.Call {
+	return price.Call{Model: model.Name, Tier: model.Tier, At: at, Input: t.Input, Cached: t.Cached, CacheWrite: t.CacheWrite, Output: t.Output}
+}
+
 // Model is what a model call asked for. The standard tier is empty.
 type Model struct {
 	Name   string `json:"name,omitzero"`
@@ -93,6 +103,12 @@ type Tool struct {
 	// Scripted marks a call from within a code-mode script.
 	Scripted bool `json:"scripted,omitzero"`
 }
+
+// billedTools has each name also as hooks spell it.
+var billedTools = map[string]bool{"image_gen__imagegen": true, "image_genimagegen": true, "web__run": true, "webrun": true}
+
+// IsBilled reports whether the service charges for the tool. Codex reports no usage for those.
+func (t Tool) IsBilled() bool { return billedTools[t.Name] }
 
 // Verdict is a value of codex.approval.decision.
 type Verdict string

@@ -3,7 +3,7 @@
 package launch
 
 import (
-	"fmt"
+	"context"
 	"io"
 	"os"
 	"os/exec"
@@ -11,8 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 )
 
 // Frontend is the way in which a command line runs agents.
@@ -26,7 +24,7 @@ const (
 	FrontendExec
 	// FrontendServer runs agents for a client: app-server and mcp-server.
 	FrontendServer
-	// FrontendNone runs no agent in its own process, like `login` or `--remote`.
+	// FrontendNone runs no agent in its own process, like `login`, `app` or `--remote`.
 	FrontendNone
 	// FrontendForeign is another program, which Codex's flags would break.
 	FrontendForeign
@@ -44,15 +42,16 @@ var (
 	// passesArguments matches "$@" and its other spellings.
 	passesArguments = regexp.MustCompile(`\$\{?[@*]`)
 	assignment      = regexp.MustCompile(`^[-\w]+=`)
-	// valueFlags may stand before a subcommand, and take the next word.
+	// valueFlags take the next word.
 	valueFlags = []string{
 		"-c", "--config", "--enable", "--disable", "-i", "--image", "-m", "--model", "--local-provider",
 		"-p", "--profile", "-s", "--sandbox", "-C", "--cd", "--add-dir", "-a", "--ask-for-approval",
+		"-o", "--output-last-message", "--output-schema", "--color", "--thread-source", "--cyber-access-program",
 	}
 	execCommands      = []string{"exec", "e", "review"}
 	serverCommands    = []string{"app-server", "mcp-server"}
 	agentlessCommands = []string{
-		"agents", "login", "logout", "mcp", "plugin", "remote-control", "completion", "update", "doctor",
+		"app", "agents", "login", "logout", "mcp", "plugin", "remote-control", "completion", "update", "doctor",
 		"sandbox", "debug", "apply", "a", "queue", "archive", "delete", "unarchive", "migrate-rollouts",
 		"migrate-nfs-db", "cloud", "exec-server", "features", "help",
 	}
@@ -128,25 +127,35 @@ func (c Command) Frontend() Frontend {
 // Observable tells whether Argv is sure to reach the process that runs the agents.
 func (c Command) Observable() bool {
 	if c.Frontend() == FrontendTUI {
-		return slices.Contains(c.words, noDaemonFlag) || c.mayProbe()
+		return slices.Contains(c.words, noDaemonFlag) || c.mayAsk()
 	}
-	return c.Frontend() == FrontendExec || c.Frontend() == FrontendServer
+	return c.RunsAgents()
 }
 
-// mayProbe is false for a program of another name, which may ignore a probe's flags and do its work twice.
-func (c Command) mayProbe() bool { return namesCodex(c.program[len(c.program)-1]) }
+// RunsAgents tells whether it is a Codex command that runs agents.
+func (c Command) RunsAgents() bool { return c.Frontend() != FrontendNone && !c.foreign }
 
-// subcommand returns the first word that is no flag and no flag's value. For
-// the TUI that may be the prompt.
-func (c Command) subcommand() string {
-	for i := 0; i < len(c.words); i++ {
-		if slices.Contains(valueFlags, c.words[i]) {
-			i++
-		} else if !strings.HasPrefix(c.words[i], "-") {
-			return c.words[i]
+// split returns the words that are no flag and no flag's value, and each flag with its value.
+func (c Command) split() (positionals []string, flags [][]string) {
+	for words := c.words; len(words) > 0; {
+		taken := 1
+		if slices.Contains(valueFlags, words[0]) {
+			taken = min(2, len(words))
 		}
+		if strings.HasPrefix(words[0], "-") && words[0] != "-" {
+			flags = append(flags, words[:taken])
+		} else {
+			positionals = append(positionals, words[0])
+		}
+		words = words[taken:]
 	}
-	return ""
+	return positionals, flags
+}
+
+// subcommand may be the prompt, for the TUI.
+func (c Command) subcommand() string {
+	positionals, _ := c.split()
+	return append(positionals, "")[0]
 }
 
 func (c Command) hasAny(words []string) bool {
@@ -175,43 +184,30 @@ func (c Command) lastFlag(short, long string) (value string, end int) {
 	return value, end
 }
 
-// Receiver is the host and port of each OTLP transport.
-type Receiver struct{ HTTP, GRPC string }
+// ReadsPrompt tells whether the command is told to read its prompt from standard input.
+func (c Command) ReadsPrompt() bool { return slices.Contains(c.words, "-") }
 
-// Argv returns the command line with both exporters pointed at the receiver.
-// succeeds runs a quick command, to learn which flags this release has.
-func (c Command) Argv(receiver Receiver, succeeds func(argv []string) bool) []string {
-	if c.Frontend() == FrontendNone || c.foreign {
-		return slices.Concat(c.program, c.words, c.rest)
-	}
+// Profile names the profile that the command uses, if any.
+func (c Command) Profile() string {
+	profile, _ := c.lastFlag("-p", "--profile")
+	return profile
+}
+
+// Argv returns the command line with the exporters in place of Codex's own.
+func (c Command) Argv(ctx context.Context, exporters Exporters) []string {
 	// Releases without the flag refuse it, and stay off the server for any -c.
 	var own []string
-	if c.Frontend() == FrontendTUI && !slices.Contains(c.words, noDaemonFlag) && c.mayProbe() &&
-		succeeds(slices.Concat(c.program, []string{noDaemonFlag, "--version"})) {
+	if c.Frontend() == FrontendTUI && !slices.Contains(c.words, noDaemonFlag) && c.mayAsk() && c.hasFlag(ctx, noDaemonFlag) {
 		own = []string{noDaemonFlag}
 	}
 	var overrides []string
-	configured := c.configuredExporters()
 	for _, signal := range Signals() {
-		value := fmt.Sprintf(`{otlp-http={endpoint="%s",protocol="binary"}}`, signal.Endpoint("http://"+receiver.HTTP))
-		// Codex merges an override into the configured table, and does not start if that then names two transports.
-		if configured[signal].GRPC {
-			value = fmt.Sprintf(`{otlp-grpc={endpoint="http://%s"}}`, receiver.GRPC)
+		if exporter, set := exporters[signal]; set {
+			overrides = append(overrides, "-c", "otel."+signal.Key()+"="+exporter.inline("'", ""))
 		}
-		overrides = append(overrides, "-c", "otel."+signal.Key()+"="+value)
 	}
 	// 0.153.4 keeps only the -c flags of the innermost subcommand that has any.
 	// Next to the user's last one, ours neither vanish nor displace theirs.
 	_, at := c.lastFlag("-c", "--config")
 	return slices.Concat(c.program, own, c.words[:at], overrides, c.words[at:], c.rest)
-}
-
-// configuredExporters leaves a file that cannot be read for Codex to report.
-func (c Command) configuredExporters() Exporters {
-	files := []string{SystemConfig, UserConfig()}
-	if profile, _ := c.lastFlag("-p", "--profile"); profile != "" {
-		files = append(files, filepath.Join(codexhome.Dir(), profile+".config.toml"))
-	}
-	exporters, _ := ReadExporters(files...)
-	return exporters
 }

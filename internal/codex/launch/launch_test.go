@@ -1,3 +1,5 @@
+//go:build unix
+
 package launch
 
 import (
@@ -11,27 +13,35 @@ import (
 )
 
 const (
-	logsOverHTTP   = `otel.exporter={otlp-http={endpoint="http://h:1/v1/logs",protocol="binary"}}`
-	tracesOverHTTP = `otel.trace_exporter={otlp-http={endpoint="http://h:1/v1/traces",protocol="binary"}}`
-	logsOverGRPC   = `otel.exporter={otlp-grpc={endpoint="http://h:2"}}`
-	tracesOverGRPC = `otel.trace_exporter={otlp-grpc={endpoint="http://h:2"}}`
+	logsOverGRPC   = `otel.exporter={otlp-grpc={endpoint='http://127.0.0.1:4317'}}`
+	tracesOverHTTP = `otel.trace_exporter={otlp-http={endpoint='http://127.0.0.1:4318/v1/traces',protocol='binary'}}`
 )
 
-// launched returns the rewritten line, and the probe if one was made.
-func launched(line string, hasNoDaemon bool) (rewritten, probe string) {
-	argv := Parse(strings.Fields(line)).Argv(Receiver{HTTP: "h:1", GRPC: "h:2"}, func(argv []string) bool {
-		probe = strings.Join(argv, " ")
-		return hasNoDaemon
-	})
-	return strings.Join(argv, " "), probe
+// onPath makes shell scripts the only programs there are, and their folder Codex's.
+func onPath(t *testing.T, scripts map[string]string) {
+	t.Helper()
+	dir := t.TempDir()
+	t.Chdir(dir)
+	t.Setenv("PATH", dir)
+	t.Setenv("CODEX_HOME", dir)
+	for name, script := range scripts {
+		require.NoError(t, os.WriteFile(name, []byte("#!/bin/sh\n"+script), 0o700))
+	}
+}
+
+func launched(t *testing.T, line string) string {
+	t.Helper()
+	command := Parse(strings.Fields(line))
+	var exporters Exporters
+	if command.RunsAgents() {
+		exporters = Exporters{Logs: receiver.Exporter(Logs, GRPC), Traces: receiver.Exporter(Traces, HTTP)}
+	}
+	return strings.Join(command.Argv(t.Context(), exporters), " ")
 }
 
 func TestLaunchPlacesItsFlags(t *testing.T) {
-	t.Setenv("CODEX_HOME", t.TempDir())
-	t.Chdir(t.TempDir())
-	for name, script := range map[string]string{"nightly.sh": `exec "$CODEX" "$@"`, "job.sh": "codex exec hi", "app.sh": `node app.js "$@"`, "codex-1.2": ""} {
-		require.NoError(t, os.WriteFile(name, []byte("#!/bin/sh\n"+script), 0o700))
-	}
+	onPath(t, map[string]string{"nightly.sh": `exec "$CODEX" "$@"`, "job.sh": "codex exec hi", "app.sh": `node app.js "$@"`, "codex-1.2": "", "codex": ""})
+	require.NoError(t, os.Symlink(".", "a=b"))
 	require.NoError(t, os.Symlink("codex-1.2", "agent"))
 	// In each line, @ marks the overrides and + marks an added --no-daemon.
 	for _, marked := range []string{
@@ -50,7 +60,7 @@ func TestLaunchPlacesItsFlags(t *testing.T) {
 		"ionice -c 3 /opt/bin/codex @ exec hi",
 		"env CODEX_HOME=/tmp/codex-home codex @ exec hi",
 		"sudo --chdir=/src/codex codex @ exec hi",
-		"/opt/a=b/codex + @",
+		"./a=b/codex + @",
 		"./nightly.sh @",
 		"./run-codex.sh @ hi",
 		"codex + @",
@@ -65,6 +75,7 @@ func TestLaunchPlacesItsFlags(t *testing.T) {
 		"./job.sh",
 		"./app.sh exec",
 		"codex login",
+		"codex app",
 		"codex --version",
 		"codex exec --help",
 		"codex --remote=ws://server",
@@ -75,44 +86,49 @@ func TestLaunchPlacesItsFlags(t *testing.T) {
 		for word := range strings.FieldsSeq(marked) {
 			switch word {
 			case "@":
-				want = append(want, "-c", logsOverHTTP, "-c", tracesOverHTTP)
+				want = append(want, "-c", logsOverGRPC, "-c", tracesOverHTTP)
 			case "+":
 				want = append(want, "--no-daemon")
 			default:
 				line, want = append(line, word), append(want, word)
 			}
 		}
-		got, probe := launched(strings.Join(line, " "), true)
-		assert.Equal(t, strings.Join(want, " "), got)
-		assert.Equal(t, strings.Contains(marked, "+"), probe != "", "only Codex's own TUI is probed: %s", marked)
+		assert.Equal(t, strings.Join(want, " "), launched(t, strings.Join(line, " ")))
 	}
 }
 
 func TestLaunchLeavesOutAFlagThatTheReleaseLacks(t *testing.T) {
-	got, probe := launched("npx codex hi", false)
-	assert.Equal(t, "npx codex --no-daemon --version", probe)
-	assert.NotContains(t, got, "--no-daemon")
+	onPath(t, map[string]string{"npx": `test "$*" != "codex --no-daemon --version"`})
+	assert.NotContains(t, launched(t, "npx codex hi"), "--no-daemon")
 }
 
-func TestLaunchKeepsTheConfiguredTransport(t *testing.T) {
-	for name, test := range map[string]struct{ config, profile, logs, traces string }{
-		"inline table":  {config: `otel.exporter = {otlp-grpc = {endpoint = "x"}}`, logs: logsOverGRPC, traces: tracesOverHTTP},
-		"BOM and CRLF":  {config: "\ufeff[otel.trace_exporter.\"otlp-grpc\"]\r\nendpoint = 'x'\r\n", logs: logsOverHTTP, traces: tracesOverGRPC},
-		"commented out": {config: "[otel]\nexporter = 'none' # {otlp-grpc = {}}", logs: logsOverHTTP, traces: tracesOverHTTP},
-		"damaged":       {config: "[otel", logs: logsOverHTTP, traces: tracesOverHTTP},
-		"profile": {
-			config:  "otel.exporter.otlp-grpc = {}",
-			profile: "otel = {exporter = 'none', trace_exporter = {otlp-grpc = {}}}",
-			logs:    logsOverHTTP, traces: tracesOverGRPC,
-		},
+func TestResumeKeepsTheFlagsAndNotThePrompt(t *testing.T) {
+	for line, want := range map[string]string{
+		"codex hi": "codex resume ID",
+		"codex -p work -i a.png --worktree -- hi":              "codex -p work resume ID",
+		"npx codex resume --last -s read-only":                 "npx codex -s read-only resume ID",
+		"codex -c a=1 e -o out.txt --json --image=a.png hi":    "codex exec -c a=1 -o out.txt --json resume ID Continue.",
+		"codex exec --skip-git-repo-check resume OLD -m gpt -": "codex exec --skip-git-repo-check -m gpt resume ID Continue.",
+		"codex exec --ephemeral hi":                            "",
+		"codex review --base main":                             "",
+		"codex app-server":                                     "",
 	} {
-		t.Run(name, func(t *testing.T) {
-			home := t.TempDir()
-			t.Setenv("CODEX_HOME", home)
-			require.NoError(t, os.WriteFile(filepath.Join(home, "config.toml"), []byte(test.config), 0o600))
-			require.NoError(t, os.WriteFile(filepath.Join(home, "work.config.toml"), []byte(test.profile), 0o600))
-			got, _ := launched("codex exec -p work", false)
-			assert.Equal(t, "codex -c "+test.logs+" -c "+test.traces+" exec -p work", got)
-		})
+		assert.Equal(t, want, strings.Join(Parse(strings.Fields(line)).Resume("ID"), " "), line)
 	}
+}
+
+func TestABatchFileNeverGetsAPromptToMangle(t *testing.T) {
+	const prompt = "say \"100%\"\n& exit"
+	onPath(t, map[string]string{
+		"node":      "",
+		"codex.cmd": `endLocal & goto #_undefined_# 2>NUL || title %COMSPEC% & "%_prog%"  "%dp0%\node_modules\@openai\codex\bin\codex.js" %*`,
+		"npx.CMD":   `SET "NPM_PREFIX_JS=%~dp0\npm-prefix.js"` + "\r\n" + `SET "NPX_CLI_JS=%~dp0\npx-cli.js"`,
+		"mine.bat":  "codex.exe %*",
+	})
+	dir := os.Getenv("PATH")
+	for program, script := range map[string]string{"codex.cmd": "node_modules/@openai/codex/bin/codex.js", "npx.CMD": "npx-cli.js"} {
+		assert.Equal(t, []string{filepath.Join(dir, "node"), filepath.Join(dir, script), "exec", prompt}, Cmd(t.Context(), []string{program, "exec", prompt}).Args)
+	}
+	require.ErrorContains(t, Cmd(t.Context(), []string{"mine.bat", "exec", prompt}).Err, "is a batch file")
+	require.NoError(t, Cmd(t.Context(), []string{"mine.bat", "-c", logsOverGRPC, "exec", "plain words"}).Err)
 }

@@ -23,6 +23,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex"
+	"github.com/spawnlink/otelcol-codex/internal/price"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/checkout"
 )
 
@@ -69,6 +70,25 @@ type Agent struct {
 	CacheWriteTokens int64       `json:"cache_write_tokens,omitempty"`
 	Calls            []ModelCall `json:"calls,omitempty"`
 	CostUSD          *float64    `json:"cost_usd,omitempty"`
+	// Abandoned are the calls on which Codex hung up, and whose usage it never learned.
+	Abandoned []ModelCall `json:"abandoned_calls,omitempty"`
+}
+
+// Cost is CostUSD or, for a model that the recorder's price list lacked, what ours gives for the true calls.
+func (a Agent) Cost() (usd float64, priced bool) {
+	if a.CostUSD != nil {
+		return *a.CostUSD, true
+	}
+	for _, call := range a.Calls {
+		cost, ok := price.Table{}.Cost(price.Call{
+			Model: call.Model, Tier: call.Tier, Input: call.InputTokens, Cached: call.CachedTokens, CacheWrite: call.CacheWriteTokens, Output: call.OutputTokens,
+		})
+		if !ok {
+			return 0, false
+		}
+		usd += cost
+	}
+	return usd, true
 }
 
 // ModelCall is a request that the model answered.
@@ -77,7 +97,9 @@ type ModelCall struct {
 	Tier             string `json:"service_tier"`
 	Effort           string `json:"effort"`
 	InputTokens      int64  `json:"input_tokens"`
+	CachedTokens     int64  `json:"cached_tokens"`
 	CacheWriteTokens int64  `json:"cache_write_tokens"`
+	OutputTokens     int64  `json:"output_tokens"`
 }
 
 // TurnEnd is how a turn ended.
@@ -145,6 +167,19 @@ func Load(tb testing.TB, name string) Capture {
 	loaded, err := Read(Dir(name))
 	require.NoError(tb, err)
 	return loaded
+}
+
+// Case returns the requests of a recording in testdata/cases, which has no truth of its own.
+func Case(tb testing.TB, name string) []Request {
+	tb.Helper()
+	requests, err := readRequests(CasePath(name))
+	require.NoError(tb, err)
+	return requests
+}
+
+// CasePath returns the file of such a recording.
+func CasePath(name string) string {
+	return filepath.Join(checkout.Root(), "testdata", "cases", name+".jsonl.gz")
 }
 
 // Read reads the capture in a folder.

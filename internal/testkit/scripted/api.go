@@ -7,6 +7,8 @@ import (
 
 // request is what the model needs of a Responses request.
 type request struct {
+	Model string `json:"model"`
+	Tier  string `json:"service_tier"`
 	Input []struct {
 		Type    string          `json:"type"`
 		Content json.RawMessage `json:"content"`

@@ -137,6 +137,10 @@ func (m *Model) follow(ctx context.Context, header http.Header, asked request) (
 	agent.CacheWriteTokens += used.InputDetails.CacheWrite
 	agent.OutputTokens += used.Output
 	agent.ReasoningTokens += used.OutputDetails.Reasoning
+	agent.Calls = append(agent.Calls, capture.ModelCall{
+		Model: asked.Model, Tier: asked.Tier, InputTokens: used.Input, OutputTokens: used.Output,
+		CachedTokens: used.InputDetails.Cached, CacheWriteTokens: used.InputDetails.CacheWrite,
+	})
 	return stream(used, items...), nil
 }
 

@@ -56,14 +56,13 @@ const dollars = dollarFormat(2);
 // One model call often costs about a cent.
 const fineDollars = dollarFormat(3);
 
-// A cost with a + leaves out calls that have no price.
-function money({ usd, priced, unpriced }, format = dollars) {
+// A cost with a + leaves out calls that have no price or no usage.
+function money({ usd, priced, unpriced, unmetered }, format = dollars) {
   if (priced === 0) return unpriced > 0 ? "no price" : UNKNOWN;
-  return format(usd) + (unpriced > 0 ? "+" : "");
+  return format(usd) + (unpriced + unmetered > 0 ? "+" : "");
 }
 
-const totalCost = (items) => ({
-  usd: sum(items, ({ cost }) => cost.usd), priced: sum(items, ({ cost }) => cost.priced), unpriced: sum(items, ({ cost }) => cost.unpriced),
-});
+const totalCost = (items) =>
+  Object.fromEntries(["usd", "priced", "unpriced", "unmetered"].map((part) => [part, sum(items, ({ cost }) => cost[part])]));
 
 const modelLabel = ({ model, effort, tier }) => joined([model, effort].filter(Boolean).join(" "), tier && `${tier} tier`);

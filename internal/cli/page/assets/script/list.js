@@ -29,6 +29,7 @@ function drawList({ source, found }) {
     ["Sessions", exact(own.length)],
     ["Agents", exact(sum(own, (summary) => summary.agents))],
     ["Calls with no price", cost.unpriced > 0 && exact(cost.unpriced), "warn"],
+    ["Calls with no usage", cost.unmetered > 0 && exact(cost.unmetered), "warn"],
   ]));
   fill(byId("ranges"), RANGES.map(([days, name]) => link({ days, day: "" }, { "aria-current": days === range && !place.day }, name)));
   fill(byId("splits"), [["", "Model"], ["project", "Project"]].map(([split, name]) => link({ split }, { "aria-current": split === place.split }, name)));

@@ -42,6 +42,9 @@ class ServerSource {
     if (after === 0) {
       this.overview = changes;
       this.#wholeAt = Date.now();
+    } else if (changes.prices !== this.overview.prices) {
+      this.#wholeAt = -Infinity;
+      return this.refresh();
     } else if (changes.revision > after) {
       this.overview = await this.#merge(changes);
     } else {

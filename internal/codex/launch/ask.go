@@ -1,0 +1,137 @@
+package launch
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+)
+
+// This file asks Codex itself, which knows its layers and its flags better than we can.
+
+const (
+	askLimit = 10 * time.Second
+	// exitLimit is how long a Codex that has answered gets to end by itself.
+	exitLimit      = 2 * time.Second
+	maxAnswerBytes = 16 << 20
+)
+
+// mayAsk is false for a program of another name, which may ignore a question's flags and do its work twice.
+func (c Command) mayAsk() bool { return !c.foreign && namesCodex(c.program[len(c.program)-1]) }
+
+// question prepares a quick run of the command's Codex, with other arguments.
+func (c Command) question(ctx context.Context, args ...string) (*exec.Cmd, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(ctx, askLimit)
+	command := Cmd(ctx, slices.Concat(c.program, args))
+	command.WaitDelay = exitLimit
+	return command, cancel
+}
+
+func (c Command) hasFlag(ctx context.Context, flag string) bool {
+	command, cancel := c.question(ctx, flag, "--version")
+	defer cancel()
+	return command.Run() == nil
+}
+
+// Loads returns Codex's complaint if it cannot load its config, or why it cannot be asked.
+func (c Command) Loads(ctx context.Context) error {
+	command, cancel := c.question(ctx, "features", "list")
+	defer cancel()
+	_, err := command.Output()
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
+		complaint, _, _ := bytes.Cut(failed.Stderr, []byte("Stack backtrace:"))
+		return errors.New(cmp.Or(strings.Join(strings.Fields(string(complaint)), " "), err.Error()))
+	}
+	return err
+}
+
+// quietFlags keep the server that is asked from exporting, and from fetching plugins.
+var quietFlags = []string{
+	"-c", "otel.exporter=none", "-c", "otel.trace_exporter=none", "-c", "otel.metrics_exporter=none", "-c", "features.plugins=false",
+}
+
+const configRequests = `{"id":1,"method":"initialize","params":{"clientInfo":{"name":"otelcol-codex","version":"1"}}}
+{"method":"initialized"}
+{"id":2,"method":"config/read","params":{"includeLayers":true}}
+{"id":3,"method":"configRequirements/read"}
+`
+
+// configAnswers is the results of configRequests together.
+type configAnswers struct {
+	Home string `json:"codexHome"`
+	// Layers come from the highest down.
+	Layers []struct {
+		Name           struct{ Type, File, Name string }
+		Config         document
+		DisabledReason string
+	}
+	Requirements document
+}
+
+// askForConfig returns an error if Codex says that its config is wrong.
+func (c Command) askForConfig(ctx context.Context) (config Config, answered bool, err error) {
+	if !c.mayAsk() || !c.RunsAgents() {
+		return config, false, nil
+	}
+	command, cancel := c.question(ctx, append([]string{"app-server"}, quietFlags...)...)
+	defer cancel()
+	answers, err := converse(command, cancel)
+	if answers.Home == "" || len(answers.Layers) == 0 {
+		return config, false, err
+	}
+	config = Config{Home: answers.Home, Required: exportersIn(answers.Requirements, "your organization's requirements")}
+	into := &config.System
+	for _, layer := range slices.Backward(answers.Layers) {
+		switch name := layer.Name; {
+		case name.Type == "sessionFlags":
+			into = &config.Managed
+		case name.Type != "user" && name.Type != "packagedDefaults" && layer.DisabledReason == "":
+			*into = exportersIn(layer.Config, cmp.Or(name.File, "the managed layer "+cmp.Or(name.Name, name.Type))).over(*into)
+		}
+	}
+	return config, true, nil
+}
+
+// converse returns what came of configRequests before the server ended, or was stopped.
+func converse(server *exec.Cmd, stop func()) (answers configAnswers, refusal error) {
+	input, inputErr := server.StdinPipe()
+	output, outputErr := server.StdoutPipe()
+	if cmp.Or(inputErr, outputErr) != nil || server.Start() != nil {
+		return answers, nil
+	}
+	defer func() {
+		_ = input.Close() // The server ends with its input.
+		defer time.AfterFunc(exitLimit, stop).Stop()
+		_ = server.Wait()
+	}()
+	// A launcher that is killed may leave its child holding the pipe.
+	defer time.AfterFunc(askLimit, func() { _ = output.(*os.File).Close() }).Stop()
+	_, _ = io.WriteString(input, configRequests) // If it has ended, there are no answers.
+	messages := json.NewDecoder(io.LimitReader(output, maxAnswerBytes))
+	for awaited := strings.Count(configRequests, `"id"`); awaited > 0; {
+		message := struct {
+			ID     json.RawMessage
+			Method string
+			Result *configAnswers
+			Error  struct{ Message string }
+		}{Result: &answers}
+		if messages.Decode(&message) != nil {
+			break
+		}
+		if message.Method == "" {
+			awaited--
+		}
+		if string(message.ID) == "2" && message.Error.Message != "" {
+			refusal = fmt.Errorf("the config does not load: %s", strings.Join(strings.Fields(message.Error.Message), " "))
+		}
+	}
+	return answers, refusal
+}

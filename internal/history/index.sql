@@ -1,0 +1,117 @@
+-- The index answers queries, and can be made again from the chunks.
+-- Times are as in schema.sql.
+
+DROP VIEW IF EXISTS model_calls;
+DROP VIEW IF EXISTS agents;
+DROP VIEW IF EXISTS sessions;
+DROP TABLE IF EXISTS model_call;
+DROP TABLE IF EXISTS agent;
+DROP TABLE IF EXISTS session_words;
+DROP TABLE IF EXISTS session;
+
+CREATE TABLE session (
+  id            INTEGER PRIMARY KEY,
+  bundle        INTEGER NOT NULL REFERENCES bundle ON DELETE CASCADE,
+  revision      INTEGER NOT NULL,
+  key           TEXT    NOT NULL,
+  project       TEXT    NOT NULL,
+  started       INTEGER NOT NULL,
+  ended         INTEGER NOT NULL,
+  running_until INTEGER NOT NULL,
+  outcome       TEXT    NOT NULL,
+  side          INTEGER NOT NULL,
+  partial       INTEGER NOT NULL,
+  agents        INTEGER NOT NULL,
+  failed        INTEGER NOT NULL,
+  failed_calls  INTEGER NOT NULL,
+  unlinked      INTEGER NOT NULL
+) STRICT;
+CREATE INDEX session_bundle ON session (bundle);
+CREATE INDEX session_key ON session (key);
+CREATE INDEX session_ended ON session (ended);
+
+CREATE TABLE session_words (
+  session INTEGER PRIMARY KEY REFERENCES session ON DELETE CASCADE,
+  words   TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE agent (
+  id         INTEGER PRIMARY KEY,
+  session    INTEGER NOT NULL REFERENCES session ON DELETE CASCADE,
+  thread     TEXT    NOT NULL,
+  parent     TEXT    NOT NULL,
+  spawn_call TEXT    NOT NULL,
+  name       TEXT    NOT NULL,
+  role       TEXT    NOT NULL,
+  model      TEXT    NOT NULL,
+  outcome    TEXT    NOT NULL,
+  cause      TEXT    NOT NULL,
+  started    INTEGER NOT NULL,
+  ended      INTEGER NOT NULL,
+  -- Set if a model answered it, and no record has any usage.
+  uncounted  INTEGER NOT NULL
+) STRICT;
+CREATE INDEX agent_session ON agent (session);
+CREATE INDEX agent_uncounted ON agent (ended) WHERE uncounted;
+
+-- A row with no tokens is a model call or a paid tool for which Codex gave no usage.
+CREATE TABLE model_call (
+  id          INTEGER PRIMARY KEY,
+  agent       INTEGER NOT NULL REFERENCES agent ON DELETE CASCADE,
+  ended       INTEGER NOT NULL,
+  model       TEXT    NOT NULL,
+  tier        TEXT    NOT NULL,
+  effort      TEXT    NOT NULL,
+  background  INTEGER NOT NULL,
+  input       INTEGER NOT NULL,
+  cached      INTEGER NOT NULL,
+  cache_write INTEGER NOT NULL,
+  output      INTEGER NOT NULL,
+  reasoning   INTEGER NOT NULL
+) STRICT;
+CREATE INDEX model_call_agent ON model_call (agent);
+
+-- The views are public interface: later versions may only add columns.
+
+CREATE VIEW sessions AS SELECT
+  key AS session_id,
+  nullif(project, '') AS project,
+  datetime(nullif(started, 0) / 1000000, 'unixepoch') AS started,
+  datetime(nullif(ended, 0) / 1000000, 'unixepoch') AS ended,
+  nullif(outcome, '') AS outcome,
+  agents,
+  failed AS failed_agents,
+  partial
+FROM session;
+
+CREATE VIEW agents AS SELECT
+  thread AS agent_id,
+  session.key AS session_id,
+  nullif(parent, '') AS parent_agent_id,
+  nullif(spawn_call, '') AS spawn_tool_use_id,
+  nullif(name, '') AS name,
+  nullif(role, '') AS role,
+  nullif(model, '') AS model,
+  nullif(agent.outcome, '') AS outcome,
+  nullif(cause, '') AS cause,
+  datetime(nullif(agent.started, 0) / 1000000, 'unixepoch') AS started,
+  datetime(nullif(agent.ended, 0) / 1000000, 'unixepoch') AS ended
+FROM agent JOIN session ON session.id = agent.session;
+
+CREATE VIEW model_calls AS SELECT
+  agent.thread AS agent_id,
+  session.key AS session_id,
+  nullif(session.project, '') AS project,
+  datetime(nullif(model_call.ended, 0) / 1000000, 'unixepoch') AS time,
+  nullif(model_call.model, '') AS model,
+  nullif(tier, '') AS service_tier,
+  nullif(effort, '') AS effort,
+  input AS input_tokens,
+  cached AS cached_tokens,
+  cache_write AS cache_write_tokens,
+  output AS output_tokens,
+  reasoning AS reasoning_tokens
+FROM model_call
+JOIN agent ON agent.id = model_call.agent
+JOIN session ON session.id = agent.session
+WHERE input > 0 OR output > 0;
