@@ -32,6 +32,7 @@ type delivery struct {
 
 // pack encodes spans and adds them to an edit, under the lock.
 func (c *traceConnector) pack(edit *journal.Edit, who lineage.Tenant, spans []agentspan.Span) (deliveries []*delivery) {
+	spans = slices.DeleteFunc(spans, func(span agentspan.Span) bool { return span.Unsampled })
 	c.countSpans(spans)
 	for len(spans) > 0 {
 		count := 0

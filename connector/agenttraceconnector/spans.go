@@ -139,8 +139,11 @@ func writeChat(to ptrace.Span, from *agentspan.Span, prices price.Table) {
 	putInt(to, semconv.GenAIUsageCacheCreationInputTokensKey, tokens.CacheWrite)
 	putInt(to, semconv.GenAIUsageOutputTokensKey, tokens.Output)
 	putInt(to, semconv.GenAIUsageReasoningOutputTokensKey, tokens.Reasoning)
-	if usd, priced := prices.Cost(tokens.Call(from.Model, to.EndTimestamp().AsTime())); priced {
+	if usd, priced := prices.Cost(from.Call()); priced {
 		to.Attributes().PutDouble("codex.cost_usd", usd)
+		if from.Estimated {
+			to.Attributes().PutBool("codex.cost_estimated", true)
+		}
 	}
 }
 

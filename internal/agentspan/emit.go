@@ -14,7 +14,7 @@ import (
 func spanIn(t *turn, operation Operation, id lineage.SpanID, during event.Interval) Span {
 	span := Span{
 		Operation: operation, Span: lineage.Span{Trace: t.to.trace, ID: id}, Parent: t.id, Session: t.to.session, Interval: during,
-		Resource: t.launchOrAgents().Resource, Agent: t.agent.lineage, Traits: t.agent.description(), Turn: t.name,
+		Resource: t.launchOrAgents().Resource, Agent: t.agent.lineage, Traits: t.agent.description(), Turn: t.name, Unsampled: t.to.dropped,
 	}
 	if span.Model.Name = span.Traits.Model; len(t.models) > 0 {
 		span.Model.Name = t.models[len(t.models)-1]
@@ -22,11 +22,7 @@ func spanIn(t *turn, operation Operation, id lineage.SpanID, during event.Interv
 	return span
 }
 
-func (as *Assembler) emit(t *turn, span Span) {
-	if !t.to.dropped {
-		as.leaving = append(as.leaving, span)
-	}
-}
+func (as *Assembler) emit(span Span) { as.leaving = append(as.leaving, span) }
 
 // isReady reports whether work has its place, and has its details or has waited for them.
 func (as *Assembler) isReady(w *work, detailed bool) bool {
@@ -42,6 +38,7 @@ func (as *Assembler) emitChats(a *agent) {
 	a.chats = slices.DeleteFunc(a.chats, func(c *chat) bool {
 		switch {
 		case c.Unsampled && as.settled(a.session, c.came):
+			as.emit(c.withoutTurn())
 		case !as.isReady(&c.work, c.basis == byLog && c.turn != nil && c.turn.isOwnModel(c.model.Name)):
 			return false
 		case c.basis == byLog || !c.turn.summed:
@@ -52,11 +49,19 @@ func (as *Assembler) emitChats(a *agent) {
 	})
 }
 
+// withoutTurn returns the span of a model call that has no place.
+func (c *chat) withoutTurn() Span {
+	return Span{
+		Operation: Chat, Span: lineage.Span{ID: c.id}, Interval: event.Interval{Start: cmp.Or(c.Start, c.End), End: c.End}, Resource: c.launch.Resource,
+		Unsampled: c.Unsampled, Agent: c.agent.lineage, Traits: c.agent.description(), Model: c.model, Tokens: c.tokens,
+	}
+}
+
 func (as *Assembler) emitChat(c *chat) {
 	a, t := c.agent, c.turn
 	span := spanIn(t, Chat, c.id, event.Interval{Start: cmp.Or(c.Start, c.End), End: c.End})
 	c.model.Name = cmp.Or(c.model.Name, span.Model.Name)
-	span.Model, span.Tokens = c.model, c.tokens
+	span.Model, span.Tokens, span.Estimated, span.Summed = c.model, c.tokens, c.basis != byLog && c.tokens.Known(), c.basis == bySum
 	switch {
 	case c.basis == bySum:
 		span.Start, span.Tokens = c.End, c.tokens.Beyond(t.spent)
@@ -78,7 +83,7 @@ func (as *Assembler) emitChat(c *chat) {
 		t.spent = t.spent.Plus(span.Tokens)
 		as.books.update(t)
 	}
-	as.emit(t, span)
+	as.emit(span)
 }
 
 func (as *Assembler) dropChat(c *chat) {
@@ -99,7 +104,7 @@ func (as *Assembler) emitCalls(a *agent) {
 		}
 		span := c.toSpan()
 		span.Parent, span.Script = cmp.Or(script, span.Parent), scriptCall
-		as.emit(c.turn, span)
+		as.emit(span)
 		as.retire(c)
 		return true
 	})
@@ -165,7 +170,7 @@ func (as *Assembler) emitTurn(t *turn) {
 	if spawn := as.spawnOf(a); spawn != nil && spawn.id != parent && spawn.turn != nil && spawn.turn.to != nil && !spawn.turn.to.dropped {
 		span.Link = lineage.Span{Trace: spawn.turn.to.trace, ID: spawn.id}
 	}
-	as.emit(t, span)
+	as.emit(span)
 	t.Interval, t.parent, t.outcome, t.from = span.Interval, parent, e.outcome, cmp.Or(by.from(), t.from)
 	as.setLoop(t, lineage.Span{})
 	t.state, t.launch, t.turnFacts = emitted, t.launchOrAgents(), nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/price"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 
@@ -31,6 +32,8 @@ type Span struct {
 	event.Interval
 	// Resource is an event.Origin's.
 	Resource string
+	// Unsampled spans count in metrics, and are not to be exported. One may have no trace.
+	Unsampled bool
 
 	Agent stamp.Emitter
 	// Traits are the agent's. Side is also set on a model call that is not the agent's own work.
@@ -43,6 +46,10 @@ type Span struct {
 	// Model is a model call's or a turn's, and Tokens its usage.
 	Model  event.Model
 	Tokens event.Tokens
+	// Estimated marks usage that no log has shown, so that its tier is not known.
+	Estimated bool
+	// Summed marks what a turn's sum has beyond its known calls. It stands for any number of calls.
+	Summed bool
 
 	// Outcome is a turn's. It is empty if the turn has no ID and nothing shows its end.
 	Outcome event.Outcome
@@ -61,6 +68,15 @@ type Span struct {
 	Queued time.Duration
 	// TimedOut tells whether a wait returned nothing. It is nil if no log says.
 	TimedOut *bool
+}
+
+// Call returns what the price of a model call depends on.
+func (s *Span) Call() price.Call {
+	call := s.Tokens.Call(s.Model, time.Time{})
+	if call.Several = s.Summed; s.End != 0 {
+		call.At = time.Unix(0, int64(s.End))
+	}
+	return call
 }
 
 // Unmetered reports whether the span is paid work for which Codex gave no usage. A call that failed is taken to be free.

@@ -32,7 +32,7 @@ type LongContext struct {
 
 func (c Card) cost(call Call) float64 {
 	rates := c.Rates
-	if c.LongContext != nil && call.Input > c.LongContext.Above {
+	if c.LongContext != nil && !call.Several && call.Input > c.LongContext.Above {
 		rates = c.LongContext.Rates
 	}
 	input, cached, cacheWrite, output := rates.Each()

@@ -21,6 +21,8 @@ type Call struct {
 	At time.Time
 	// Input includes Cached and CacheWrite.
 	Input, Cached, CacheWrite, Output int64
+	// Several marks the sum of some calls, which says nothing of how long their contexts were.
+	Several bool
 }
 
 // Table is the built-in prices with the user's own and a downloaded list. The

@@ -172,17 +172,18 @@ func TestTheSupplementHasCodexsLatestModels(t *testing.T) {
 func TestOtherNamesOfAModel(t *testing.T) {
 	costs := map[Call]float64{thousand("us.openai.gpt-6.3-astra", "priority"): 0}
 	for name, usd := range map[string]float64{
-		"openai/gpt-6.3-astra":                                                  0.0584,
-		"openrouter/OpenAI/gpt-6.3-astra-2026-12-01":                            0.0584,
-		"global.openai.gpt-6.3-astra":                                           0.0584,
-		"openai.gpt-6.3-astra":                                                  0.06424,
-		"eu.openai.gpt-6.3-astra-v1:0":                                          0.06424,
+		"openai/gpt-6.3-astra":                       0.0584,
+		"openrouter/OpenAI/gpt-6.3-astra-2026-12-01": 0.0584,
+		"global.openai.gpt-6.3-astra":                0.0584,
+		"openai.gpt-6.3-astra":                       0.06424,
+		"eu.openai.gpt-6.3-astra-v1:0":               0.06424,
+
 		"arn:aws:bedrock:us-east-1:1:inference-profile/us.openai.gpt-6.3-astra": 0.06424,
-		"gpt-daybreak-blue-latest":                                              0.0294,
-		"gpt-daybreak-red-latest":                                               0.104375,
-		"us-gov.openai.gpt-6.3-astra":                                           0,
-		"openai/gpt-6.3-astra-mini":                                             0,
-		"openai/":                                                               0,
+		"gpt-daybreak-blue-latest":    0.0294,
+		"gpt-daybreak-red-latest":     0.104375,
+		"us-gov.openai.gpt-6.3-astra": 0,
+		"openai/gpt-6.3-astra-mini":   0,
+		"openai/":                     0,
 	} {
 		costs[thousand(name, "")] = usd
 	}
