@@ -19,7 +19,10 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
 )
 
-const backupSuffix = ".before-otelcol-codex"
+const (
+	backupSuffix = ".before-otelcol-codex"
+	keptSuffix   = backupSuffix + ".kept"
+)
 
 // ownerOnly masks the mode of a config that has the secret.
 const ownerOnly fs.FileMode = 0o700
@@ -43,15 +46,22 @@ func readCodexConfig() (c codexConfig, err error) {
 	}
 	backup, backupErr := readConfigFile(c.path + backupSuffix)
 	text := launch.ParseText(c.text)
+	// A tool may have dropped the comments, and the first setups wrote no secret.
+	sinceBackup := backupErr == nil && backup.mode != 0 && len(backup.exporters) == 0 && c.isBarePair()
 	for _, signal := range launch.Signals() {
-		// A tool may have dropped the comments, and the first setups wrote no secret.
-		exporter := c.exporters[signal]
-		sinceBackup := backupErr == nil && backup.mode != 0 && !backup.exporters[signal].IsSet() && len(exporter.Headers) == 0
-		if exporter.IsLoopback() && (exporter.Headers[local.SecretHeader] != "" || text.WasAdded(signal) || sinceBackup) {
+		if exporter := c.exporters[signal]; exporter.IsLoopback() && (exporter.Headers[local.SecretHeader] != "" || text.WasAdded(signal) || sinceBackup) {
 			c.added = append(c.added, signal)
 		}
 	}
 	return c, nil
+}
+
+// isBarePair reports whether both exporters send over HTTP to one port of 127.0.0.1, with no headers.
+func (c codexConfig) isBarePair() bool {
+	to := launch.Receiver{HTTP: fmt.Sprintf("http://127.0.0.1:%d", portOf(c.exporters[launch.Logs].Endpoint))}
+	return !slices.ContainsFunc(launch.Signals(), func(signal launch.Signal) bool {
+		return c.exporters[signal].Endpoint != to.Exporter(signal, launch.HTTP).Endpoint || len(c.exporters[signal].Headers) > 0
+	})
 }
 
 func readConfigFile(path string) (codexConfig, error) {
@@ -145,24 +155,28 @@ func (c codexConfig) edit(exporters launch.Exporters) (*change, error) {
 	return edit, nil
 }
 
-// restoration plans to remove the added lines. The copy goes too, unless it differs from the result.
+// restoration plans to remove the added lines. The copy goes too or, if it differs from the
+// result, gets a name that no longer says that setup is in effect.
 func (c codexConfig) restoration() ([]change, error) {
 	if len(c.added) == 0 {
 		return nil, nil
 	}
 	text, removed, err := c.without(c.added)
-	return []change{{summary: "Remove from " + c.path + ":", details: removed, apply: func() error {
-		after := codexConfig{path: c.path, text: text.String(), mode: c.mode}
-		backup, backupErr := readConfigFile(c.path + backupSuffix)
-		restored := backupErr == nil && backup.text == after.text
-		if restored {
-			after.mode = backup.mode // With no copy and no text, setup created it.
-		}
-		if err := c.become(after); err != nil || !restored || backup.mode == 0 {
-			return err
-		}
-		return os.Remove(backup.path)
-	}}}, err
+	after := codexConfig{path: c.path, text: text.String(), mode: c.mode}
+	changes := []change{{summary: "Remove from " + c.path + ":", details: removed, apply: func() error { return c.become(after) }}}
+	backup, backupErr := readConfigFile(c.path + backupSuffix)
+	restored := backupErr == nil && backup.text == after.text
+	if restored {
+		after.mode = backup.mode // With no copy and no text, setup created it.
+	}
+	switch kept := c.path + keptSuffix; {
+	case backup.mode == 0:
+	case restored:
+		changes = append(changes, change{summary: "Remove " + backup.path + ", which is then the same.", apply: func() error { return os.Remove(backup.path) }})
+	default:
+		changes = append(changes, change{summary: "Keep the config from before setup, which differs, as " + kept + ".", apply: func() error { return os.Rename(backup.path, kept) }})
+	}
+	return changes, err
 }
 
 // leftPointingAt tells of exporters to the running collector that the user wrote, and that undoing therefore leaves.

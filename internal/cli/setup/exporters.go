@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
@@ -18,7 +19,9 @@ func codex() launch.Command { return launch.Parse([]string{"codex"}) }
 // exportersFor returns what the user's config needs beside Codex's other layers. It fails if
 // one of those, or a setting of the user's own, sends elsewhere, or if content would go to a proxy.
 func (c codexConfig) exportersFor(layers launch.Config, to launch.Receiver, secret string) (launch.Exporters, error) {
-	env, exporters := layers.Environment(os.Environ()), launch.Exporters{}
+	// This shell's exceptions do not reach a Codex that is started elsewhere.
+	started := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(strings.ToUpper(entry), "NO_PROXY=") })
+	env, exporters := layers.Environment(started), launch.Exporters{}
 	for _, signal := range launch.Signals() {
 		// A requirement cannot be given the secret, wherever it sends.
 		if required := layers.Required[signal]; required.IsSet() {
@@ -59,7 +62,11 @@ func unrecordedProfiles(layers launch.Config, to launch.Receiver) (sentences []s
 		if err := cmp.Or(logsErr, tracesErr); err != nil {
 			sentences = append(sentences, terminal.Printable(fmt.Sprintf("The profile %s cannot be used: %v. Run `otelcol-codex setup` again.", name, err)))
 		} else if !to.Gets(launch.Logs, exporter) {
-			sentences = append(sentences, terminal.Printable(fmt.Sprintf("Runs with the profile %s are not recorded: it sends logs %s.", name, exporter.Destination())))
+			sentence := fmt.Sprintf("Runs with the profile %s are not recorded: it sends logs %s.", name, exporter.Destination())
+			if exporter.Headers[local.SecretHeader] != "" {
+				sentence += " Codex sends the collector's secret there too, unless the profile sets the header " + local.SecretHeader + " to \"\"."
+			}
+			sentences = append(sentences, terminal.Printable(sentence))
 		}
 	}
 	return sentences

@@ -135,7 +135,7 @@ func (o options) planUndo(home local.Home) (p plan, err error) {
 		}
 	}
 	if !home.SecretWritten().IsZero() {
-		p.changes = append(p.changes, change{summary: "Remove the collector's secret.", apply: home.RemoveSecret})
+		p.changes = append(p.changes, change{summary: "Remove the collector's secret. A collector that you run will take records from any user of this machine.", apply: home.RemoveSecret})
 	}
 	return p, nil
 }

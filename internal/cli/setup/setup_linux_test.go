@@ -193,6 +193,19 @@ func TestAnEarlierSetupAndPastedLinesMoveToGRPC(t *testing.T) {
 	}
 }
 
+func TestAfterAnUndoTheUsersExportersAreTheirOwn(t *testing.T) {
+	u := newUser(t)
+	u.write(configFile, ownConfig)
+	u.setup(0, "--no-service")
+	u.write(configFile, "# edited\n"+u.read(configFile))
+	assert.Contains(t, u.run(0, "setup", "--undo"), keptSuffix)
+	assert.Equal(t, ownConfig, u.read(configFile+keptSuffix))
+
+	u.write(configFile, overHTTP("http://127.0.0.1:9999"))
+	assert.Contains(t, u.run(0, "setup", "--undo"), "nothing to change")
+	assert.Contains(t, u.setup(1), "is already set by")
+}
+
 func TestStatusIsRedWhenARunWouldNotBeRecorded(t *testing.T) {
 	for message, test := range map[string]struct {
 		arrange      func(*user)
@@ -254,6 +267,7 @@ func TestSetupThatCannotBeDoneChangesNothing(t *testing.T) {
 		"the proxy that http_proxy in": func(u *user) {
 			u.write(".codex/work.config.toml", overHTTP("https://gateway.example"))
 			u.write(".codex/.env", "http_proxy=http://127.0.0.1:1")
+			u.env = append(u.env, "NO_PROXY=127.0.0.1") // A Codex that the desktop starts lacks it.
 		},
 		"two kinds meet": func(u *user) {
 			u.write(".codex/work.config.toml", overHTTP("https://gateway.example"))

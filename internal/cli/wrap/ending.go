@@ -80,6 +80,9 @@ func (e ending) explainLimit(tree *agenttree.Tree) {
 		e.say("for --max-cost alone, the calls with no price count as %s: the rates of %s, the dearest model that Codex lists", view.FormatUSD(usd), dearest)
 	}
 	if e.stopped == nil {
+		if spent := tree.Spent().USD; e.budget.limit > 0 && spent > float64(e.budget.limit) {
+			e.say("Codex ended before it could be stopped: it cost %s, and --max-cost is %s", view.FormatUSD(spent), e.budget.limit.String())
+		}
 		return
 	}
 	e.say("stopped Codex: %v", e.stopped)
@@ -140,6 +143,9 @@ func (e ending) explainSilence() string {
 		return "no telemetry came: " + e.routing.blind.Error()
 	case e.collector.relay.accepted.Load() > 0:
 		return "Codex's telemetry names no agent: it probably ended before a session began"
+	case !e.state.Success() && e.stopped == nil && e.command.IsScript():
+		return fmt.Sprintf("no telemetry came: Codex probably ended (%v) before its first export. "+
+			"If it could not load an otel exporter, set CODEX_HOME and --profile outside the script, where wrap sees them", e.state)
 	case !e.state.Success() && e.stopped == nil:
 		return fmt.Sprintf("no telemetry came: Codex probably ended (%v) before its first export", e.state)
 	}

@@ -1,6 +1,7 @@
 package wrap
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +15,7 @@ type routing struct {
 	argv, env []string
 	// notices say what becomes of the user's own exporters.
 	notices []string
-	// blind is why Codex's logs, which have the usage, will not come.
+	// blind is why Codex's logs, which have the usage, will not come in time.
 	blind error
 }
 
@@ -41,12 +42,14 @@ func route(ctx context.Context, command launch.Command, config launch.Config, re
 		case err != nil:
 			r.notices = append(r.notices, fmt.Sprintf("Codex's %s will not come here: %v", signal, err))
 			continue
+		case command.SetsExporter(signal):
+			r.notices = append(r.notices, fmt.Sprintf("this run's %s do not go where your flag for otel.%s sends them", signal, signal.Key()))
 		case own.Sends() && !goesToOwnCollector(signal, own):
 			r.notices = append(r.notices, fmt.Sprintf("this run's %s do not go %s, as %s would have it", signal, own.Destination(), own.Source))
 		}
 		exporters[signal] = exporter
 	}
-	r.argv = command.Argv(ctx, exporters)
+	r.argv, r.blind = command.Argv(ctx, exporters), cmp.Or(r.blind, env.HoldsLogs())
 	return r, nil
 }
 

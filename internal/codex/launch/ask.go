@@ -10,6 +10,8 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +28,14 @@ const (
 
 // mayAsk is false for a program of another name, which may ignore a question's flags and do its work twice.
 func (c Command) mayAsk() bool { return !c.foreign && namesCodex(c.program[len(c.program)-1]) }
+
+// ownName matches the names under which Codex is released.
+var ownName = regexp.MustCompile(`^codex(\.(exe|cmd|js)|@\S*|-(x86_64|aarch64)-\S+)?$`)
+
+// IsScript is true for a program like codex-task.sh, which could take any subcommand for a prompt, and can give Codex another config.
+func (c Command) IsScript() bool {
+	return !c.foreign && !ownName.MatchString(filepath.Base(c.program[len(c.program)-1]))
+}
 
 // question prepares a quick run of the command's Codex, with other arguments.
 func (c Command) question(ctx context.Context, args ...string) (*exec.Cmd, context.CancelFunc) {
@@ -78,7 +88,7 @@ type configAnswers struct {
 
 // askForConfig returns an error if Codex says that its config is wrong.
 func (c Command) askForConfig(ctx context.Context) (config Config, answered bool, err error) {
-	if !c.mayAsk() || !c.RunsAgents() {
+	if c.IsScript() || !c.RunsAgents() {
 		return config, false, nil
 	}
 	command, cancel := c.question(ctx, append([]string{"app-server"}, quietFlags...)...)

@@ -35,6 +35,13 @@ func TestCodexIsAskedForItsLayers(t *testing.T) {
 	require.ErrorContains(t, err, "otlp-http in the managed layer cloud and otlp-grpc in")
 }
 
+func TestAScriptIsNotAskedForItsConfig(t *testing.T) {
+	onPath(t, map[string]string{"codex-task.sh": ": > ran"})
+	_, err := Parse([]string{"codex-task.sh", "hi"}).Config(t.Context())
+	require.NoError(t, err)
+	assert.NoFileExists(t, "ran", "it could take app-server for a prompt")
+}
+
 func TestWithNoAnswerTheFilesAreRead(t *testing.T) {
 	for name, test := range map[string]struct{ config, profile, want, user string }{
 		"inline table":  {config: `otel.exporter = {otlp-grpc = {endpoint = "x"}}`, want: "otlp-grpc ", user: "otlp-grpc otlp-grpc"},

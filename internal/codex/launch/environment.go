@@ -10,10 +10,14 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 )
 
-const exporterPrefix = "OTEL_EXPORTER_OTLP_"
+const (
+	exporterPrefix = "OTEL_EXPORTER_OTLP_"
+	logDelay       = "OTEL_BLRP_SCHEDULE_DELAY"
+)
 
 // ExportQueues are variables that enlarge Codex's queues, with their least
 // values. With the defaults, a wide tree loses spans without a word.
@@ -33,8 +37,8 @@ func (f Frontend) ExportDelays() map[string]int {
 		return nil
 	}
 	return map[string]int{
-		"OTEL_BLRP_SCHEDULE_DELAY": 2,
-		"OTEL_BSP_SCHEDULE_DELAY":  200,
+		logDelay:                  2,
+		"OTEL_BSP_SCHEDULE_DELAY": 200,
 	}
 }
 
@@ -52,6 +56,9 @@ type variable struct {
 // dotenvLine matches one line, since Codex skips those that it cannot read and takes the others.
 var dotenvLine = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:'([^']*)'|"([^"]*)"|(\S*))[ \t]*(?:#.*)?\r?$`)
 
+// dotenvReference differs from a shell's: without braces, Codex ends a name at an underscore.
+var dotenvReference = regexp.MustCompile(`\$(?:\{\w*\}|[[:alnum:]]*)`)
+
 // Environment returns that of a Codex that is started with the variables, given as NAME=VALUE.
 func (c Config) Environment(started []string) Environment {
 	env := Environment{map[string]variable{}, filepath.Join(c.Home, ".env")}
@@ -61,7 +68,7 @@ func (c Config) Environment(started []string) Environment {
 	}
 	text, _ := os.ReadFile(env.dotenv) // Codex goes on without it too.
 	for _, line := range dotenvLine.FindAllStringSubmatch(string(text), -1) {
-		expanded := os.Expand(line[3]+line[4], func(name string) string { return env.variables[name].value })
+		expanded := dotenvReference.ReplaceAllStringFunc(line[3]+line[4], func(name string) string { return env.variables[strings.Trim(name, "${}")].value })
 		env.variables[line[1]] = variable{line[2] + expanded, true}
 	}
 	return env
@@ -95,6 +102,15 @@ func (env Environment) Obstacle(e Exporter) error {
 func (env Environment) Overrides(name string) error {
 	if env.variables[name].inDotenv {
 		return fmt.Errorf("%s sets %s. Remove it there", env.dotenv, name)
+	}
+	return nil
+}
+
+// HoldsLogs says if Codex would keep its logs back for longer than its default of a second.
+func (env Environment) HoldsLogs() error {
+	value, where := env.first(logDelay)
+	if ms, _ := strconv.Atoi(value); ms > 1000 {
+		return fmt.Errorf("%s keeps Codex's logs back for %d ms. Remove it", where, ms)
 	}
 	return nil
 }

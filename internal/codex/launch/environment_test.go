@@ -30,6 +30,7 @@ func TestWhichProxyGetsExportsToLoopback(t *testing.T) {
 		{"NO_PROXY=127.0.0.1", "HTTP_PROXY=p", ""},
 		{"NO_PROXY=127.0.0.1", "HTTP_PROXY=p\nNO_PROXY='corp'", "HTTP_PROXY in"},
 		{"NO_PROXY=127.0.0.1", "HTTP_PROXY=p\nNO_PROXY=corp,${NO_PROXY}", ""},
+		{"NO_PROXY=127.0.0.1", "HTTP_PROXY=p\nNO_PROXY=$NO_PROXY,localhost", "HTTP_PROXY in"},
 		{"HTTP_PROXY=p", "NO_PROXY=\"localhost, 127.0.0.1\"", ""},
 		{"HTTPS_PROXY=p", "#HTTP_PROXY=p", map[string]string{"darwin": "system's proxy", "windows": "system's proxy"}[runtime.GOOS]},
 	} {
@@ -49,5 +50,7 @@ func TestWhatKeepsCodexFromExporting(t *testing.T) {
 	require.NoError(t, environmentOf(t, "", "").Obstacle(overGRPC))
 	require.ErrorContains(t, environmentOf(t, "", "").Obstacle(overHTTP), "client certificate")
 	require.ErrorContains(t, environmentOf(t, "OTEL_EXPORTER_OTLP_COMPRESSION=", "").Obstacle(overGRPC), "no exporter")
+	require.NoError(t, environmentOf(t, "OTEL_BLRP_SCHEDULE_DELAY=1000", "").HoldsLogs())
+	require.ErrorContains(t, environmentOf(t, "OTEL_BLRP_SCHEDULE_DELAY=2", "OTEL_BLRP_SCHEDULE_DELAY=60000").HoldsLogs(), "60000 ms")
 	assert.ErrorContains(t, environmentOf(t, "", "OTEL_EXPORTER_OTLP_TRACES_COMPRESSION=gzip").Obstacle(overGRPC), ".env")
 }

@@ -5,6 +5,7 @@ package launch
 import (
 	"context"
 	"io"
+	"iter"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -135,27 +136,30 @@ func (c Command) Observable() bool {
 // RunsAgents tells whether it is a Codex command that runs agents.
 func (c Command) RunsAgents() bool { return c.Frontend() != FrontendNone && !c.foreign }
 
-// split returns the words that are no flag and no flag's value, and each flag with its value.
-func (c Command) split() (positionals []string, flags [][]string) {
-	for words := c.words; len(words) > 0; {
-		taken := 1
-		if slices.Contains(valueFlags, words[0]) {
-			taken = min(2, len(words))
+// arguments yields each word and whether it is a flag, which comes together with its value.
+func (c Command) arguments() iter.Seq2[[]string, bool] {
+	return func(yield func([]string, bool) bool) {
+		for words := c.words; len(words) > 0; {
+			taken := 1
+			if slices.Contains(valueFlags, words[0]) {
+				taken = min(2, len(words))
+			}
+			if !yield(words[:taken], strings.HasPrefix(words[0], "-") && words[0] != "-") {
+				return
+			}
+			words = words[taken:]
 		}
-		if strings.HasPrefix(words[0], "-") && words[0] != "-" {
-			flags = append(flags, words[:taken])
-		} else {
-			positionals = append(positionals, words[0])
-		}
-		words = words[taken:]
 	}
-	return positionals, flags
 }
 
 // subcommand may be the prompt, for the TUI.
 func (c Command) subcommand() string {
-	positionals, _ := c.split()
-	return append(positionals, "")[0]
+	for words, isFlag := range c.arguments() {
+		if !isFlag {
+			return words[0]
+		}
+	}
+	return ""
 }
 
 func (c Command) hasAny(words []string) bool {
@@ -191,6 +195,12 @@ func (c Command) ReadsPrompt() bool { return slices.Contains(c.words, "-") }
 func (c Command) Profile() string {
 	profile, _ := c.lastFlag("-p", "--profile")
 	return profile
+}
+
+// SetsExporter tells whether the command has a flag of its own for a signal's exporter.
+func (c Command) SetsExporter(signal Signal) bool {
+	setting := regexp.MustCompile(`^(-c=?|--config=)?otel\.` + signal.Key() + `\s*(\.|=\s*\{)`)
+	return slices.ContainsFunc(c.words, setting.MatchString)
 }
 
 // Argv returns the command line with the exporters in place of Codex's own.

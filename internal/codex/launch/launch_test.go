@@ -107,13 +107,22 @@ func TestResumeKeepsTheFlagsAndNotThePrompt(t *testing.T) {
 		"codex hi": "codex resume ID",
 		"codex -p work -i a.png --worktree -- hi":              "codex -p work resume ID",
 		"npx codex resume --last -s read-only":                 "npx codex -s read-only resume ID",
-		"codex -c a=1 e -o out.txt --json --image=a.png hi":    "codex exec -c a=1 -o out.txt --json resume ID Continue.",
+		"codex -c a=1 e -o out.txt --json --image=a.png hi":    "codex -c a=1 exec -o out.txt --json resume ID Continue.",
 		"codex exec --skip-git-repo-check resume OLD -m gpt -": "codex exec --skip-git-repo-check -m gpt resume ID Continue.",
 		"codex exec --ephemeral hi":                            "",
 		"codex review --base main":                             "",
 		"codex app-server":                                     "",
 	} {
 		assert.Equal(t, want, strings.Join(Parse(strings.Fields(line)).Resume("ID"), " "), line)
+	}
+}
+
+func TestAFlagThatSetsAnExporterIsFound(t *testing.T) {
+	for line, want := range map[string]bool{
+		"codex -c otel.exporter={otlp-http={}}": true, "codex --config=otel.exporter.otlp-http.endpoint=x": true,
+		"codex -c otel.exporter=none": false, "codex -c otel.trace_exporter={}": false,
+	} {
+		assert.Equal(t, want, Parse(strings.Fields(line)).SetsExporter(Logs), line)
 	}
 }
 

@@ -11,24 +11,23 @@ var firstTurnFlags = []string{"-i", "--image", "--last", "--all", "--include-non
 // Resume returns the command line that continues a session of this command,
 // with the same flags. It returns nil if there is none.
 func (c Command) Resume(session string) []string {
-	continuation := []string{"resume", session}
-	switch positionals, _ := c.split(); {
-	case c.hasAny([]string{"--ephemeral"}), slices.Contains(positionals, "review"):
-		return nil
-	case c.Frontend() == FrontendExec:
-		continuation = append(continuation, "Continue.")
-	case c.Frontend() != FrontendTUI:
+	if c.hasAny([]string{"--ephemeral"}) || (c.Frontend() != FrontendExec && c.Frontend() != FrontendTUI) {
 		return nil
 	}
-	line := slices.Clone(c.program)
-	if c.Frontend() == FrontendExec {
-		line = append(line, "exec")
-	}
-	_, flags := c.split()
-	for _, flag := range flags {
-		if name, _, _ := strings.Cut(flag[0], "="); !slices.Contains(firstTurnFlags, name) {
-			line = append(line, flag...)
+	line, lacksExec := slices.Clone(c.program), c.Frontend() == FrontendExec
+	// Each flag stays on its side of exec: some are known only before it, and some only after.
+	for words, isFlag := range c.arguments() {
+		switch name, _, _ := strings.Cut(words[0], "="); {
+		case words[0] == "review":
+			return nil
+		case !isFlag && lacksExec:
+			line, lacksExec = append(line, "exec"), false
+		case isFlag && !slices.Contains(firstTurnFlags, name):
+			line = append(line, words...)
 		}
 	}
-	return append(line, continuation...)
+	if line = append(line, "resume", session); c.Frontend() == FrontendExec {
+		return append(line, "Continue.")
+	}
+	return line
 }
