@@ -197,7 +197,7 @@ func TestAfterAnUndoTheUsersExportersAreTheirOwn(t *testing.T) {
 	u := newUser(t)
 	u.write(configFile, ownConfig)
 	u.setup(0, "--no-service")
-	u.write(configFile, "# edited\n"+u.read(configFile))
+	u.write(configFile, strings.Replace(u.read(configFile), "\n", "\n# edited\n", 1))
 	assert.Contains(t, u.run(0, "setup", "--undo"), keptSuffix)
 	assert.Equal(t, ownConfig, u.read(configFile+keptSuffix))
 
