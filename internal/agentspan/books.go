@@ -79,7 +79,7 @@ func (a *agent) size() int {
 
 func (t *turn) size() int {
 	if t.state == emitted {
-		return 330
+		return 380
 	}
 	size := 700 + contentSize(t.content)
 	if t.request != nil {

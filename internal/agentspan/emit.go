@@ -12,9 +12,10 @@ import (
 
 // spanIn starts a span with what it has from its turn and its agent.
 func spanIn(t *turn, operation Operation, id lineage.SpanID, during event.Interval) Span {
+	to := cmp.Or(t.to, &destination{})
 	span := Span{
-		Operation: operation, Span: lineage.Span{Trace: t.to.trace, ID: id}, Parent: t.id, Session: t.to.session, Interval: during,
-		Resource: t.launchOrAgents().Resource, Agent: t.agent.lineage, Traits: t.agent.description(), Turn: t.name, Unsampled: t.to.dropped,
+		Operation: operation, Span: lineage.Span{Trace: to.trace, ID: id}, Parent: t.id, Session: to.session, Interval: during,
+		Resource: t.launchOrAgents().Resource, Agent: t.agent.lineage, Traits: t.agent.description(), Turn: t.name, TurnSpan: t.id, Unsampled: to.dropped,
 	}
 	if span.Model.Name = span.Traits.Model; len(t.models) > 0 {
 		span.Model.Name = t.models[len(t.models)-1]
@@ -35,18 +36,25 @@ func (as *Assembler) isReady(w *work, detailed bool) bool {
 }
 
 func (as *Assembler) emitChats(a *agent) {
+	waiting := false
 	a.chats = slices.DeleteFunc(a.chats, func(c *chat) bool {
 		switch {
 		case c.Unsampled && as.settled(a.session, c.came):
 			as.emit(c.withoutTurn())
-		case !as.isReady(&c.work, c.basis == byLog && c.turn != nil && c.turn.isOwnModel(c.model.Name)):
+		case !as.isReady(&c.work, c.isDetailed()) || (c.basis == bySum && waiting):
+			waiting = true // a sum is set against all the calls that ended before it
 			return false
-		case c.basis == byLog || !c.turn.summed:
+		default:
 			as.emitChat(c)
 		}
 		as.dropChat(c)
 		return true
 	})
+}
+
+// isDetailed reports whether no other record can change what a placed chat says.
+func (c *chat) isDetailed() bool {
+	return c.turn != nil && ((c.basis == byLog && c.turn.isOwnModel(c.model.Name)) || (c.basis == bySum && c.tokens == c.turn.spent))
 }
 
 // withoutTurn returns the span of a model call that has no place.
@@ -58,32 +66,45 @@ func (c *chat) withoutTurn() Span {
 }
 
 func (as *Assembler) emitChat(c *chat) {
-	a, t := c.agent, c.turn
-	span := spanIn(t, Chat, c.id, event.Interval{Start: cmp.Or(c.Start, c.End), End: c.End})
-	c.model.Name = cmp.Or(c.model.Name, span.Model.Name)
-	span.Model, span.Tokens, span.Estimated, span.Summed = c.model, c.tokens, c.basis != byLog && c.tokens.Known(), c.basis == bySum
-	switch {
-	case c.basis == bySum:
-		span.Start, span.Tokens = c.End, c.tokens.Beyond(t.spent)
-		if t.summed = span.Tokens.Known(); !t.summed {
-			return
+	if span, counts := c.turn.count(c); counts {
+		switch usage := &c.agent.usage; {
+		case c.basis == bySpan && c.tokens.Known():
+			usage.countSpan(newModelCall(c.Interval, c.tokens))
+		case c.basis == byLog && !span.Background:
+			usage.tier = c.model.Tier
 		}
-		a.usage.countSum(span.Tokens)
+		as.books.update(c.agent)
+		as.emit(span)
+	}
+	as.books.update(c.turn)
+}
+
+// count adds a chat to the turn's usage, and returns its span, unless the turn has that usage already.
+func (t *turn) count(c *chat) (span Span, counts bool) {
+	span = spanIn(t, Chat, c.id, event.Interval{Start: cmp.Or(c.Start, c.End), End: c.End})
+	span.Model, span.Tokens = event.Model{Name: cmp.Or(c.model.Name, span.Model.Name), Tier: c.model.Tier, Effort: c.model.Effort}, c.tokens
+	switch {
+	case t.isBackground(c):
+		span.Background, span.Traits.Side = true, event.Background
+		return span, true
+	case t.summed:
+		return span, false
+	case c.basis == bySum:
+		t.sum = &c.tokens
+		span.Start, span.Tokens, span.Summed = c.End, t.uncounted(), true
+		if t.summed = span.Tokens.Known(); !t.summed {
+			return span, false
+		}
 	case !c.tokens.Known():
-		if last := a.timeline.lastAttempt(c.Interval, func(attempt) bool { return true }); last.failed() {
+		if last := t.agent.timeline.lastAttempt(c.Interval, func(attempt) bool { return true }); last.failed() {
 			span.Cause, span.End = last.cause, last.End
 		}
-	case c.basis == bySpan:
-		a.usage.countSpan(newModelCall(c.Interval, c.tokens))
 	}
-	as.books.update(a)
-	if !t.isOwnModel(c.model.Name) && a.lineage.Scope == lineage.ScopeRoot {
-		span.Traits.Side = event.Background
-	} else {
-		t.spent = t.spent.Plus(span.Tokens)
-		as.books.update(t)
+	if span.Estimated = c.basis != byLog && span.Tokens.Known(); span.Estimated {
+		span.Model.Tier = t.agent.usage.tier
 	}
-	as.emit(span)
+	t.spent = t.spent.Plus(span.Tokens)
+	return span, true
 }
 
 func (as *Assembler) dropChat(c *chat) {
@@ -102,7 +123,7 @@ func (as *Assembler) emitCalls(a *agent) {
 		if !as.takes(sure, a.session, c.came) {
 			return false
 		}
-		span := c.toSpan()
+		span := c.toSpan(c.turn, a.timeline.takeDecision(c.tool.Call, event.Interval{Start: c.began(), End: c.End}))
 		span.Parent, span.Script = cmp.Or(script, span.Parent), scriptCall
 		as.emit(span)
 		as.retire(c)
@@ -110,14 +131,19 @@ func (as *Assembler) emitCalls(a *agent) {
 	})
 }
 
-func (c *call) toSpan() Span {
-	a := c.agent
-	span := spanIn(c.turn, ExecuteTool, c.id, c.Interval)
-	span.Tool, span.Cause, span.Spawn, span.Content = c.tool, c.cause, c.spawn, c.content
-	if c.queued > 1 && c.queued < c.Start {
-		span.Start, span.Queued = c.queued, time.Duration(c.Start-c.queued)
+// began includes the time in which the call waited behind others.
+func (c *call) began() event.Time {
+	if c.queued > 1 {
+		return min(c.queued, c.Start)
 	}
-	if d := a.timeline.takeDecision(c.tool.Call, span.Interval); d.verdict != "" {
+	return c.Start
+}
+
+func (c *call) toSpan(t *turn, d decision) Span {
+	a := c.agent
+	span := spanIn(t, ExecuteTool, c.id, event.Interval{Start: c.began(), End: c.End})
+	span.Tool, span.Cause, span.Spawn, span.Content, span.Queued = c.tool, c.cause, c.spawn, c.content, time.Duration(c.Start-span.Start)
+	if d.verdict != "" {
 		span.Approval = Approval{d.verdict, d.by, time.Duration(d.at - min(d.at, c.Start))}
 		if d.verdict == event.Deny {
 			span.Cause = event.Cause{Type: event.Denied}
@@ -155,15 +181,8 @@ func (as *Assembler) emitTurn(t *turn) {
 	if !as.isOver(t, e) && !whole {
 		return
 	}
-	span := spanIn(t, InvokeAgent, t.id, event.Interval{Start: t.Start, End: max(t.Start, cmp.Or(e.at, t.End))})
-	if t.Start == 0 {
-		span.Interval = event.Interval{} // hooks with no times
-	}
-	span.Parent, span.Outcome, span.Cause, span.Content = parent, e.outcome, e.cause, t.content
-	span.Open = e.patience >= untilTimeout && e.outcome != event.Completed
-	if span.Tokens = t.spent; t.sum != nil && t.sum.Known() {
-		span.Tokens = *t.sum
-	}
+	span := t.toSpan(e)
+	span.Parent = parent
 	if c := by.call; c != nil && c.tool.Kind != event.SpawnTool {
 		span.Sender = Sender{c.agent.id(), c.tool.Call}
 	}
@@ -175,4 +194,18 @@ func (as *Assembler) emitTurn(t *turn) {
 	as.setLoop(t, lineage.Span{})
 	t.state, t.launch, t.turnFacts = emitted, t.launchOrAgents(), nil
 	as.books.update(t)
+}
+
+func (t *turn) toSpan(e ending) Span {
+	span := spanIn(t, InvokeAgent, t.id, event.Interval{Start: t.Start, End: max(t.Start, cmp.Or(e.at, t.End))})
+	if t.Start == 0 {
+		span.Interval = event.Interval{} // hooks with no times
+	}
+	span.Outcome, span.Cause, span.Content = e.outcome, e.cause, t.content
+	span.Open = e.patience >= untilTimeout && e.outcome != event.Completed
+	if span.Tokens = t.spent; t.sum != nil {
+		rest := t.uncounted() // its calls may be emitted after it
+		span.Tokens, span.Reconciled = t.spent.Plus(rest), !t.summed && !rest.Known()
+	}
+	return span
 }

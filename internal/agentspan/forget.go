@@ -97,8 +97,10 @@ func (as *Assembler) expire() {
 func (as *Assembler) forget(s *session) {
 	for _, a := range s.agents {
 		until := counted{a.usage.logs.last(), a.usage.spans.last()}
-		if a.usage.summed.Known() && len(a.turns) > 0 {
-			until.Spans = max(until.Spans, a.turns[len(a.turns)-1].End)
+		for _, t := range a.turns {
+			if t.summed {
+				until.Spans = max(until.Spans, t.End)
+			}
 		}
 		if known, _ := as.forgotten.get(agentKey(a.id())); until != known.and(as.horizon.counted) {
 			as.forgotten.put(as.now, agentKey(a.id()), until)

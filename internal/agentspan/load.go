@@ -195,7 +195,7 @@ func (as *Assembler) restoreAgent(s *storedAgent) *agent {
 			mapped(s.Decisions, func(d storedDecision) decision { return decision{d.Call, d.At, d.Verdict, d.By} }),
 			mapped(s.Idles, func(i storedIdle) idle { return idle{i.At, i.Outcome} }),
 		},
-		usage: ledger{s.UnmatchedLogs.restore(), s.UnmatchedSpans.restore(), s.Summed},
+		usage: ledger{s.UnmatchedLogs.restore(), s.UnmatchedSpans.restore(), s.Tier},
 	}
 	as.agents[a.id()] = a
 	return as.agent(a.id())
@@ -222,7 +222,7 @@ func (s *storedRequest) restore() *event.Request {
 func (as *Assembler) restoreTurn(s *storedTurn) *turn {
 	t := &turn{
 		id: s.ID, name: s.Name, agent: as.agent(s.Agent), kind: s.Kind, state: s.State, Interval: s.Interval, trace: s.Trace,
-		models: s.Models, launch: s.Launch.restore(), parent: s.Parent, outcome: s.Outcome, spent: s.Spent, summed: s.Summed,
+		models: s.Models, launch: s.Launch.restore(), parent: s.Parent, outcome: s.Outcome, sum: s.Sum, spent: s.Spent, summed: s.Summed,
 	}
 	if s.To != nil {
 		t.to = &destination{s.To.Trace, s.To.Session, s.To.Dropped}
@@ -230,7 +230,7 @@ func (as *Assembler) restoreTurn(s *storedTurn) *turn {
 	if p := s.Progress; s.State != emitted {
 		t.turnFacts = &turnFacts{
 			came: as.now, content: s.Content, claim: s.Claim, above: s.Above, sentIn: s.SentIn, request: s.Request.restore(),
-			initial: s.Initial, sum: s.Sum,
+			initial: s.Initial,
 			progress: progress{
 				steered: p.Steered, asked: p.Asked, answered: p.Answered, round: p.Round, ended: p.Ended,
 				stopping: p.Stopping, done: p.Done, interrupt: p.Interrupt, stated: p.Stated, outcome: p.Outcome, cause: p.Cause,

@@ -208,8 +208,8 @@ func (as *Assembler) mergeUsage(e event.Usage) {
 		return
 	}
 	a := as.agent(e.Agent)
-	if news := a.usage.countLog(e.At, e.Tokens); news.Known() {
-		as.addChat(&chat{work: as.newWork(a, event.Interval{End: e.At}), id: id, basis: byLog, model: e.Model, tokens: news})
+	if a.usage.countLog(e.At, e.Tokens) {
+		as.addChat(&chat{work: as.newWork(a, event.Interval{End: e.At}), id: id, basis: byLog, model: e.Model, tokens: e.Tokens})
 	} else {
 		as.bury(id)
 	}
@@ -258,9 +258,6 @@ func (as *Assembler) mergeNode(e event.Node) {
 		if below, _ := as.child(e.Span, e.Kind); e.Detail.Agent != "" || below.kind != "" {
 			as.addChild(parent, node{kind: e.Kind, detail: cmp.Or(below.detail, &nodeDetail{Detail: e.Detail})})
 		}
-		return
-	case event.BegunNode:
-		as.addChild(e.Span, newNode(e.Kind, e.Parent, e.Detail))
 		return
 	case event.ScriptNode:
 		script := node{kind: e.Kind, detail: &nodeDetail{Detail: e.Detail, result: parent}}

@@ -170,7 +170,8 @@ func (as *Assembler) mergeTurnSpan(e event.TurnSpan) {
 		t.progress.ended = max(e.End, 1)
 	})
 	a := as.agent(e.Agent)
-	if t := as.turnNamed(e.Turn, a); t != nil && e.Sum != nil && !a.sources.Has(event.FromLog) && as.isNewChat(sumID(t.id)) {
+	// The logs of a forgotten agent were counted in turns that are gone.
+	if t := as.turnNamed(e.Turn, a); t != nil && e.Sum != nil && as.isNewChat(sumID(t.id)) && e.Start > as.resumeLedger(a.id()).logs.until {
 		c := &chat{work: as.newWork(a, e.Interval), id: sumID(t.id), basis: bySum, tokens: *e.Sum}
 		c.named = e.Turn
 		as.addChat(c)

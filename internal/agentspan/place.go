@@ -141,7 +141,7 @@ func (t *turn) take(p placeable) {
 			return // it may be the next turn's, whose own records are still to come
 		}
 	case *chat:
-		if !t.isOwnModel(r.model.Name) {
+		if t.isBackground(r) {
 			return
 		}
 		if r.tokens.Known() && r.basis != bySum {

@@ -150,7 +150,9 @@ type turn struct {
 	parent  lineage.SpanID
 	outcome event.Outcome
 
-	// spent is the usage of its model calls that have left. With summed, its sum has made up for any others.
+	// sum is Codex's own figure, and spent that of the model calls that were emitted.
+	// With summed, the sum has made up for any others.
+	sum *event.Tokens
 	spent  event.Tokens
 	summed bool
 
@@ -181,7 +183,6 @@ type turnFacts struct {
 	// loop is the span above its model calls, by which signs name it.
 	loop     lineage.Span
 	progress progress
-	sum      *event.Tokens
 }
 
 // claim is how firmly a turn is its agent's.
@@ -219,7 +220,7 @@ type chatBasis string
 const (
 	byLog  chatBasis = "log"
 	bySpan chatBasis = "span"
-	// bySum is a turn's whole usage. With no logs, what it has beyond the spans is a compaction or a lost span.
+	// bySum is a turn's whole usage. What it has beyond the other records is a call that they lost, or never had.
 	bySum chatBasis = "sum"
 )
 

@@ -217,7 +217,7 @@ func (as *Assembler) starterOf(t *turn) starter {
 func (as *Assembler) starterAt(t *turn, from lineage.Span) starter {
 	for span, n := range as.climb(from) {
 		if c := as.callsIn[span]; c != nil {
-			if c.state == provisional || (c.tool.Kind == event.SpawnTool && !mayHaveSpawned(c, t.agent)) {
+			if c.state == provisional || ((c.tool.Kind == event.SpawnTool || t.initial) && !hasSpawned(c, t.agent)) {
 				return starter{}
 			}
 			return starter{call: c}
@@ -246,10 +246,9 @@ func (as *Assembler) starterAt(t *turn, from lineage.Span) starter {
 	return starter{}
 }
 
-// mayHaveSpawned is false where spawn_link has proven something else.
-func mayHaveSpawned(c *call, child *agent) bool {
-	return !child.lineage.Conflict && cmp.Or(c.spawn.Child, child.id()) == child.id() &&
-		cmp.Or(child.lineage.Parent, c.agent.id()) == c.agent.id() && cmp.Or(child.lineage.Call, c.tool.Call) == c.tool.Call
+// hasSpawned reports whether a call has the IDs that lineage has proven of the child's spawn.
+func hasSpawned(c *call, child *agent) bool {
+	return child.lineage.Parent == c.agent.id() && child.lineage.Call == c.tool.Call && cmp.Or(c.spawn.Child, child.id()) == child.id()
 }
 
 // spawnOf returns the call that made an agent. The call ID in the agent's lineage
@@ -261,26 +260,23 @@ func (as *Assembler) spawnOf(a *agent) *call {
 	parent := a.lineage.Parent
 	for _, c := range [...]*call{
 		as.spawns[spawnKey{parent, string(a.id())}], as.spawns[spawnKey{parent, a.traits.Name}],
-		as.starterAt(&turn{agent: a}, a.lineage.SpawnSpan).call,
+		as.starterAt(&turn{agent: a, turnFacts: &turnFacts{initial: true}}, a.lineage.SpawnSpan).call,
 	} {
-		if c != nil && mayHaveSpawned(c, a) {
+		if c != nil && hasSpawned(c, a) {
 			return c
 		}
 	}
 	return nil
 }
 
-// unreportedSpawn returns what a log says of the call in which a child's first
-// task was sent, if neither that call's result nor its span has come.
-func (as *Assembler) unreportedSpawn(t *turn) (event.Detail, bool) {
+// lacksSpawnCall reports whether a child's first task was sent in a span that no known call claims.
+func (as *Assembler) lacksSpawnCall(t *turn) bool {
 	for span := range as.climb(t.sentIn) {
 		if _, claimed := as.callsIn[span]; claimed {
-			return event.Detail{}, false
+			return false
 		}
 	}
-	begun, _ := as.child(t.sentIn, event.BegunNode)
-	child := t.agent.lineage
-	return begun.says(), t.initial && child.Scope == lineage.ScopeParent && child.Parent == begun.says().Agent
+	return t.initial && !t.sentIn.IsZero() && as.spawnOf(t.agent) == nil
 }
 
 // sourceOf tells what a turn hangs from, and so which trace it is in. The zero starter is the top of a trace.
@@ -371,8 +367,16 @@ func (t *turn) isBelow(other *turn) bool {
 	return true
 }
 
-// isOwnModel reports whether a model is one that the turn itself used. Codex logs
-// the calls that summarise old sessions under the current root, with another model.
+// isOwnModel reports whether a model is one that the turn is known to have used.
 func (t *turn) isOwnModel(model string) bool {
 	return model == "" || len(t.models) == 0 || slices.Contains(t.models, model)
+}
+
+// isBackground tells a call that summarises an old session, which Codex logs under the current root.
+// Another model is not enough: its request must be in a trace that is no turn's and no prompt's.
+func (t *turn) isBackground(c *chat) bool {
+	if c.agent.lineage.Scope != lineage.ScopeRoot || t.isOwnModel(c.model.Name) || c.Trace == (lineage.TraceID{}) || c.Trace == t.trace {
+		return false
+	}
+	return !slices.ContainsFunc(c.agent.timeline.attempts, func(a attempt) bool { return a.kind == prompted && a.Trace == c.Trace })
 }

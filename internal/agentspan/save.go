@@ -60,7 +60,7 @@ func (a *agent) stored() storedRecord {
 		Decisions:     mapped(l.decisions, func(d decision) storedDecision { return storedDecision{d.call, d.at, d.verdict, d.by} }),
 		Idles:         mapped(l.idles, func(i idle) storedIdle { return storedIdle{i.at, i.outcome} }),
 		UnmatchedLogs: a.usage.logs.stored(), UnmatchedSpans: a.usage.spans.stored(),
-		Summed: a.usage.summed,
+		Tier: a.usage.tier,
 	}}
 }
 
@@ -94,7 +94,7 @@ func (t *turn) storedID() lineage.SpanID {
 func (t *turn) stored() storedRecord {
 	s := &storedTurn{
 		ID: t.id, Name: t.name, Agent: t.agent.id(), Kind: t.kind, State: t.state, Interval: t.Interval, Trace: t.trace,
-		Models: t.models, Launch: t.launch.stored(), From: t.from.storedID(), Parent: t.parent, Outcome: t.outcome, Spent: t.spent, Summed: t.summed,
+		Models: t.models, Launch: t.launch.stored(), From: t.from.storedID(), Parent: t.parent, Outcome: t.outcome, Sum: t.sum, Spent: t.spent, Summed: t.summed,
 	}
 	if t.to != nil {
 		s.To = &storedDestination{t.to.trace, t.to.session, t.to.dropped}
@@ -103,7 +103,7 @@ func (t *turn) stored() storedRecord {
 		p := t.progress
 		s.Content, s.Claim, s.Above, s.SentIn, s.Request, s.Initial = t.content, t.claim, t.above, t.sentIn, storeRequest(t.request), t.initial
 		s.Progress = storedProgress{p.steered, p.asked, p.answered, p.round, p.ended, p.stopping, p.done, p.interrupt, p.stated, p.outcome, p.cause}
-		s.Loop, s.Sum = t.loop, t.sum
+		s.Loop = t.loop
 	}
 	return storedRecord{Turn: s}
 }

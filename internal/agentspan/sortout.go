@@ -15,20 +15,14 @@ import (
 func (as *Assembler) sortOutChats(a *agent) {
 	slices.SortStableFunc(a.chats, func(b, c *chat) int { return cmp.Compare(b.End, c.End) })
 	a.chats = slices.DeleteFunc(a.chats, func(c *chat) bool {
-		var needless bool
 		switch c.basis {
 		case byLog:
 			as.findRequest(c)
-			return false
 		case bySpan:
-			as.findUsage(c)
-			needless = a.usage.logged(newModelCall(c.Interval, c.tokens)) || as.isAfterthought(c)
-		case bySum:
-			needless = a.sources.Has(event.FromLog) || a.usage.logs.covers(c.Start)
-		}
-		if needless {
-			as.books.update(a)
-			as.dropChat(c)
+			if as.findUsage(c); a.usage.logged(newModelCall(c.Interval, c.tokens)) || as.isAfterthought(c) {
+				as.books.update(a)
+				as.dropChat(c)
+			}
 		}
 		return c.gone
 	})
@@ -90,33 +84,29 @@ func (as *Assembler) sortOutCalls(a *agent) {
 	})
 }
 
-// recoverSpawns makes a call of each spawn that was interrupted after it had made its child, and whose spans are lost or held.
+// recoverSpawns makes a call of each proven spawn that has no result, and whose spans are lost or held.
 func (as *Assembler) recoverSpawns(child *agent) {
+	caller := as.agents[child.lineage.Parent]
+	if child.lineage.Scope != lineage.ScopeSpawn || caller == nil || caller.session != child.session {
+		return
+	}
 	for _, t := range child.turns {
-		if t.state != running {
-			continue
-		}
-		begun, found := as.unreportedSpawn(t)
-		caller := as.agents[begun.Agent]
-		if !found || caller == nil || caller.session != child.session || !as.settled(child.session, t.came) {
+		if t.state != running || !as.lacksSpawnCall(t) || !as.settled(child.session, t.came) {
 			continue
 		}
 		c := &call{
-			work: as.newWork(caller, event.Interval{Start: begun.At, End: t.Start}), id: callID(begun.Agent, begun.Call, spanText(t.sentIn)), state: confirmed,
-			tool: event.Tool{Name: event.SpawnToolName, Kind: event.SpawnTool, Call: begun.Call}, resultSpan: t.sentIn, callFacts: &callFacts{},
+			work: as.newWork(caller, event.Instant(t.Start)), id: callID(caller.id(), child.lineage.Call, spanText(t.sentIn)), state: confirmed,
+			tool: event.Tool{Name: event.SpawnToolName, Kind: event.SpawnTool, Call: child.lineage.Call}, resultSpan: t.sentIn, callFacts: &callFacts{},
 		}
-		if c.named, c.came = begun.Turn, t.came; as.tombstones.has(c.id) {
+		if c.Trace, c.came = t.sentIn.Trace, t.came; as.tombstones.has(c.id) {
 			continue
 		}
-		if as.turnNamed(begun.Turn, caller).wasInterrupted() {
+		if in, _ := as.turnOf(&c.work, c.Start); in.wasInterrupted() {
 			c.cause.Type = event.ToolAborted
 		}
-		child.lineage.Scope, child.lineage.Call, child.lineage.SpawnSpan = lineage.ScopeSpawn, begun.Call, t.sentIn
-		child.lineage.Evidence, child.lineage.Reason = lineage.SharedSpan, ""
-		as.bury(hadResult(begun.Agent, begun.Call))
+		as.bury(hadResult(caller.id(), c.tool.Call))
 		as.addCall(c)
 		as.index(c)
-		as.books.update(child)
 	}
 }
 

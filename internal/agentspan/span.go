@@ -38,8 +38,9 @@ type Span struct {
 	Agent stamp.Emitter
 	// Traits are the agent's. Side is also set on a model call that is not the agent's own work.
 	Traits event.Traits
-	// Turn is empty if no record gives the turn's ID.
+	// Turn is empty if no record gives the turn's ID. TurnSpan never is.
 	Turn    event.TurnID
+	TurnSpan lineage.SpanID
 	Cause   event.Cause
 	Content event.Content
 
@@ -48,11 +49,15 @@ type Span struct {
 	Tokens event.Tokens
 	// Estimated marks usage that no log has shown, so that its tier is not known.
 	Estimated bool
+	// Background marks a call that is not the agent's own work.
+	Background bool
 	// Summed marks what a turn's sum has beyond its known calls. It stands for any number of calls.
 	Summed bool
 
 	// Outcome is a turn's. It is empty if the turn has no ID and nothing shows its end.
 	Outcome event.Outcome
+	// Reconciled marks a turn whose recorded calls make up Codex's own sum.
+	Reconciled bool
 	// Open marks a turn that may yet go on.
 	Open bool
 	// Sender started a turn that is not its agent's first. Link is the spawn of a turn that is not under it.

@@ -8,8 +8,8 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 
-// These types, and the tagged types that they use, are version 2 of the stored
-// format. testdata/stored-v2.json has a sample in which every field is set.
+// These types, and the tagged types that they use, are version 3 of the stored
+// format, and read version 2 as it is. testdata/stored-v3.json has a sample in which every field is set.
 
 // storedRecord has exactly one field set.
 type storedRecord struct {
@@ -43,7 +43,7 @@ type storedAgent struct {
 	Idles          []storedIdle     `json:"idles,omitempty"`
 	UnmatchedLogs  storedUnmatched  `json:"unmatched_logs,omitzero"`
 	UnmatchedSpans storedUnmatched  `json:"unmatched_spans,omitzero"`
-	Summed         event.Tokens     `json:"summed,omitzero"`
+	Tier string `json:"tier,omitzero"`
 }
 
 type storedLaunch struct {
@@ -99,6 +99,7 @@ type storedTurn struct {
 	From    lineage.SpanID     `json:"from,omitzero"`
 	Parent  lineage.SpanID     `json:"parent,omitzero"`
 	Outcome event.Outcome      `json:"outcome,omitzero"`
+	Sum      *event.Tokens  `json:"sum,omitzero"`
 	Spent   event.Tokens       `json:"spent,omitzero"`
 	Summed  bool               `json:"summed,omitzero"`
 
@@ -111,7 +112,6 @@ type storedTurn struct {
 	Initial  bool           `json:"initial,omitzero"`
 	Loop     lineage.Span   `json:"loop,omitzero"`
 	Progress storedProgress `json:"progress,omitzero"`
-	Sum      *event.Tokens  `json:"sum,omitzero"`
 }
 
 type storedDestination struct {

@@ -16,9 +16,9 @@ import (
 )
 
 // goldenSample never changes once it is released. A field that it lacks is a change of format.
-func goldenSample(t *testing.T) (records map[string]json.RawMessage) {
+func goldenSample(t *testing.T, version int) (records map[string]json.RawMessage) {
 	t.Helper()
-	text, err := os.ReadFile("testdata/stored-v2.json")
+	text, err := os.ReadFile(fmt.Sprintf("testdata/stored-v%d.json", version))
 	require.NoError(t, err)
 	require.NoError(t, json.Unmarshal(text, &records))
 	return records
@@ -48,7 +48,7 @@ func noteFields(v reflect.Value, set map[string]bool) {
 
 func TestTheGoldenSampleSetsEveryField(t *testing.T) {
 	set := map[string]bool{}
-	for key, text := range goldenSample(t) {
+	for key, text := range goldenSample(t, 3) {
 		var r storedRecord
 		decoder := json.NewDecoder(bytes.NewReader(text))
 		decoder.DisallowUnknownFields()
@@ -60,10 +60,18 @@ func TestTheGoldenSampleSetsEveryField(t *testing.T) {
 	}
 }
 
-func TestEveryFieldOfTheGoldenSampleSurvivesLoadingAndSaving(t *testing.T) {
-	sample := goldenSample(t)
+func TestEveryFieldOfTheGoldenSamplesSurvivesLoadingAndSaving(t *testing.T) {
+	assertSaves(t, goldenSample(t, 3), goldenSample(t, 3))
+	// Version 2 had no tier. What it kept of sums is also in each turn.
+	fromOlder := goldenSample(t, 3)
+	fromOlder[recordKey(1)] = bytes.Replace(fromOlder[recordKey(1)], []byte(`, "tier": "flex"}}`), []byte(`}}`), 1)
+	assertSaves(t, goldenSample(t, 2), fromOlder)
+}
+
+func assertSaves(t *testing.T, stored, sample map[string]json.RawMessage) {
+	t.Helper()
 	var loader Loader
-	for key, text := range sample {
+	for key, text := range stored {
 		require.NoError(t, loader.Load(key, text))
 	}
 	as := loader.Resume(time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), Options{Stored: true, Content: true})

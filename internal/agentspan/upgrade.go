@@ -92,7 +92,6 @@ func (u *upgrade) ghost(g v1Ghost) {
 	}
 	a := u.hear(g.Lineage, event.Traits{Name: g.Name, Role: g.Role}, g.Source)
 	a.hookLaunch, a.sharedServer, a.usage.logs.until = g.HookLaunch, g.SharedServer, g.LoggedUntil
-	a.usage.countSum(g.Unlogged)
 	for _, t := range g.Turns {
 		left := u.emittedTurn(a, t.Place.ID, t.Place)
 		left.spent, left.summed = t.Spent, t.Summed
@@ -162,9 +161,9 @@ func (u *upgrade) turn(old v1Turn) {
 }
 
 func (t *turn) reopen(old v1Turn, now time.Time) {
-	t.turnFacts = &turnFacts{
+	t.sum, t.turnFacts = old.Sum, &turnFacts{
 		came: now, content: old.Content, claim: byRecord, above: old.Above, sentIn: old.SentBy, initial: old.Initial,
-		sum: old.Sum, progress: progress{outcome: old.Outcome, cause: old.Cause},
+		progress: progress{outcome: old.Outcome, cause: old.Cause},
 	}
 	if old.ByHook {
 		t.claim = byHook
@@ -210,7 +209,7 @@ func (u *upgrade) chat(old v1Chat) {
 	open := false
 	switch c.basis {
 	case bySum:
-		if a.usage.countSum(old.Tokens); t != nil {
+		if t != nil {
 			t.summed = true
 		}
 	case bySpan:
@@ -224,8 +223,7 @@ func (u *upgrade) chat(old v1Chat) {
 		if old.Counted {
 			a.usage.logs.add(newModelCall(event.Instant(old.End), old.Tokens))
 		} else {
-			c.Start, c.tokens = 0, a.usage.countLog(old.End, old.Tokens)
-			open = c.tokens.Known() && a != u.unowned
+			c.Start, open = 0, a.usage.countLog(old.End, old.Tokens) && a != u.unowned
 		}
 	}
 	if open {

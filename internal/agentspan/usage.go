@@ -15,8 +15,8 @@ const maxUnmatched = 32
 // first to be counted waits here until the other cancels it.
 type ledger struct {
 	logs, spans unmatched
-	// summed is the usage that only sums have shown.
-	summed event.Tokens
+	// tier is that of the latest log, and the likeliest for a call that has none.
+	tier string
 }
 
 // modelCall is what the log and the span of one call have in common.
@@ -83,19 +83,15 @@ func (u *unmatched) trim() {
 	}
 }
 
-// countLog returns the tokens of a log that no span and no sum has shown. All of them then count as shown.
-func (l *ledger) countLog(at event.Time, tokens event.Tokens) event.Tokens {
+// countLog reports whether a log shows a call that no span has.
+func (l *ledger) countLog(at event.Time, tokens event.Tokens) bool {
 	c := newModelCall(event.Instant(at), tokens)
 	if l.spans.cancel(c) {
-		return event.Tokens{}
+		return false
 	}
 	l.logs.add(c)
-	tokens, l.summed = tokens.Beyond(l.summed), l.summed.Beyond(tokens)
-	return tokens
+	return true
 }
-
-// countSum notes that tokens have left from a turn's sum, in place of calls that nothing else had shown.
-func (l *ledger) countSum(rest event.Tokens) { l.summed = l.summed.Plus(rest) }
 
 // logged reports whether a log has shown a span's call. It says so once for each log.
 func (l *ledger) logged(c modelCall) bool { return l.logs.cancel(c) }
@@ -106,4 +102,19 @@ func (l *ledger) countSpan(c modelCall) { l.spans.add(c) }
 func (l *ledger) trim() {
 	l.logs.trim()
 	l.spans.trim()
+}
+
+// uncounted returns what a turn's sum has beyond the model calls that were emitted.
+// Logs are placed by time, so some may be in a turn that overlaps this one.
+func (t *turn) uncounted() event.Tokens {
+	rest := t.sum.Beyond(t.spent)
+	if !rest.Known() || !t.agent.sources.Has(event.FromLog) {
+		return rest.Clamped()
+	}
+	for _, other := range t.agent.turns {
+		if other.id != t.id && (other.Start == 0 || (other.Start <= t.End && t.Start <= other.End)) {
+			rest = rest.Beyond(other.spent.Beyond(*cmp.Or(other.sum, &event.Tokens{})))
+		}
+	}
+	return rest.Clamped()
 }

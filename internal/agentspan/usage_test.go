@@ -73,10 +73,3 @@ func TestASpanThatLostItsUsageIsTheCallThatWasLoggedDuringIt(t *testing.T) {
 	assert.True(t, l.logged(modelCall{Interval: event.Interval{Start: 10, End: 20}}))
 	assert.False(t, l.logged(modelCall{Interval: event.Interval{Start: 10, End: 20}}))
 }
-
-func TestLateLogsAddOnlyWhatASumHasNotShown(t *testing.T) {
-	var l ledger
-	l.countSum(event.Tokens{Input: 500, Output: 50})
-	assert.Zero(t, l.countLog(1, event.Tokens{Input: 300, Output: 30}))
-	assert.Equal(t, event.Tokens{Input: 100, Output: 10}, l.countLog(2, event.Tokens{Input: 300, Output: 30}))
-}

@@ -85,6 +85,17 @@ func (s *Session) Side() event.Side {
 	return s.Tops[0].Side
 }
 
+// Agents yields the agents of each session.
+func (t *Tree) Agents() iter.Seq[*Agent] {
+	return func(yield func(*Agent) bool) {
+		for _, session := range t.Sessions {
+			if !walk(session.Tops, yield) {
+				return
+			}
+		}
+	}
+}
+
 // Agents yields each agent of the session before its children.
 func (s *Session) Agents() iter.Seq[*Agent] {
 	return func(yield func(*Agent) bool) { walk(s.Tops, yield) }

@@ -2,7 +2,6 @@ package agenttree
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -11,68 +10,64 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/agentspan"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
-	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
-// draft is an agent whose parts are still being gathered.
+// draft is the steps of an agent that the assembler has emitted.
 type draft struct {
-	*Agent
 	during event.Interval
+	steps  []Step
+	// earlier is what the steps that were folded away add up to.
+	earlier Tally
 }
 
-func assemble(verdicts map[lineage.AgentID]lineage.Verdict, profiles []agentspan.Profile, spans []agentspan.Span, asides *asides) *Tree {
-	drafts := make(map[lineage.AgentID]*draft, len(profiles))
-	for _, profile := range profiles {
-		v := verdicts[profile.ID]
-		drafts[profile.ID] = &draft{during: profile.Active, Agent: &Agent{
-			ID: string(profile.ID), SessionID: string(v.Session), ParentID: string(v.Parent), SpawnCallID: string(v.Call),
-			Scope: string(v.Scope), Evidence: v.Evidence.String(), Gap: gap(v, profile.Side), Depth: v.Depth,
-			Name: profile.Name, Role: profile.Role, Model: profile.Model, Side: profile.Side, ServesID: string(profile.Serves),
-			Asking: toTime(profile.Asked),
-		}}
-	}
+// addSteps adds spans to the drafts of their agents.
+func addSteps(drafts map[lineage.AgentID]draft, spans []agentspan.Span) {
 	for i := range spans {
 		d := drafts[spans[i].Agent.Agent]
 		d.during.Cover(spans[i].Interval)
-		d.Steps = append(d.Steps, toStep(&spans[i], d.Side))
+		d.steps = append(d.steps, toStep(&spans[i]))
+		drafts[spans[i].Agent.Agent] = d
 	}
-	for usage := range asides.warmups {
-		if d := drafts[usage.Agent]; d != nil {
-			d.Warmup = d.Warmup.Plus(usage.Tokens)
+}
+
+// assemble makes a tree of the drafts, whose steps it takes for its own.
+func (b *Builder) assemble(verdicts map[lineage.AgentID]lineage.Verdict, drafts map[lineage.AgentID]draft) *Tree {
+	var agents []*Agent
+	for _, profile := range b.assembler.Profiles() {
+		v, d, extra := verdicts[profile.ID], drafts[profile.ID], b.extras.of(profile.ID)
+		d.during.Cover(profile.Active)
+		agent := &Agent{
+			ID: string(profile.ID), SessionID: string(v.Session), ParentID: string(v.Parent), SpawnCallID: string(v.Call),
+			Scope: string(v.Scope), Evidence: v.Evidence.String(), Gap: gap(v, profile.Side), Depth: v.Depth,
+			Name: profile.Name, Role: profile.Role, Model: profile.Model, Side: profile.Side, ServesID: string(profile.Serves),
+			Start: toTime(d.during.Start), End: toTime(d.during.End), LastHeard: toTime(d.during.End), Asking: toTime(profile.Asked),
+			Warmup: extra.warmup, Steps: d.steps, earlier: d.earlier,
 		}
-	}
-	// In a fixed order, as a sum of floats depends on it.
-	for _, key := range slices.SortedFunc(maps.Keys(asides.turnCosts), func(a, b turnOfAgent) int { return cmp.Compare(a.turn, b.turn) }) {
-		if d := drafts[key.agent]; d != nil {
-			d.ReportedUSD = cmp.Or(d.ReportedUSD, new(float64))
-			*d.ReportedUSD += asides.turnCosts[key]
+		if extra.reported != nil {
+			agent.ReportedUSD = new(float64(*extra.reported) / 1e9)
 		}
+		b.extras.sortSteps(agent.ID, agent.Steps)
+		b.extras.finish(agent)
+		agents = append(agents, agent)
 	}
-	agents := make([]*Agent, 0, len(drafts))
-	for _, d := range drafts {
-		d.finish(asides)
-		agents = append(agents, d.Agent)
-	}
-	tree := Arrange(agents)
-	tree.Derive(price.Table{}, time.Time{})
-	return tree
+	return Arrange(agents)
 }
 
 var stepKinds = map[event.ToolKind]StepKind{event.SpawnTool: StepSpawn, event.WaitTool: StepWait}
 
-func toStep(span *agentspan.Span, agentSide event.Side) Step {
+func toStep(span *agentspan.Span) Step {
 	step := Step{
-		Name: span.Model.Name, TurnID: string(span.Turn), Start: toTime(span.Start), End: toTime(span.End),
+		Name: span.Model.Name, TurnID: string(span.Turn), TurnSpan: span.TurnSpan, Start: toTime(span.Start), End: toTime(span.End),
 		Cause:  span.Cause,
 		Tokens: span.Tokens, UsageKnown: span.Tokens.Known(), Unmetered: span.Unmetered(),
 	}
 	switch span.Operation {
 	case agentspan.InvokeAgent:
-		step.Kind, step.Outcome, step.Open = StepTurn, string(span.Outcome), span.Open
+		step.Kind, step.Outcome, step.Open, step.Reconciled = StepTurn, string(span.Outcome), span.Open, span.Reconciled
 		step.Sender = Sender{string(span.Sender.Agent), string(span.Sender.Call)}
 	case agentspan.Chat:
 		step.Kind, step.Provider, step.Tier, step.Effort = StepModel, span.Traits.Provider, span.Model.Tier, span.Model.Effort
-		step.Background = span.Traits.Side != agentSide
+		step.Background, step.Estimated, step.Summed = span.Background, span.Estimated, span.Summed
 	case agentspan.ExecuteTool:
 		step.Kind, step.Name, step.CallID = cmp.Or(stepKinds[span.Tool.Kind], StepTool), span.Tool.Name, string(span.Tool.Call)
 		step.SpawnStatus, step.ChildID = string(span.Spawn.Status), string(span.Spawn.Child)
@@ -82,29 +77,52 @@ func toStep(span *agentspan.Span, agentSide event.Side) Step {
 	return step
 }
 
-func (d *draft) finish(asides *asides) {
-	d.Start, d.End = toTime(d.during.Start), toTime(d.during.End)
-	d.LastHeard, d.Project = d.End, asides.projects[turnOfAgent{agent: lineage.AgentID(d.ID)}]
+func (x *extras) sortSteps(agent string, steps []Step) {
 	// With no times, as in bare hook payloads, turn IDs give the order of turns, and the order of arrival that of calls.
-	slices.SortStableFunc(d.Steps, func(a, b Step) int {
+	slices.SortStableFunc(steps, func(a, b Step) int {
 		if a.Start.IsZero() && b.Start.IsZero() {
 			return cmp.Or(cmp.Compare(a.TurnID, b.TurnID), cmp.Compare(rank(a), rank(b)),
-				cmp.Compare(asides.arrivals[Sender{d.ID, a.CallID}], asides.arrivals[Sender{d.ID, b.CallID}]))
+				cmp.Compare(x.arrivals[Sender{agent, a.CallID}], x.arrivals[Sender{agent, b.CallID}]))
 		}
-		return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(rank(a), rank(b)), b.End.Compare(a.End),
+		if order := a.Start.Compare(b.Start); order != 0 {
+			return order
+		}
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), b.End.Compare(a.End),
 			cmp.Compare(a.CallID, b.CallID), cmp.Compare(a.ChildID, b.ChildID), cmp.Compare(a.TurnID, b.TurnID))
 	})
-	for _, step := range d.Steps {
-		if over := step.Kind == StepModel || (step.Kind == StepTurn && !step.Open); over && !step.End.Before(d.Asking) {
-			d.Asking = time.Time{}
+}
+
+// finish fills in what the agent's steps show of it.
+func (x *extras) finish(a *Agent) {
+	a.Project = x.projects[turnOfAgent{agent: lineage.AgentID(a.ID)}]
+	for _, step := range a.Steps {
+		if over := step.Kind == StepModel || (step.Kind == StepTurn && !step.Open); over && !step.End.Before(a.Asking) {
+			a.Asking = time.Time{}
 		}
 		if step.Kind != StepTurn {
 			continue
 		}
-		d.Model, d.Project = cmp.Or(d.Model, step.Name), cmp.Or(d.Project, asides.projects[turnOfAgent{turn: event.TurnID(step.TurnID)}])
+		a.Model, a.Project = cmp.Or(a.Model, step.Name), cmp.Or(a.Project, x.projects[turnOfAgent{turn: event.TurnID(step.TurnID)}])
 		// A turn with no ID and no outcome says nothing about one that has both.
-		if step.Outcome != "" || d.Outcome != string(event.Completed) {
-			d.Outcome, d.Cause = step.Outcome, step.Cause
+		if step.Outcome != "" || a.Outcome != string(event.Completed) {
+			a.Outcome, a.Cause = step.Outcome, step.Cause
+		}
+	}
+	if a.Gap == GapUnknownOrigin && a.Name == "" && len(a.Steps) > 0 {
+		x.explainOrigin(a)
+	}
+}
+
+// explainOrigin tells the threads that no spawn call made. It gives none of them a parent or a session.
+func (x *extras) explainOrigin(a *Agent) {
+	switch extra := x.of(lineage.AgentID(a.ID)); {
+	case extra.started && x.requested[event.TurnID(a.Steps[0].TurnID)]:
+		a.Gap = GapClient
+	case !extra.started && !extra.prompted && !slices.ContainsFunc(a.Steps, func(step Step) bool { return step.TurnID != "" || step.CallID != "" }):
+		// With no thread there is no turn to end.
+		a.OneOff, a.Gap, a.Side, a.Outcome, a.Cause = true, GapInternal, event.Background, "", event.Cause{}
+		for i := range a.Steps {
+			a.Steps[i].Open, a.Steps[i].Outcome = false, ""
 		}
 	}
 }

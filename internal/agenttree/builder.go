@@ -11,21 +11,33 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/codex"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/price"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
-
-// now stands still: nothing here waits, or is forgotten.
-var now = time.Unix(1, 0)
 
 // Builder collects telemetry, raw or linked, in any order. Its memory follows
 // the number of agents and calls.
 type Builder struct {
+	// BusyElsewhere reports whether sessions whose records it does not get were at work in some time. It may be nil.
+	BusyElsewhere func(start, end time.Time) bool
+
 	linker    *lineage.Linker
 	assembler *agentspan.Assembler
-	// spawns are kept back until the linker has seen everything.
-	spawns map[spawnKey]*event.ToolResult
-	asides asides
+	// now stands still, except in Update.
+	now time.Time
+	// spawns are kept back until the linker has their children.
+	spawns map[spawnKey]heldSpawn
+	extras extras
 	facts  codex.Facts
+	drafts map[lineage.AgentID]draft
+	// holes are those among the marks that were folded away.
+	marks []mark
+	holes []hole
+}
+
+type heldSpawn struct {
+	*event.ToolResult
+	came time.Time
 }
 
 // spawnKey is what makes two results the same record.
@@ -46,10 +58,12 @@ func NewBuilder(evidence []string) (*Builder, error) {
 		accepted = lineage.AllEvidence
 	}
 	return &Builder{
-		linker:    lineage.New(lineage.Options{Evidence: accepted, MaxAgents: math.MaxInt}),
-		assembler: agentspan.New(agentspan.Options{IgnoreParents: true}),
-		asides:    newAsides(),
-		spawns:    map[spawnKey]*event.ToolResult{},
+		linker:    lineage.New(lineage.Options{Evidence: accepted, MaxAgents: math.MaxInt, Retention: never}),
+		assembler: agentspan.New(agentspan.Options{IgnoreParents: true, Settle: settle, Timeout: never, InteractiveTimeout: never, MaxBytes: maxBytes}),
+		now: time.Unix(1, 0),
+		extras:    newExtras(),
+		spawns:    map[spawnKey]heldSpawn{},
+		drafts: map[lineage.AgentID]draft{},
 	}, nil
 }
 
@@ -86,7 +100,7 @@ func (b *Builder) AddTraces(traces ptrace.Traces) int {
 }
 
 func (b *Builder) add(events []event.Event) int {
-	b.linker.Learn("", now, b.facts.List)
+	b.linker.Learn("", b.now, b.facts.List)
 	for _, e := range events {
 		b.addEvent(e)
 	}
@@ -95,35 +109,46 @@ func (b *Builder) add(events []event.Event) int {
 
 // addEvent keeps lineage from the assembler: earlier stamps count only through the linker.
 func (b *Builder) addEvent(e event.Event) {
-	b.asides.add(e)
+	b.extras.add(e)
+	if m, isMark := markOf(e); isMark {
+		b.marks = append(b.marks, m)
+	}
 	switch e := e.(type) {
 	case *event.Heard:
 		e.Emitter = stamp.Unknown(e.Emitter.Agent)
-	case event.Node:
-		if e.Kind == event.BegunNode {
-			return
-		}
 	case *event.ToolResult:
 		if e.Tool.Kind == event.SpawnTool {
-			b.spawns[spawnKey{e.Result, e.Source, e.Serial}] = e
+			b.spawns[spawnKey{e.Result, e.Source, e.Serial}] = heldSpawn{e, b.now}
 			return
 		}
 	}
-	b.assembler.Add(now, e)
+	b.assembler.Add(b.now, e)
 }
 
 // Build returns the tree. The Builder is then spent.
 func (b *Builder) Build() *Tree {
+	verdicts := b.link(0)
+	addSteps(b.drafts, b.assembler.Finish(b.now))
+	tree := b.assemble(verdicts, b.drafts)
+	tree.markPartial(findHoles(tree, b.marks), b.BusyElsewhere)
+	tree.Derive(price.Table{}, time.Time{})
+	return tree
+}
+
+// link gives the assembler the verdicts, and the spawns that have their children or have waited for them.
+func (b *Builder) link(wait time.Duration) map[lineage.AgentID]lineage.Verdict {
 	verdicts := b.verdicts()
 	for _, verdict := range verdicts {
-		b.assembler.Add(now, &event.Heard{Emitter: stamp.Emitter{Verdict: verdict}})
+		b.assembler.Add(b.now, &event.Heard{Emitter: stamp.Emitter{Verdict: verdict}})
 	}
-	for _, e := range b.spawns {
-		e.Spawn = b.fate(e)
-		b.assembler.Add(now, e)
+	for key, spawn := range b.spawns {
+		if fate := b.fate(spawn.ToolResult); fate.Status != stamp.Unlinked || b.now.Sub(spawn.came) >= wait {
+			spawn.Spawn = fate
+			b.assembler.Add(b.now, spawn.ToolResult)
+			delete(b.spawns, key)
+		}
 	}
-	spans := b.assembler.Finish(now)
-	return assemble(verdicts, b.assembler.Profiles(), spans, &b.asides)
+	return verdicts
 }
 
 // verdicts covers the agents that were heard or have a proven edge, and their

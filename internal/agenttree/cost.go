@@ -1,6 +1,7 @@
 package agenttree
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
@@ -13,11 +14,13 @@ type Cost struct {
 	USD float64
 	// Unpriced calls have usage and no price. Unmetered ones have no usage.
 	Priced, Unpriced, Unmetered int
+	// Estimated means that some call's tier is not known, and Partial that some calls are missing.
+	Estimated, Partial bool
 }
 
 // Plus returns the sum.
 func (c Cost) Plus(d Cost) Cost {
-	return Cost{c.USD + d.USD, c.Priced + d.Priced, c.Unpriced + d.Unpriced, c.Unmetered + d.Unmetered}
+	return Cost{c.USD + d.USD, c.Priced + d.Priced, c.Unpriced + d.Unpriced, c.Unmetered + d.Unmetered, c.Estimated || d.Estimated, c.Partial || d.Partial}
 }
 
 // Calls counts the model calls that have usage, with a price or without.
@@ -38,7 +41,7 @@ func (s *Step) Price(prices price.Table) Cost {
 	if !ok {
 		return Cost{Unpriced: 1}
 	}
-	return Cost{USD: usd, Priced: 1}
+	return Cost{USD: usd, Priced: 1, Estimated: s.Estimated}
 }
 
 // IsCharged reports whether the step is a call that costs money, whether or not the amount is known.
@@ -46,31 +49,40 @@ func (s *Step) IsCharged() bool { return s.Unmetered || (s.Kind == StepModel && 
 
 // Call returns what the price of a model call depends on.
 func (s *Step) Call() price.Call {
-	return s.Tokens.Call(event.Model{Name: s.Name, Tier: s.Tier}, s.End)
+	call := s.Tokens.Call(event.Model{Name: s.Name, Tier: s.Tier}, s.End)
+	call.Several = s.Summed
+	return call
 }
 
 // Spent is the cost of every model call in the tree, side threads and background calls included.
 func (t *Tree) Spent() Cost {
 	var sum Cost
-	for _, session := range t.Sessions {
-		for agent := range session.Agents() {
-			sum = sum.Plus(agent.OwnCost).Plus(agent.BackgroundCost)
-		}
+	for agent := range t.Agents() {
+		sum = sum.Plus(agent.OwnCost).Plus(agent.BackgroundCost)
 	}
 	return sum
+}
+
+// Charges yields what each agent has spent, by day and model.
+func (t *Tree) Charges() iter.Seq2[Charge, Cost] {
+	return func(yield func(Charge, Cost) bool) {
+		for agent := range t.Agents() {
+			for charge, cost := range agent.Charges {
+				if cost.Partial = agent.OwnCost.Partial; !yield(charge, cost) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // UnpricedModels names the models that lack a price, in order. A tier other
 // than the standard one follows its model, as in "gpt-6 (flex tier)".
 func (t *Tree) UnpricedModels() []string {
 	var names []string
-	for _, session := range t.Sessions {
-		for agent := range session.Agents() {
-			for i := range agent.Steps {
-				if step := &agent.Steps[i]; step.Kind == StepModel && step.Cost.Unpriced > 0 {
-					names = append(names, step.ModelAndTier())
-				}
-			}
+	for charge, cost := range t.Charges() {
+		if cost.Unpriced > 0 {
+			names = append(names, charge.ModelAndTier())
 		}
 	}
 	slices.Sort(names)
@@ -78,12 +90,12 @@ func (t *Tree) UnpricedModels() []string {
 }
 
 // ModelAndTier names what the price of a model call depends on.
-func (s *Step) ModelAndTier() string {
+func (c Charge) ModelAndTier() string {
 	switch {
-	case s.Name == "":
+	case c.Model == "":
 		return "an unnamed model"
-	case s.Tier == "":
-		return s.Name
+	case c.Tier == "":
+		return c.Model
 	}
-	return s.Name + " (" + s.Tier + " tier)"
+	return c.Model + " (" + c.Tier + " tier)"
 }

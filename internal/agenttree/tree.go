@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
 )
 
 // Tree is everything that some telemetry says about its agents.
@@ -25,7 +26,7 @@ type Session struct {
 	Start, End time.Time
 	// Project is that of the first of its agents to have one.
 	Project string
-	// Partial is set by a history that lacks some of the session's records.
+	// Partial means that some of its records are known to be missing, and nothing says how much they had.
 	Partial bool
 	// Tops are the agents with no proven parent: the root first, then the
 	// unlinked ones.
@@ -50,6 +51,8 @@ type Agent struct {
 	Model string
 	// Side is set on a thread that Codex started for itself.
 	Side event.Side
+	// OneOff marks requests that a helper sent to a model under an ID of their own, with no thread.
+	OneOff bool
 	// ServesID is the agent that a side thread works for, where IDs prove it.
 	ServesID string
 	// Project is the last element of the working directory.
@@ -66,8 +69,9 @@ type Agent struct {
 	Warmup event.Tokens
 	// ReportedUSD is the sum of Codex's own estimates for its turns, or nil if it logged none.
 	ReportedUSD *float64
-	// Steps are ordered by start. Their model calls hold all of the agent's usage.
+	// Steps are ordered by start. Their model calls hold all of the agent's usage, but for what Builder.Update has folded into earlier.
 	Steps []Step
+	earlier Tally
 
 	// Children are the agents that it spawned and the side threads that serve it, ordered by start.
 	Children []*Agent
@@ -82,6 +86,8 @@ type Gap string
 const (
 	// GapInternal is a side thread: no spawn call made it, so nothing is missing.
 	GapInternal Gap = "internal"
+	// GapClient is a thread whose first turn a client asked for, as after a fork or a resume: no spawn call is missing.
+	GapClient Gap = "client"
 	// GapConflict means that records disagree about the agent's origin.
 	GapConflict Gap = "conflict"
 	// GapCallUnproven means that Codex named the parent, and no ID leads to the call.
@@ -110,6 +116,8 @@ type Step struct {
 	// Name is the tool's or the model's.
 	Name           string
 	CallID, TurnID string
+	// TurnSpan tells the turns that have no ID apart.
+	TurnSpan lineage.SpanID
 	// Start and End are zero when the input has no times, as bare hook payloads do.
 	Start, End time.Time
 	Cause      event.Cause
@@ -119,6 +127,8 @@ type Step struct {
 	UsageKnown bool
 	// Unmetered marks a model call or a paid tool for which Codex gave no usage.
 	Unmetered bool
+	// Estimated marks usage that no log has shown, and Summed that which only a turn's sum has.
+	Estimated, Summed bool
 	// Cost is a call's, or the sum for a turn's. Derive sets it.
 	Cost Cost
 
@@ -126,6 +136,8 @@ type Step struct {
 	Outcome string
 	// Open marks a turn that may still go on: nothing shows its end, and no later turn has begun.
 	Open bool
+	// Reconciled marks a turn whose recorded calls make up Codex's own sum.
+	Reconciled bool
 	// Sender is the call that started a follow-up turn, where IDs prove it.
 	Sender Sender
 
@@ -145,6 +157,15 @@ type Step struct {
 	// SpawnStatus is linked, unlinked or failed on a spawn, and ChildID comes with linked.
 	SpawnStatus, ChildID string
 }
+
+// TurnKey is the same for a turn and its calls.
+type TurnKey struct {
+	id string
+	span lineage.SpanID
+}
+
+// Turn names the turn that the step is, or is in.
+func (s *Step) Turn() TurnKey { return TurnKey{s.TurnID, s.TurnSpan} }
 
 // Sender is an agent's call that gave another agent a task.
 type Sender struct {

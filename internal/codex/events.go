@@ -2,6 +2,7 @@ package codex
 
 import (
 	"strings"
+	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -34,6 +35,22 @@ type Events struct {
 	resourceStamp stamp.Emitter
 	origin        *event.Origin
 	heard         *event.Heard
+	// lastTime is the last one that was read, and timeLimit the latest that is believed.
+	lastTime, timeLimit event.Time
+}
+
+// clockFloor stands in for a clock of our own that is clearly behind.
+var clockFloor = time.Date(2027, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// time takes the time before it in place of one that is over a year ahead.
+func (r *Events) time(at pcommon.Timestamp) event.Time {
+	if r.timeLimit == 0 {
+		r.timeLimit = event.Time(max(time.Now().UnixNano(), clockFloor.UnixNano()) + int64(365*24*time.Hour))
+	}
+	if event.Time(at) <= r.timeLimit {
+		r.lastTime = event.Time(at)
+	}
+	return r.lastTime
 }
 
 // ReadLogs adds the events of a batch of logs.

@@ -14,18 +14,14 @@ func (r *Events) readLog(record plog.LogRecord) {
 	if !ok {
 		return
 	}
-	at := event.Time(cmp.Or(record.Timestamp(), record.ObservedTimestamp()))
+	at := r.time(cmp.Or(record.Timestamp(), record.ObservedTimestamp()))
 	// A log with no span has no flags either.
 	logged := event.Logged{Trace: f.span.Trace, Unsampled: !record.SpanID().IsEmpty() && !record.Flags().IsSampled()}
 	heard := event.Heard{Source: event.FromLog, During: event.Instant(at)}
 	switch agent := f.emitter(); {
 	case f.event == eventCommunication:
 		r.readCommunication(&f, at, logged)
-	case f.event == eventToolProbe:
-		// It is logged as each call begins, in the span that will bear the result.
-		call := event.Detail{Agent: f.agentID(keyReviewedAgent), Turn: f.turnID(), Call: f.callID(), At: at}
-		r.addIf(call.Agent != "" && call.Call != "" && !logged.Unsampled, event.Node{Kind: event.BegunNode, Span: f.span, Detail: call})
-	case agent == "":
+	case agent == "", f.event == eventToolProbe:
 	case f.event == eventExit:
 		r.readExit(&f, at)
 	case f.event == eventTurnCost:

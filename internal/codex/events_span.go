@@ -36,7 +36,7 @@ func (r *Events) readSpan(span ptrace.Span) {
 		return
 	}
 	s := spanRecord{
-		fields: f, Interval: event.Interval{Start: event.Time(span.StartTimestamp()), End: event.Time(span.EndTimestamp())},
+		fields: f, Interval: event.Interval{Start: r.time(span.StartTimestamp()), End: r.time(span.EndTimestamp())},
 		name: span.Name(), parent: lineage.SpanID(span.ParentSpanID()), owner: f.emitter(),
 	}
 	for inner := range eventsOf(span) {
@@ -53,7 +53,7 @@ func (r *Events) readSpan(span ptrace.Span) {
 		spawn = r.hear(s.owner, span.Attributes(), heard)
 	}
 	for inner, raw := range eventsOf(span) {
-		r.readSpanEvent(&s, &inner, event.Time(raw.Timestamp()), spawn)
+		r.readSpanEvent(&s, &inner, r.time(raw.Timestamp()), spawn)
 	}
 	if !r.readShape(&s) {
 		r.add(event.UnknownSpan{Name: s.name})
@@ -132,7 +132,7 @@ func (r *Events) readTurn(s *spanRecord) bool {
 		turn.Kind = event.ChoreTurn
 	}
 	if s.has(turnUsage.input) {
-		turn.Sum = new(s.tokens(turnUsage))
+		turn.Sum = new(s.tokens(turnUsage, maxTurnTokens))
 	}
 	return r.addIf(turn.Turn != "" && turn.Agent != "", turn)
 }
@@ -153,7 +153,7 @@ func (s *spanRecord) readNode() event.Node {
 	case shapeResponse:
 		// A response has a span for every delta. Only two kinds lead anywhere.
 		if s.usage {
-			return s.node(event.UsageNode, event.Detail{At: s.End, Tokens: s.tokens(callUsage), Effort: s.id(keySpanEffort)})
+			return s.node(event.UsageNode, event.Detail{At: s.End, Tokens: s.tokens(callUsage, maxCallTokens), Effort: s.id(keySpanEffort)})
 		} else if s.endsOutputItem() {
 			return s.node(event.LinkNode, event.Detail{})
 		}
@@ -225,10 +225,3 @@ func (r *Events) readRequest(s *spanRecord) {
 	r.add(request)
 }
 
-// tokens reads usage under one kind of record's keys.
-func (f *fields) tokens(k usageKeys) event.Tokens {
-	return event.Tokens{
-		Input: f.count(k.input), Cached: f.count(k.cached), CacheWrite: f.count(k.cacheWrite),
-		Output: f.count(k.output), Reasoning: f.count(k.reasoning),
-	}
-}

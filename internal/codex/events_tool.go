@@ -39,7 +39,7 @@ func (r *Events) readResult(f *fields, spawn stamp.Spawn, e event.ToolResult) {
 	}
 	arguments, output := f.toolKeys()
 	e.Content = event.Content{Input: r.content(f, arguments.content), Output: r.content(f, output.content)}
-	if e.Span.IsZero() {
+	if e.Sequence = f.count(keyResultSerial); e.Span.IsZero() {
 		e.Serial = f.value(keyResultSerial.key).AsString() + "@" + strconv.FormatUint(uint64(e.End), 10)
 	}
 	r.add(&e)

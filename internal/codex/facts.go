@@ -87,6 +87,9 @@ func (r *Facts) ReadLog(record plog.LogRecord) Subject {
 		if f.id(keyMessageKind) == "spawn" {
 			r.add(lineage.Fact{Kind: lineage.Announced, Agent: f.agentID(keySender), Other: f.agentID(keyReceiver), Span: f.span})
 		}
+	case f.event == eventToolProbe:
+		// It is logged as each call begins, in the span that will bear the result.
+		r.add(lineage.Fact{Kind: lineage.Begun, Agent: f.agentID(keyReviewedAgent), Call: f.callID(), Span: f.span})
 	case f.isToolResult():
 		r.readName(&f)
 		if subject.Spawn = r.readSpawn(&f, subject.Agent); subject.Spawn != nil {

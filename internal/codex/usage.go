@@ -19,7 +19,7 @@ func ReadModelCall(record plog.LogRecord) (event.Usage, bool) {
 }
 
 func (f *fields) modelCall() (event.Usage, bool) {
-	call := event.Usage{Tokens: f.tokens(logUsage)}
+	call := event.Usage{Tokens: f.tokens(logUsage, maxCallTokens)}
 	// A provider that counts nothing sends zeros.
 	if f.event != eventStream || !call.Tokens.Known() {
 		return event.Usage{}, false
@@ -31,6 +31,24 @@ func (f *fields) modelCall() (event.Usage, bool) {
 	// An answer can have no output tokens too, but it has an effort or a first token.
 	call.Warmup = call.Tokens.Output == 0 && call.Model.Effort == "" && !f.has(keyFirstToken)
 	return call, true
+}
+
+// No context holds a tenth of maxCallTokens, and no turn comes near maxTurnTokens.
+const (
+	maxCallTokens = 20_000_000
+	maxTurnTokens = 10_000_000_000
+)
+
+// tokens reads usage under one kind of record's keys. Usage past the limit is unknown.
+func (f *fields) tokens(k usageKeys, limit int64) event.Tokens {
+	tokens := event.Tokens{
+		Input: f.count(k.input), Cached: f.count(k.cached), CacheWrite: f.count(k.cacheWrite),
+		Output: f.count(k.output), Reasoning: f.count(k.reasoning),
+	}
+	if max(tokens.Input, tokens.Output) > limit {
+		return event.Tokens{}
+	}
+	return tokens.Clamped()
 }
 
 // providers gives the GenAI conventions' name for a word in a provider's display name. The first match counts.

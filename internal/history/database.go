@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -47,6 +48,8 @@ type database struct {
 	identity fs.FileInfo
 	// writing spares this process's writers SQLite's polling for its lock.
 	writing sync.Mutex
+	// followed are the long bundles that a Follower has, and that queries therefore do not index.
+	followed atomic.Pointer[[]bundleID]
 }
 
 // connect makes no file. With synchronous=NORMAL a commit survives the
@@ -105,7 +108,7 @@ func (d *database) transact(ctx context.Context, options *sql.TxOptions, work fu
 	if err != nil {
 		return err
 	}
-	t := &transaction{ctx: ctx, tx: tx, statements: map[string]*sql.Stmt{}}
+	t := &transaction{ctx: ctx, database: d, tx: tx, statements: map[string]*sql.Stmt{}}
 	if work(t); t.err != nil {
 		_ = tx.Rollback() // After some errors SQLite has done so itself.
 		return t.err

@@ -8,7 +8,11 @@ import (
 // chunkSize is how much protobuf is filed, or compressed, at a time.
 const chunkSize = 1 << 20
 
-type bundleID int64
+type (
+	bundleID int64
+	// A chunk that is packed anew gets a higher ID than any before.
+	chunkID int64
+)
 
 // fileInbox files what is in the inbox now, and not what writers add meanwhile.
 func (d *database) fileInbox(ctx context.Context) error {
@@ -41,7 +45,7 @@ func (t *transaction) fileOldest() (taken int64) {
 	}
 	t.file(all)
 	t.exec(`DELETE FROM inbox WHERE id <= ?`, last)
-	t.exec(`UPDATE state SET heard = max(heard, ?)`, received)
+	t.exec(`UPDATE state SET heard = max(heard, ?), revision = revision + 1`, received)
 	return taken
 }
 
@@ -61,6 +65,9 @@ func (t *transaction) file(all batch) {
 		bundle := t.bundleOf(p.keys)
 		t.addChunk(bundle, p.encode())
 		t.exec(`UPDATE bundle SET records = records + ?, ended = max(ended, ?) WHERE id = ?`, p.count(), toMicros(ended), bundle)
+		if p.logged != 0 {
+			t.exec(`UPDATE bundle SET logged = min(coalesce(logged, ?1), ?1) WHERE id = ?2`, toMicros(p.logged.AsTime()), bundle)
+		}
 	}
 }
 
@@ -79,7 +86,8 @@ func (t *transaction) bundleOf(keys []key) bundleID {
 		t.exec(`UPDATE chunk SET bundle = ? WHERE bundle = ?`, largest, other)
 		t.exec(`UPDATE session SET bundle = ? WHERE bundle = ?`, largest, other)
 		t.exec(`
-			UPDATE bundle SET records = bundle.records + other.records, ended = max(bundle.ended, other.ended)
+			UPDATE bundle SET records = bundle.records + other.records, ended = max(bundle.ended, other.ended),
+				logged = coalesce(min(bundle.logged, other.logged), bundle.logged, other.logged)
 			FROM bundle AS other WHERE bundle.id = ? AND other.id = ?`, largest, other)
 		t.exec(`DELETE FROM bundle WHERE id = ?`, other)
 	}
@@ -112,15 +120,19 @@ func (t *transaction) addChunk(bundle bundleID, all batch) {
 	t.exec(`INSERT INTO chunk (bundle, size, logs, spans) VALUES (?, ?, ?, ?)`, bundle, all.size(), chunk.logs, chunk.spans)
 }
 
-// eachChunk reads a bundle's records, one chunk at a time.
-func (t *transaction) eachChunk(bundle bundleID, take func(batch)) {
-	for scan := range t.rows(`SELECT logs, spans FROM chunk WHERE bundle = ? ORDER BY id`, bundle) {
+func (t *transaction) chunksOf(bundle bundleID) []chunkID {
+	return column[chunkID](t, `SELECT id FROM chunk WHERE bundle = ? ORDER BY id`, bundle)
+}
+
+func (t *transaction) readChunk(id chunkID) (unpacked batch) {
+	for scan := range t.rows(`SELECT logs, spans FROM chunk WHERE id = ?`, id) {
 		var chunk packed
+		var err error
 		scan(&chunk.logs, &chunk.spans)
-		if unpacked, err := chunk.unpack(); t.ok(err) {
-			take(unpacked)
-		}
+		unpacked, err = chunk.unpack()
+		t.ok(err)
 	}
+	return unpacked
 }
 
 // markLost notes that records with these keys are gone.

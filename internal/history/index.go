@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
-	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
 // pace is how long a bundle rests, for each of its records, before it is
@@ -18,21 +17,22 @@ type pace time.Duration
 
 const (
 	atOnce    pace = 0
-	watching       = pace(50 * time.Microsecond)
 	unhurried      = pace(5 * time.Millisecond)
 )
 
 // bundlesAtOnce is how many are indexed in one transaction.
 const bundlesAtOnce = 32
 
-// refresh takes every step that is due.
-func (d *database) refresh(ctx context.Context, p pace) error {
+// catchUp puts every record that has come into a bundle.
+func (d *database) catchUp(ctx context.Context) error {
 	if err := d.salvage(ctx); err != nil {
 		return err
 	}
-	if err := d.fileInbox(ctx); err != nil {
-		return err
-	}
+	return d.fileInbox(ctx)
+}
+
+// refresh indexes the bundles that are due, except some.
+func (d *database) refresh(ctx context.Context, p pace, except []bundleID) error {
 	var due []bundleID
 	if err := d.read(ctx, func(t *transaction) {
 		due = column[bundleID](t, `SELECT id FROM bundle WHERE indexed < records AND abs(? - indexed_at) >= records * ?`,
@@ -40,6 +40,7 @@ func (d *database) refresh(ctx context.Context, p pace) error {
 	}); err != nil {
 		return err
 	}
+	due = slices.DeleteFunc(due, func(bundle bundleID) bool { return slices.Contains(except, bundle) })
 	for bundles := range slices.Chunk(due, bundlesAtOnce) {
 		if err := d.index(ctx, bundles); err != nil {
 			return err
@@ -74,8 +75,6 @@ func (d *database) index(ctx context.Context, bundles []bundleID) error {
 				continue
 			}
 			t.exec(`DELETE FROM session WHERE bundle = ?`, b.bundle)
-			// At so early a time, every open turn counts as running.
-			b.tree.Derive(price.Table{}, time.Unix(1, 0))
 			for _, session := range b.tree.Sessions {
 				t.addSession(b.bundle, revision, session)
 			}
@@ -88,30 +87,24 @@ func (t *transaction) nextRevision() Revision {
 }
 
 func (t *transaction) addSession(bundle bundleID, revision Revision, session *agenttree.Session) {
-	counts := session.Count()
-	var runningUntil micros
-	for agent := range session.Agents() {
-		if session.Running {
-			runningUntil = max(runningUntil, toMicros(agent.LastHeard.Add(agenttree.HeardLately)))
-		}
-	}
+	s := session.Summary()
 	id := t.exec(`INSERT INTO session VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		bundle, revision, session.Key(), session.Project, toMicros(session.Start), toMicros(session.End), runningUntil,
-		session.Tops[0].Outcome, session.Aside(), session.Partial, counts.Agents, counts.Failed, counts.FailedCalls, counts.Unlinked)
+		bundle, revision, s.Key, s.Project, toMicros(s.Start), toMicros(s.End), toMicros(session.LastHeard),
+		s.State, s.Side, s.Partial, s.Agents, s.Failed, s.FailedCalls, s.Unlinked)
 	t.exec(`INSERT INTO session_words VALUES (?, ?)`, id, words(session))
 	for agent := range session.Agents() {
-		t.addAgent(id, agent)
+		t.addAgent(id, session.Partial, agent)
 	}
 }
 
-func (t *transaction) addAgent(session int64, agent *agenttree.Agent) {
+func (t *transaction) addAgent(session int64, partial bool, agent *agenttree.Agent) {
 	id := t.exec(`INSERT INTO agent VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		session, agent.ID, agent.ParentID, agent.SpawnCallID, agent.Name, role(agent), agent.Model,
 		agent.Outcome, string(agent.Cause.Type), toMicros(agent.Start), toMicros(agent.End), agent.UsageUnknown)
 	for _, step := range agent.Steps {
 		if step.IsCharged() {
-			t.exec(`INSERT INTO model_call VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-				id, toMicros(step.End), step.Name, step.Tier, step.Effort, step.Background,
+			t.exec(`INSERT INTO model_call VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+				id, toMicros(step.End), step.Name, step.Tier, step.Effort, step.Background, step.Estimated, step.Summed, partial,
 				step.Tokens.Input, step.Tokens.Cached, step.Tokens.CacheWrite, step.Tokens.Output, step.Tokens.Reasoning)
 		}
 	}

@@ -17,7 +17,8 @@ CREATE TABLE session (
   project       TEXT    NOT NULL,
   started       INTEGER NOT NULL,
   ended         INTEGER NOT NULL,
-  running_until INTEGER NOT NULL,
+  -- The last sign of life of an open turn.
+  heard         INTEGER NOT NULL,
   outcome       TEXT    NOT NULL,
   side          INTEGER NOT NULL,
   partial       INTEGER NOT NULL,
@@ -63,6 +64,10 @@ CREATE TABLE model_call (
   tier        TEXT    NOT NULL,
   effort      TEXT    NOT NULL,
   background  INTEGER NOT NULL,
+  estimated   INTEGER NOT NULL,
+  summed      INTEGER NOT NULL,
+  -- Its session's.
+  partial     INTEGER NOT NULL,
   input       INTEGER NOT NULL,
   cached      INTEGER NOT NULL,
   cache_write INTEGER NOT NULL,
@@ -110,7 +115,8 @@ CREATE VIEW model_calls AS SELECT
   cached AS cached_tokens,
   cache_write AS cache_write_tokens,
   output AS output_tokens,
-  reasoning AS reasoning_tokens
+  reasoning AS reasoning_tokens,
+  estimated
 FROM model_call
 JOIN agent ON agent.id = model_call.agent
 JOIN session ON session.id = agent.session

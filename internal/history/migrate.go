@@ -11,6 +11,8 @@ import (
 var (
 	//go:embed schema.sql
 	firstSchema string
+	//go:embed schema2.sql
+	secondSchema string
 	//go:embed index.sql
 	indexSchema string
 )
@@ -23,7 +25,7 @@ var migrations = []func(*transaction){
 		// Starting at the time, a file's revisions are above those of any that it replaces.
 		t.exec(`INSERT INTO state VALUES (?, 0, ?)`, time.Now().UnixMicro(), defaultMaxSize)
 	},
-	func(t *transaction) { t.exec(`ALTER TABLE state ADD COLUMN index_version INTEGER NOT NULL DEFAULT 1`) },
+	func(t *transaction) { t.exec(secondSchema) },
 }
 
 // indexVersion is raised when index.sql changes, or the way in which agenttree

@@ -224,12 +224,16 @@ func (r *Recorder) keepUp(ctx context.Context) {
 
 func (r *Recorder) upkeep(ctx context.Context, p pace) error {
 	return r.store.use(ctx, func(d *database) error {
-		if r.maxSize > 0 {
-			if err := d.write(ctx, func(t *transaction) { t.exec(`UPDATE state SET max_size = ?1 WHERE max_size != ?1`, r.maxSize) }); err != nil {
-				return err
-			}
+		if err := d.catchUp(ctx); err != nil {
+			return err
 		}
-		if err := d.refresh(ctx, p); err != nil {
+		if err := d.write(ctx, func(t *transaction) {
+			t.noteAlive()
+			t.exec(`UPDATE state SET max_size = ?1 WHERE ?1 > 0 AND max_size != ?1`, r.maxSize)
+		}); err != nil {
+			return err
+		}
+		if err := d.refresh(ctx, p, nil); err != nil {
 			return err
 		}
 		return d.prune(ctx)

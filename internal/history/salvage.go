@@ -55,7 +55,9 @@ func (t *transaction) salvageNext(damaged *database) bool {
 func (t *transaction) salvageBundle(damaged *database, bundle bundleID) {
 	var chunks []batch
 	if damaged.read(t.ctx, func(old *transaction) {
-		old.eachChunk(bundle, func(chunk batch) { chunks = append(chunks, chunk) })
+		for _, chunk := range old.chunksOf(bundle) {
+			chunks = append(chunks, old.readChunk(chunk))
+		}
 	}) == nil {
 		for _, chunk := range chunks {
 			t.file(chunk)
@@ -76,6 +78,14 @@ func (t *transaction) salvageRest(damaged *database) {
 				scan(&export.logs, &export.spans)
 				if _, err := export.decode(); err == nil {
 					t.file(export)
+				}
+			}
+		},
+		func(old *transaction) {
+			for scan := range old.rows(`SELECT ended, started FROM outage`) {
+				var end, start micros
+				if scan(&end, &start) {
+					t.exec(`INSERT OR IGNORE INTO outage VALUES (?, ?)`, end, start)
 				}
 			}
 		},

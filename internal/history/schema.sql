@@ -1,4 +1,4 @@
--- Version 1 of the history. Later versions are in migrate.go.
+-- Version 1 of the history. Each later one has a file that builds on it.
 -- Times are microseconds since 1970, and 0 where no record has one.
 
 CREATE TABLE state (

@@ -10,16 +10,20 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
-// query reads once the index has all that was stored. If the index cannot be
-// written, as on a full disk, it warns and reads what there is. It may run
-// work twice.
+// query reads once the index has all that was stored, but for the long sessions that a Follower has.
 func (s *Store) query(ctx context.Context, work func(*transaction)) error {
-	return s.queryAt(ctx, atOnce, work)
+	return s.queryAfter(ctx, func(d *database) error {
+		if err := d.catchUp(ctx); err != nil {
+			return err
+		}
+		return d.refresh(ctx, atOnce, *cmp.Or(d.followed.Load(), new([]bundleID)))
+	}, work)
 }
 
-func (s *Store) queryAt(ctx context.Context, p pace, work func(*transaction)) error {
+// queryAfter warns if the update cannot be written, as on a full disk, and reads what there is. It may run work twice.
+func (s *Store) queryAfter(ctx context.Context, update func(*database) error, work func(*transaction)) error {
 	return s.use(ctx, func(d *database) error {
-		err := d.refresh(ctx, p)
+		err := update(d)
 		if isDamage(err) || ctx.Err() != nil {
 			return cmp.Or(err, ctx.Err())
 		}
@@ -30,15 +34,21 @@ func (s *Store) queryAt(ctx context.Context, p pace, work func(*transaction)) er
 	})
 }
 
+// queryRecords is query for work that does not use the index.
+func (s *Store) queryRecords(ctx context.Context, work func(*transaction)) error {
+	return s.queryAfter(ctx, func(d *database) error { return d.catchUp(ctx) }, work)
+}
+
 // Revision grows whenever the answer to a query may have changed.
 type Revision int64
 
-// Revision is cheap enough to poll. It follows a session of 20,000 records
-// within a second, and a longer one more slowly in proportion.
+// Revision is cheap enough to poll, if a Follower has the long sessions.
 func (s *Store) Revision(ctx context.Context) (revision Revision, err error) {
-	err = s.queryAt(ctx, watching, func(t *transaction) { revision = Revision(t.number(`SELECT revision FROM state`)) })
+	err = s.query(ctx, func(t *transaction) { revision = t.revision() })
 	return revision, err
 }
+
+func (t *transaction) revision() Revision { return Revision(t.number(`SELECT revision FROM state`)) }
 
 // LastHeard returns when a collector last received a record of Codex's, or the zero time.
 func (s *Store) LastHeard(ctx context.Context) (time.Time, error) {
@@ -123,40 +133,22 @@ func (s *Store) Find(ctx context.Context, text string) (keys []string, err error
 	return keys, err
 }
 
-// Session sums up a session, with no need to build its tree.
-type Session struct {
-	// Key is that of its agenttree.Session.
-	Key        string
-	Project    string
-	Start, End time.Time
-	// State is agenttree.StateRunning, or else the outcome of its top agent.
-	State string
-	// Side is set if it is only a side thread or an idle one, and Partial if some of its records are missing.
-	Side, Partial bool
-	agenttree.Counts
-	// Revision is the history's when the session last changed.
-	Revision Revision
-	// Totals leaves out the calls that summarise old sessions, as the tree does.
-	Totals
-}
-
-// Sessions returns some sessions, the most recently active first.
-func (s *Store) Sessions(ctx context.Context, filter Filter, prices price.Table) (sessions []Session, err error) {
+// Sessions sums up some sessions, the most recently active first, with no need to build their trees.
+func (s *Store) Sessions(ctx context.Context, filter Filter, prices price.Table) (sessions []agenttree.Summary, err error) {
 	clauses, args := filter.clauses()
-	now := toMicros(time.Now())
 	err = s.query(ctx, func(t *transaction) {
 		sessions = nil
 		var ids []int64
 		places := map[int64]int{}
 		for scan := range t.rows(`
-			SELECT id, key, project, started, ended, running_until, outcome, side, partial, agents, failed, unlinked, failed_calls, revision`+clauses, args...) {
-			var session Session
+			SELECT id, key, project, started, ended, heard, outcome, side, partial, agents, failed, unlinked, failed_calls`+clauses, args...) {
+			var session agenttree.Summary
 			var id int64
-			var start, end, runningUntil micros
-			scan(&id, &session.Key, &session.Project, &start, &end, &runningUntil, &session.State, &session.Side, &session.Partial,
-				&session.Agents, &session.Failed, &session.Unlinked, &session.FailedCalls, &session.Revision)
-			session.Start, session.End = start.time(), end.time()
-			if now < runningUntil {
+			var start, end, heard micros
+			scan(&id, &session.Key, &session.Project, &start, &end, &heard, &session.State, &session.Side, &session.Partial,
+				&session.Agents, &session.Failed, &session.Unlinked, &session.FailedCalls)
+			session.Start, session.End, session.Cost.Partial = start.time(), end.time(), session.Partial
+			if agenttree.IsLately(heard.time(), time.Now()) {
 				session.State = agenttree.StateRunning
 			}
 			ids, places[id], sessions = append(ids, id), len(sessions), append(sessions, session)
@@ -168,7 +160,8 @@ func (s *Store) Sessions(ctx context.Context, filter Filter, prices price.Table)
 			SELECT `+callColumns+`, session FROM agent JOIN model_call AS call ON call.agent = agent.id
 			WHERE session IN (SELECT value FROM json_each(?)) AND NOT background`, list(ids)) {
 			if scan(columns...) {
-				sessions[places[id]].add(c.totals(prices))
+				session := &sessions[places[id]]
+				session.Tokens, session.Cost = session.Tokens.Plus(c.tokens), session.Cost.Plus(c.cost(prices))
 			}
 		}
 	})

@@ -1,6 +1,8 @@
 package history
 
 import (
+	"cmp"
+
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
@@ -10,7 +12,8 @@ import (
 type part struct {
 	records
 	keys  []key
-	ended pcommon.Timestamp
+	// logged is the time of its first log, and ended that of its last record.
+	logged, ended pcommon.Timestamp
 }
 
 // split moves records into parts that share no key. A record with no key is
@@ -69,6 +72,7 @@ func (s *splitter) moveLogs(resource pcommon.Resource, scope plog.ScopeLogs) {
 		if p == nil {
 			continue
 		}
+		p.logged = min(cmp.Or(p.logged, logTime(record)), logTime(record))
 		if _, begun := lists[p]; !begun {
 			group := p.logs.ResourceLogs().AppendEmpty()
 			resource.CopyTo(group.Resource())

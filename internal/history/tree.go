@@ -48,9 +48,7 @@ func (s *Store) Tree(ctx context.Context, keys []string, options TreeOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(tree.Sessions, func(a, b *agenttree.Session) int { return b.Start.Compare(a.Start) })
-	tree.Derive(options.Prices, time.Now())
-	return tree, nil
+	return arranged(tree, options.Prices), nil
 }
 
 // sessionsAtOnce is how many sessions one tree of EachTree has.
@@ -71,39 +69,71 @@ func (s *Store) EachTree(ctx context.Context, keys []string, options TreeOptions
 	return nil
 }
 
-// WholeTree builds every session.
+// WholeTree builds every session, with no need of the index.
 func (s *Store) WholeTree(ctx context.Context, options TreeOptions) (*agenttree.Tree, error) {
-	keys, err := s.Keys(ctx, Filter{})
-	if err != nil {
-		return nil, err
-	}
-	return s.Tree(ctx, keys, options)
+	tree := &agenttree.Tree{}
+	err := s.queryRecords(ctx, func(t *transaction) {
+		tree.Sessions = nil
+		for _, bundle := range column[bundleID](t, `SELECT id FROM bundle`) {
+			tree.Sessions = append(tree.Sessions, t.build(bundle, options.Evidence).Sessions...)
+		}
+	})
+	return arranged(tree, options.Prices), err
+}
+
+func arranged(tree *agenttree.Tree, prices price.Table) *agenttree.Tree {
+	slices.SortStableFunc(tree.Sessions, func(a, b *agenttree.Session) int { return b.Start.Compare(a.Start) })
+	tree.Derive(prices, time.Now())
+	return tree
 }
 
 // build makes the tree of one bundle.
 func (t *transaction) build(bundle bundleID, evidence []string) *agenttree.Tree {
-	builder, err := agenttree.NewBuilder(evidence)
+	reader, err := newBundleReader(bundle, evidence)
 	if !t.ok(err) {
 		return &agenttree.Tree{}
 	}
-	var beginnings codex.Beginnings
-	t.eachChunk(bundle, func(chunk batch) {
-		decoded, err := chunk.decode()
-		t.ok(err)
-		builder.AddLogs(decoded.logs)
-		builder.AddTraces(decoded.spans)
-		for _, record := range decoded.eachLog() {
-			beginnings.ReadLog(record)
-		}
-	})
-	tree := builder.Build()
+	for _, chunk := range t.chunksOf(bundle) {
+		reader.read(t, chunk)
+	}
+	return reader.tree(t, reader.builder.Build)
+}
+
+// bundleReader turns the records of one bundle into a tree.
+type bundleReader struct {
+	bundle     bundleID
+	builder    *agenttree.Builder
+	beginnings codex.Beginnings
+}
+
+func newBundleReader(bundle bundleID, evidence []string) (*bundleReader, error) {
+	builder, err := agenttree.NewBuilder(evidence)
+	return &bundleReader{bundle: bundle, builder: builder}, err
+}
+
+func (r *bundleReader) read(t *transaction, chunk chunkID) {
+	decoded, err := t.readChunk(chunk).decode()
+	t.ok(err)
+	r.builder.AddLogs(decoded.logs)
+	r.builder.AddTraces(decoded.spans)
+	for _, record := range decoded.eachLog() {
+		r.beginnings.ReadLog(record)
+	}
+}
+
+// tree adds what the history knows of missing records to the derived tree that build returns.
+func (r *bundleReader) tree(t *transaction, build func() *agenttree.Tree) *agenttree.Tree {
+	r.builder.BusyElsewhere = func(start, end time.Time) bool {
+		return t.number(`SELECT 1 FROM bundle WHERE ended >= ? AND logged <= ? AND id != ?`, toMicros(start), toMicros(end), r.bundle) == 1
+	}
+	tree := build()
 	for _, session := range tree.Sessions {
 		var keys []key
 		for agent := range session.Agents() {
 			keys = append(keys, idKey(agent.ID))
-			session.Partial = session.Partial || beginnings.Missed(agent.ID)
+			session.Partial = session.Partial || (!agent.OneOff && r.beginnings.Missed(agent.ID))
 		}
-		session.Partial = session.Partial || t.number(`SELECT 1 FROM lost WHERE key IN (SELECT value FROM json_each(?))`, list(keys)) == 1
+		session.Partial = session.Partial || t.wasCut(session) || t.number(`SELECT 1 FROM lost WHERE key IN (SELECT value FROM json_each(?))`, list(keys)) == 1
 	}
 	return tree
 }

@@ -26,25 +26,28 @@ func (t *Totals) add(more Totals) {
 
 // call is a row of model_call.
 type call struct {
-	ended       int64
-	model, tier string
-	tokens      event.Tokens
+	ended                      int64
+	model, tier                string
+	estimated, summed, partial int64
+	tokens                     event.Tokens
 }
 
-const callColumns = `call.ended, call.model, tier, input, cached, cache_write, output, reasoning`
+const callColumns = `call.ended, call.model, tier, estimated, summed, call.partial, input, cached, cache_write, output, reasoning`
 
 func (c *call) columns() []any {
-	return []any{&c.ended, &c.model, &c.tier, &c.tokens.Input, &c.tokens.Cached, &c.tokens.CacheWrite, &c.tokens.Output, &c.tokens.Reasoning}
-}
-
-func (c *call) step() *agenttree.Step {
-	return &agenttree.Step{
-		Kind: agenttree.StepModel, Name: c.model, Tier: c.tier, End: micros(c.ended).time(),
-		Tokens: c.tokens, UsageKnown: c.tokens.Known(), Unmetered: !c.tokens.Known(),
+	return []any{
+		&c.ended, &c.model, &c.tier, &c.estimated, &c.summed, &c.partial,
+		&c.tokens.Input, &c.tokens.Cached, &c.tokens.CacheWrite, &c.tokens.Output, &c.tokens.Reasoning,
 	}
 }
 
-func (c *call) totals(prices price.Table) Totals { return Totals{c.tokens, c.step().Price(prices)} }
+func (c *call) cost(prices price.Table) agenttree.Cost {
+	step := agenttree.Step{
+		Kind: agenttree.StepModel, Name: c.model, Tier: c.tier, End: micros(c.ended).time(),
+		Tokens: c.tokens, UsageKnown: c.tokens.Known(), Unmetered: !c.tokens.Known(), Estimated: c.estimated != 0, Summed: c.summed != 0,
+	}
+	return step.Price(prices).Plus(agenttree.Cost{Partial: c.partial != 0})
+}
 
 // Dimension is something that model calls can be grouped by.
 type Dimension string
@@ -83,6 +86,8 @@ type UsageQuery struct {
 	Since, Until time.Time
 	// Project is a project's whole name, in any case.
 	Project string
+	// Sessions are the keys of the only sessions whose calls count, unless it is nil.
+	Sessions []string
 	// Location is where the days are. The default is local time.
 	Location *time.Location
 }
@@ -99,6 +104,8 @@ type Usage struct {
 	Partial int
 	// Uncounted counts the agents in that time whose usage is unknown, and so in no figure.
 	Uncounted int
+	// Pruned is set if sessions in that time were deleted for room. It is the end of the latest.
+	Pruned time.Time
 }
 
 // UsageRow is the calls that agree in every dimension.
@@ -121,7 +128,11 @@ func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table)
 	}
 	const inProject = ` AND (?3 = '' OR project = ?3 COLLATE NOCASE)`
 	statement := `SELECT ` + selected + ` FROM model_call AS call WHERE call.ended >= ?1 AND call.ended < ?2 AND ?3 = ''`
-	if joined {
+	switch {
+	case query.Sessions != nil:
+		statement = `SELECT ` + selected + ` FROM session CROSS JOIN agent ON session.id = session CROSS JOIN model_call AS call ON agent.id = agent
+			WHERE key IN (SELECT value FROM json_each(?4)) AND call.ended >= ?1 AND call.ended < ?2` + inProject
+	case joined:
 		statement = `SELECT ` + selected + ` FROM model_call AS call CROSS JOIN agent ON agent.id = agent CROSS JOIN session ON session.id = session
 			WHERE call.ended >= ?1 AND call.ended < ?2` + inProject
 	}
@@ -133,8 +144,10 @@ func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table)
 		usage.Uncounted = int(t.number(`
 			SELECT count(*) FROM agent CROSS JOIN session ON session.id = session
 			WHERE uncounted AND agent.ended >= ?1 AND agent.started < ?2`+inProject, args...))
+		usage.Pruned = micros(t.number(`SELECT pruned FROM state WHERE pruned >= ?`, args[0])).time()
+		usage.Total.Cost.Partial = usage.Partial+usage.Uncounted > 0 || !usage.Pruned.IsZero()
 		places := map[string]int{}
-		for scan := range t.rows(statement, args...) {
+		for scan := range t.rows(statement, append(args, list(query.Sessions))...) {
 			scan(columns...)
 			for i, dimension := range query.By {
 				if dimension == ByModel {
@@ -147,11 +160,13 @@ func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table)
 			if _, known := places[name]; !known {
 				places[name], usage.Rows = len(usage.Rows), append(usage.Rows, UsageRow{Key: slices.Clone(values)})
 			}
-			totals := c.totals(prices)
+			totals := Totals{c.tokens, c.cost(prices)}
+			// A row of one session is whole all the same. Any other may have had calls of those that are gone.
+			totals.Cost.Partial = totals.Cost.Partial || (c.ended <= int64(toMicros(usage.Pruned)) && !usage.Pruned.IsZero() && !slices.Contains(query.By, BySession))
 			usage.Rows[places[name]].add(totals)
 			usage.Total.add(totals)
 			if totals.Cost.Unpriced > 0 {
-				unpriced[c.step().ModelAndTier()] = true
+				unpriced[agenttree.Charge{Model: c.model, Tier: c.tier}.ModelAndTier()] = true
 			}
 		}
 	})

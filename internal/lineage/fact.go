@@ -140,6 +140,9 @@ const (
 	// Proven: Evidence proved that Agent's call Call, on Span if known, spawned
 	// Other.
 	Proven
+	// Begun: Span will bear the result of Agent's call Call, which may be of any
+	// tool. There are too many to store, so one is never news: only its proof is.
+	Begun
 
 	lastKind = Proven
 )
@@ -168,7 +171,7 @@ func (f Fact) complete() bool {
 		return agent && call
 	case Named:
 		return agent && f.Path != ""
-	case Called:
+	case Called, Begun:
 		return agent && call && span
 	case ReturnedChild:
 		return agent && call && other && (f.Evidence == Declared || f.Evidence == ToolOutput)
@@ -201,7 +204,7 @@ func (f Fact) serves() Evidence {
 		return AllEvidence &^ Declared
 	case TurnUnder, TurnHop:
 		return SpanParent
-	case Unanswered, Aborted:
+	case Unanswered, Aborted, Begun:
 		return SharedSpan
 	case ReturnedChild, Proven:
 		return f.Evidence

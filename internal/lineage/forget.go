@@ -96,6 +96,7 @@ func (l *Linker) Forget(now time.Time) int {
 	before := now.Add(-l.options.Retention).Unix()
 	limit := max(l.options.MaxAgents/2, minJunctions)
 	gone := l.spans.trim(limit, before) + l.paths.trim(limit, before)
+	l.begun.trim(minJunctions, before)
 	for f := l.families.oldest; f != nil && (f.heard < before || len(l.agents) > l.options.MaxAgents); f = l.families.oldest {
 		for a := f.first; a != nil; {
 			next := a.nextInFamily

@@ -151,6 +151,18 @@ func (l *Linker) meet(span Span, is, child posting) {
 	}
 }
 
+// joinBegun takes a call for a spawn if a child is announced within its span.
+func (l *Linker) joinBegun(span Span) {
+	key := spanKey{l.tenant, span}
+	for _, child := range l.spans.at[key] {
+		for _, call := range l.begun.at[key] {
+			if child.role == announcedChild && !child.forgotten() && !call.forgotten() {
+				l.meet(span, call, child)
+			}
+		}
+	}
+}
+
 // conclude records a proof as a fact of its own, which outlives its junctions.
 func (l *Linker) conclude(child, caller *agent, call CallID, span Span, by Evidence) {
 	if by&l.options.Evidence != 0 {

@@ -41,6 +41,8 @@ type Linker struct {
 	families familyList
 	spans    junctions[spanKey, posting]
 	paths    junctions[pathKey, pathPosting]
+	// begun is apart from spans, so that the calls of other tools push no evidence out.
+	begun junctions[spanKey, posting]
 
 	// The state of the current Learn.
 	tenant  unique.Handle[Tenant]
@@ -97,7 +99,13 @@ func (l *Linker) learn(f Fact) bool {
 	case Announced:
 		news := l.claim(other, a, "", f.Span, other.raise(parentNamed))
 		news = l.offerPath(other) || news
-		return l.postAtSpan(f.Span, posting{role: announcedChild, agent: other}) || news
+		news = l.postAtSpan(f.Span, posting{role: announcedChild, agent: other}) || news
+		l.joinBegun(f.Span)
+		return news
+	case Begun:
+		l.begun.post(spanKey{l.tenant, f.Span}, posting{role: spawnCall, agent: a, call: f.Call}, l.now)
+		l.joinBegun(f.Span)
+		return false
 	case ReturnedPath:
 		return l.postAtPath(pathKey{a, f.Path}, pathPosting{posting{role: spawnCall, call: f.Call}, f.Span})
 	case Proven:

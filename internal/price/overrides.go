@@ -51,7 +51,7 @@ func (t Table) with(overrides Overrides, source Source) (Table, error) {
 	merged := map[string]ownPrice{}
 	maps.Copy(merged, t.own)
 	maps.Copy(merged, own)
-	return Table{merged, t.downloaded}, errors.Join(errs...)
+	return Table{own: merged, downloaded: t.downloaded}, errors.Join(errs...)
 }
 
 func (t Table) check(m Model) error {

@@ -31,6 +31,8 @@ type Table struct {
 	// own has its names in lower case.
 	own        map[string]ownPrice
 	downloaded *List
+	// assumed prices the calls that have no price. It may be nil.
+	assumed func(Call) (usd float64, model string)
 }
 
 // Quote is the price of a model in one tier.
@@ -50,10 +52,19 @@ type Source struct {
 // the model, or that model's rates for the tier.
 func (t Table) Cost(call Call) (usd float64, ok bool) {
 	quote, ok := t.quote(call.Model, call.Tier, call.At)
-	if !ok {
-		return 0, false
+	if ok {
+		return quote.cost(call), true
 	}
-	return quote.cost(call), true
+	if t.assumed != nil {
+		usd, _ = t.assumed(call)
+	}
+	return usd, t.assumed != nil
+}
+
+// OrHighest returns a table in which a call with no price costs what Highest gives.
+func (t Table) OrHighest(models []string) Table {
+	t.assumed = t.Highest(models)
+	return t
 }
 
 // Highest returns a function that gives the most that a call would cost today on

@@ -54,6 +54,9 @@ func Command(distribution local.Distribution) *cobra.Command {
 	return cmd
 }
 
+// wholePipeline keeps spawn_link and agent_trace, which do not run for the plain nop.
+const wholePipeline = `{exporters: {nop/demo: }, service: {pipelines: {traces/agents: {exporters: [nop/demo]}}}}`
+
 func replay(ctx context.Context, distribution local.Distribution) (_ *agenttree.Tree, err error) {
 	dir, err := os.MkdirTemp("", "otelcol-codex-demo-")
 	if err != nil {
@@ -61,7 +64,7 @@ func replay(ctx context.Context, distribution local.Distribution) (_ *agenttree.
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	home := local.Home(dir)
-	pipeline, err := distribution.Start(ctx, home)
+	pipeline, err := distribution.Start(ctx, home, wholePipeline)
 	if err != nil {
 		return nil, err
 	}

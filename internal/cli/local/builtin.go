@@ -4,6 +4,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -97,7 +98,7 @@ func (b *builtin) Convert(_ context.Context, config *confmap.Conf) error {
 			changes[key] = map[string]any{"own": files.Own, "downloaded": files.Downloaded}
 		}
 	}
-	return config.Merge(confmap.NewFromStringMap(changes))
+	return errors.Join(config.Merge(confmap.NewFromStringMap(changes)), dropUnread(config))
 }
 
 // withExtension adds an extension that has no settings, and the converter that enables it.

@@ -53,7 +53,9 @@ func (d Distribution) Command() *cobra.Command {
 		}
 		ctx, stop := context.WithCancel(cmd.Context())
 		var chores sync.WaitGroup
+		endOutage := home.beginOutage(ctx, cmd.ErrOrStderr())
 		begin := sync.OnceFunc(func() {
+			endOutage()
 			chores.Go(func() { owner.keep(ctx) })
 			chores.Go(func() { home.importInBackground(ctx, cmd.ErrOrStderr()) })
 		})

@@ -61,6 +61,25 @@ func (h Home) NewStore(stderr io.Writer) *history.Store {
 	return history.New(h.History(), func(message string) { fmt.Fprintln(stderr, "Warning:", terminal.Printable(message)) })
 }
 
+// beginOutage reads since when no collector has run, before a new record can hide that.
+// What it returns is called once the collector listens.
+func (h Home) beginOutage(ctx context.Context, stderr io.Writer) (end func()) {
+	if !exists(h.History()) {
+		return func() {}
+	}
+	store := h.NewStore(stderr)
+	since, _ := store.LastAlive(ctx) // The collector reports a history that it cannot use.
+	_ = store.Close()
+	return func() {
+		if since.IsZero() {
+			return
+		}
+		if err := errors.Join(store.AddOutage(ctx, since, time.Now()), store.Close()); err != nil {
+			fmt.Fprintln(stderr, "Warning: the time in which no collector ran is not noted:", terminal.Printable(err.Error()))
+		}
+	}
+}
+
 // importInBackground leaves a failure to the next start, or the next command.
 func (h Home) importInBackground(ctx context.Context, stderr io.Writer) {
 	store := h.NewStore(stderr)

@@ -39,17 +39,31 @@ type Summary struct {
 	// State is running, or else the outcome of the top agent.
 	State   string `json:"state,omitzero"`
 	IsSide  bool   `json:"is_side,omitzero"`
-	Partial bool   `json:"partial,omitzero"`
-	Counts
+	Agents      int `json:"agents"`
+	Problems []problem `json:"problems"`
 	Cost Cost `json:"cost"`
 }
 
-// Counts is agenttree.Counts in JSON.
-type Counts struct {
-	Agents      int `json:"agents"`
-	Failed      int `json:"failed,omitzero"`
-	Unlinked    int `json:"unlinked,omitzero"`
-	FailedCalls int `json:"failed_calls,omitzero"`
+// NewSummary describes a session for the list.
+func NewSummary(s agenttree.Summary) Summary {
+	return Summary{
+		Interval: NewInterval(s.Start, s.End), Key: s.Key, Project: s.Project, LastDay: DayOf(s.End),
+		State: s.State, IsSide: s.Side, Agents: s.Agents, Problems: newProblems(s.Problems()), Cost: Cost(s.Cost),
+	}
+}
+
+// problem is agenttree.Problem in JSON. A tone is a CSS class.
+type problem struct {
+	Severity agenttree.Severity `json:"tone"`
+	Text     string             `json:"text"`
+}
+
+func newProblems(from []agenttree.Problem) []problem {
+	problems := []problem{}
+	for _, p := range from {
+		problems = append(problems, problem(p))
+	}
+	return problems
 }
 
 // Spend is the cost of a session's calls to one model on one day.
@@ -66,6 +80,8 @@ type Cost struct {
 	Priced    int     `json:"priced"`
 	Unpriced  int     `json:"unpriced"`
 	Unmetered int     `json:"unmetered"`
+	Estimated bool `json:"estimated,omitzero"`
+	Partial bool `json:"partial,omitzero"`
 }
 
 // Day is a local date, such as 2026-01-31.
@@ -100,41 +116,30 @@ type embedded struct {
 }
 
 func newEmbedded(tree *agenttree.Tree) *embedded {
-	data := &embedded{Overview: Overview{Sessions: []Summary{}, Spend: []Spend{}}, Sessions: []Session{}}
-	for _, from := range tree.Sessions {
-		session := NewSession(from)
-		data.Sessions = append(data.Sessions, session)
-		data.Overview.Sessions = append(data.Overview.Sessions, session.Summary)
-		data.Overview.Spend = append(data.Overview.Spend, spendOf(from)...)
-		data.Overview.Today = max(data.Overview.Today, session.Summary.LastDay)
+	data := &embedded{Overview: NewOverview(""), Sessions: []Session{}}
+	for _, session := range tree.Sessions {
+		data.Sessions = append(data.Sessions, NewSession(session))
+		data.Overview.Add(session)
+		data.Overview.Today = max(data.Overview.Today, DayOf(session.End))
 	}
 	return data
 }
 
-func newSummary(session *agenttree.Session) Summary {
-	summary := Summary{
-		Interval: NewInterval(session.Start, session.End), Key: session.Key(), Project: session.Project, LastDay: DayOf(session.End),
-		State: session.Tops[0].State, IsSide: session.Aside(), Partial: session.Partial, Counts: Counts(session.Count()), Cost: Cost(session.Cost),
-	}
-	if session.Running {
-		summary.State = agenttree.StateRunning
-	}
-	return summary
+// NewOverview returns one with no session.
+func NewOverview(today Day) Overview {
+	return Overview{Sessions: []Summary{}, Spend: []Spend{}, Today: today}
 }
 
-func spendOf(session *agenttree.Session) []Spend {
+// Add adds a session whose figures have been derived.
+func (o *Overview) Add(session *agenttree.Session) {
 	costs := map[Spend]agenttree.Cost{}
-	for agent := range session.Agents() {
-		for _, step := range agent.Steps {
-			if step.IsCharged() {
-				row := Spend{Day: DayOf(step.End), Session: session.Key(), Model: step.Name}
-				costs[row] = costs[row].Plus(step.Cost)
-			}
-		}
+	for charge, cost := range (&agenttree.Tree{Sessions: []*agenttree.Session{session}}).Charges() {
+		row := Spend{Day: DayOf(charge.Day), Session: session.Key(), Model: charge.Model}
+		costs[row] = costs[row].Plus(cost)
 	}
 	rows := slices.SortedFunc(maps.Keys(costs), func(a, b Spend) int { return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Model, b.Model)) })
 	for i, row := range rows {
 		rows[i].Cost = Cost(costs[row])
 	}
-	return rows
+	o.Sessions, o.Spend = append(o.Sessions, NewSummary(session.Summary())), append(o.Spend, rows...)
 }

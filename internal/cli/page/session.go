@@ -1,6 +1,7 @@
 package page
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
@@ -36,6 +37,7 @@ type agent struct {
 	SpawnCallID string `json:"spawn_call_id,omitzero"`
 	Evidence    string `json:"evidence,omitzero"`
 	LacksEdge   bool   `json:"lacks_edge,omitzero"`
+	Problems []problem `json:"problems"`
 	// Explanation says why it has no edge, and what would give it one.
 	Explanation string `json:"explanation,omitzero"`
 
@@ -71,7 +73,7 @@ func newUsage(tokens event.Tokens, known bool) *usage {
 
 // NewSession describes a session whose figures have been derived.
 func NewSession(from *agenttree.Session) Session {
-	session := Session{Summary: newSummary(from), Notes: costNotes(from)}
+	session := Session{Summary: NewSummary(from.Summary()), Notes: costNotes(from)}
 	calls := newCallIndex(from)
 	for node := range view.Walk(view.Nodes(from)) {
 		if node.Level == 0 || !node.Unused() {
@@ -83,7 +85,13 @@ func NewSession(from *agenttree.Session) Session {
 
 func costNotes(session *agenttree.Session) []string {
 	tree := agenttree.Tree{Sessions: []*agenttree.Session{session}}
-	notes := append(view.WhyExpensive(session), view.WhyTooLow(tree.UnpricedModels(), session.Cost)...)
+	notes := append(view.WhyExpensive(session), view.WhyInexact(tree.UnpricedModels(), session.Cost)...)
+	if session.Partial {
+		notes = append(notes, view.PartlyKnown)
+	}
+	if folded := session.Folded(); folded > 0 {
+		notes = append(notes, fmt.Sprintf("While this long session is at work, its earliest %d steps are counted and not shown. `otelcol-codex tree --html` has them all.", folded))
+	}
 	var background agenttree.Cost
 	for agent := range session.Agents() {
 		background = background.Plus(agent.BackgroundCost)
@@ -110,7 +118,7 @@ func newAgent(node *view.Node, calls callIndex, sessionHasUsage bool) agent {
 		ID: node.ID, Label: view.Label(node.Agent), Level: node.Level, Role: node.Role, IsSide: node.Side != "",
 		Model: node.Model, Effort: node.Effort, Tier: node.Tier, State: node.State, Doing: doing, Cause: node.Cause.Describe(),
 		SpawnCallID: node.SpawnCallID, Evidence: node.Evidence,
-		LacksEdge: node.LacksEdge(), Explanation: strings.TrimSpace(reason + " " + cure),
+		LacksEdge: node.LacksEdge(), Problems: newProblems(node.Problems()), Explanation: strings.TrimSpace(reason + " " + cure),
 
 		WorkingMS: node.Working.Milliseconds(), ApprovalWaitMS: node.ApprovalWait.Milliseconds(), TimedOutWaits: node.TimedOutWaits,
 		ReportedUSD: node.ReportedUSD, WarmupTokens: node.Warmup.Input + node.Warmup.Output,

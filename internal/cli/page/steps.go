@@ -23,6 +23,8 @@ type step struct {
 	TurnID  string `json:"turn_id,omitzero"`
 	Outcome string `json:"outcome,omitzero"`
 	Cause   string `json:"cause,omitzero"`
+	Tone agenttree.Severity `json:"tone"`
+	turn agenttree.TurnKey
 
 	Usage      *usage `json:"usage,omitzero"`
 	Cost       Cost   `json:"cost,omitzero"`
@@ -92,7 +94,7 @@ func newSteps(agent *agenttree.Agent, calls callIndex) []step {
 		seen[name]++
 		s := step{
 			Interval: NewInterval(from.Start, from.End), ID: stepID(name, seen[name]), Kind: from.Kind, Name: from.Name,
-			CallID: from.CallID, TurnID: from.TurnID, Outcome: from.Outcome, Cause: from.Cause.Describe(),
+			CallID: from.CallID, TurnID: from.TurnID, Outcome: from.Outcome, Cause: from.Cause.Describe(), Tone: agent.Severity(&from), turn: from.Turn(),
 			Usage: newUsage(from.Tokens, from.UsageKnown), Cost: Cost(from.Cost), Effort: from.Effort, Tier: from.Tier, Background: from.Background,
 			SenderID: from.Sender.AgentID, SenderStep: calls.stepID(from.Sender),
 			Script:   calls.stepID(agenttree.Sender{AgentID: agent.ID, CallID: from.ScriptCallID}),
@@ -115,8 +117,11 @@ func newSteps(agent *agenttree.Agent, calls callIndex) []step {
 // Calls that are in no known turn come last. Otherwise the order stays.
 func outline(steps []step) []step {
 	byID := make(map[string]*step, len(steps))
+	byTurn := map[agenttree.TurnKey]*step{}
 	for i := range steps {
-		byID[steps[i].ID] = &steps[i]
+		if byID[steps[i].ID] = &steps[i]; steps[i].Kind == agenttree.StepTurn {
+			byTurn[steps[i].turn] = &steps[i]
+		}
 	}
 	var turns, loose []*step
 	below := map[*step][]*step{}
@@ -127,7 +132,7 @@ func outline(steps []step) []step {
 			script.IsScript, below[script] = true, append(below[script], s)
 		} else if s.Kind == agenttree.StepTurn {
 			turns = append(turns, s)
-		} else if turn := byID[stepID(stepName(agenttree.StepTurn, s.TurnID, ""), 1)]; turn != nil {
+		} else if turn := byTurn[s.turn]; turn != nil {
 			below[turn] = append(below[turn], s)
 		} else {
 			loose = append(loose, s)

@@ -83,7 +83,7 @@ func (h historyReader) choose(ctx context.Context, limit int) (keys []string, le
 		filter.Limit = limit
 	}
 	sessions, err := h.store.Sessions(ctx, filter, h.options.Prices)
-	slices.SortStableFunc(sessions, func(a, b history.Session) int {
+	slices.SortStableFunc(sessions, func(a, b agenttree.Summary) int {
 		return cmp.Or(cmp.Compare(order.weight(b.Tokens, b.Cost), order.weight(a.Tokens, a.Cost)), b.Start.Compare(a.Start))
 	})
 	for _, session := range sessions {

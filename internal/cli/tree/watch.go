@@ -8,6 +8,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/watch"
+	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
 func (f *treeFlags) runWatch(command *cobra.Command, paths []string) error {
@@ -28,5 +29,6 @@ func (f *treeFlags) runWatch(command *cobra.Command, paths []string) error {
 		return err
 	}
 	defer store.Close() //nolint:errcheck // all that it wrote is committed
-	return watch.Run(command.Context(), store, f.filter(), f.evidence, prices.Table, command.InOrStdin(), command.OutOrStdout())
+	follower := store.Follow(history.FollowOptions{Evidence: f.evidence, Prices: prices.Edition})
+	return watch.Run(command.Context(), follower, f.apply, command.InOrStdin(), command.OutOrStdout())
 }

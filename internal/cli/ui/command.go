@@ -47,7 +47,7 @@ prints has a secret in it, which is new at each start.`,
 				return err
 			}
 			defer func() { err = errors.Join(err, store.Close()) }()
-			return serve(ctx, port, reader{store, follower}, command.OutOrStdout(), command.ErrOrStderr())
+			return serve(ctx, port, newReader(store, follower), command.OutOrStdout(), command.ErrOrStderr())
 		},
 	}
 	command.Flags().Uint16Var(&port, "port", 0, "listen on this `port` (default a free one)")

@@ -2,8 +2,10 @@ package ui
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
 	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/history"
@@ -14,64 +16,97 @@ import (
 type reader struct {
 	store  *history.Store
 	prices *price.Follower
+	// long has the long sessions that are at work. The index lags behind those.
+	long *history.Follower
 }
 
-func (r reader) changes(ctx context.Context, after history.Revision) (page.Changes, error) {
-	// The revision is read first, so that what changes meanwhile is sent again, and not missed.
-	revision, err := r.store.Revision(ctx)
+func newReader(store *history.Store, prices *price.Follower) reader {
+	return reader{store, prices, store.Follow(history.FollowOptions{Prices: prices.Edition, LongOnly: true})}
+}
+
+func (r reader) changes(ctx context.Context, after history.Revision) (changes page.Changes, err error) {
 	prices, edition := r.prices.Edition()
-	changes := page.Changes{
-		Overview: page.Overview{Sessions: []page.Summary{}, Spend: []page.Spend{}, Today: page.DayOf(time.Now())},
-		Revision: int64(revision), Prices: edition,
+	changes = page.Changes{Overview: page.NewOverview(page.DayOf(time.Now())), Prices: edition}
+	err = r.long.Update(ctx, time.Now(), func(long []history.Followed) error {
+		// The revision is read first, so that what changes meanwhile is sent again, and not missed.
+		revision, err := r.store.Revision(ctx)
+		if changes.Revision = int64(revision); err != nil || revision == after {
+			return err
+		}
+		indexed, err := r.store.Sessions(ctx, history.Filter{ChangedAfter: after}, prices)
+		if err != nil {
+			return err
+		}
+		for _, session := range long {
+			indexed = slices.DeleteFunc(indexed, func(s agenttree.Summary) bool { return s.Key == session.Key() })
+			if session.Revision > after {
+				changes.Add(session.Session)
+			}
+		}
+		if err := r.addIndexed(ctx, &changes.Overview, indexed, prices); err != nil {
+			return err
+		}
+		keys, err := r.keysWith(ctx, long)
+		changes.Count = len(keys)
+		return err
+	})
+	if len(changes.Sessions) > 0 {
+		titles := codexhome.Titles()
+		for i := range changes.Sessions {
+			changes.Sessions[i].Title = titles[changes.Sessions[i].Key]
+		}
 	}
-	if err != nil || revision == after {
-		return changes, err
-	}
-	sessions, err := r.store.Sessions(ctx, history.Filter{ChangedAfter: after}, prices)
-	if err != nil {
-		return changes, err
-	}
-	titles := codexhome.Titles()
-	for _, session := range sessions {
-		changes.Sessions = append(changes.Sessions, page.Summary{
-			Interval: page.NewInterval(session.Start, session.End), LastDay: page.DayOf(session.End),
-			Key: session.Key, Project: session.Project, Title: titles[session.Key], State: session.State, IsSide: session.Side, Partial: session.Partial,
-			Counts: page.Counts(session.Counts), Cost: page.Cost(session.Cost),
-		})
-	}
-	if changes.Spend, err = r.spend(ctx, sessions); err != nil {
-		return changes, err
-	}
-	changes.Count, err = r.store.Count(ctx, history.Filter{})
 	return changes, err
 }
 
-func (r reader) spend(ctx context.Context, sessions []history.Session) ([]page.Spend, error) {
-	query := history.UsageQuery{By: []history.Dimension{history.ByDay, history.BySession, history.ByModel}, Since: time.Now()}
-	wanted := make(map[string]bool, len(sessions))
+func (r reader) addIndexed(ctx context.Context, to *page.Overview, sessions []agenttree.Summary, prices price.Table) error {
+	if len(sessions) == 0 {
+		return nil
+	}
+	query := history.UsageQuery{By: []history.Dimension{history.ByDay, history.BySession, history.ByModel}}
 	for _, session := range sessions {
-		wanted[session.Key] = true
-		if session.Start.Before(query.Since) && !session.Start.IsZero() {
-			query.Since = session.Start
-		}
+		to.Sessions, query.Sessions = append(to.Sessions, page.NewSummary(session)), append(query.Sessions, session.Key)
 	}
-	usage, err := r.store.Usage(ctx, query, r.prices.Table())
-	spend := []page.Spend{}
+	usage, err := r.store.Usage(ctx, query, prices)
 	for _, row := range usage.Rows {
-		if day, session, model := row.Key[0], row.Key[1], row.Key[2]; wanted[session] {
-			spend = append(spend, page.Spend{Day: page.Day(day), Session: session, Model: model, Cost: page.Cost(row.Cost)})
+		to.Spend = append(to.Spend, page.Spend{Day: page.Day(row.Key[0]), Session: row.Key[1], Model: row.Key[2], Cost: page.Cost(row.Cost)})
+	}
+	return err
+}
+
+func (r reader) keys(ctx context.Context) (keys []string, err error) {
+	err = r.long.Update(ctx, time.Now(), func(long []history.Followed) error {
+		keys, err = r.keysWith(ctx, long)
+		return err
+	})
+	return keys, err
+}
+
+func (r reader) keysWith(ctx context.Context, long []history.Followed) ([]string, error) {
+	keys, err := r.store.Keys(ctx, history.Filter{})
+	for _, session := range long {
+		if !slices.Contains(keys, session.Key()) {
+			keys = append(keys, session.Key())
 		}
 	}
-	return spend, err
+	return keys, err
 }
 
 // session returns nil if the history has none with the key.
-func (r reader) session(ctx context.Context, key string) (*page.Session, error) {
-	tree, err := r.store.Tree(ctx, []string{key}, history.TreeOptions{Prices: r.prices.Table()})
-	if err != nil || len(tree.Sessions) == 0 {
-		return nil, err
+func (r reader) session(ctx context.Context, key string) (session *page.Session, err error) {
+	err = r.long.Update(ctx, time.Now(), func(long []history.Followed) error {
+		if i := slices.IndexFunc(long, func(s history.Followed) bool { return s.Key() == key }); i >= 0 {
+			session = new(page.NewSession(long[i].Session))
+			return nil
+		}
+		tree, err := r.store.Tree(ctx, []string{key}, history.TreeOptions{Prices: r.prices.Table()})
+		if err == nil && len(tree.Sessions) > 0 {
+			session = new(page.NewSession(tree.Sessions[0]))
+		}
+		return err
+	})
+	if session != nil {
+		session.Summary.Title = codexhome.Titles()[key]
 	}
-	session := page.NewSession(tree.Sessions[0])
-	session.Summary.Title = codexhome.Titles()[key]
-	return &session, nil
+	return session, err
 }

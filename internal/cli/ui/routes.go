@@ -26,7 +26,7 @@ func routes(from reader) http.Handler {
 		answer(w, changes, err)
 	})
 	mux.HandleFunc("GET /keys", func(w http.ResponseWriter, r *http.Request) {
-		keys, err := from.store.Keys(r.Context(), history.Filter{})
+		keys, err := from.keys(r.Context())
 		answer(w, keys, err)
 	})
 	mux.HandleFunc("GET /session", func(w http.ResponseWriter, r *http.Request) {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
@@ -39,14 +41,20 @@ const AboutPrices = "List prices (`otelcol-codex prices`) for the tier requested
 // HowToPrice follows the name of a model that has no price.
 const HowToPrice = "Run `otelcol-codex prices --update`, or name a model that costs the same in the private folder's prices.yaml: `MODEL: {same_as: OTHER}`."
 
-// WhyTooLow gives a sentence for each kind of call that a cost leaves out.
-func WhyTooLow(unpricedModels []string, cost agenttree.Cost) (sentences []string) {
+// PartlyKnown is the note on a session that lacks records.
+const PartlyKnown = "Some of this session's records are missing, so its figures may be too low."
+
+// WhyInexact gives a sentence for each kind of call that a cost leaves out or estimates.
+func WhyInexact(unpricedModels []string, cost agenttree.Cost) (sentences []string) {
 	if len(unpricedModels) > 0 {
 		sentences = append(sentences, "No price for "+terminal.Printable(strings.Join(unpricedModels, ", "))+".", HowToPrice)
 	}
 	if cost.Unmetered > 0 {
 		sentences = append(sentences, "The cost leaves out "+counted(cost.Unmetered, "call")+
 			" for which Codex reports no usage, such as an image or an answer that it cut short.")
+	}
+	if cost.Estimated {
+		sentences = append(sentences, "A cost with ~ is an estimate: some of its tokens are in no log, so their tier is not known.")
 	}
 	return sentences
 }
@@ -60,12 +68,12 @@ func (p *printer) prices(tree *agenttree.Tree) {
 
 func (p *printer) aboutPrices(unpricedModels []string, cost agenttree.Cost) {
 	p.paragraph()
-	for _, sentence := range WhyTooLow(unpricedModels, cost) {
+	for _, sentence := range WhyInexact(unpricedModels, cost) {
 		p.note(styleYellow, sentence)
 	}
 	p.note(styleDim, AboutPrices)
 }
 
 func describeSpend(tokens event.Tokens, cost agenttree.Cost) string {
-	return formatCount(tokens.Input+tokens.Output) + " tokens, " + FormatCost(cost)
+	return humanize.Comma(tokens.Input+tokens.Output) + " tokens, " + FormatCost(cost)
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
@@ -36,11 +38,7 @@ func summarise(session *agenttree.Session) summary {
 		if agent.Outcome == outcomeFailed {
 			sum.failed++
 		}
-		for i := range agent.Steps {
-			if agent.Steps[i].SpawnStatus == spawnFailed {
-				sum.refused++
-			}
-		}
+		sum.refused += agent.RefusedSpawns
 		if agent.OwnCost.Calls() > 0 {
 			sum.tier, tiers[agent.Tier] = agent.Tier, true
 		}
@@ -63,7 +61,7 @@ func (sum summary) notes() []string {
 		apart = append(apart, fmt.Sprintf("%s that summarised old sessions (%s)", counted(calls, "call"), describeSpend(sum.background, sum.backgroundCost)))
 	}
 	if tokens := sum.warmup.Input + sum.warmup.Output; tokens > 0 {
-		apart = append(apart, formatCount(tokens)+" tokens of connection warm-up")
+		apart = append(apart, humanize.Comma(tokens)+" tokens of connection warm-up")
 	}
 	if len(apart) > 0 {
 		notes = append(notes, "Not counted above: "+strings.Join(apart, ", and ")+".")
@@ -80,8 +78,11 @@ type phrase struct {
 // heading says on one line which session this is, and on the next what it came to.
 func (p *printer) heading(session *agenttree.Session, sum summary) {
 	name := "Session " + cmp.Or(session.ID, "unknown")
-	if session.Side() != "" {
-		name = "Side thread " + session.Tops[0].ID
+	switch top := session.Tops[0]; {
+	case session.Side() != "":
+		name = "Side thread " + top.ID
+	case top.Gap == agenttree.GapClient:
+		name = "Session " + top.ID
 	}
 	identity := []phrase{{styleBold, name}, {stylePlain, session.Project}}
 	if !session.Start.IsZero() {
@@ -101,7 +102,7 @@ func (p *printer) heading(session *agenttree.Session, sum summary) {
 	addIf(session.Cost.Calls() > 0, styleBold, FormatCost(session.Cost))
 	addIf(sum.tier != "", stylePlain, sum.tier+" tier")
 	addIf(sum.agents > 0, stylePlain, counted(sum.agents, "agent"))
-	addIf(sum.failed > 0, styleRed, formatCount(int64(sum.failed))+" failed")
+	addIf(sum.failed > 0, styleRed, humanize.Comma(int64(sum.failed))+" failed")
 	addIf(sum.refused > 0, styleRed, counted(sum.refused, "spawn")+" refused")
 	p.phrases(figures)
 }

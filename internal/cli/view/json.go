@@ -59,6 +59,7 @@ type Spend struct {
 	Output        *int64   `json:"output_tokens"`
 	Reasoning     *int64   `json:"reasoning_tokens"`
 	CostUSD       *float64 `json:"cost_usd"`
+	CostEstimated bool `json:"cost_estimated"`
 	UnpricedCalls int      `json:"unpriced_calls"`
 }
 
@@ -66,7 +67,7 @@ type Spend struct {
 func newSpend(tokens event.Tokens, cost agenttree.Cost) Spend {
 	spend := Spend{
 		Input: &tokens.Input, Cached: &tokens.Cached, CacheWrite: &tokens.CacheWrite, Output: &tokens.Output, Reasoning: &tokens.Reasoning,
-		UnpricedCalls: cost.LeftOut(),
+		CostEstimated: cost.Estimated, UnpricedCalls: cost.LeftOut(),
 	}
 	if cost.Priced > 0 || cost.LeftOut() == 0 {
 		spend.CostUSD = roundUSD(&cost.USD)

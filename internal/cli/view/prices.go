@@ -6,6 +6,8 @@ import (
 	"io"
 	"strconv"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
@@ -28,7 +30,7 @@ func Prices(w io.Writer, quotes []price.Quote) error {
 		}
 		add("", quote.Rates)
 		if long := quote.LongContext; long != nil {
-			add(formatCount(long.Above), long.Rates)
+			add(humanize.Comma(long.Above), long.Rates)
 		}
 	}
 	p := newPrinter(w, Options{})

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
@@ -79,8 +81,8 @@ func (b *rowBuilder) fillUsage(r *row, tokens event.Tokens, cost string, unknown
 	case unknown:
 		r.cells[columnInput], r.cells[columnCost] = "unknown", "unknown"
 	default:
-		r.cells[columnInput], r.cells[columnCached] = formatCount(tokens.Input), formatCount(tokens.Cached)
-		r.cells[columnOutput], r.cells[columnReasoning] = formatCount(tokens.Output), formatCount(tokens.Reasoning)
+		r.cells[columnInput], r.cells[columnCached] = humanize.Comma(tokens.Input), humanize.Comma(tokens.Cached)
+		r.cells[columnOutput], r.cells[columnReasoning] = humanize.Comma(tokens.Output), humanize.Comma(tokens.Reasoning)
 		r.cells[columnCost] = cost
 	}
 }

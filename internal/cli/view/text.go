@@ -30,7 +30,7 @@ func Text(w io.Writer, tree *agenttree.Tree, options Options) error {
 			continue
 		}
 		shown.Sessions = append(shown.Sessions, session)
-		if session.Aside() && !options.SideThreads && !options.Failed {
+		if session.IsSide() && !options.SideThreads && !options.Failed {
 			folded = append(folded, session.Tops...)
 			continue
 		}
@@ -93,7 +93,7 @@ func (p *printer) session(session *agenttree.Session, tops []*Node) {
 	writeTable(p.out, builder.rows, p.options.Width, p.painter)
 	p.transcripts(session)
 	if session.Partial {
-		p.note(styleYellow, partialReason+" Its figures are too low.")
+		p.note(styleYellow, PartlyKnown)
 	}
 	for _, sentence := range WhyExpensive(session) {
 		p.note(styleYellow, sentence)
@@ -147,7 +147,7 @@ func (p *printer) gaps(agents []*agenttree.Agent) {
 // problem lists what lacks an edge for one reason. The subjects are already printable.
 func (p *printer) problem(name, reason, cure string, subjects []string) {
 	p.paragraph()
-	p.note(styleYellow, fmt.Sprintf("No exact edge (%s): %s", name, reason))
+	p.note(styleYellow, fmt.Sprintf("Not linked (%s): %s", name, reason))
 	for _, subject := range subjects {
 		fmt.Fprintln(p.out, "  ?", subject)
 	}

@@ -7,6 +7,8 @@ import (
 	"math"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 )
@@ -51,6 +53,10 @@ func (p *printer) missingUsage(usage history.Usage) {
 		p.paragraph()
 		p.note(styleYellow, "Some calls are missing: the history has only part of "+counted(usage.Partial, "session")+".")
 	}
+	if !usage.Pruned.IsZero() {
+		p.paragraph()
+		p.note(styleYellow, "Calls up to "+usage.Pruned.Local().Format(startLayout)+" may be missing: the history has deleted its oldest sessions for room.")
+	}
 	if usage.Uncounted > 0 {
 		p.paragraph()
 		p.note(styleYellow, "Not counted: "+counted(usage.Uncounted, "agent")+" whose usage is unknown, as when a provider reports none.")
@@ -61,7 +67,7 @@ func (p *printer) missingUsage(usage history.Usage) {
 func usageCells(usage history.Usage) [][]string {
 	figures := func(t history.Totals) []string {
 		return []string{
-			formatCount(int64(t.Cost.Calls())), formatCount(t.Tokens.Input), formatCount(t.Tokens.Cached), formatCount(t.Tokens.Output), FormatCost(t.Cost),
+			humanize.Comma(int64(t.Cost.Calls())), humanize.Comma(t.Tokens.Input), humanize.Comma(t.Tokens.Cached), humanize.Comma(t.Tokens.Output), FormatCost(t.Cost),
 		}
 	}
 	var heading []string

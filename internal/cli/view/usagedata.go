@@ -6,6 +6,7 @@ import (
 	"io"
 	"regexp"
 	"strconv"
+	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/history"
@@ -15,10 +16,11 @@ import (
 type usageFigures struct {
 	ModelCalls int `json:"model_calls"`
 	Spend
+	Partial bool `json:"partial"`
 }
 
 func newUsageFigures(t history.Totals) usageFigures {
-	return usageFigures{t.Cost.Calls(), newSpend(t.Tokens, t.Cost)}
+	return usageFigures{t.Cost.Calls(), newSpend(t.Tokens, t.Cost), t.Cost.Partial}
 }
 
 // usageRecord is a row in JSON: a field for each dimension, null if it is unknown, and then the figures.
@@ -52,13 +54,14 @@ func UsageJSON(w io.Writer, usage history.Usage) error {
 	}
 	type total struct {
 		usageFigures
-		Partial   int `json:"partial_sessions"`
+		PartialSessions   int `json:"partial_sessions"`
 		Uncounted int `json:"uncounted_agents"`
+		Pruned *time.Time `json:"pruned_until"`
 	}
 	return writeJSON(w, struct {
 		Rows  []usageRecord `json:"rows"`
 		Total total         `json:"total"`
-	}{rows, total{newUsageFigures(usage.Total), usage.Partial, usage.Uncounted}})
+	}{rows, total{newUsageFigures(usage.Total), usage.Partial, usage.Uncounted, orNull(usage.Pruned.UTC())}})
 }
 
 // UsageCSV writes the rows of UsageJSON, and no total, so that a column can be summed.
@@ -68,7 +71,8 @@ func UsageCSV(w io.Writer, usage history.Usage) error {
 		heading = append(heading, string(dimension))
 	}
 	lines := [][]string{append(heading,
-		"model_calls", "input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "reasoning_tokens", "cost_usd", "unpriced_calls")}
+		"model_calls", "input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "reasoning_tokens", "cost_usd", "unpriced_calls",
+		"cost_estimated", "partial")}
 	for _, row := range usage.Rows {
 		var line []string
 		for i, name := range row.Key {
@@ -85,7 +89,7 @@ func UsageCSV(w io.Writer, usage history.Usage) error {
 		if usd := newSpend(tokens, row.Cost).CostUSD; usd != nil {
 			cost = strconv.FormatFloat(*usd, 'f', -1, 64)
 		}
-		lines = append(lines, append(line, cost, strconv.Itoa(row.Cost.LeftOut())))
+		lines = append(lines, append(line, cost, strconv.Itoa(row.Cost.LeftOut()), strconv.FormatBool(row.Cost.Estimated), strconv.FormatBool(row.Cost.Partial)))
 	}
 	return csv.NewWriter(w).WriteAll(lines)
 }

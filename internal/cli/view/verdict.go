@@ -21,7 +21,7 @@ const (
 const partialSession = "partial_session"
 
 const (
-	partialReason = "The history has only part of this session."
+	partialReason = "Some of this session's records are missing."
 	partialCure   = "None for the past, which `verify --since` leaves out. Keep the collector running whenever Codex is: `otelcol-codex setup` does that."
 )
 
@@ -114,7 +114,7 @@ func (v *Verdict) Text(w io.Writer) error {
 	if !v.OK() {
 		result = p.paint(styleRed, "FAILED:")
 	}
-	totals := fmt.Sprintf("%s %s, %s", result, counted(v.roots, "root"), counted(v.exact, "exact edge"))
+	totals := fmt.Sprintf("%s %s, %s", result, counted(v.roots, "root"), counted(v.exact, "linked subagent"))
 	for _, part := range []struct {
 		count      int
 		noun, rest string
@@ -123,7 +123,7 @@ func (v *Verdict) Text(w io.Writer) error {
 		{v.idle, "idle thread", ""},
 		{v.refused, "refused spawn", ""},
 		{v.interrupted, "interrupted spawn", ""},
-		{len(v.unlinked), "agent", " without an exact edge"},
+		{len(v.unlinked), "agent", " not linked"},
 		{len(v.childless), "spawn", " without a proven child"},
 		{len(v.partial), "session", " only partly known"},
 	} {

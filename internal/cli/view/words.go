@@ -3,9 +3,11 @@ package view
 import (
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 )
@@ -16,6 +18,8 @@ func Explain(gap agenttree.Gap) (reason, cure string) {
 	switch gap {
 	case agenttree.GapInternal:
 		return "Codex started this thread itself, with no spawn call.", ""
+	case agenttree.GapClient:
+		return "A client forked or resumed this thread, with no spawn call.", ""
 	case agenttree.GapConflict:
 		return "Records disagree about the call that spawned it.",
 			"Check whether the input was edited or its IDs rewritten. `--evidence KIND` shows what each kind claims."
@@ -55,43 +59,35 @@ func formatDuration(d time.Duration) string {
 	}
 }
 
-func formatCount(n int64) string {
-	digits := strconv.FormatInt(n, 10)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
-
 // FormatUSD gives whole cents, and never rounds a cost to nothing.
 func FormatUSD(usd float64) string {
 	cents := int64(math.Round(usd * 100))
 	if cents == 0 && usd > 0 {
 		return "<$0.01"
 	}
-	return fmt.Sprintf("$%s.%02d", formatCount(cents/100), cents%100)
+	return fmt.Sprintf("$%s.%02d", humanize.Comma(cents/100), cents%100)
 }
 
-// FormatCost gives "$1.20", or "$1.20+" if it leaves out some calls, or the reason if it would leave out all.
+// FormatCost gives "$1.20", with "~" before an estimate and "+" after a cost that leaves out
+// some calls, or the reason if it would leave out all.
 func FormatCost(cost agenttree.Cost) string {
+	text := FormatUSD(cost.USD)
 	switch {
-	case cost.LeftOut() == 0:
-		return FormatUSD(cost.USD)
-	case cost.Priced > 0:
-		return FormatUSD(cost.USD) + "+"
-	case cost.Unpriced > 0:
+	case cost.Priced == 0 && cost.Unpriced > 0:
 		return "no price"
+	case cost.Priced == 0 && cost.Unmetered > 0:
+		return "no usage"
+	case cost.LeftOut() > 0 || cost.Partial:
+		text += "+"
 	}
-	return "no usage"
+	if cost.Estimated {
+		return "~" + text
+	}
+	return text
 }
 
 // counted gives "1 agent" and "2 agents".
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return formatCount(int64(n)) + " " + noun
-}
+func counted(n int, noun string) string { return english.Plural(n, noun, noun+"s") }
 
 // wrap breaks a sentence into indented lines.
 func wrap(sentence, indent string, width int) string {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/history"
-	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
 // interval is how often the history and the terminal's size are looked at.
@@ -26,10 +26,8 @@ type display interface {
 	io.Closer
 }
 
-// Run shows the sessions that pass the filter, until the user or the context ends it.
-func Run(ctx context.Context, store *history.Store, filter history.Filter, evidence []string, prices func() price.Table,
-	stdin io.Reader, stdout io.Writer,
-) (err error) {
+// Run shows the sessions that choose leaves in a tree, until the user or the context ends it.
+func Run(ctx context.Context, follower *history.Follower, choose func(*agenttree.Tree), stdin io.Reader, stdout io.Writer) (err error) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	var out display = newLineLog(stdout)
@@ -40,16 +38,33 @@ func Run(ctx context.Context, store *history.Store, filter history.Filter, evide
 	}
 	defer func() { err = errors.Join(err, out.Close()) }()
 
-	sessions := newFollower(store, filter, evidence, prices)
+	var titles map[string]string
+	var titled history.Revision
+	show := func(followed []history.Followed) error {
+		// The running sessions come first.
+		var running, resting []*agenttree.Session
+		for _, session := range followed {
+			if session.Revision > titled {
+				titles, titled = codexhome.Titles(), session.Revision
+			}
+			switch {
+			case session.IsSide():
+			case session.Running:
+				running = append(running, session.Session)
+			default:
+				resting = append(resting, session.Session)
+			}
+		}
+		all := agenttree.Tree{Sessions: append(running, resting...)}
+		choose(&all)
+		return out.show(all.Sessions, titles, time.Now())
+	}
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
-		err = sessions.update(ctx, time.Now())
+		err = follower.Update(ctx, time.Now(), show)
 		if ctx.Err() != nil {
 			return nil // quitting cuts a query short
-		}
-		if err == nil {
-			err = out.show(sessions.list(), sessions.titles, time.Now())
 		}
 		if err != nil {
 			return err

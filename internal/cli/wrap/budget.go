@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"math"
 	"os"
@@ -24,7 +23,7 @@ import (
 )
 
 const (
-	budgetPoll = 100 * time.Millisecond
+	budgetPoll = 200 * time.Millisecond
 	// blindCalls is how many calls of a model may end with no usage before the first that has any.
 	blindCalls = 3
 	// silenceLimit is how long an exec may send nothing. It usually does within a second.
@@ -52,7 +51,7 @@ type budget struct {
 	limit   maxCost
 	command launch.Command
 	run     *history.Store
-	prices  func() price.Table
+	prices  *price.Follower
 }
 
 var errSilent = errors.New("no telemetry came, so --max-cost could not count anything")
@@ -60,8 +59,11 @@ var errSilent = errors.New("no telemetry came, so --max-cost could not count any
 // watch returns why the run must stop, or nil once ctx has ended. A cost that
 // cannot be known is a reason too: it is never taken for none.
 func (b budget) watch(ctx context.Context) error {
-	expected := time.Now()
-	for checked := history.Revision(0); b.limit > 0; {
+	sessions := b.run.Follow(history.FollowOptions{All: true, Prices: func() (price.Table, int) {
+		prices, edition := b.prices.Edition()
+		return prices.OrHighest(codex.ListedModels()), edition
+	}})
+	for expected := time.Now(); b.limit > 0; {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -71,13 +73,12 @@ func (b budget) watch(ctx context.Context) error {
 			expected = time.Now()
 		}
 		var reason error
-		revision, err := b.run.Revision(ctx)
-		if err == nil && revision != checked {
-			checked = revision
-			reason, err = b.check(ctx)
-		} else if time.Since(expected) > silenceLimit && b.isBlind(ctx) {
-			reason = errSilent
-		}
+		err := sessions.Update(ctx, time.Now(), func(followed []history.Followed) error {
+			if reason = b.check(followed); len(followed) == 0 && time.Since(expected) > silenceLimit && b.isBlind(ctx) {
+				reason = errSilent
+			}
+			return nil
+		})
 		if err != nil && ctx.Err() == nil {
 			return fmt.Errorf("its cost cannot be read: %w", err)
 		}
@@ -105,30 +106,33 @@ func (b budget) isBlind(ctx context.Context) bool {
 	return err == nil && heard.IsZero()
 }
 
-func (b budget) check(ctx context.Context) (reason, err error) {
-	prices := b.prices()
-	tree, err := b.run.WholeTree(ctx, history.TreeOptions{Prices: prices})
-	if err != nil {
-		return nil, err
+// check takes sessions in which every call has a price, if only an assumed one.
+func (b budget) check(followed []history.Followed) error {
+	var tree agenttree.Tree
+	for _, session := range followed {
+		tree.Sessions = append(tree.Sessions, session.Session)
 	}
-	assumed, _ := assume(tree, prices)
-	switch spent := tree.Spent().USD + assumed; {
-	case spent < float64(b.limit):
-		return uncountable(tree), nil
-	case assumed > 0:
-		return fmt.Errorf("it may have cost %s, and --max-cost is %s", view.FormatUSD(spent), b.limit.String()), nil
-	default:
-		return fmt.Errorf("it had cost %s, and --max-cost is %s", view.FormatUSD(spent), b.limit.String()), nil
+	spent, verb := tree.Spent().USD, "had"
+	if spent < float64(b.limit) {
+		return uncountable(&tree)
 	}
+	for charge, cost := range tree.Charges() {
+		if _, listed := b.prices.Table().Cost(price.Call{Model: charge.Model, Tier: charge.Tier}); cost.Priced > 0 && !listed {
+			verb = "may have"
+		}
+	}
+	return fmt.Errorf("it %s cost %s, and --max-cost is %s", verb, view.FormatUSD(spent), b.limit.String())
 }
 
 // assume returns what the calls with no price would cost on the dearest model that Codex lists, and its name.
 func assume(tree *agenttree.Tree, prices price.Table) (usd float64, dearest string) {
 	highest := prices.Highest(codex.ListedModels())
-	for _, call := range modelCalls(tree) {
-		if call.Cost.Unpriced > 0 {
-			cost, model := highest(call.Call())
-			usd, dearest = usd+cost, model
+	for agent := range tree.Agents() {
+		for i := range agent.Steps {
+			if call := &agent.Steps[i]; call.Cost.Unpriced > 0 {
+				cost, model := highest(call.Call())
+				usd, dearest = usd+cost, model
+			}
 		}
 	}
 	return usd, dearest
@@ -138,11 +142,13 @@ func assume(tree *agenttree.Tree, prices price.Table) (usd float64, dearest stri
 // Each is judged by itself, as a child may have another provider than its parent.
 func uncountable(tree *agenttree.Tree) error {
 	answers, hasUsage := map[string]int{}, map[string]bool{}
-	for agent, call := range modelCalls(tree) {
-		hasUsage[call.Name] = hasUsage[call.Name] || call.UsageKnown
-		// A failed call looks like one without usage until its log comes, so the agent must have had an answer.
-		if agent.UsageUnknown && call.Unmetered {
-			answers[call.Name]++
+	for agent := range tree.Agents() {
+		for charge, cost := range agent.Charges {
+			hasUsage[charge.Model] = hasUsage[charge.Model] || cost.Calls() > 0
+			// A failed call looks like one without usage until its log comes, so the agent must have had an answer.
+			if agent.UsageUnknown && !charge.IsTool {
+				answers[charge.Model] += cost.Unmetered
+			}
 		}
 	}
 	for _, model := range slices.Sorted(maps.Keys(answers)) {
@@ -151,18 +157,4 @@ func uncountable(tree *agenttree.Tree) error {
 		}
 	}
 	return nil
-}
-
-func modelCalls(tree *agenttree.Tree) iter.Seq2[*agenttree.Agent, *agenttree.Step] {
-	return func(yield func(*agenttree.Agent, *agenttree.Step) bool) {
-		for _, session := range tree.Sessions {
-			for agent := range session.Agents() {
-				for i := range agent.Steps {
-					if step := &agent.Steps[i]; step.Kind == agenttree.StepModel && !yield(agent, step) {
-						return
-					}
-				}
-			}
-		}
-	}
 }

@@ -61,7 +61,7 @@ func (e ending) conclude(ctx context.Context) (blind bool) {
 		tree = &agenttree.Tree{}
 	} else {
 		// Codex has ended, so nothing is running.
-		tree.Derive(e.budget.prices(), time.Time{})
+		tree.Derive(e.budget.prices.Table(), time.Time{})
 		report(e.showTree(tree))
 	}
 	e.explainLimit(tree)
@@ -76,7 +76,7 @@ func (e ending) conclude(ctx context.Context) (blind bool) {
 }
 
 func (e ending) explainLimit(tree *agenttree.Tree) {
-	if usd, dearest := assume(tree, e.budget.prices()); usd > 0 && e.budget.limit > 0 {
+	if usd, dearest := assume(tree, e.budget.prices.Table()); usd > 0 && e.budget.limit > 0 {
 		e.say("for --max-cost alone, the calls with no price count as %s: the rates of %s, the dearest model that Codex lists", view.FormatUSD(usd), dearest)
 	}
 	if e.stopped == nil {

@@ -49,7 +49,7 @@ func (e ending) endOpenTurns(ctx context.Context) error {
 			}
 			// A failure is the root's alone. The exit interrupts the others.
 			own := event.Interrupted
-			if agent.ID == session.ID {
+			if agent.ID == session.Key() && !agent.LacksEdge() && !session.IsSide() {
 				own = outcome
 			}
 			codex.WriteExit(records.AppendEmpty(), lineage.AgentID(agent.ID), own, e.at)

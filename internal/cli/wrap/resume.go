@@ -11,7 +11,7 @@ import (
 
 // resumeLine returns the command that continues the session that was last at work, with the same limit, or "".
 func resumeLine(tree *agenttree.Tree, command launch.Command, o options) string {
-	sessions := slices.DeleteFunc(slices.Clone(tree.Sessions), (*agenttree.Session).Aside)
+	sessions := slices.DeleteFunc(slices.Clone(tree.Sessions), (*agenttree.Session).IsSide)
 	if len(sessions) == 0 {
 		return ""
 	}

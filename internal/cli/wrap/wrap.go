@@ -102,7 +102,7 @@ func run(ctx context.Context, distribution local.Distribution, argv []string, o 
 		say(stderr, "%s", notice)
 	}
 
-	budget := budget{o.maxCost, command, collector.run, prices.Table}
+	budget := budget{o.maxCost, command, collector.run, prices}
 	ended, err := runCodex(ctx, routing, budget, received)
 	if err != nil {
 		return errors.Join(err, collector.discard(ctx))

@@ -79,6 +79,8 @@ type ToolResult struct {
 	// Span bears the result. Without it, Serial tells calls with one ID apart.
 	Span   lineage.Span
 	Serial string
+	// Sequence counts the results of all the threads of one process, from 1.
+	Sequence int64
 	// ToolSpan is the call's own span, which a span's result knows, and Turn is known to hooks.
 	ToolSpan lineage.Span
 	Turn     TurnID
@@ -246,8 +248,6 @@ const (
 	UsageNode  NodeKind = "usage"
 	// UnansweredNode ran a tool call that gave no result.
 	UnansweredNode NodeKind = "unanswered"
-	// BegunNode names the call that a span has begun to run. It comes from a log, which knows no parent.
-	BegunNode NodeKind = "begun"
 	// ScriptNode is a code-mode script, and CellNode the way from it to one of its calls.
 	ScriptNode NodeKind = "script"
 	CellNode   NodeKind = "cell"
@@ -316,3 +316,6 @@ func (Node) isEvent()        {}
 func (Project) isEvent()     {}
 func (TurnCost) isEvent()    {}
 func (UnknownSpan) isEvent() {}
+
+// IsThreadStart reports whether the agent is idle because its thread has just been started or resumed.
+func (i Idle) IsThreadStart() bool { return i.Outcome == Incomplete }

@@ -28,7 +28,7 @@ function aboutAgent(agent) {
       ["Warm-up", agent.warmup_tokens && `${exact(agent.warmup_tokens)} tokens, not counted`],
       ["Started", isTimed(agent) && dateAndSecond(agent.from)],
       [agent.is_side ? "Serves" : "Parent", linkTo(agent.parent, agent.spawn)],
-      ["Proven by", agent.evidence],
+      ["Linked by", agent.evidence],
       ["Spawn call", copyable(agent.spawn_call_id)],
       ["Thread ID", copyable(agent.id)],
     ]),

@@ -15,7 +15,7 @@ function mentions(agent, query) {
 // found has the keys of the sessions in which some agent mentions the query.
 function sessionMatches(summary, found) {
   const query = currentQuery();
-  return (!place.problems || sessionProblems(summary).length > 0) && (!query || found.has(summary.key) || summaryMentions(summary, query));
+  return (!place.problems || summary.problems.length > 0) && (!query || found.has(summary.key) || summaryMentions(summary, query));
 }
 
 // A session that was found by its title or project alone is shown whole.

@@ -56,13 +56,13 @@ const dollars = dollarFormat(2);
 // One model call often costs about a cent.
 const fineDollars = dollarFormat(3);
 
-// A cost with a + leaves out calls that have no price or no usage.
-function money({ usd, priced, unpriced, unmetered }, format = dollars) {
+// A cost with a ~ is an estimate, and one with a + leaves out some calls.
+function money({ usd, priced, unpriced, unmetered, estimated, partial }, format = dollars) {
   if (priced === 0) return unpriced > 0 ? "no price" : UNKNOWN;
-  return format(usd) + (unpriced + unmetered > 0 ? "+" : "");
+  return (estimated ? "~" : "") + format(usd) + (partial || unpriced + unmetered > 0 ? "+" : "");
 }
 
-const totalCost = (items) =>
-  Object.fromEntries(["usd", "priced", "unpriced", "unmetered"].map((part) => [part, sum(items, ({ cost }) => cost[part])]));
+const COST_PARTS = ["usd", "priced", "unpriced", "unmetered", "estimated", "partial"];
+const totalCost = (items) => Object.fromEntries(COST_PARTS.map((part) => [part, sum(items, ({ cost }) => cost[part] ?? 0)]));
 
 const modelLabel = ({ model, effort, tier }) => joined([model, effort].filter(Boolean).join(" "), tier && `${tier} tier`);

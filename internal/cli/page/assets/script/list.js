@@ -90,7 +90,7 @@ function drawSessionRows(summaries, byKey) {
 }
 
 function sessionRow(summary, highestCost) {
-  const problems = sessionProblems(summary);
+  const { problems } = summary;
   const name = summary.title || `${summary.is_side ? "Codex's own thread" : "Session"} ${shortID(summary.key)}`;
   return link({ ...THE_LIST, session: summary.key }, { class: "session", "data-key": summary.key },
     stateMark(summary.state, worstTone(problems.map(({ tone }) => tone))),

@@ -25,11 +25,9 @@ function prepare(data) {
 }
 
 function prepareAgent(agent, index, parent) {
-  for (const step of agent.steps) step.tone = stepTone(step);
-  const problems = agentProblems(agent);
   Object.assign(agent, {
-    index, parent, problems, below: 0, problemsBelow: 0, toneBelow: "",
-    tone: worstTone(problems.map(({ tone }) => tone)),
+    index, parent, below: 0, problemsBelow: 0, toneBelow: "",
+    tone: worstTone(agent.problems.map(({ tone }) => tone)),
     shortLabel: shortLabel(agent, parent),
     stepsById: new Map(agent.steps.map((step) => [step.id, step])),
     lane: layOutLane(agent.steps),

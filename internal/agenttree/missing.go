@@ -1,0 +1,104 @@
+package agenttree
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
+)
+
+// This file finds the sessions that lack records, where no turn's sum says how much is missing.
+
+// mark is a tool's result with its sequence number or, with none, the start of a thread.
+type mark struct {
+	agent    lineage.AgentID
+	at       event.Time
+	sequence int64
+	logged   bool
+}
+
+func markOf(e event.Event) (mark, bool) {
+	switch e := e.(type) {
+	case *event.ToolResult:
+		return mark{e.Agent, e.End, e.Sequence, e.Source == event.FromLog}, e.Sequence != 0
+	case event.Idle:
+		return mark{agent: e.Agent, at: e.At}, e.IsThreadStart()
+	}
+	return mark{}, false
+}
+
+// hole is a time in which an agent's process numbered a result that its session lacks.
+type hole struct {
+	agent lineage.AgentID
+	period
+}
+
+// findHoles sorts the marks by time. A top agent's start may be that of a new process, which counts from 1.
+func findHoles(tree *Tree, marks []mark) (holes []hole) {
+	slices.SortFunc(marks, func(a, b mark) int { return cmp.Compare(a.at, b.at) })
+	sessions, runs := tree.sessionsByAgent(), map[*Session][]mark{}
+	for _, m := range marks {
+		switch session := sessions[m.agent]; {
+		case session == nil:
+		case m.sequence != 0:
+			runs[session] = append(runs[session], m)
+		case string(m.agent) == session.Key():
+			holes, runs[session] = appendHoles(holes, runs[session]), nil
+		}
+	}
+	for _, run := range runs {
+		holes = appendHoles(holes, run)
+	}
+	return holes
+}
+
+// appendHoles looks only between logs. Codex sends those in order, and may hold a span back for hours.
+func appendHoles(holes []hole, run []mark) []hole {
+	slices.SortFunc(run, func(a, b mark) int { return cmp.Compare(a.sequence, b.sequence) })
+	var open []hole
+	afterLog := false
+	for i, m := range run {
+		if afterLog && m.sequence > run[i-1].sequence+1 {
+			open = append(open, hole{m.agent, period{toTime(run[i-1].at), toTime(m.at)}})
+		}
+		if m.logged {
+			holes, open, afterLog = append(holes, open...), nil, true
+		}
+	}
+	return holes
+}
+
+func (t *Tree) sessionsByAgent() map[lineage.AgentID]*Session {
+	sessions := map[lineage.AgentID]*Session{}
+	for _, session := range t.Sessions {
+		for agent := range session.Agents() {
+			sessions[lineage.AgentID(agent.ID)] = session
+		}
+	}
+	return sessions
+}
+
+// markPartial marks the sessions with a hole. One process can run several, so a hole counts only if no other was at work.
+func (t *Tree) markPartial(holes []hole, busyElsewhere func(start, end time.Time) bool) {
+	sessions := t.sessionsByAgent()
+	for _, h := range holes {
+		own := sessions[h.agent]
+		if own == nil || own.Partial || slices.ContainsFunc(t.Sessions, func(other *Session) bool { return other != own && h.overlaps(other.Start, other.End) }) {
+			continue
+		}
+		own.Partial = busyElsewhere == nil || !busyElsewhere(h.start, h.end)
+	}
+}
+
+// WasCutBy reports whether an outage of the collector may have taken records from the session: a turn was
+// under way whose recorded calls do not make up its sum. The calls that it lost may have started other agents.
+func (s *Session) WasCutBy(start, end time.Time) bool {
+	for agent := range s.Agents() {
+		if slices.ContainsFunc(agent.unreconciled, func(p period) bool { return p.overlaps(start, end) }) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,53 @@
+package agenttree
+
+import (
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+)
+
+// Summary is a session as a list shows it.
+type Summary struct {
+	Key, Project string
+	Start, End   time.Time
+	// State is StateRunning, or else the outcome of its top agent.
+	State string
+	// Side is set if it is only a thread that no user or agent asked for.
+	Side, Partial bool
+	// Agents leaves out side threads. Failed counts those that Failed, and Unlinked those that lack an edge.
+	Agents, Failed, Unlinked int
+	// FailedCalls counts the model and tool calls that have a cause.
+	FailedCalls int
+	// Tokens and Cost leave out the calls that summarise old sessions.
+	Tokens event.Tokens
+	Cost   Cost
+}
+
+// Summary sums up a session whose figures have been derived.
+func (s *Session) Summary() Summary {
+	sum := Summary{
+		Key: s.Key(), Project: s.Project, Start: s.Start, End: s.End, State: s.Tops[0].Outcome,
+		Side: s.IsSide(), Partial: s.Partial, Tokens: s.Tokens, Cost: s.Cost,
+	}
+	if s.Running {
+		sum.State = StateRunning
+	}
+	for agent := range s.Agents() {
+		if agent.Side == "" {
+			sum.Agents++
+		}
+		if agent.Failed() {
+			sum.Failed++
+		}
+		if agent.LacksEdge() {
+			sum.Unlinked++
+		}
+		sum.FailedCalls += agent.countFailedCalls() + agent.RefusedSpawns
+	}
+	return sum
+}
+
+// IsSide tells whether the session is only a thread that no user or agent asked for.
+func (s *Session) IsSide() bool {
+	return s.Side() != "" || (s.ID == "" && len(s.Tops) == 1 && s.Tops[0].Idle())
+}

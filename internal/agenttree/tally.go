@@ -1,0 +1,133 @@
+package agenttree
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/price"
+	"github.com/spawnlink/otelcol-codex/internal/stamp"
+)
+
+// longContext is the input from which a call that misses the cache is worth a mention.
+const longContext = 100_000
+
+// Tally is what an agent's steps add up to.
+type Tally struct {
+	// Tier and Effort are those of its last model call.
+	Tier, Effort string
+	// Own is the usage of its own work.
+	Own     event.Tokens
+	OwnCost Cost
+	// Background is the usage of its calls that summarise old sessions, which is in no other figure but Charges.
+	Background     event.Tokens
+	BackgroundCost Cost
+	// Charges has every call that costs money.
+	Charges map[Charge]Cost
+	TimedOutWaits, FailedTurns, RefusedSpawns int
+
+	steps int
+	model string
+	// failedCalls leaves out refused spawns.
+	failedCalls          map[event.Cause]int
+	turns                map[TurnKey]Cost
+	polling, cacheMisses Cost
+	// unreconciled is the time of the turns that may lack records.
+	active, waits, approvals, unreconciled periods
+	// open is about its last turn, and answered tells that a model has answered it.
+	open, answered bool
+	lastWait       *Step
+	lastInput      int64
+}
+
+// Charge is the calls to one model, or to one paid tool, on one local day.
+type Charge struct {
+	Day         time.Time
+	Model, Tier string
+	IsTool      bool
+}
+
+// clone returns a Tally that can be added to.
+func (t Tally) clone() Tally {
+	t.Charges, t.failedCalls, t.turns = cloneMap(t.Charges), cloneMap(t.failedCalls), cloneMap(t.turns)
+	t.active, t.waits, t.approvals, t.unreconciled = slices.Clip(t.active), slices.Clip(t.waits), slices.Clip(t.approvals), slices.Clip(t.unreconciled)
+	return t
+}
+
+func cloneMap[K comparable, V any](m map[K]V) map[K]V {
+	clone := make(map[K]V, len(m))
+	maps.Copy(clone, m)
+	return clone
+}
+
+// add takes steps in order, and sets the Cost of each call.
+func (t *Tally) add(step *Step, prices price.Table) {
+	t.steps++
+	if step.Kind == StepTurn {
+		t.addTurn(step)
+		return
+	}
+	if step.SpawnStatus == string(stamp.Failed) {
+		t.RefusedSpawns++
+	} else if step.Cause.Type != "" {
+		t.failedCalls[step.Cause]++
+	}
+	if step.Cost = step.Price(prices); step.IsCharged() {
+		t.addCharge(step)
+	}
+	if step.Kind == StepModel {
+		return
+	}
+	asked := step.Start.Add(step.Queued)
+	t.approvals, t.answered = t.approvals.with(asked, asked.Add(step.Approval.Wait)), true
+	if step.Kind == StepWait {
+		t.waits, t.lastWait = t.waits.with(step.Start, step.End), new(*step)
+	}
+	if step.TimedOut {
+		t.TimedOutWaits++
+	}
+}
+
+func (t *Tally) addTurn(turn *Step) {
+	t.active, t.open = t.active.with(turn.Start, turn.End), turn.Open
+	switch end := turn.End; {
+	case turn.Open || turn.Outcome == string(event.Incomplete):
+		t.unreconciled = t.unreconciled.with(turn.Start, end.Add(HeardLately)) // it may have gone on
+	case !turn.Reconciled:
+		t.unreconciled = t.unreconciled.with(turn.Start, end)
+	}
+	t.answered = t.answered || turn.Outcome == string(event.Completed)
+	if turn.Outcome == outcomeFailed {
+		t.FailedTurns++
+	}
+}
+
+func (t *Tally) addCharge(step *Step) {
+	charge := Charge{Model: step.Name, Tier: step.Tier, IsTool: step.Kind != StepModel}
+	if year, month, day := step.End.Local().Date(); !step.End.IsZero() {
+		charge.Day = time.Date(year, month, day, 12, 0, 0, 0, time.Local) // some days have no midnight
+	}
+	t.Charges[charge] = t.Charges[charge].Plus(step.Cost)
+	if step.Background {
+		t.Background, t.BackgroundCost = t.Background.Plus(step.Tokens), t.BackgroundCost.Plus(step.Cost)
+		return
+	}
+	t.Own, t.OwnCost, t.turns[step.Turn()] = t.Own.Plus(step.Tokens), t.OwnCost.Plus(step.Cost), t.turns[step.Turn()].Plus(step.Cost)
+	if step.Unmetered || step.Summed {
+		return
+	}
+	t.model, t.Tier, t.Effort = cmp.Or(step.Name, t.model), step.Tier, step.Effort
+	// The call that asked for the wait can end after the wait began, but not after it timed out.
+	if wait := t.lastWait; wait != nil && step.End.After(wait.End) {
+		if wait.TimedOut && wait.Turn() == step.Turn() {
+			t.polling = t.polling.Plus(step.Cost)
+		}
+		t.lastWait = nil
+	}
+	if repeated := min(t.lastInput, step.Tokens.Input); repeated >= longContext && step.Tokens.Cached < repeated/2 {
+		t.cacheMisses = t.cacheMisses.Plus(step.Cost)
+	}
+	t.lastInput = step.Tokens.Input
+}

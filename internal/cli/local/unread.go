@@ -1,0 +1,40 @@
+package local
+
+import (
+	"slices"
+
+	"go.opentelemetry.io/collector/confmap"
+)
+
+const pipelinesKey = "service::pipelines"
+
+// dropUnread takes spawn_link and agent_trace out of a config in which all that
+// they make goes to nop. The history needs neither, and they would double the CPU.
+func dropUnread(config *confmap.Conf) error {
+	var service struct {
+		Extensions []string
+		Telemetry  struct{ Metrics struct{ Level string } }
+		Pipelines  map[string]struct{ Receivers, Processors, Exporters []string }
+	}
+	settings, err := config.Sub("service")
+	if err != nil || settings.Unmarshal(&service, confmap.WithIgnoreUnused()) != nil || service.Telemetry.Metrics.Level != "none" {
+		return nil //nolint:nilerr // The collector says what is wrong with it.
+	}
+	isAny := func(ids ...string) func(string) bool { return func(id string) bool { return slices.Contains(ids, id) } }
+	isOwn := isAny("nop", "forward/linked", "agent_trace")
+	for _, pipeline := range service.Pipelines {
+		if len(slices.DeleteFunc(slices.Clone(pipeline.Exporters), isOwn)) > 0 {
+			return nil
+		}
+	}
+	config.Delete(pipelinesKey)
+	changes := map[string]any{"service::extensions": slices.DeleteFunc(service.Extensions, isAny("file_storage"))}
+	for name, pipeline := range service.Pipelines {
+		if receivers := slices.DeleteFunc(pipeline.Receivers, isOwn); len(receivers) > 0 {
+			changes[pipelinesKey+"::"+name] = map[string]any{
+				"receivers": receivers, "processors": slices.DeleteFunc(pipeline.Processors, isAny("spawn_link")), "exporters": []string{"nop"},
+			}
+		}
+	}
+	return config.Merge(confmap.NewFromStringMap(changes))
+}

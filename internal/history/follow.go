@@ -1,0 +1,176 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/price"
+)
+
+const (
+	// longBundle is the number of records from which a bundle is no longer built anew at each change.
+	longBundle = 2000
+	// chunkTime is what a full chunk counts for on a builder's clock, so that calls become final while a past is read.
+	chunkTime = 5 * time.Second
+)
+
+// FollowOptions choose what a Follower has.
+type FollowOptions struct {
+	// Evidence is as in TreeOptions.
+	Evidence []string
+	// Prices returns the prices, and a number that changes when they do.
+	Prices func() (price.Table, int)
+	// All keeps every session, and not only those that run or changed lately.
+	All bool
+	// LongOnly leaves out the sessions that are short enough for the index to keep up with.
+	LongOnly bool
+}
+
+// Follower keeps the trees of the sessions that are at work. A new record costs
+// it the same however long its session is. A Store has one at most. It is safe for concurrent use.
+type Follower struct {
+	store   *Store
+	options FollowOptions
+
+	mu       sync.Mutex
+	database *database
+	edition  int
+	// newest is the last chunk that it has seen.
+	newest  chunkID
+	bundles map[bundleID]*followedBundle
+}
+
+// Followed is a session, and the history's revision when it last changed.
+type Followed struct {
+	*agenttree.Session
+	Revision Revision
+}
+
+type followedBundle struct {
+	tree     *agenttree.Tree
+	revision Revision
+	// changed is zero until a record comes while it is followed.
+	changed time.Time
+	stale   bool
+	// A long bundle has a reader, which has read some chunks.
+	reader *bundleReader
+	read   []chunkID
+	updated time.Time
+}
+
+// Follow returns a Follower that has read nothing yet.
+func (s *Store) Follow(options FollowOptions) *Follower { return &Follower{store: s, options: options} }
+
+// Update reads what is new, and passes the sessions on, the newest first. They are valid until use returns.
+func (f *Follower) Update(ctx context.Context, now time.Time, use func([]Followed) error) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	prices, edition := f.options.Prices()
+	if err := f.store.queryRecords(ctx, func(t *transaction) {
+		f.findChanges(t, now, edition)
+		var long []bundleID
+		for id, bundle := range f.bundles {
+			if f.refresh(ctx, t, id, bundle, now, prices) && bundle.reader != nil {
+				long = append(long, id)
+			}
+		}
+		t.database.followed.Store(&long)
+	}); err != nil {
+		f.database = nil // it may have read a part
+		return err
+	}
+	var sessions []Followed
+	for _, bundle := range f.bundles {
+		for _, session := range bundle.tree.Sessions {
+			sessions = append(sessions, Followed{session, bundle.revision})
+		}
+	}
+	slices.SortFunc(sessions, func(a, b Followed) int { return cmp.Or(b.Start.Compare(a.Start), cmp.Compare(a.Key(), b.Key())) })
+	return use(sessions)
+}
+
+func (f *Follower) findChanges(t *transaction, now time.Time, edition int) {
+	if f.database != t.database {
+		f.database, f.newest, f.bundles = t.database, 0, map[bundleID]*followedBundle{}
+		if !f.options.All {
+			f.newest = chunkID(t.number(`SELECT coalesce(max(id), 0) FROM chunk`))
+			for _, id := range column[bundleID](t, `SELECT id FROM bundle WHERE ended >= ?`, toMicros(now.Add(-agenttree.HeardLately))) {
+				f.bundles[id] = &followedBundle{stale: true}
+			}
+		}
+	}
+	if f.edition != edition {
+		f.edition = edition
+		for id, bundle := range f.bundles {
+			f.bundles[id] = &followedBundle{stale: true, changed: bundle.changed} // what was folded has the old prices
+		}
+	}
+	for scan := range t.rows(`SELECT id, bundle FROM chunk WHERE id > ? ORDER BY id`, f.newest) {
+		var id bundleID
+		if scan(&f.newest, &id); f.bundles[id] == nil {
+			f.bundles[id] = &followedBundle{}
+		}
+		f.bundles[id].stale, f.bundles[id].changed = true, now
+	}
+	// A bundle goes when it is pruned, or proves to be part of another.
+	kept := column[bundleID](t, `SELECT id FROM bundle WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id`, list(slices.Collect(maps.Keys(f.bundles))))
+	maps.DeleteFunc(f.bundles, func(id bundleID, _ *followedBundle) bool {
+		_, found := slices.BinarySearch(kept, id)
+		return !found
+	})
+}
+
+// refresh reports whether the bundle is still to be followed, and else drops it.
+func (f *Follower) refresh(ctx context.Context, t *transaction, id bundleID, b *followedBundle, now time.Time, prices price.Table) bool {
+	isRunning := func() bool { return slices.ContainsFunc(b.tree.Sessions, func(s *agenttree.Session) bool { return s.Running }) }
+	switch {
+	case !b.stale:
+	case t.number(`SELECT records FROM bundle WHERE id = ?`, id) >= longBundle:
+		b.readOn(ctx, t, id, f.options.Evidence, now, prices)
+	case f.options.LongOnly:
+		delete(f.bundles, id)
+		return false
+	default:
+		b.tree = t.build(id, f.options.Evidence)
+	}
+	if b.stale {
+		b.revision = t.revision()
+	}
+	if b.stale || isRunning() {
+		b.tree.Derive(prices, now)
+	}
+	if b.stale = false; f.options.All || isRunning() || now.Sub(b.changed) <= agenttree.HeardLately {
+		return true
+	}
+	delete(f.bundles, id)
+	return false
+}
+
+// readOn reads the chunks that are new. One that was packed anew repeats some records, which does no harm.
+func (b *followedBundle) readOn(ctx context.Context, t *transaction, id bundleID, evidence []string, now time.Time, prices price.Table) {
+	if b.tree = new(agenttree.Tree); b.reader == nil {
+		reader, err := newBundleReader(id, evidence)
+		if !t.ok(err) {
+			return
+		}
+		b.reader, b.updated = reader, now
+	}
+	chunks := t.chunksOf(id)
+	fresh := slices.DeleteFunc(slices.Clone(chunks), func(chunk chunkID) bool {
+		_, found := slices.BinarySearch(b.read, chunk)
+		return found
+	})
+	for i, chunk := range fresh {
+		if i > 0 && t.ok(ctx.Err()) {
+			b.reader.builder.Advance(chunkTime, prices)
+		}
+		b.reader.read(t, chunk)
+	}
+	b.tree = b.reader.tree(t, func() *agenttree.Tree { return b.reader.builder.Update(now.Sub(b.updated), prices) })
+	b.read, b.updated = chunks, now
+}

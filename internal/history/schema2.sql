@@ -1,0 +1,15 @@
+-- Version 2 of the history.
+
+ALTER TABLE state ADD COLUMN index_version INTEGER NOT NULL DEFAULT 1;
+-- When a collector was last known to run. It stands still once no turn can be open.
+ALTER TABLE state ADD COLUMN alive INTEGER NOT NULL DEFAULT 0;
+-- The end of the latest session that was deleted for room.
+ALTER TABLE state ADD COLUMN pruned INTEGER NOT NULL DEFAULT 0;
+
+-- The time of its first log, or NULL if it has none.
+ALTER TABLE bundle ADD COLUMN logged INTEGER;
+UPDATE bundle SET logged = 0;
+CREATE INDEX bundle_ended ON bundle (ended);
+
+-- The times in which the user's collector did not listen.
+CREATE TABLE outage (ended INTEGER PRIMARY KEY, started INTEGER NOT NULL) STRICT;
