@@ -3,18 +3,16 @@
 package main
 
 import (
-	signaltometricsconnector "github.com/open-telemetry/opentelemetry-collector-contrib/connector/signaltometricsconnector"
 	fileexporter "github.com/open-telemetry/opentelemetry-collector-contrib/exporter/fileexporter"
 	prometheusexporter "github.com/open-telemetry/opentelemetry-collector-contrib/exporter/prometheusexporter"
 	basicauthextension "github.com/open-telemetry/opentelemetry-collector-contrib/extension/basicauthextension"
 	bearertokenauthextension "github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension"
 	healthcheckextension "github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension"
 	pprofextension "github.com/open-telemetry/opentelemetry-collector-contrib/extension/pprofextension"
-	filterprocessor "github.com/open-telemetry/opentelemetry-collector-contrib/processor/filterprocessor"
+	deltatocumulativeprocessor "github.com/open-telemetry/opentelemetry-collector-contrib/processor/deltatocumulativeprocessor"
 	resourceprocessor "github.com/open-telemetry/opentelemetry-collector-contrib/processor/resourceprocessor"
 	transformprocessor "github.com/open-telemetry/opentelemetry-collector-contrib/processor/transformprocessor"
 	agentlogsconnector "github.com/spawnlink/otelcol-codex/connector/agentlogsconnector"
-	agentmetricsconnector "github.com/spawnlink/otelcol-codex/connector/agentmetricsconnector"
 	agenttraceconnector "github.com/spawnlink/otelcol-codex/connector/agenttraceconnector"
 	filesecretextension "github.com/spawnlink/otelcol-codex/extension/filesecretextension"
 	filestorageextension "github.com/spawnlink/otelcol-codex/extension/filestorageextension"
@@ -120,7 +118,7 @@ func components() (otelcol.Factories, error) {
 		isolateprocessor.NewFactory(),
 		batchprocessor.NewFactory(),
 		memorylimiterprocessor.NewFactory(),
-		filterprocessor.NewFactory(),
+		deltatocumulativeprocessor.NewFactory(),
 		resourceprocessor.NewFactory(),
 		transformprocessor.NewFactory(),
 	)
@@ -128,33 +126,29 @@ func components() (otelcol.Factories, error) {
 		return otelcol.Factories{}, err
 	}
 	factories.ProcessorModules = makeModulesMap(factories.Processors, map[component.Type]string{
-		codexredactprocessor.NewFactory().Type():   "github.com/spawnlink/otelcol-codex v0.0.0",
-		spawnlinkprocessor.NewFactory().Type():     "github.com/spawnlink/otelcol-codex v0.0.0",
-		historyprocessor.NewFactory().Type():       "github.com/spawnlink/otelcol-codex v0.0.0",
-		isolateprocessor.NewFactory().Type():       "github.com/spawnlink/otelcol-codex v0.0.0",
-		batchprocessor.NewFactory().Type():         "go.opentelemetry.io/collector/processor/batchprocessor v0.165.0",
-		memorylimiterprocessor.NewFactory().Type(): "go.opentelemetry.io/collector/processor/memorylimiterprocessor v0.165.0",
-		filterprocessor.NewFactory().Type():        "github.com/open-telemetry/opentelemetry-collector-contrib/processor/filterprocessor v0.165.0",
-		resourceprocessor.NewFactory().Type():      "github.com/open-telemetry/opentelemetry-collector-contrib/processor/resourceprocessor v0.165.0",
-		transformprocessor.NewFactory().Type():     "github.com/open-telemetry/opentelemetry-collector-contrib/processor/transformprocessor v0.165.0",
+		codexredactprocessor.NewFactory().Type():       "github.com/spawnlink/otelcol-codex v0.0.0",
+		spawnlinkprocessor.NewFactory().Type():         "github.com/spawnlink/otelcol-codex v0.0.0",
+		historyprocessor.NewFactory().Type():           "github.com/spawnlink/otelcol-codex v0.0.0",
+		isolateprocessor.NewFactory().Type():           "github.com/spawnlink/otelcol-codex v0.0.0",
+		batchprocessor.NewFactory().Type():             "go.opentelemetry.io/collector/processor/batchprocessor v0.165.0",
+		memorylimiterprocessor.NewFactory().Type():     "go.opentelemetry.io/collector/processor/memorylimiterprocessor v0.165.0",
+		deltatocumulativeprocessor.NewFactory().Type(): "github.com/open-telemetry/opentelemetry-collector-contrib/processor/deltatocumulativeprocessor v0.165.0",
+		resourceprocessor.NewFactory().Type():          "github.com/open-telemetry/opentelemetry-collector-contrib/processor/resourceprocessor v0.165.0",
+		transformprocessor.NewFactory().Type():         "github.com/open-telemetry/opentelemetry-collector-contrib/processor/transformprocessor v0.165.0",
 	})
 
 	factories.Connectors, err = otelcol.MakeFactoryMap[connector.Factory](
 		agenttraceconnector.NewFactory(),
-		agentmetricsconnector.NewFactory(),
 		agentlogsconnector.NewFactory(),
 		forwardconnector.NewFactory(),
-		signaltometricsconnector.NewFactory(),
 	)
 	if err != nil {
 		return otelcol.Factories{}, err
 	}
 	factories.ConnectorModules = makeModulesMap(factories.Connectors, map[component.Type]string{
-		agenttraceconnector.NewFactory().Type():      "github.com/spawnlink/otelcol-codex v0.0.0",
-		agentmetricsconnector.NewFactory().Type():    "github.com/spawnlink/otelcol-codex v0.0.0",
-		agentlogsconnector.NewFactory().Type():       "github.com/spawnlink/otelcol-codex v0.0.0",
-		forwardconnector.NewFactory().Type():         "go.opentelemetry.io/collector/connector/forwardconnector v0.165.0",
-		signaltometricsconnector.NewFactory().Type(): "github.com/open-telemetry/opentelemetry-collector-contrib/connector/signaltometricsconnector v0.165.0",
+		agenttraceconnector.NewFactory().Type(): "github.com/spawnlink/otelcol-codex v0.0.0",
+		agentlogsconnector.NewFactory().Type():  "github.com/spawnlink/otelcol-codex v0.0.0",
+		forwardconnector.NewFactory().Type():    "go.opentelemetry.io/collector/connector/forwardconnector v0.165.0",
 	})
 
 	return factories, nil

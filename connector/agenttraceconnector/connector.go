@@ -27,7 +27,7 @@ import (
 // tick is how often the assemblers are asked for the spans whose wait is over.
 const tick = 500 * time.Millisecond
 
-// traceConnector is the state that the two input signals share.
+// traceConnector is the state that the instances share, one for each pair of input and output signal.
 type traceConnector struct {
 	id       component.ID
 	config   *Config
@@ -37,12 +37,14 @@ type traceConnector struct {
 	logger   *zap.Logger
 	health   *health.Status
 	metrics  *metadata.TelemetryBuilder
-	next     consumer.Traces
-	outbox   *outbox.Outbox[*delivery]
+	// next is nil with no traces pipeline, and meter with no metrics pipeline.
+	next   consumer.Traces
+	meter  *meter
+	outbox *outbox.Outbox[*delivery]
 	// journal is nil with no storage.
 	journal       *journal.Journal
 	stop          context.CancelFunc
-	ticker        sync.WaitGroup
+	tickers       sync.WaitGroup
 	warnUnstamped sync.Once
 
 	mu                      sync.Mutex
@@ -52,7 +54,7 @@ type traceConnector struct {
 	overflow                overflow
 }
 
-func newConnector(set connector.Settings, config *Config, status *health.Status, next consumer.Traces) (*traceConnector, error) {
+func newConnector(set connector.Settings, config *Config, status *health.Status) (*traceConnector, error) {
 	metrics, err := metadata.NewTelemetryBuilder(set.TelemetrySettings)
 	if err != nil {
 		return nil, err
@@ -63,7 +65,7 @@ func newConnector(set connector.Settings, config *Config, status *health.Status,
 	}
 	c := &traceConnector{
 		id: set.ID, config: config, prices: prices, maxBytes: config.MaxHeldMiB << 20,
-		logger: set.Logger, health: status, metrics: metrics, next: next, outbox: outbox.New[*delivery](set.Logger, status), stop: func() {},
+		logger: set.Logger, health: status, metrics: metrics, outbox: outbox.New[*delivery](set.Logger, status), stop: func() {},
 		assemblers: map[lineage.Tenant]*agentspan.Assembler{}, overflow: overflow{condition: status.NewCondition()},
 	}
 	c.options = agentspan.Options{
@@ -88,25 +90,31 @@ func (c *traceConnector) Start(ctx context.Context, host component.Host) error {
 	c.outbox.Start()
 	var running context.Context
 	running, c.stop = context.WithCancel(context.Background())
-	c.ticker.Go(func() {
-		ticker := time.NewTicker(tick)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ticker.C:
-				c.editAll(running, (*agentspan.Assembler).Emit)
-			case <-running.Done():
-				return
-			}
-		}
-	})
+	c.tickers.Go(func() { everyTick(running, func() { c.editAll(running, (*agentspan.Assembler).Emit) }) })
+	if c.meter != nil {
+		// On a goroutine of its own, a slow metrics pipeline delays no span.
+		c.tickers.Go(func() { everyTick(running, func() { c.meter.export(running, c.journal.Flush) }) })
+	}
 	return nil
+}
+
+func everyTick(ctx context.Context, do func()) {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			do()
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 // Shutdown closes every open turn, unless storage keeps them for the next start.
 func (c *traceConnector) Shutdown(ctx context.Context) error {
 	c.stop()
-	c.ticker.Wait()
+	c.tickers.Wait()
 	if c.editAll(ctx, (*agentspan.Assembler).Emit); !c.journal.Durable() {
 		c.editAll(ctx, (*agentspan.Assembler).Finish)
 	}
@@ -121,7 +129,11 @@ func (c *traceConnector) Shutdown(ctx context.Context) error {
 		c.countLoss(left, err)
 	}
 	c.metrics.Shutdown()
-	return errors.Join(err, c.journal.Close(ctx))
+	err = errors.Join(err, c.journal.Close(ctx))
+	if c.meter != nil {
+		err = errors.Join(err, c.meter.shutdown(ctx))
+	}
+	return err
 }
 
 func (c *traceConnector) newEvents() *codex.Events {
@@ -173,9 +185,13 @@ func (c *traceConnector) edit(who lineage.Tenant, do change) []*delivery {
 	}
 	var edit journal.Edit
 	c.heldBytes -= as.Bytes()
-	deliveries := c.pack(&edit, who, do(as, time.Now()))
+	spans := priceSpans(do(as, time.Now()), c.prices.Table())
+	deliveries := c.pack(&edit, who, spans)
 	c.save(&edit, who, as)
 	c.journal.Apply(edit)
+	if c.meter != nil {
+		c.meter.count(who, spans)
+	}
 	if c.heldBytes += as.Bytes(); as.Bytes() == 0 {
 		delete(c.assemblers, who)
 	}

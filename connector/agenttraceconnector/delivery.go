@@ -7,7 +7,6 @@ import (
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/spawnlink/otelcol-codex/internal/agentspan"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/journal"
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/tenant"
@@ -30,16 +29,19 @@ type delivery struct {
 	spans     int
 }
 
-// pack encodes spans and adds them to an edit, under the lock.
-func (c *traceConnector) pack(edit *journal.Edit, who lineage.Tenant, spans []agentspan.Span) (deliveries []*delivery) {
-	spans = slices.DeleteFunc(spans, func(span agentspan.Span) bool { return span.Unsampled })
+// pack encodes the sampled spans and adds them to an edit, under the lock.
+func (c *traceConnector) pack(edit *journal.Edit, who lineage.Tenant, spans []pricedSpan) (deliveries []*delivery) {
+	if c.next == nil {
+		return nil
+	}
+	spans = slices.DeleteFunc(slices.Clone(spans), func(span pricedSpan) bool { return span.Unsampled })
 	c.countSpans(spans)
 	for len(spans) > 0 {
 		count := 0
 		for size := 0; count < len(spans) && size < maxDeliveryBytes; count++ {
 			size += spanBytes + len(spans[count].Resource) + len(spans[count].Content.Input) + len(spans[count].Content.Output)
 		}
-		if payload, err := new(ptrace.ProtoMarshaler).MarshalTraces(toTraces(spans[:count], c.prices.Table())); err != nil {
+		if payload, err := new(ptrace.ProtoMarshaler).MarshalTraces(toTraces(spans[:count])); err != nil {
 			c.countLoss(count, err)
 		} else {
 			c.lastDelivery++

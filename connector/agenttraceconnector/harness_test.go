@@ -1,6 +1,7 @@
 package agenttraceconnector
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -13,8 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componenttest"
+	"go.opentelemetry.io/collector/connector"
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pipeline"
 	"go.opentelemetry.io/collector/processor/processortest"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
@@ -36,9 +39,12 @@ type setup struct {
 	*Config
 	// disk and linkDisk are the storage of the connector and of the processor.
 	disk, linkDisk *codextest.Disk
-	// backend is shared by the rigs of one test of restarts.
-	backend  *codextest.Backend
+	// backend is shared by the rigs of one test of restarts. With nil there is no traces pipeline.
+	backend *codextest.Backend
+	// metrics is the metrics pipeline, if there is one.
+	metrics  consumer.Metrics
 	unlinked bool
+	writeTo  spawnlinkprocessor.Target
 }
 
 type option func(*setup)
@@ -73,8 +79,7 @@ func start(tb testing.TB, options ...option) *rig {
 	settings.Logger, r.logged = zap.New(core), logged
 
 	var started []component.Component
-	run := func(host component.Host, c component.Component, err error) {
-		require.NoError(tb, err)
+	run := func(host component.Host, c component.Component) {
 		require.NoError(tb, c.Start(tb.Context(), host))
 		started = append(started, c)
 	}
@@ -86,23 +91,40 @@ func start(tb testing.TB, options ...option) *rig {
 	})
 	tb.Cleanup(func() { _ = r.stop() })
 
-	logs, err := factory.CreateLogsToTraces(tb.Context(), settings, s.Config, r.backend)
-	run(s.disk, logs, err)
-	traces, err := factory.CreateTracesToTraces(tb.Context(), settings, s.Config, r.backend)
-	run(s.disk, traces, err)
+	// As in the Collector, all instances are made before any starts, and each is handed every batch of its signal.
+	allLogs, allTraces := map[pipeline.ID]consumer.Logs{}, map[pipeline.ID]consumer.Traces{}
+	var instances []component.Component
+	if id := pipeline.NewID(pipeline.SignalTraces); s.backend != nil {
+		logs, logsErr := factory.CreateLogsToTraces(tb.Context(), settings, s.Config, s.backend)
+		traces, tracesErr := factory.CreateTracesToTraces(tb.Context(), settings, s.Config, s.backend)
+		require.NoError(tb, errors.Join(logsErr, tracesErr))
+		allLogs[id], allTraces[id], instances = logs, traces, append(instances, logs, traces)
+	}
+	if id := pipeline.NewID(pipeline.SignalMetrics); s.metrics != nil {
+		logs, logsErr := factory.CreateLogsToMetrics(tb.Context(), settings, s.Config, s.metrics)
+		traces, tracesErr := factory.CreateTracesToMetrics(tb.Context(), settings, s.Config, s.metrics)
+		require.NoError(tb, errors.Join(logsErr, tracesErr))
+		allLogs[id], allTraces[id], instances = logs, traces, append(instances, logs, traces)
+	}
+	for _, instance := range instances {
+		run(s.disk, instance)
+	}
+	logs, traces := connector.NewLogsRouter(allLogs), connector.NewTracesRouter(allTraces)
 	if r.logs, r.traces = logs, traces; s.unlinked {
 		return r
 	}
 
 	linker := spawnlinkprocessor.NewFactory()
 	config, nop := linker.CreateDefaultConfig().(*spawnlinkprocessor.Config), processortest.NewNopSettings(linker.Type())
-	if config.MetadataKeys = s.MetadataKeys; s.linkDisk != nil {
+	config.MetadataKeys, config.WriteTo = s.MetadataKeys, cmp.Or(s.writeTo, config.WriteTo)
+	if s.linkDisk != nil {
 		config.Storage = &codextest.DiskID
 	}
 	linkLogs, logsErr := linker.CreateLogs(tb.Context(), nop, config, logs)
 	linkTraces, tracesErr := linker.CreateTraces(tb.Context(), nop, config, traces)
-	run(s.linkDisk, linkLogs, logsErr)
-	run(s.linkDisk, linkTraces, tracesErr)
+	require.NoError(tb, errors.Join(logsErr, tracesErr))
+	run(s.linkDisk, linkLogs)
+	run(s.linkDisk, linkTraces)
 	r.logs, r.traces = linkLogs, linkTraces
 	return r
 }

@@ -6,7 +6,7 @@ status:
   disable_codecov_badge: true
   class: connector
   stability:
-    alpha: [logs_to_traces, traces_to_traces]
+    alpha: [logs_to_traces, traces_to_traces, logs_to_metrics, traces_to_metrics]
   warnings: [Statefulness]
 
 attributes:

@@ -14,7 +14,6 @@ import (
 	"github.com/spawnlink/otelcol-codex/connector/agenttraceconnector/internal/metadata"
 	"github.com/spawnlink/otelcol-codex/internal/agentspan"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
-	"github.com/spawnlink/otelcol-codex/internal/price"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 
@@ -31,7 +30,14 @@ func marshalResource(resource pcommon.Resource) string {
 	return string(encoded)
 }
 
-func toTraces(spans []agentspan.Span, prices price.Table) ptrace.Traces {
+func unmarshalResource(encoded string) pcommon.Resource {
+	if kept, err := new(ptrace.ProtoUnmarshaler).UnmarshalTraces([]byte(encoded)); err == nil && kept.ResourceSpans().Len() == 1 {
+		return kept.ResourceSpans().At(0).Resource()
+	}
+	return pcommon.NewResource()
+}
+
+func toTraces(spans []pricedSpan) ptrace.Traces {
 	traces := ptrace.NewTraces()
 	groups := map[string]ptrace.SpanSlice{}
 	for i := range spans {
@@ -40,16 +46,14 @@ func toTraces(spans []agentspan.Span, prices price.Table) ptrace.Traces {
 			group = addGroup(traces, spans[i].Resource)
 			groups[spans[i].Resource] = group
 		}
-		writeSpan(group.AppendEmpty(), &spans[i], prices)
+		writeSpan(group.AppendEmpty(), spans[i])
 	}
 	return traces
 }
 
 func addGroup(traces ptrace.Traces, resource string) ptrace.SpanSlice {
 	group := traces.ResourceSpans().AppendEmpty()
-	if kept, err := new(ptrace.ProtoUnmarshaler).UnmarshalTraces([]byte(resource)); err == nil && kept.ResourceSpans().Len() == 1 {
-		kept.ResourceSpans().At(0).Resource().MoveTo(group.Resource())
-	}
+	unmarshalResource(resource).MoveTo(group.Resource())
 	scope := group.ScopeSpans().AppendEmpty()
 	scope.Scope().SetName(metadata.ScopeName)
 	return scope.Spans()
@@ -61,7 +65,7 @@ func putText[T ~string](to ptrace.Span, key attribute.Key, text T) {
 
 func putInt(to ptrace.Span, key attribute.Key, n int64) { to.Attributes().PutInt(string(key), n) }
 
-func writeSpan(to ptrace.Span, from *agentspan.Span, prices price.Table) {
+func writeSpan(to ptrace.Span, from pricedSpan) {
 	to.SetTraceID(pcommon.TraceID(from.Trace))
 	to.SetSpanID(pcommon.SpanID(from.ID))
 	to.SetParentSpanID(pcommon.SpanID(from.Parent))
@@ -78,7 +82,7 @@ func writeSpan(to ptrace.Span, from *agentspan.Span, prices price.Table) {
 		writeTurn(to, from)
 	case agentspan.Chat:
 		subject = from.Model.Name
-		writeChat(to, from, prices)
+		writeChat(to, from)
 	case agentspan.ExecuteTool:
 		subject = from.Tool.Name
 		writeTool(to, from)
@@ -88,7 +92,7 @@ func writeSpan(to ptrace.Span, from *agentspan.Span, prices price.Table) {
 }
 
 // writeAgent returns the agent's name.
-func writeAgent(to ptrace.Span, from *agentspan.Span) string {
+func writeAgent(to ptrace.Span, from pricedSpan) string {
 	kind := cmp.Or(string(from.Traits.Side), from.Traits.Role)
 	name := cmp.Or(from.Traits.Name, kind, string(from.Agent.Agent))
 	putText(to, semconv.GenAIOperationNameKey, from.Operation)
@@ -107,7 +111,7 @@ func writeAgent(to ptrace.Span, from *agentspan.Span) string {
 
 // writeTurn uses keys of our own for the model and the usage, since backends
 // take any span with the conventions' for a model call, and add its usage up.
-func writeTurn(to ptrace.Span, from *agentspan.Span) {
+func writeTurn(to ptrace.Span, from pricedSpan) {
 	putText(to, "codex.model", from.Model.Name)
 	putText(to, "codex.turn_outcome", from.Outcome)
 	if tokens := from.Tokens; tokens.Known() {
@@ -124,7 +128,7 @@ func writeTurn(to ptrace.Span, from *agentspan.Span) {
 	}
 }
 
-func writeChat(to ptrace.Span, from *agentspan.Span, prices price.Table) {
+func writeChat(to ptrace.Span, from pricedSpan) {
 	to.SetKind(ptrace.SpanKindClient)
 	putText(to, semconv.GenAIRequestModelKey, from.Model.Name)
 	putText(to, semconv.GenAIProviderNameKey, from.Traits.Provider)
@@ -139,15 +143,15 @@ func writeChat(to ptrace.Span, from *agentspan.Span, prices price.Table) {
 	putInt(to, semconv.GenAIUsageCacheCreationInputTokensKey, tokens.CacheWrite)
 	putInt(to, semconv.GenAIUsageOutputTokensKey, tokens.Output)
 	putInt(to, semconv.GenAIUsageReasoningOutputTokensKey, tokens.Reasoning)
-	if usd, priced := prices.Cost(from.Call()); priced {
-		to.Attributes().PutDouble("codex.cost_usd", usd)
+	if from.priced {
+		to.Attributes().PutDouble("codex.cost_usd", from.usd)
 		if from.Estimated {
 			to.Attributes().PutBool("codex.cost_estimated", true)
 		}
 	}
 }
 
-func writeTool(to ptrace.Span, from *agentspan.Span) {
+func writeTool(to ptrace.Span, from pricedSpan) {
 	putText(to, semconv.GenAIToolNameKey, from.Tool.Name)
 	putText(to, semconv.GenAIToolCallIDKey, from.Tool.Call)
 	putText(to, semconv.GenAIToolCallArgumentsKey, from.Content.Input)

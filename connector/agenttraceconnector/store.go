@@ -84,6 +84,9 @@ func (c *traceConnector) restore(ctx context.Context, host component.Host) (err 
 		c.assemblers[who] = loader.Resume(time.Now(), c.options)
 		c.heldBytes += c.assemblers[who].Bytes()
 	}
+	if c.next == nil {
+		return nil // the spans stay stored until a traces pipeline is there to take them
+	}
 	for _, d := range undelivered {
 		c.leavingBytes += int64(len(d.payload))
 		c.outbox.Add(d)

@@ -65,7 +65,7 @@ func (c *traceConnector) notice(kind agentspan.Notice, value string) {
 	}
 }
 
-func (c *traceConnector) countSpans(spans []agentspan.Span) {
+func (c *traceConnector) countSpans(spans []pricedSpan) {
 	byOperation := map[agentspan.Operation]int64{}
 	for i := range spans {
 		byOperation[spans[i].Operation]++

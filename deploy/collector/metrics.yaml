@@ -2,9 +2,6 @@
 processors:
   isolate/metrics:
 
-connectors:
-  agent_metrics: {}
-
 exporters:
   otlp_http/metrics:
     endpoint: ${env:METRICS_URL}
@@ -15,13 +12,7 @@ exporters:
 
 service:
   pipelines:
-    logs/usage:
-      receivers: [forward/linked]
-      exporters: [agent_metrics]
-    traces/turns:
-      receivers: [agent_trace]
-      exporters: [agent_metrics]
     metrics:
-      receivers: [agent_metrics]
+      receivers: [agent_trace]
       processors: [isolate/metrics]
       exporters: [otlp_http/metrics]

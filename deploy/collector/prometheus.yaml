@@ -1,6 +1,7 @@
 # Tokens, cost, turns and causes for Prometheus to scrape, at /metrics.
-connectors:
-  agent_metrics/prometheus: {temporality: cumulative}
+processors:
+  # agent_trace gives deltas. A total that was forgotten would start again from 0.
+  delta_to_cumulative: {max_stale: 87600h}
 
 exporters:
   prometheus:
@@ -11,12 +12,7 @@ exporters:
 
 service:
   pipelines:
-    logs/prometheus:
-      receivers: [forward/linked]
-      exporters: [agent_metrics/prometheus]
-    traces/prometheus:
-      receivers: [agent_trace]
-      exporters: [agent_metrics/prometheus]
     metrics/prometheus:
-      receivers: [agent_metrics/prometheus]
+      receivers: [agent_trace]
+      processors: [delta_to_cumulative]
       exporters: [prometheus]

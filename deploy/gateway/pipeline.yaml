@@ -3,7 +3,7 @@
 #
 #   otelcol-codex --config pipeline.yaml --config jaeger.yaml
 #
-# Linked logs can be read from `forward/linked`, agent spans from `agent_trace`.
+# Linked logs can be read from `forward/linked`, agent spans and metrics from `agent_trace`.
 extensions:
   file_storage:
     directory: ${env:STATE_DIR:-otelcol-codex-state}

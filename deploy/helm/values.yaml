@@ -60,8 +60,6 @@ alternateConfig:
   connectors:
     agent_logs:
       metadata_keys: [auth.username]
-    agent_metrics/prometheus:
-      temporality: cumulative
     agent_trace:
       max_held_mib: 512
       metadata_keys: [auth.username]
@@ -106,6 +104,8 @@ alternateConfig:
   processors:
     codex_redact:
       drop_unused: true
+    delta_to_cumulative:
+      max_stale: 87600h
     isolate/jaeger: {}
     memory_limiter:
       check_interval: 1s
@@ -146,12 +146,10 @@ alternateConfig:
       logs/agents:
         exporters: [agent_trace]
         receivers: [forward/linked]
-      logs/prometheus:
-        exporters: [agent_metrics/prometheus]
-        receivers: [forward/linked]
       metrics/prometheus:
         exporters: [prometheus]
-        receivers: [agent_metrics/prometheus]
+        processors: [delta_to_cumulative]
+        receivers: [agent_trace]
       traces:
         exporters: [agent_trace]
         processors: [memory_limiter, codex_redact, resource/tenant, spawn_link]
@@ -162,9 +160,6 @@ alternateConfig:
       traces/jaeger:
         exporters: [otlp_http/jaeger]
         processors: [isolate/jaeger]
-        receivers: [agent_trace]
-      traces/prometheus:
-        exporters: [agent_metrics/prometheus]
         receivers: [agent_trace]
     telemetry:
       metrics:

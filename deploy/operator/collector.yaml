@@ -57,8 +57,6 @@ spec:
     connectors:
       agent_logs:
         metadata_keys: [auth.username]
-      agent_metrics/prometheus:
-        temporality: cumulative
       agent_trace:
         max_held_mib: 512
         metadata_keys: [auth.username]
@@ -103,6 +101,8 @@ spec:
     processors:
       codex_redact:
         drop_unused: true
+      delta_to_cumulative:
+        max_stale: 87600h
       isolate/jaeger: {}
       memory_limiter:
         check_interval: 1s
@@ -143,12 +143,10 @@ spec:
         logs/agents:
           exporters: [agent_trace]
           receivers: [forward/linked]
-        logs/prometheus:
-          exporters: [agent_metrics/prometheus]
-          receivers: [forward/linked]
         metrics/prometheus:
           exporters: [prometheus]
-          receivers: [agent_metrics/prometheus]
+          processors: [delta_to_cumulative]
+          receivers: [agent_trace]
         traces:
           exporters: [agent_trace]
           processors: [memory_limiter, codex_redact, resource/tenant, spawn_link]
@@ -159,9 +157,6 @@ spec:
         traces/jaeger:
           exporters: [otlp_http/jaeger]
           processors: [isolate/jaeger]
-          receivers: [agent_trace]
-        traces/prometheus:
-          exporters: [agent_metrics/prometheus]
           receivers: [agent_trace]
       telemetry:
         metrics:

@@ -4,19 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"go.opentelemetry.io/collector/pdata/plog"
-
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
-
-// ReadModelCall reports whether a log record has the usage of a model call. It leaves out the agent and the time.
-func ReadModelCall(record plog.LogRecord) (event.Usage, bool) {
-	f, ok := usedLog(record)
-	if !ok {
-		return event.Usage{}, false
-	}
-	return f.modelCall()
-}
 
 func (f *fields) modelCall() (event.Usage, bool) {
 	call := event.Usage{Tokens: f.tokens(logUsage)}

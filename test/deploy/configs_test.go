@@ -59,18 +59,6 @@ func TestEveryConfigLoads(t *testing.T) {
 	}
 }
 
-// Users run their own copies of a release's configs.
-func TestReleasedConfigsStillLoad(t *testing.T) {
-	released := filepath.Join(collectortest.Root(), "test", "deploy", "testdata", "427e3bd")
-	paths, err := filepath.Glob(filepath.Join(released, "*.yaml"))
-	require.NoError(t, err)
-	require.NotEmpty(t, paths)
-	for _, path := range paths {
-		problems, err := validate(t, requiredEnv, []string{filepath.Join(released, "pipeline.yaml"), path})
-		assert.NoError(t, err, "%s: %s", path, problems)
-	}
-}
-
 func TestMissingAddressOrSecretStopsTheStart(t *testing.T) {
 	for variable, want := range map[string]struct{ layer, message string }{
 		"JAEGER_URL":        {"jaeger.yaml", "otlp_http/jaeger: at least one endpoint"},

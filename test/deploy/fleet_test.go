@@ -26,15 +26,11 @@ const hosts, sessionsPerHost = 30, 10
 // attributes, which no component reads and no allow-list removes.
 type serial uint32
 
-// numberedSpans adds the numbered spans to what logs.yaml exports.
-const numberedSpans = `yaml:
-processors:
-  filter/numbered: {trace_conditions: [span.dropped_attributes_count == 0]}
-connectors: {forward/numbered: {}}
+// linkedSpans adds the linked spans to what logs.yaml exports.
+const linkedSpans = `yaml:
 service:
   pipelines:
-    traces: {exporters: [agent_trace, forward/numbered]}
-    traces/numbered: {receivers: [forward/numbered], processors: [filter/numbered], exporters: [otlp_http/logs]}
+    traces: {exporters: [agent_trace, otlp_http/logs]}
 `
 
 // fleet is many Codex hosts, each with several sessions at once.
@@ -181,7 +177,9 @@ func (f *fleet) awaitRecords(tb testing.TB, sink *collectortest.Sink) (arrived m
 			arrived[serial(record.DroppedAttributesCount())] = lineageOf(record.Attributes())
 		}
 		for _, span := range sink.Spans() {
-			arrived[serial(span.DroppedAttributesCount())] = lineageOf(span.Attributes())
+			if number := serial(span.DroppedAttributesCount()); number != 0 {
+				arrived[number] = lineageOf(span.Attributes())
+			}
 		}
 		var missing int
 		for _, number := range f.acknowledged {

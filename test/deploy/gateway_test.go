@@ -35,7 +35,7 @@ func TestThreeReplicasLinkExactlyAsOne(t *testing.T) {
 	results := map[int]map[serial]lineage{}
 	for name, replicas := range map[string]int{"one": 1, "three": 3} {
 		t.Run(name, func(t *testing.T) {
-			g, f := startGateway(t, replicas, shipped("collector/logs.yaml"), promptLogs, numberedSpans, patient), newFleet(t)
+			g, f := startGateway(t, replicas, shipped("collector/logs.yaml"), promptLogs, linkedSpans, patient), newFleet(t)
 			f.send(t.Context(), connect(t, g), 0, 100)
 			require.Empty(t, f.failures)
 			results[replicas] = f.awaitRecords(t, g.linked)
@@ -55,7 +55,7 @@ func TestThreeReplicasLinkExactlyAsOne(t *testing.T) {
 }
 
 func TestAKilledReplicaLosesNoAcknowledgedRecordAndMakesNoWrongEdge(t *testing.T) {
-	g, f := startGateway(t, 3, shipped("collector/logs.yaml"), promptLogs, numberedSpans), newFleet(t)
+	g, f := startGateway(t, 3, shipped("collector/logs.yaml"), promptLogs, linkedSpans), newFleet(t)
 	clients, victim := connect(t, g), g.replicas[1]
 	// What the victim has acknowledged is then surely not yet delivered.
 	g.linked.SetStatus(http.StatusServiceUnavailable)

@@ -51,7 +51,7 @@ func TestForeignBuildWithOnlyOTLPAndOurComponentsLinks(t *testing.T) {
 	}
 	assert.ElementsMatch(t, []string{
 		"otlp", "otlp_http", "codex_redact", "spawn_link", "isolate",
-		"agent_trace", "agent_logs", "agent_metrics", "file_storage", "request_limit",
+		"agent_trace", "agent_logs", "file_storage", "request_limit",
 	}, names)
 
 	run, sink := capture.Load(t, "0.177.4/nested-v2"), collectortest.NewSink(t)

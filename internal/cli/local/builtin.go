@@ -93,7 +93,7 @@ func (b *builtin) Convert(_ context.Context, config *confmap.Conf) error {
 	connectors, _ := config.Get("connectors").(map[string]any)
 	for id := range connectors {
 		kind, _, _ := strings.Cut(id, "/")
-		if key := "connectors::" + id + "::price_files"; (kind == "agent_trace" || kind == "agent_metrics") && !config.IsSet(key) {
+		if key := "connectors::" + id + "::price_files"; kind == "agent_trace" && !config.IsSet(key) {
 			changes[key] = map[string]any{"own": files.Own, "downloaded": files.Downloaded}
 		}
 	}

@@ -47,8 +47,6 @@ func Command() *cobra.Command {
 	set.BoolVar(&flags.failed, "failed", false, "show only failed agents and refused spawns, with their ancestors")
 	set.Var(&flags.order, "sort", "`order` of sessions and siblings: time, tokens or cost")
 	set.BoolVar(&flags.sideThreads, "side-threads", false, "show the threads that Codex started for itself, and that no ID ties to an agent")
-	set.BoolVar(&flags.sideThreads, "titles", false, "")
-	_ = set.MarkDeprecated("titles", "use --side-threads") // the flag exists
 	return command
 }
 

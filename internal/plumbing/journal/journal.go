@@ -104,16 +104,17 @@ func (j *Journal) Commit(ctx context.Context) {
 
 // Flush is Commit for background work. It waits until storage counts as hung,
 // and also writes what Delete has staged. Only Flush and Commit retry a write
-// that failed, so the owner calls Flush regularly.
-func (j *Journal) Flush(ctx context.Context) {
-	j.await(ctx, hangLimit, func() bool { return len(j.pending.unwritten) > 0 || j.log.mustFold })
+// that failed, so the owner calls Flush regularly. It reports whether no edit
+// from before the call still waits to be stored.
+func (j *Journal) Flush(ctx context.Context) bool {
+	return j.await(ctx, hangLimit, func() bool { return len(j.pending.unwritten) > 0 || j.log.mustFold })
 }
 
 // await sees two writes through at most: the one under way, and the next, which
 // has every edit that was staged before the call.
-func (j *Journal) await(ctx context.Context, patience time.Duration, needed func() bool) {
+func (j *Journal) await(ctx context.Context, patience time.Duration, needed func() bool) (stored bool) {
 	if j == nil {
-		return
+		return true
 	}
 	called := time.Now()
 	for range 2 {
@@ -124,7 +125,7 @@ func (j *Journal) await(ctx context.Context, patience time.Duration, needed func
 		}
 		j.mu.Unlock()
 		if w == nil {
-			return
+			break
 		}
 		// A write that is overdue for one caller is overdue for all.
 		left := patience - max(time.Since(called), time.Since(w.began))
@@ -132,14 +133,17 @@ func (j *Journal) await(ctx context.Context, patience time.Duration, needed func
 		case <-w.done:
 		case <-time.After(left):
 			j.noteHang(w)
-			return
+			return false
 		case <-ctx.Done():
-			return
+			return false
 		}
 		if own {
-			return
+			break
 		}
 	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return !j.failing
 }
 
 // Durable reports whether storage works and has missed no edit.

@@ -48,6 +48,27 @@ func TestTheFirstShareStartsTheStateAndTheLastStopsIt(t *testing.T) {
 	assert.NotSame(t, logs.State, join(t, r, config, pipeline.SignalLogs).State, "a reload starts afresh")
 }
 
+func TestWithTwoOutputsTheStateRunsWhileBothDo(t *testing.T) {
+	r, config := new(Registry[*state]), new(int)
+	var shares []*Share[*state]
+	for _, output := range []pipeline.Signal{pipeline.SignalTraces, pipeline.SignalMetrics} {
+		for _, input := range []pipeline.Signal{pipeline.SignalLogs, pipeline.SignalTraces} {
+			share, err := r.JoinRoute(id, config, Route{input, output}, newState)
+			require.NoError(t, err)
+			assert.Equal(t, output == pipeline.SignalTraces, share.Primary)
+			shares = append(shares, share)
+		}
+	}
+	for i, starts := range []int{0, 0, 1, 1} {
+		require.NoError(t, shares[i].Start(t.Context(), nil))
+		assert.Equal(t, starts, shares[i].State.starts)
+	}
+	for i, stops := range []int{0, 1, 1, 1} {
+		require.NoError(t, shares[i].Shutdown(t.Context()))
+		assert.Equal(t, stops, shares[i].State.stops)
+	}
+}
+
 func TestTwoPipelinesOfOneSignalAreRefused(t *testing.T) {
 	r, config := new(Registry[*state]), new(int)
 	join(t, r, config, pipeline.SignalLogs)

@@ -14,6 +14,8 @@ var (
 )
 
 const (
-	LogsToTracesStability   = component.StabilityLevelAlpha
-	TracesToTracesStability = component.StabilityLevelAlpha
+	LogsToTracesStability    = component.StabilityLevelAlpha
+	TracesToTracesStability  = component.StabilityLevelAlpha
+	LogsToMetricsStability   = component.StabilityLevelAlpha
+	TracesToMetricsStability = component.StabilityLevelAlpha
 )

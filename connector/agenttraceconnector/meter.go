@@ -1,0 +1,122 @@
+package agenttraceconnector
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/consumer/consumererror"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.uber.org/zap"
+
+	"github.com/spawnlink/otelcol-codex/internal/agentspan"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/health"
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/tenant"
+)
+
+// meter adds agent spans up, and exports the sums as deltas. Any goroutine may
+// count, and one at a time may export.
+type meter struct {
+	settings component.TelemetrySettings
+	trouble  health.Condition
+	next     consumer.Metrics
+
+	mu                      sync.Mutex
+	counted                 map[lineage.Tenant]tally
+	usageSeries, turnSeries seriesSet
+
+	// unsent stays in order of time, because backends drop a point that comes late.
+	unsent []report
+	// last is when the latest report's period ended.
+	last pcommon.Timestamp
+}
+
+// report is a tenant's figures for a period. It is offered again unchanged, so
+// that a pipeline that has taken it already can tell it by its times.
+type report struct {
+	tenant     lineage.Tenant
+	tally      tally
+	start, end pcommon.Timestamp
+}
+
+func newMeter(settings component.TelemetrySettings, status *health.Status, next consumer.Metrics) *meter {
+	return &meter{
+		settings: settings, trouble: status.NewCondition(), next: next, last: pcommon.NewTimestampFromTime(time.Now()),
+		counted: map[lineage.Tenant]tally{}, usageSeries: seriesSet{}, turnSeries: seriesSet{},
+	}
+}
+
+// count takes spans whose emission is staged in the journal.
+func (m *meter) count(who lineage.Tenant, spans []pricedSpan) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	teams := teamCache{}
+	for _, span := range spans {
+		switch {
+		case span.isMetered() || span.Unmetered():
+			m.figuresOf(who, m.usageSeries.admit(usageLabels(span, teams))).usage.add(span)
+		case span.Operation == agentspan.InvokeAgent && span.Outcome != "" && span.Traits.Side == "":
+			m.figuresOf(who, m.turnSeries.admit(turnLabels(span, teams))).turns.add(span)
+		}
+	}
+}
+
+func (m *meter) figuresOf(who lineage.Tenant, series labels) *figures {
+	if m.counted[who] == nil {
+		m.counted[who] = tally{}
+	}
+	if m.counted[who][series] == nil {
+		m.counted[who][series] = new(figures)
+	}
+	return m.counted[who][series]
+}
+
+// export sends what is counted, once flush reports that the journal is stored:
+// a crash before that would emit the same spans again.
+func (m *meter) export(ctx context.Context, flush func(context.Context) bool) {
+	// While reports wait, new counts merge, which bounds the memory.
+	if len(m.unsent) == 0 {
+		m.endPeriod()
+	}
+	if len(m.unsent) == 0 || !flush(ctx) {
+		return
+	}
+	if err := m.send(ctx); m.trouble.Set(err) && err != nil {
+		m.settings.Logger.Warn("The next consumer refuses metrics. Keeping them and retrying.", zap.Error(err))
+	}
+}
+
+// shutdown sends all that is left, whatever the state of storage: there is no later chance.
+func (m *meter) shutdown(ctx context.Context) error {
+	m.endPeriod()
+	return m.send(ctx)
+}
+
+// endPeriod turns the counts into reports. Each has a period of its own, since tenants can share a series.
+func (m *meter) endPeriod() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for who, counts := range m.counted {
+		end := max(m.last+1, pcommon.NewTimestampFromTime(time.Now()))
+		m.unsent, m.last = append(m.unsent, report{tenant: who, tally: counts, start: m.last, end: end}), end
+	}
+	clear(m.counted)
+}
+
+// send stops at the first report that is worth offering again.
+func (m *meter) send(ctx context.Context) error {
+	for ; len(m.unsent) > 0; m.unsent = m.unsent[1:] {
+		first := m.unsent[0]
+		err := m.next.ConsumeMetrics(tenant.Context(ctx, first.tenant), toMetrics(first, m.settings.Resource))
+		if consumererror.IsPermanent(err) {
+			m.settings.Logger.Error("Metrics are lost: the next consumer refused them.", zap.Error(err))
+		} else if err != nil {
+			return fmt.Errorf("the next consumer refuses metrics: %w", err)
+		}
+	}
+	return nil
+}
