@@ -19,10 +19,10 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
-// noRoomForMetrics lets the metrics of a few dozen sessions fill the queue, and then isolate's memory.
-const noRoomForMetrics = `yaml:
-processors: {isolate/metrics: {max_held_mib: 1}}
-exporters: {otlp_http/metrics: {sending_queue: {sizer: requests, queue_size: 1, batch: {sizer: bytes}}}}
+// noRoomForPhoenix lets the spans of a few dozen sessions fill the queue, and then isolate's memory.
+const noRoomForPhoenix = `yaml:
+processors: {isolate/phoenix: {max_held_mib: 1}}
+exporters: {otlp_http/phoenix: {sending_queue: {sizer: requests, queue_size: 1, batch: {sizer: bytes}}}}
 `
 
 // unlinkableRelease returns a run of a Codex that no longer says who spawned whom.
@@ -47,8 +47,8 @@ func TestPrometheusAlertsOnTheReleaseThatStoppedLinking(t *testing.T) {
 	down.SetStatus(http.StatusServiceUnavailable)
 	sink.SetStatus(http.StatusUnauthorized)
 	collector := collectortest.Start(t, collectortest.Options{
-		Configs: append(layers("jaeger.yaml", "logs.yaml", "metrics.yaml"), quickSettle, promptLogs, noRoomForMetrics, "yaml:processors::spawn_link::ttl: 3s"),
-		Env:     []string{"JAEGER_URL=" + sink.URL, "LOGS_URL=" + sink.URL, "METRICS_URL=" + down.URL},
+		Configs: append(layers("jaeger.yaml", "logs.yaml", "phoenix.yaml"), quickSettle, promptLogs, noRoomForPhoenix, "yaml:processors::spawn_link::ttl: 3s"),
+		Env:     []string{"JAEGER_URL=" + sink.URL, "LOGS_URL=" + sink.URL, "PHOENIX_COLLECTOR_ENDPOINT=" + down.URL},
 	})
 	server := startPrometheus(t, read(t, shipped("collector/alerts.yaml")),
 		fmt.Sprintf("scrape_configs: [{job_name: collector, static_configs: [{targets: [%q]}]}]", collector.MetricsAddress))
@@ -65,7 +65,7 @@ func TestPrometheusAlertsOnTheReleaseThatStoppedLinking(t *testing.T) {
 		alerts := server.query(t, c, "ALERTS", time.Now(), "alertname", "codex_version", "exporter")
 		assert.ElementsMatch(c, []string{
 			"CodexLinkRateLow 9.9.9", "CodexBackendRejects otlp_http/jaeger", "CodexBackendRejects otlp_http/logs",
-			"CodexBackendQueueFilling otlp_http/metrics", "CodexBackendQueueFilling isolate/metrics", "CodexBackendQueueOverflows isolate/metrics",
+			"CodexBackendQueueFilling otlp_http/phoenix", "CodexBackendQueueFilling isolate/phoenix", "CodexBackendQueueOverflows isolate/phoenix",
 		}, slices.Collect(maps.Keys(alerts)))
 	})
 	assert.Equal(t, figures{"0.177.4": 1, "9.9.9": 0}, server.panels(t, t, time.Now().Add(-time.Hour))["Link rate by Codex version"])
