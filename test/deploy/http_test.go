@@ -1,5 +1,3 @@
-//go:build deploy || mlflow
-
 package deploy_test
 
 import (

@@ -112,6 +112,26 @@ func TestTokenMetricsAreTheTruth(t *testing.T) {
 	}
 }
 
+func TestDeltasAndPrometheusTotalsWorkTogether(t *testing.T) {
+	t.Parallel()
+	run, sink, address := capture.Load(t, "0.177.4/nested-v2"), collectortest.NewSink(t), collectortest.FreeAddress(t)
+	collector := collectortest.Start(t, collectortest.Options{
+		Configs: append(layers("metrics.yaml", "prometheus.yaml"), quickSettle),
+		Env:     []string{"METRICS_URL=" + sink.URL, "PROMETHEUS_ADDRESS=" + address},
+	})
+	// The second session adds to the series of the first.
+	for sessions := 1; sessions <= 2; sessions++ {
+		collector.Send(t, collectortest.Fresh(run, sessions).Requests...)
+		want := int64(sessions) * run.Truth.Agent("root").OutputTokens
+		eventually(t, func(c *assert.CollectT) {
+			assert.Equal(c, want, sumBy(sink, "codex.tokens.output", "codex.agent_depth")["0"])
+			scraped, err := get(t.Context(), "http://"+address+"/metrics")
+			require.NoError(c, err)
+			assert.Regexp(c, `(?m)^codex_tokens_output_total\{codex_agent_depth="0".*\} `+strconv.FormatInt(want, 10)+"$", scraped)
+		})
+	}
+}
+
 func TestTurnMetricsTellOutcomesAndCausesAndNameNoID(t *testing.T) {
 	t.Parallel()
 	run := capture.Load(t, "0.177.4/causes-v2")
