@@ -31,7 +31,7 @@ type Config struct {
 	WriteTo Target `mapstructure:"write_to"`
 	// Retention is how long a silent session's lineage is remembered.
 	Retention time.Duration `mapstructure:"retention"`
-	// MaxHeldMiB bounds the memory of held records. Past it the oldest leave early.
+	// MaxHeldMiB bounds the memory of held records. Past it the oldest are released early.
 	MaxHeldMiB int64 `mapstructure:"max_held_mib"`
 	// MaxAgents bounds the agents remembered. Past it the longest silent sessions are forgotten.
 	MaxAgents int `mapstructure:"max_agents"`

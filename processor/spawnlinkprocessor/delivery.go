@@ -12,7 +12,7 @@ const maxDeliveryBytes = 3 << 20
 
 // route is where released records go, and as whose.
 type route struct {
-	lane   *lane
+	queue  *signalQueue
 	tenant lineage.Tenant
 }
 
@@ -23,52 +23,52 @@ type delivery struct {
 	size  int64
 }
 
-// dispatch puts stamped items in their lanes' outboxes.
-func (g *gate) dispatch(items []*item) {
+// dispatch puts stamped items in their signals' outboxes.
+func (p *linkProcessor) dispatch(items []*item) {
 	if len(items) == 0 {
 		return
 	}
-	g.room.tidy()
+	p.pending.compact()
 	open := map[route]*delivery{}
 	for _, it := range items {
-		d := open[it.cohort.route]
+		d := open[it.held.route]
 		if d != nil && d.size+it.size > maxDeliveryBytes {
-			d.lane.outbox.Add(d)
+			d.queue.outbox.Add(d)
 			d = nil
 		}
 		if d == nil {
-			d = &delivery{route: it.cohort.route}
+			d = &delivery{route: it.held.route}
 			open[d.route] = d
 		}
 		d.items = append(d.items, it)
 		d.size += it.size
-		g.leavingBytes += it.size
+		p.releasedBytes += it.size
 	}
 	for _, d := range open {
-		d.lane.outbox.Add(d)
+		d.queue.outbox.Add(d)
 	}
 }
 
 // Send gives the next consumer a copy, which it is free to change before it refuses.
 func (d *delivery) Send(ctx context.Context) error {
-	b := d.lane.signal.newBatch()
+	b := d.queue.signal.newBatch()
 	b.add(d.items)
 	return b.send(tenant.Context(ctx, d.tenant))
 }
 
 // Finish frees the records' room, and their stored copies.
 func (d *delivery) Finish(refusal error) {
-	g := d.lane.gate
+	p := d.queue.processor
 	if refusal != nil {
-		g.countLoss(len(d.items), refusal)
+		p.countLoss(len(d.items), refusal)
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.account(d.items, -1)
-	g.leavingBytes -= d.size
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.account(d.items, -1)
+	p.releasedBytes -= d.size
 	for _, it := range d.items {
-		if it.cohort.undelivered--; it.cohort.undelivered == 0 {
-			g.journal.Delete(it.cohort.key)
+		if it.held.undelivered--; it.held.undelivered == 0 {
+			p.journal.Delete(it.held.key)
 		}
 	}
 }

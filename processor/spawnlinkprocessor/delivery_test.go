@@ -141,7 +141,7 @@ func TestConcurrentSendersLoseAndRepeatNothing(t *testing.T) {
 }
 
 // The file exporter closes its file when the first of its pipelines stops.
-func TestTheFirstLaneToStopFlushesBoth(t *testing.T) {
+func TestTheFirstSignalToStopFlushesBoth(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t)
 		r.send(codextest.Work("a"), codextest.Turn("a", "t", ""))

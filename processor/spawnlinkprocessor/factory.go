@@ -23,37 +23,37 @@ func NewFactory() processor.Factory {
 }
 
 type factory struct {
-	gates shared.Registry[*gate]
+	processors shared.Registry[*linkProcessor]
 }
 
 func (f *factory) createLogs(_ context.Context, set processor.Settings, config component.Config, next consumer.Logs) (processor.Logs, error) {
-	l, err := f.createLane(set, config, logsSignal{next})
+	q, err := f.createQueue(set, config, logsSignal{next})
 	if err != nil {
 		return nil, err
 	}
-	return logsProcessor{l, logsSignal{next}}, nil
+	return logsProcessor{q, logsSignal{next}}, nil
 }
 
 func (f *factory) createTraces(_ context.Context, set processor.Settings, config component.Config, next consumer.Traces) (processor.Traces, error) {
-	l, err := f.createLane(set, config, tracesSignal{next})
+	q, err := f.createQueue(set, config, tracesSignal{next})
 	if err != nil {
 		return nil, err
 	}
-	return tracesProcessor{l, tracesSignal{next}}, nil
+	return tracesProcessor{q, tracesSignal{next}}, nil
 }
 
-func (f *factory) createLane(set processor.Settings, config component.Config, s signal) (*lane, error) {
-	share, err := f.gates.Join(set.ID, config, s.name(), func(status *health.Status) (*gate, error) {
-		return newGate(set, config.(*Config), status)
+func (f *factory) createQueue(set processor.Settings, config component.Config, s signal) (*signalQueue, error) {
+	share, err := f.processors.Join(set.ID, config, s.name(), func(status *health.Status) (*linkProcessor, error) {
+		return newLinkProcessor(set, config.(*Config), status)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return newLane(share, s), nil
+	return newSignalQueue(share, s), nil
 }
 
 type logsProcessor struct {
-	*lane
+	*signalQueue
 	logs logsSignal
 }
 
@@ -62,7 +62,7 @@ func (p logsProcessor) ConsumeLogs(ctx context.Context, logs plog.Logs) error {
 }
 
 type tracesProcessor struct {
-	*lane
+	*signalQueue
 	traces tracesSignal
 }
 

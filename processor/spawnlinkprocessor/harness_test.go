@@ -111,7 +111,7 @@ func (r *rig) each(records ...codextest.Record) {
 	}
 }
 
-// out returns what has left once the processor is idle.
+// out returns what is exported once the processor is idle.
 func (r *rig) out() []codextest.Output {
 	synctest.Wait()
 	return r.backend.Outputs()
@@ -129,7 +129,7 @@ func edgeOf(o codextest.Output) edge {
 	return edge{o.Get(stamp.KeyScope), o.Get(stamp.KeyParent), o.Get(stamp.KeyCall), o.Get(stamp.KeyDepth), o.Get(stamp.KeyReason)}
 }
 
-// edges returns the edge on each record of an agent that has left.
+// edges returns the edge on each record of an agent that is exported.
 func (r *rig) edges(agent string) (edges []edge) {
 	for _, o := range r.with(stamp.KeyAgent, agent) {
 		edges = append(edges, edgeOf(o))

@@ -57,7 +57,7 @@ func TestAnAgentWaitsOutTheTTLOnceAndGainsALateEdge(t *testing.T) {
 	})
 }
 
-func TestWhatIsProvenLeavesAtTheTTLOrAtShutdown(t *testing.T) {
+func TestWhatIsProvenIsExportedAtTheTTLOrAtShutdown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t)
 		r.send(codextest.Root("root"), codextest.Announcement("root", "a"), codextest.Work("a"),
@@ -71,7 +71,7 @@ func TestWhatIsProvenLeavesAtTheTTLOrAtShutdown(t *testing.T) {
 	})
 }
 
-func TestAFailedSpawnLeavesAtOnce(t *testing.T) {
+func TestAFailedSpawnIsExportedAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t)
 		r.send(codextest.Root("root"), codextest.SpawnOf("root", "c", "a").With("success", "false"), codextest.Work("a"))
@@ -185,7 +185,7 @@ func bulky(agent string) codextest.Record {
 	return codextest.Work(agent).With("padding", strings.Repeat("x", 100<<10))
 }
 
-func TestPastMaxHeldTheOldestLeaveAsOverflow(t *testing.T) {
+func TestPastMaxHeldTheOldestAreReleasedAsOverflow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, oneMiB)
 		for i := range 100 {

@@ -10,7 +10,7 @@ status:
   warnings: [Statefulness]
 
 tests:
-  # Held records leave after their request has ended.
+  # Held records are exported after their request has ended.
   skip_context_propagation: true
 
 attributes:
@@ -18,7 +18,7 @@ attributes:
     description: The Codex release; `unknown` if the resource names none, and `other` past 32 releases.
     type: string
   evidence:
-    description: The kind of evidence that proved the edge.
+    description: The kind of evidence that proved the spawn call.
     type: string
     enum: [declared, shared_span, tool_output, span_parent, agent_path]
   fault:
@@ -26,7 +26,7 @@ attributes:
     type: string
     enum: [damaged_entry, io]
   reason:
-    description: Why the agent's records left with no exact edge.
+    description: Why the agent's records were exported with no spawn call.
     type: string
     enum: [ttl, conflict, overflow, shutdown]
 
@@ -73,7 +73,7 @@ telemetry:
     processor_spawn_link_unlinked:
       enabled: true
       stability: alpha
-      description: Agents, other than roots, of which a record left with no exact edge, each counted once.
+      description: Agents, other than roots, of which a record was exported with no spawn call, each counted once.
       unit: "{agent}"
       attributes: [codex_version, reason]
       sum: {value_type: int, monotonic: true}

@@ -41,8 +41,8 @@ func forEachForest(t *testing.T, test func(*testing.T, *forest)) {
 }
 
 // run sends the records in a random order and in random batches, and requires
-// that each leaves once and that no edge is wrong. It counts the records of
-// children that left with less than their whole lineage.
+// that each is exported once and that no edge is wrong. It counts the records of
+// children that were exported with less than their whole lineage.
 func (f *forest) run(t *testing.T) (incomplete int) {
 	t.Helper()
 	for i := range f.records {
@@ -57,7 +57,7 @@ func (f *forest) run(t *testing.T) (incomplete int) {
 
 	serials := map[string]bool{}
 	for _, o := range r.out() {
-		require.False(t, serials[o.Get("serial")], "a record left twice")
+		require.False(t, serials[o.Get("serial")], "a record was exported twice")
 		serials[o.Get("serial")] = true
 		if made := o.Get(stamp.KeyChild); made != "" {
 			require.Equal(t, f.children[made].Parent, o.Get(stamp.KeyAgent))

@@ -26,11 +26,11 @@ type finding struct {
 
 func (f *finding) waits() bool { return f.awaitsAgent || f.awaitsChild }
 
-func (g *gate) examine(tenant lineage.Tenant, it *item) (f finding) {
+func (p *linkProcessor) examine(tenant lineage.Tenant, it *item) (f finding) {
 	if it.subject.Agent == "" {
 		return f
 	}
-	verdict := g.linker.Verdict(tenant, it.subject.Agent)
+	verdict := p.linker.Verdict(tenant, it.subject.Agent)
 	f.emitter.Verdict = verdict
 	// A hook proves an edge with no span, and a turn's link needs that span.
 	lacksLink := it.subject.Turn && verdict.Scope == lineage.ScopeSpawn && verdict.SpawnSpan.IsZero()
@@ -38,7 +38,7 @@ func (g *gate) examine(tenant lineage.Tenant, it *item) (f finding) {
 	case verdict.Conflict:
 		f.emitter.Reason = stamp.Conflict
 	case verdict.Complete() && !lacksLink:
-	case !g.linker.Marked(tenant, verdict.Agent, waitedOut):
+	case !p.linker.Marked(tenant, verdict.Agent, waitedOut):
 		f.awaitsAgent = true
 	case !verdict.Complete():
 		f.emitter.Reason = stamp.TTL
@@ -48,7 +48,7 @@ func (g *gate) examine(tenant lineage.Tenant, it *item) (f finding) {
 	if spawn == nil {
 		return f
 	}
-	switch child, conflict := g.linker.ChildOf(tenant, spawn.Result); {
+	switch child, conflict := p.linker.ChildOf(tenant, spawn.Result); {
 	case spawn.Failed:
 		f.spawn.Status = stamp.Failed
 	case child != "":
@@ -62,7 +62,7 @@ func (g *gate) examine(tenant lineage.Tenant, it *item) (f finding) {
 }
 
 // stampWith writes a finding. The reason is for whatever the record still awaits.
-func (g *gate) stampWith(tenant lineage.Tenant, it *item, f finding, reason stamp.Reason) {
+func (p *linkProcessor) stampWith(tenant lineage.Tenant, it *item, f finding, reason stamp.Reason) {
 	if it.subject.Agent == "" {
 		return
 	}
@@ -72,7 +72,7 @@ func (g *gate) stampWith(tenant lineage.Tenant, it *item, f finding, reason stam
 	if f.awaitsChild {
 		f.spawn.Reason = reason
 	}
-	if g.config.WriteTo == TargetResource {
+	if p.config.WriteTo == TargetResource {
 		it.resourceStamp = new(f.emitter)
 	} else {
 		f.emitter.Write(it.record.Attributes())
@@ -81,5 +81,5 @@ func (g *gate) stampWith(tenant lineage.Tenant, it *item, f finding, reason stam
 	if span, ok := it.record.(ptrace.Span); ok && it.subject.Turn && !f.emitter.SpawnSpan.IsZero() {
 		stamp.Link(span, f.emitter.SpawnSpan)
 	}
-	g.report(tenant, it, &f)
+	p.report(tenant, it, &f)
 }

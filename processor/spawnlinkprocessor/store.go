@@ -71,105 +71,105 @@ func parseEntry(value []byte) (entry, error) {
 }
 
 // storeFacts stages facts under the lock, so that any batch that relies on them commits them.
-func (g *gate) storeFacts(tenant lineage.Tenant, now time.Time, facts []lineage.Fact) {
-	if g.journal == nil || len(facts) == 0 {
+func (p *linkProcessor) storeFacts(tenant lineage.Tenant, now time.Time, facts []lineage.Fact) {
+	if p.journal == nil || len(facts) == 0 {
 		return
 	}
-	g.store.last++
-	g.store.facts = append(g.store.facts, g.store.last)
-	g.journal.Put(entryKey(g.store.last, factsKind), entry{tenant, now, lineage.AppendFacts(nil, facts)}.marshal())
+	p.store.last++
+	p.store.facts = append(p.store.facts, p.store.last)
+	p.journal.Put(entryKey(p.store.last, factsKind), entry{tenant, now, lineage.AppendFacts(nil, facts)}.marshal())
 }
 
-// storeHeld stages a cohort's records, before any other goroutine can reach them.
-func (g *gate) storeHeld(c *cohort, items []*item) {
-	if g.journal == nil {
+// storeHeld stages a held batch's records, before any other goroutine can reach them.
+func (p *linkProcessor) storeHeld(h *heldBatch, items []*item) {
+	if p.journal == nil {
 		return
 	}
-	b := c.lane.signal.newBatch()
+	b := h.queue.signal.newBatch()
 	b.add(items)
 	payload, err := b.marshal()
 	if err != nil {
-		g.countFault(journal.Failed)
-		g.logger.Warn("Held records cannot be stored, and are kept in memory only.", zap.Error(err))
+		p.countFault(journal.Failed)
+		p.logger.Warn("Held records cannot be stored, and are kept in memory only.", zap.Error(err))
 		return
 	}
-	if c.key == "" {
-		g.mu.Lock()
-		g.store.last++
-		c.key = entryKey(g.store.last, c.lane.signal.name().String())
-		g.mu.Unlock()
+	if h.key == "" {
+		p.mu.Lock()
+		p.store.last++
+		h.key = entryKey(p.store.last, h.queue.signal.name().String())
+		p.mu.Unlock()
 	}
-	g.journal.Put(c.key, entry{c.tenant, time.Now(), payload}.marshal())
+	p.journal.Put(h.key, entry{h.tenant, time.Now(), payload}.marshal())
 }
 
-// storeRest rewrites the cohorts of which only some records are left at
+// storeRest rewrites the held batches that are only partly delivered at
 // shutdown, so that the next start does not send the others again.
-func (g *gate) storeRest(left []*item) {
-	cohorts := map[*cohort][]*item{}
-	for _, it := range left {
-		cohorts[it.cohort] = append(cohorts[it.cohort], it)
+func (p *linkProcessor) storeRest(undelivered []*item) {
+	batches := map[*heldBatch][]*item{}
+	for _, it := range undelivered {
+		batches[it.held] = append(batches[it.held], it)
 	}
-	for c, items := range cohorts {
-		if len(items) < c.size {
-			g.storeHeld(c, items)
+	for h, items := range batches {
+		if len(items) < h.size {
+			p.storeHeld(h, items)
 		}
 	}
 }
 
 // restore replays the stored facts, and holds the stored records again for a new TTL.
-func (g *gate) restore(ctx context.Context, host component.Host) (err error) {
-	held := map[*cohort][]*item{}
+func (p *linkProcessor) restore(ctx context.Context, host component.Host) (err error) {
+	held := map[*heldBatch][]*item{}
 	options := journal.Options{
-		Storage: g.config.Storage, Kind: component.KindProcessor, ID: g.id,
-		Version: formatVersion, MaxStateBytes: g.maxBytes, Logger: g.logger, Health: g.health, Count: g.countFault,
+		Storage: p.config.Storage, Kind: component.KindProcessor, ID: p.id,
+		Version: formatVersion, MaxStateBytes: p.maxBytes, Logger: p.logger, Health: p.health, Count: p.countFault,
 	}
-	g.journal, err = journal.Open(ctx, host, options, func(key string, value []byte) error {
-		return g.load(key, value, held)
+	p.journal, err = journal.Open(ctx, host, options, func(key string, value []byte) error {
+		return p.load(key, value, held)
 	})
-	if g.journal == nil {
-		g.store = storeIndex{} // loading may have failed halfway
+	if p.journal == nil {
+		p.store = storeIndex{} // loading may have failed halfway
 		return err
 	}
-	slices.Sort(g.store.facts)
-	g.store.facts = g.revise(ctx, g.store.facts, func(e entry, facts []lineage.Fact) []lineage.Fact {
-		g.linker.Learn(e.tenant, e.time, facts)
-		g.forget(e.time)
+	slices.Sort(p.store.facts)
+	p.store.facts = p.revise(ctx, p.store.facts, func(e entry, facts []lineage.Fact) []lineage.Fact {
+		p.linker.Learn(e.tenant, e.time, facts)
+		p.forget(e.time)
 		return facts
 	})
-	g.mu.Lock()
-	g.forget(time.Now())
+	p.mu.Lock()
+	p.forget(time.Now())
 	for _, items := range held {
 		measure(items)
-		g.account(items, +1)
+		p.account(items, +1)
 	}
-	g.mu.Unlock()
-	for _, c := range slices.SortedFunc(maps.Keys(held), func(a, b *cohort) int { return strings.Compare(a.key, b.key) }) {
-		g.admit(c, held[c])
+	p.mu.Unlock()
+	for _, h := range slices.SortedFunc(maps.Keys(held), func(a, b *heldBatch) int { return strings.Compare(a.key, b.key) }) {
+		p.admit(h, held[h])
 	}
 	return nil
 }
 
-func (g *gate) load(key string, value []byte, held map[*cohort][]*item) error {
+func (p *linkProcessor) load(key string, value []byte, held map[*heldBatch][]*item) error {
 	digits, kind, _ := strings.Cut(key, "/")
 	number, err := strconv.ParseUint(digits, 16, 63)
 	if err != nil || key != entryKey(number, kind) {
 		return errors.New("not the key of an entry")
 	}
-	g.store.last = max(g.store.last, number)
+	p.store.last = max(p.store.last, number)
 	if kind == factsKind {
-		g.store.facts = append(g.store.facts, number) // read later, in order
+		p.store.facts = append(p.store.facts, number) // read later, in order
 		return nil
 	}
-	l := g.lanes[kind]
-	if l == nil {
-		g.logger.Warn("Stored records stay in storage: the processor is in no pipeline of their signal.", zap.String("signal", kind))
+	q := p.queues[kind]
+	if q == nil {
+		p.logger.Warn("Stored records stay in storage: the processor is in no pipeline of their signal.", zap.String("signal", kind))
 		return nil
 	}
 	e, err := parseEntry(value)
 	if err != nil {
 		return err
 	}
-	b, err := l.signal.unmarshal(slices.Clone(e.payload))
+	b, err := q.signal.unmarshal(slices.Clone(e.payload))
 	if err != nil {
 		return err
 	}
@@ -178,72 +178,72 @@ func (g *gate) load(key string, value []byte, held map[*cohort][]*item) error {
 		return errors.New("an entry with no records")
 	}
 	b.take(items)
-	held[&cohort{route: route{l, e.tenant}, key: key}] = items
+	held[&heldBatch{route: route{q, e.tenant}, key: key}] = items
 	return nil
 }
 
 // sweep deletes the stored facts that bear on nothing remembered.
-func (g *gate) sweep(ctx context.Context, now time.Time) {
-	g.mu.Lock()
-	s := &g.store
-	due := s.forgotten > sweepFloor+g.linker.Agents() || (s.forgotten > 0 && now.Sub(s.sweptAt) >= sweepInterval)
+func (p *linkProcessor) sweep(ctx context.Context, now time.Time) {
+	p.mu.Lock()
+	s := &p.store
+	due := s.forgotten > sweepFloor+p.linker.Agents() || (s.forgotten > 0 && now.Sub(s.sweptAt) >= sweepInterval)
 	if due {
 		s.forgotten, s.sweptAt = 0, now
 	}
 	numbers := slices.Clip(s.facts)
-	g.mu.Unlock()
+	p.mu.Unlock()
 	if !due {
 		return
 	}
-	kept := g.revise(ctx, numbers, func(e entry, facts []lineage.Fact) []lineage.Fact {
-		return slices.DeleteFunc(facts, func(f lineage.Fact) bool { return !g.linker.Needs(e.tenant, f) })
+	kept := p.revise(ctx, numbers, func(e entry, facts []lineage.Fact) []lineage.Fact {
+		return slices.DeleteFunc(facts, func(f lineage.Fact) bool { return !p.linker.Needs(e.tenant, f) })
 	})
-	g.mu.Lock()
+	p.mu.Lock()
 	s.facts = append(kept, s.facts[len(numbers):]...)
-	g.mu.Unlock()
+	p.mu.Unlock()
 }
 
 // revise reads entries of facts in order, passes each to keep under the lock,
 // and rewrites those that it shortens. It returns the entries that are left.
-func (g *gate) revise(ctx context.Context, numbers []uint64, keep func(entry, []lineage.Fact) []lineage.Fact) (left []uint64) {
+func (p *linkProcessor) revise(ctx context.Context, numbers []uint64, keep func(entry, []lineage.Fact) []lineage.Fact) (left []uint64) {
 	var buffer []lineage.Fact
 	for chunk := range slices.Chunk(numbers, chunkEntries) {
 		keys := make([]string, len(chunk))
 		for i, number := range chunk {
 			keys[i] = entryKey(number, factsKind)
 		}
-		values, ok := g.journal.Get(ctx, keys)
+		values, ok := p.journal.Get(ctx, keys)
 		if !ok {
 			left = append(left, chunk...)
 			continue
 		}
 		for i, value := range values {
-			if buffer = g.reviseEntry(keys[i], value, buffer[:0], keep); len(buffer) > 0 {
+			if buffer = p.reviseEntry(keys[i], value, buffer[:0], keep); len(buffer) > 0 {
 				left = append(left, chunk[i])
 			} else {
-				g.journal.Delete(keys[i])
+				p.journal.Delete(keys[i])
 			}
 		}
-		g.journal.Flush(ctx)
+		p.journal.Flush(ctx)
 	}
 	return left
 }
 
 // reviseEntry returns, in buffer, the facts that are left of the entry.
-func (g *gate) reviseEntry(key string, value []byte, buffer []lineage.Fact, keep func(entry, []lineage.Fact) []lineage.Fact) []lineage.Fact {
+func (p *linkProcessor) reviseEntry(key string, value []byte, buffer []lineage.Fact, keep func(entry, []lineage.Fact) []lineage.Fact) []lineage.Fact {
 	e, entryErr := parseEntry(value)
 	facts, factsErr := lineage.ParseFacts(buffer, e.payload)
 	if entryErr != nil || factsErr != nil {
-		g.countFault(journal.Damaged)
+		p.countFault(journal.Damaged)
 		return nil
 	}
 	before := len(facts)
-	g.mu.Lock()
+	p.mu.Lock()
 	facts = keep(e, facts)
-	g.mu.Unlock()
+	p.mu.Unlock()
 	if 0 < len(facts) && len(facts) < before {
 		e.payload = lineage.AppendFacts(nil, facts)
-		g.journal.Put(key, e.marshal())
+		p.journal.Put(key, e.marshal())
 	}
 	return facts
 }

@@ -36,63 +36,63 @@ func (labels versionLabels) of(version string) attribute.KeyValue {
 	return attribute.String("codex_version", label)
 }
 
-func (g *gate) observeGauges() error {
+func (p *linkProcessor) observeGauges() error {
 	observe := func(read func() int64) metric.Int64Callback {
 		return func(_ context.Context, observer metric.Int64Observer) error {
-			g.mu.Lock()
-			defer g.mu.Unlock()
+			p.mu.Lock()
+			defer p.mu.Unlock()
 			observer.Observe(read())
 			return nil
 		}
 	}
 	return errors.Join(
-		g.metrics.RegisterProcessorSpawnLinkAgentsCallback(observe(func() int64 { return int64(g.linker.Agents()) })),
-		g.metrics.RegisterProcessorSpawnLinkHeldBytesCallback(observe(func() int64 { return g.heldBytes })),
-		g.metrics.RegisterProcessorSpawnLinkHeldRecordsCallback(observe(func() int64 { return g.heldRecords })),
+		p.metrics.RegisterProcessorSpawnLinkAgentsCallback(observe(func() int64 { return int64(p.linker.Agents()) })),
+		p.metrics.RegisterProcessorSpawnLinkHeldBytesCallback(observe(func() int64 { return p.heldBytes })),
+		p.metrics.RegisterProcessorSpawnLinkHeldRecordsCallback(observe(func() int64 { return p.heldRecords })),
 	)
 }
 
 // report counts a stamped record's agent, once, and warns of a weak setup, once.
-func (g *gate) report(tenant lineage.Tenant, it *item, f *finding) {
+func (p *linkProcessor) report(tenant lineage.Tenant, it *item, f *finding) {
 	if spawn := it.subject.Spawn; spawn != nil && spawn.Shortfall != "" && f.spawn.Reason == stamp.TTL {
-		g.warnOnce(spawn.Shortfall)
+		p.warnOnce(spawn.Shortfall)
 	}
 	// A hook names no release. Where other records do, the count is left to them.
-	if f.emitter.Scope == lineage.ScopeRoot || (it.origin.version == "" && g.versioned) {
+	if f.emitter.Scope == lineage.ScopeRoot || (it.origin.version == "" && p.versioned) {
 		return
 	}
-	counter, mark, key, value := g.metrics.ProcessorSpawnLinkUnlinked, gapCounted, "reason", string(f.emitter.Reason)
+	counter, mark, key, value := p.metrics.ProcessorSpawnLinkUnlinked, gapCounted, "reason", string(f.emitter.Reason)
 	if f.emitter.Scope == lineage.ScopeSpawn {
-		counter, mark, key, value = g.metrics.ProcessorSpawnLinkEdges, edgeCounted, "evidence", f.emitter.Evidence.String()
+		counter, mark, key, value = p.metrics.ProcessorSpawnLinkEdges, edgeCounted, "evidence", f.emitter.Evidence.String()
 	}
-	if g.linker.Mark(tenant, it.subject.Agent, mark) {
-		counter.Add(context.Background(), 1, metric.WithAttributes(g.versions.of(it.origin.version), attribute.String(key, value)))
+	if p.linker.Mark(tenant, it.subject.Agent, mark) {
+		counter.Add(context.Background(), 1, metric.WithAttributes(p.versions.of(it.origin.version), attribute.String(key, value)))
 	}
 }
 
 // survey notes what a batch shows of Codex's setup.
-func (g *gate) survey(items []*item) {
+func (p *linkProcessor) survey(items []*item) {
 	for _, it := range items {
-		g.versioned = g.versioned || it.origin.version != ""
+		p.versioned = p.versioned || it.origin.version != ""
 		if spawn := it.subject.Spawn; spawn != nil && spawn.Shortfall.Certain() {
-			g.warnOnce(spawn.Shortfall)
+			p.warnOnce(spawn.Shortfall)
 		}
 	}
 }
 
-func (g *gate) warnOnce(shortfall codex.Shortfall) {
+func (p *linkProcessor) warnOnce(shortfall codex.Shortfall) {
 	// With declared evidence alone, no change to Codex's exporters would help.
-	if !g.warned[shortfall] && g.evidence != lineage.Declared {
-		g.warned[shortfall] = true
-		g.logger.Warn(string(shortfall))
+	if !p.warned[shortfall] && p.evidence != lineage.Declared {
+		p.warned[shortfall] = true
+		p.logger.Warn(string(shortfall))
 	}
 }
 
-func (g *gate) countFault(fault journal.Fault) {
-	g.metrics.ProcessorSpawnLinkStorageErrors.Add(context.Background(), 1, metric.WithAttributes(attribute.String("fault", string(fault))))
+func (p *linkProcessor) countFault(fault journal.Fault) {
+	p.metrics.ProcessorSpawnLinkStorageErrors.Add(context.Background(), 1, metric.WithAttributes(attribute.String("fault", string(fault))))
 }
 
-func (g *gate) countLoss(records int, cause error) {
-	g.metrics.ProcessorSpawnLinkRefusedRecords.Add(context.Background(), int64(records))
-	g.logger.Error("Records are lost: the next consumer refused them.", zap.Int("records", records), zap.Error(cause))
+func (p *linkProcessor) countLoss(records int, cause error) {
+	p.metrics.ProcessorSpawnLinkRefusedRecords.Add(context.Background(), int64(records))
+	p.logger.Error("Records are lost: the next consumer refused them.", zap.Int("records", records), zap.Error(cause))
 }

@@ -21,21 +21,21 @@ const (
 	// maxRetry is the longest pause, with its jitter.
 	maxRetry = 10 * time.Second
 	jitter   = 0.25
-	// Patience is how long Drain goes on with nothing delivered.
-	Patience = 8 * time.Second
+	// DrainTimeout is how long Drain goes on with nothing delivered.
+	DrainTimeout = 8 * time.Second
 )
 
-// Parcel is one call to the next consumer.
-type Parcel interface {
+// Request is one call to the next consumer.
+type Request interface {
 	// Send must be repeatable, whatever the consumer does to what it is given.
 	Send(ctx context.Context) error
 	// Finish is called once, with nil or with a permanent refusal. It is not
-	// called for a parcel that Close returns.
+	// called for a request that Close returns.
 	Finish(refusal error)
 }
 
-// Outbox sends parcels one at a time, from a goroutine of its own and under no lock.
-type Outbox[P Parcel] struct {
+// Outbox sends requests one at a time, from a goroutine of its own and under no lock.
+type Outbox[R Request] struct {
 	logger  *zap.Logger
 	trouble health.Condition
 	cancel  context.CancelFunc
@@ -44,33 +44,33 @@ type Outbox[P Parcel] struct {
 	hurry   chan struct{}
 
 	mu sync.Mutex
-	// queue starts with the parcel that is being sent.
-	queue   []P
+	// queue starts with the request that is being sent.
+	queue   []R
 	failing bool
 	// attempted is closed and replaced after each attempt.
 	attempted chan struct{}
 }
 
-// New returns an Outbox that collects parcels until Start.
-func New[P Parcel](logger *zap.Logger, status *health.Status) *Outbox[P] {
-	return &Outbox[P]{
+// New returns an Outbox that collects requests until Start.
+func New[R Request](logger *zap.Logger, status *health.Status) *Outbox[R] {
+	return &Outbox[R]{
 		logger: logger, trouble: status.NewCondition(),
 		added: make(chan struct{}, 1), hurry: make(chan struct{}, 1), attempted: make(chan struct{}),
 	}
 }
 
 // Start begins delivery.
-func (o *Outbox[P]) Start() {
+func (o *Outbox[R]) Start() {
 	var ctx context.Context
 	ctx, o.cancel = context.WithCancel(context.Background())
 	o.done = make(chan struct{})
 	go o.run(ctx)
 }
 
-// Add queues a parcel, and never blocks.
-func (o *Outbox[P]) Add(parcel P) {
+// Add queues a request, and never blocks.
+func (o *Outbox[R]) Add(request R) {
 	o.mu.Lock()
-	o.queue = append(o.queue, parcel)
+	o.queue = append(o.queue, request)
 	o.mu.Unlock()
 	signal(o.added)
 }
@@ -82,7 +82,7 @@ func signal(c chan<- struct{}) {
 	}
 }
 
-func (o *Outbox[P]) status() (queued int, failing bool, attempted <-chan struct{}) {
+func (o *Outbox[R]) status() (queued int, failing bool, attempted <-chan struct{}) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return len(o.queue), o.failing, o.attempted
@@ -90,7 +90,7 @@ func (o *Outbox[P]) status() (queued int, failing bool, attempted <-chan struct{
 
 // Advance waits for one more attempt. It returns false, at once, if waiting
 // cannot free anything: the outbox is empty or the next consumer refuses.
-func (o *Outbox[P]) Advance(ctx context.Context) bool {
+func (o *Outbox[R]) Advance(ctx context.Context) bool {
 	queued, failing, attempted := o.status()
 	if queued == 0 || failing {
 		return false
@@ -104,19 +104,19 @@ func (o *Outbox[P]) Advance(ctx context.Context) bool {
 }
 
 // Failing reports whether the last attempt was refused.
-func (o *Outbox[P]) Failing() bool {
+func (o *Outbox[R]) Failing() bool {
 	_, failing, _ := o.status()
 	return failing
 }
 
 // Hurry ends a pause between retries, for when the next consumer is seen to work again.
-func (o *Outbox[P]) Hurry() {
+func (o *Outbox[R]) Hurry() {
 	if o.Failing() {
 		signal(o.hurry)
 	}
 }
 
-func (o *Outbox[P]) run(ctx context.Context) {
+func (o *Outbox[R]) run(ctx context.Context) {
 	defer close(o.done)
 	pauses := backoff.ExponentialBackOff{
 		InitialInterval: firstRetry, RandomizationFactor: jitter, Multiplier: 2,
@@ -141,16 +141,16 @@ func (o *Outbox[P]) run(ctx context.Context) {
 	}
 }
 
-// attempt sends the first parcel, and reports whether that is the end of it.
-func (o *Outbox[P]) attempt(ctx context.Context) bool {
+// attempt sends the first request, and reports whether that is the end of it.
+func (o *Outbox[R]) attempt(ctx context.Context) bool {
 	o.mu.Lock()
-	parcel := o.queue[0]
+	request := o.queue[0]
 	o.mu.Unlock()
 
-	err := parcel.Send(ctx)
+	err := request.Send(ctx)
 	finished := err == nil || consumererror.IsPermanent(err)
 	if finished {
-		parcel.Finish(err)
+		request.Finish(err)
 		o.trouble.Set(nil)
 	} else if o.trouble.Set(fmt.Errorf("the next consumer refuses data: %w", err)) {
 		o.logger.Warn("The next consumer refuses data. Keeping it and retrying.", zap.Error(err))
@@ -161,7 +161,7 @@ func (o *Outbox[P]) attempt(ctx context.Context) bool {
 	clear(o.queue[:1])
 	o.queue, o.failing = o.queue[1:], !finished
 	if !finished {
-		o.queue = append(o.queue, parcel) // to the back, so that one bad parcel blocks no other
+		o.queue = append(o.queue, request) // to the back, so that one bad request blocks no other
 	}
 	close(o.attempted)
 	o.attempted = make(chan struct{})
@@ -169,7 +169,7 @@ func (o *Outbox[P]) attempt(ctx context.Context) bool {
 }
 
 // Close stops delivery and returns what is left.
-func (o *Outbox[P]) Close() []P {
+func (o *Outbox[R]) Close() []R {
 	if o.cancel != nil {
 		o.cancel()
 		<-o.done
@@ -181,27 +181,27 @@ func (o *Outbox[P]) Close() []P {
 	return left
 }
 
-// Drain waits until all is delivered. It gives up after Patience with nothing
-// delivered or, if the parcels are stored, at the first refusal.
-func (o *Outbox[P]) Drain(ctx context.Context, stored bool) {
+// Drain waits until all is delivered. It gives up after DrainTimeout with nothing
+// delivered or, if the requests are stored, at the first refusal.
+func (o *Outbox[R]) Drain(ctx context.Context, stored bool) {
 	if o.cancel == nil {
 		return
 	}
-	patience := time.NewTimer(Patience)
-	defer patience.Stop()
+	timeout := time.NewTimer(DrainTimeout)
+	defer timeout.Stop()
 	queued, _, attempted := o.status()
 	o.Hurry()
 	for queued > 0 {
 		select {
 		case <-attempted:
-		case <-patience.C:
+		case <-timeout.C:
 			return
 		case <-ctx.Done():
 			return
 		}
 		var failing bool
 		if queued, failing, attempted = o.status(); !failing {
-			patience.Reset(Patience)
+			timeout.Reset(DrainTimeout)
 		} else if stored {
 			return
 		}

@@ -20,9 +20,9 @@ import (
 
 var errBusy = errors.New("busy")
 
-// rig is an Outbox and its next consumer, which takes a second over each parcel.
+// rig is an Outbox and its next consumer, which takes a second over each request.
 type rig struct {
-	*Outbox[parcel]
+	*Outbox[request]
 	host codextest.StatusLog
 
 	mu              sync.Mutex
@@ -30,19 +30,19 @@ type rig struct {
 	delivered, lost []string
 }
 
-type parcel struct {
+type request struct {
 	rig  *rig
 	name string
 }
 
-func (p parcel) Send(context.Context) error {
+func (p request) Send(context.Context) error {
 	time.Sleep(time.Second)
 	p.rig.mu.Lock()
 	defer p.rig.mu.Unlock()
 	return p.rig.answers[p.name]
 }
 
-func (p parcel) Finish(refusal error) {
+func (p request) Finish(refusal error) {
 	p.rig.mu.Lock()
 	defer p.rig.mu.Unlock()
 	if refusal == nil {
@@ -55,9 +55,9 @@ func (p parcel) Finish(refusal error) {
 func start(t *testing.T, answers map[string]error, names ...string) *rig {
 	r, status := &rig{answers: answers}, new(health.Status)
 	status.Attach(pipeline.SignalLogs, &r.host)
-	r.Outbox = New[parcel](zap.NewNop(), status)
+	r.Outbox = New[request](zap.NewNop(), status)
 	for _, name := range names {
-		r.Add(parcel{r, name})
+		r.Add(request{r, name})
 	}
 	r.Start()
 	t.Cleanup(func() { r.Close() })
@@ -78,7 +78,7 @@ func (r *rig) deliveredAfter(wait time.Duration) []string {
 	return slices.Clone(r.delivered)
 }
 
-func TestARefusedParcelBlocksNoOtherAndIsRetried(t *testing.T) {
+func TestARefusedRequestBlocksNoOtherAndIsRetried(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, map[string]error{"a": errBusy, "b": consumererror.NewPermanent(errBusy)}, "a", "b", "c", "d")
 		assert.Equal(t, []string{"c", "d"}, r.deliveredAfter(time.Hour))
@@ -106,7 +106,7 @@ func TestAdvanceWaitsOnlyWhileThatCanFreeSomething(t *testing.T) {
 		r := start(t, map[string]error{"refused": errBusy}, "a")
 		assert.True(t, r.Advance(t.Context()))
 		assert.False(t, r.Advance(t.Context()), "it is empty")
-		r.Add(parcel{r, "refused"})
+		r.Add(request{r, "refused"})
 		assert.True(t, r.Advance(t.Context()))
 		assert.False(t, r.Advance(t.Context()), "the next consumer refuses")
 	})
@@ -119,9 +119,9 @@ func TestDrain(t *testing.T) {
 		takes  time.Duration
 		left   int
 	}{
-		"outlasts its patience while parcels leave": {nil, false, 20 * time.Second, 0},
-		"gives up on a consumer that refuses":       {errBusy, false, Patience, 20},
-		"gives up at once if parcels are stored":    {errBusy, true, time.Second, 20},
+		"outlasts its timeout while requests are delivered": {nil, false, 20 * time.Second, 0},
+		"gives up on a consumer that refuses":               {errBusy, false, DrainTimeout, 20},
+		"gives up at once if requests are stored":           {errBusy, true, time.Second, 20},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

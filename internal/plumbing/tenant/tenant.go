@@ -1,5 +1,5 @@
 // Package tenant derives a tenant from a request's metadata, and gives that
-// metadata back to data that leaves after the request has ended.
+// metadata back to data that is exported after the request has ended.
 package tenant
 
 import (

@@ -160,7 +160,7 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	errs = errors.Join(errs, err)
 	builder.ProcessorSpawnLinkUnlinked, err = builder.meter.Int64Counter(
 		"otelcol_processor_spawn_link_unlinked",
-		metric.WithDescription("Agents, other than roots, of which a record left with no exact edge, each counted once. [Alpha]"),
+		metric.WithDescription("Agents, other than roots, of which a record was exported with no spawn call, each counted once. [Alpha]"),
 		metric.WithUnit("{agent}"),
 	)
 	errs = errors.Join(errs, err)

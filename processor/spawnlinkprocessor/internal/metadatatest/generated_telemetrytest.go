@@ -114,7 +114,7 @@ func AssertEqualProcessorSpawnLinkStorageErrors(t *testing.T, tt *componenttest.
 func AssertEqualProcessorSpawnLinkUnlinked(t *testing.T, tt *componenttest.Telemetry, dps []metricdata.DataPoint[int64], opts ...metricdatatest.Option) {
 	want := metricdata.Metrics{
 		Name:        "otelcol_processor_spawn_link_unlinked",
-		Description: "Agents, other than roots, of which a record left with no exact edge, each counted once. [Alpha]",
+		Description: "Agents, other than roots, of which a record was exported with no spawn call, each counted once. [Alpha]",
 		Unit:        "{agent}",
 		Data: metricdata.Sum[int64]{
 			Temporality: metricdata.CumulativeTemporality,

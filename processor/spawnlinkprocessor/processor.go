@@ -19,8 +19,8 @@ import (
 // upkeepInterval is how often old state is forgotten and deletions are written.
 const upkeepInterval = time.Second
 
-// gate is the state that the logs lane and the traces lane share.
-type gate struct {
+// linkProcessor is the state that the logs pipeline and the traces pipeline share.
+type linkProcessor struct {
 	id       component.ID
 	config   *Config
 	evidence lineage.Evidence
@@ -32,24 +32,24 @@ type gate struct {
 	journal *journal.Journal
 	stop    context.CancelFunc
 	workers sync.WaitGroup
-	// seated wakes the goroutine that ends waits.
-	seated chan struct{}
+	// admitted wakes the goroutine that ends waits.
+	admitted chan struct{}
 
 	mu sync.Mutex
-	// lanes is by the name of the signal.
-	lanes  map[string]*lane
-	linker *lineage.Linker
-	room   *waitRoom
+	// queues is by the name of the signal.
+	queues  map[string]*signalQueue
+	linker  *lineage.Linker
+	pending *pendingRecords
 	// A record counts as held from before it is acknowledged until it is
-	// delivered, and as leaving once it is in an outbox.
-	heldRecords, heldBytes, leavingBytes int64
-	store                                storeIndex
-	versions                             versionLabels
-	versioned                            bool
-	warned                               map[codex.Shortfall]bool
+	// delivered, and as released once it is in an outbox.
+	heldRecords, heldBytes, releasedBytes int64
+	store                                 storeIndex
+	versions                              versionLabels
+	versioned                             bool
+	warned                                map[codex.Shortfall]bool
 }
 
-func newGate(set processor.Settings, config *Config, status *health.Status) (*gate, error) {
+func newLinkProcessor(set processor.Settings, config *Config, status *health.Status) (*linkProcessor, error) {
 	evidence, err := lineage.ParseEvidence(config.Evidence...)
 	if err != nil {
 		return nil, err
@@ -58,70 +58,70 @@ func newGate(set processor.Settings, config *Config, status *health.Status) (*ga
 	if err != nil {
 		return nil, err
 	}
-	g := &gate{
+	p := &linkProcessor{
 		id: set.ID, config: config, evidence: evidence, maxBytes: config.MaxHeldMiB << 20,
-		logger: set.Logger, health: status, metrics: metrics, stop: func() {}, seated: make(chan struct{}, 1),
-		lanes:    map[string]*lane{},
+		logger: set.Logger, health: status, metrics: metrics, stop: func() {}, admitted: make(chan struct{}, 1),
+		queues:   map[string]*signalQueue{},
 		linker:   lineage.New(lineage.Options{Evidence: evidence, MaxAgents: config.MaxAgents, Retention: config.Retention}),
-		room:     newWaitRoom(),
+		pending:  newPendingRecords(),
 		versions: versionLabels{},
 		warned:   map[codex.Shortfall]bool{},
 	}
-	return g, g.observeGauges()
+	return p, p.observeGauges()
 }
 
 // Start restores what is stored, and starts the clocks.
-func (g *gate) Start(ctx context.Context, host component.Host) error {
-	if err := g.restore(ctx, host); err != nil {
+func (p *linkProcessor) Start(ctx context.Context, host component.Host) error {
+	if err := p.restore(ctx, host); err != nil {
 		return err
 	}
 	var running context.Context
-	running, g.stop = context.WithCancel(context.Background())
-	g.workers.Go(func() { g.endWaits(running) })
-	g.workers.Go(func() { g.keepUp(running) })
+	running, p.stop = context.WithCancel(context.Background())
+	p.workers.Go(func() { p.endWaits(running) })
+	p.workers.Go(func() { p.runUpkeep(running) })
 	return nil
 }
 
-// Shutdown follows that of both lanes, so nothing waits any more.
-func (g *gate) Shutdown(ctx context.Context) error {
-	g.stop()
-	g.workers.Wait()
-	g.metrics.Shutdown()
-	return g.journal.Close(ctx)
+// Shutdown follows that of both signal queues, so nothing waits any more.
+func (p *linkProcessor) Shutdown(ctx context.Context) error {
+	p.stop()
+	p.workers.Wait()
+	p.metrics.Shutdown()
+	return p.journal.Close(ctx)
 }
 
-func (g *gate) endWaits(ctx context.Context) {
+func (p *linkProcessor) endWaits(ctx context.Context) {
 	for {
 		// Every wait is as long as any other, so only the oldest needs a timer.
 		var due <-chan time.Time
-		seated := g.seated
-		if next, waiting := g.expire(time.Now()); waiting {
-			due, seated = time.After(time.Until(next)), nil
+		admitted := p.admitted
+		if next, waiting := p.expire(time.Now()); waiting {
+			due, admitted = time.After(time.Until(next)), nil
 		}
 		select {
 		case <-due:
-		case <-seated:
+		case <-admitted:
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func (g *gate) keepUp(ctx context.Context) {
+func (p *linkProcessor) runUpkeep(ctx context.Context) {
 	ticker := time.NewTicker(upkeepInterval)
 	defer ticker.Stop()
 	for {
 		select {
 		case now := <-ticker.C:
-			g.mu.Lock()
-			g.forget(now)
-			g.mu.Unlock()
-			g.sweep(ctx, now)
-			g.journal.Flush(ctx)
+			p.mu.Lock()
+			p.forget(now)
+			p.mu.Unlock()
+			p.sweep(ctx, now)
+			p.journal.Flush(ctx)
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func (g *gate) forget(now time.Time) { g.store.forgotten += g.linker.Forget(now) }
+func (p *linkProcessor) forget(now time.Time) { p.store.forgotten += p.linker.Forget(now) }

@@ -20,59 +20,61 @@ import (
 
 var factBuffers = sync.Pool{New: func() any { return new(codex.Facts) }}
 
-// lane is the processor in one pipeline.
-type lane struct {
-	share  *shared.Share[*gate]
-	gate   *gate
-	signal signal
-	outbox *outbox.Outbox[*delivery]
+// signalQueue takes the records of one pipeline, and delivers those that were held.
+type signalQueue struct {
+	share     *shared.Share[*linkProcessor]
+	processor *linkProcessor
+	signal    signal
+	outbox    *outbox.Outbox[*delivery]
 }
 
-func newLane(share *shared.Share[*gate], s signal) *lane {
-	g := share.State
-	l := &lane{share: share, gate: g, signal: s, outbox: outbox.New[*delivery](g.logger, g.health)}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.lanes[s.name().String()] = l
-	return l
+func newSignalQueue(share *shared.Share[*linkProcessor], s signal) *signalQueue {
+	p := share.State
+	q := &signalQueue{share: share, processor: p, signal: s, outbox: outbox.New[*delivery](p.logger, p.health)}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.queues[s.name().String()] = q
+	return q
 }
 
-func (*lane) Capabilities() consumer.Capabilities { return consumer.Capabilities{MutatesData: true} }
+func (*signalQueue) Capabilities() consumer.Capabilities {
+	return consumer.Capabilities{MutatesData: true}
+}
 
-func (l *lane) Start(ctx context.Context, host component.Host) error {
-	if err := l.share.Start(ctx, host); err != nil {
+func (q *signalQueue) Start(ctx context.Context, host component.Host) error {
+	if err := q.share.Start(ctx, host); err != nil {
 		return err
 	}
-	l.outbox.Start()
+	q.outbox.Start()
 	return nil
 }
 
-// Shutdown flushes both lanes. This lane's exporters may stop next, and some,
+// Shutdown flushes both queues. This signal's exporters may stop next, and some,
 // such as the file exporter, then stop for the other signal too.
-func (l *lane) Shutdown(ctx context.Context) error {
-	l.share.Stopping()
-	stored := l.gate.journal.Durable()
+func (q *signalQueue) Shutdown(ctx context.Context) error {
+	q.share.Stopping()
+	stored := q.processor.journal.Durable()
 	var draining sync.WaitGroup
-	for _, open := range l.gate.flush(l) {
+	for _, open := range q.processor.flush(q) {
 		draining.Go(func() { open.outbox.Drain(ctx, stored) })
 	}
 	draining.Wait()
-	var left []*item
-	for _, d := range l.outbox.Close() {
-		left = append(left, d.items...)
+	var undelivered []*item
+	for _, d := range q.outbox.Close() {
+		undelivered = append(undelivered, d.items...)
 	}
-	l.gate.storeRest(left)
+	q.processor.storeRest(undelivered)
 	var err error
-	if len(left) > 0 && !stored {
-		err = fmt.Errorf("%d records were still undelivered at shutdown, and no storage keeps them", len(left))
-		l.gate.countLoss(len(left), err)
+	if len(undelivered) > 0 && !stored {
+		err = fmt.Errorf("%d records were still undelivered at shutdown, and no storage keeps them", len(undelivered))
+		q.processor.countLoss(len(undelivered), err)
 	}
-	return errors.Join(err, l.share.Shutdown(ctx))
+	return errors.Join(err, q.share.Shutdown(ctx))
 }
 
-func (l *lane) consume(ctx context.Context, b batch) error {
-	g := l.gate
-	who, err := tenant.Keys(g.config.MetadataKeys).Of(ctx)
+func (q *signalQueue) consume(ctx context.Context, b batch) error {
+	p := q.processor
+	who, err := tenant.Keys(p.config.MetadataKeys).Of(ctx)
 	if err != nil {
 		return consumererror.NewPermanent(err)
 	}
@@ -83,30 +85,30 @@ func (l *lane) consume(ctx context.Context, b batch) error {
 	}()
 	var waiting []*item
 	if items := b.read(facts, toStamp); len(items) > 0 || len(facts.List) > 0 {
-		waiting = g.sort(ctx, l, who, facts.List, items)
-		l.separate(b, items, waiting)
+		waiting = p.classify(ctx, q, who, facts.List, items)
+		q.separate(b, items, waiting)
 	}
 
 	// Nothing is held until the batch is sure to be acknowledged.
-	refused, err := l.forward(ctx, b)
+	refused, err := q.forward(ctx, b)
 	if err != nil && (len(waiting) == 0 || !consumererror.IsPermanent(err)) {
-		g.cancel(waiting)
+		p.cancel(waiting)
 		if b.mutable() {
 			b.add(waiting) // for a sender that offers the same batch again
 		}
 		return err
 	}
-	l.keep(who, append(refused, waiting...))
+	q.keep(who, append(refused, waiting...))
 	if facts.Records > 0 || len(refused) > 0 {
-		g.journal.Commit(ctx)
+		p.journal.Commit(ctx)
 	}
 	return nil
 }
 
 // separate takes the waiting items out of the batch, and moves those that are
 // stamped on their resource under one of their own.
-func (l *lane) separate(b batch, items, waiting []*item) {
-	if l.gate.config.WriteTo == TargetRecord {
+func (q *signalQueue) separate(b batch, items, waiting []*item) {
+	if q.processor.config.WriteTo == TargetRecord {
 		b.take(waiting)
 		return
 	}
@@ -117,17 +119,17 @@ func (l *lane) separate(b batch, items, waiting []*item) {
 // forward sends on what need not wait. Codex never sends an export again, so
 // if the next consumer refuses for now, forward returns the records, with room
 // reserved, in place of the error.
-func (l *lane) forward(ctx context.Context, b batch) (refused []*item, err error) {
+func (q *signalQueue) forward(ctx context.Context, b batch) (refused []*item, err error) {
 	count := b.count()
 	if count == 0 {
 		return nil, nil
 	}
 	switch err = b.send(ctx); {
 	case err == nil:
-		l.outbox.Hurry()
+		q.outbox.Hurry()
 		return nil, nil
 	case consumererror.IsPermanent(err):
-		l.gate.countLoss(count, err)
+		q.processor.countLoss(count, err)
 		return nil, err
 	case b.count() == 0:
 		return nil, err // the consumer has moved the records away, so there is nothing to keep
@@ -136,7 +138,7 @@ func (l *lane) forward(ctx context.Context, b batch) (refused []*item, err error
 	for _, it := range refused {
 		it.subject = codex.Subject{}
 	}
-	if !l.gate.reserve(refused) {
+	if !q.processor.reserve(refused) {
 		return nil, fmt.Errorf("max_held_mib is reached and the next consumer refuses: %w", err)
 	}
 	b.copyOut(refused)
@@ -144,11 +146,11 @@ func (l *lane) forward(ctx context.Context, b batch) (refused []*item, err error
 }
 
 // keep stores and holds items that have room reserved.
-func (l *lane) keep(who lineage.Tenant, items []*item) {
+func (q *signalQueue) keep(who lineage.Tenant, items []*item) {
 	if len(items) == 0 {
 		return
 	}
-	c := &cohort{route: route{l, who}}
-	l.gate.storeHeld(c, items)
-	l.gate.admit(c, items)
+	h := &heldBatch{route: route{q, who}}
+	q.processor.storeHeld(h, items)
+	q.processor.admit(h, items)
 }
