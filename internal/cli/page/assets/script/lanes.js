@@ -18,7 +18,7 @@ function drawLanes(tree) {
   fill(byId("rows"), drawn.map((agent) => drawRow(agent, tree)));
   scroller.setAttribute("aria-activedescendant", tree.agent ? `agent-${tree.agent.index}` : "");
   drawAxis(tree.scale);
-  drawHandovers(tree, top, bottom);
+  drawDelegations(tree, top, bottom);
 }
 
 function drawRow(agent, tree) {

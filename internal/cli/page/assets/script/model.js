@@ -15,7 +15,7 @@ function prepare(data) {
     agent.parent.problemsBelow += agent.problemsBelow + (agent.problems.length > 0 ? 1 : 0);
     agent.parent.toneBelow = worstTone([agent.parent.toneBelow, agent.toneBelow, agent.tone]);
   }
-  session.handovers = agents.flatMap((agent) => agent.steps.map((step) => connect(session, agent, step))).filter(Boolean);
+  session.delegations = agents.flatMap((agent) => agent.steps.map((step) => connect(session, agent, step))).filter(Boolean);
   session.most = {
     time: most(agents, (agent) => agent.active_ms),
     cost: most(agents, (agent) => agent.cost.usd),
@@ -43,7 +43,7 @@ function shortLabel({ id, label }, parent) {
   return label.startsWith(path) ? label.slice(path.length) : label;
 }
 
-// Returns the handover in which the step takes part: a call of one agent that set another to work.
+// Returns the delegation in which the step takes part: a call of one agent that set another to work.
 function connect({ agentsById }, agent, step) {
   step.child = agentsById.get(step.child_id);
   step.sender = agentsById.get(step.sender_id);

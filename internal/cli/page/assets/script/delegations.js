@@ -6,20 +6,20 @@ const OFF_SCREEN = 40;
 // A line ends in a dot, which tells it from those that pass through the lane.
 const DOT = "m-2 0a2 2 0 1 0 4 0a2 2 0 1 0-4 0";
 
-function drawHandovers({ session, scale, agent: selected, step }, top, bottom) {
+function drawDelegations({ session, scale, agent: selected, step }, top, bottom) {
   const y = (pixels) => Math.min(Math.max(pixels, top - OFF_SCREEN), bottom + OFF_SCREEN) - top;
   const x = (time) => Math.round(Math.min(Math.max(scale.x(time), -OFF_SCREEN), scale.width + OFF_SCREEN)) + 0.5;
   const lines = [];
-  for (const { kind, sender, call, receiver, work } of session.handovers) {
+  for (const { kind, sender, call, receiver, work } of session.delegations) {
     if (!sender.row || !receiver.row || !isTimed(call) || !isTimed(work)) continue;
     const start = sender.row.laneTop + call.top + (receiver.row.top > sender.row.top ? call.height : 0);
     const end = receiver.row.laneTop + MIN_LANE_HEIGHT / 2;
     if (Math.max(start, end) < top || Math.min(start, end) > bottom) continue;
     const arrives = end >= top && end <= bottom;
-    const leaves = Math.min(Math.max(work.from, call.from + waitOf(call)), call.to);
+    const sentAt = Math.min(Math.max(work.from, call.from + waitOf(call)), call.to);
     lines.push({
       kind, arrives, isSelected: work === selected || work === step || call === step,
-      path: `M${x(leaves)} ${y(start)}V${y(end)}${arrives ? `H${x(work.from)}${DOT}` : ""}`,
+      path: `M${x(sentAt)} ${y(start)}V${y(end)}${arrives ? `H${x(work.from)}${DOT}` : ""}`,
     });
   }
   // Too many lines to rows that are out of view would cover the lanes.
