@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/plog"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
@@ -130,6 +131,8 @@ func TestImportTakesTheWholeRecordsOfBrokenLines(t *testing.T) {
 	first, cut, last := rerun(noon, "shop"), rerun(noon, "shop"), rerun(noon, "shop")
 	a, b, c := logsLine(t, first), logsLine(t, cut), logsLine(t, last)
 	half := b[:len(b)/2]
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(a + "\r\n" + c + "\r\n")
+	require.NoError(t, err)
 	for name, test := range map[string]struct {
 		text   string
 		broken int
@@ -140,6 +143,8 @@ func TestImportTakesTheWholeRecordsOfBrokenLines(t *testing.T) {
 		"a half line, last":    {a + "\n" + c + "\n" + half, 1, true},
 		"cut in its opening":   {a + "\n" + b[:5] + c + "\n", 1, false},
 		"zeros of a power cut": {a + "\n" + strings.Repeat("\x00", 5000) + c + "\n", 1, false},
+		"PowerShell redirect":  {utf16, 0, false},
+		"pretty-printed":       {strings.ReplaceAll(a+c, `{"resource`, "{\n  \"resource"), 0, false},
 		"other text":           {a + "\nnotes\n{}\n" + c + "\n", 2, false},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,19 +1,16 @@
 package history
 
 import (
-	"bufio"
-	"bytes"
-	"cmp"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/spawnlink/otelcol-codex/internal/jsonlines"
 )
 
 const (
@@ -64,23 +61,13 @@ type importer struct {
 type importFile struct {
 	path, name string
 	size       int64
-	mark
+	// imported is how far earlier calls have come.
+	imported jsonlines.Checkpoint
 }
 
-// mark is a place in a file, with the checksum of the text before it.
-type mark struct {
-	position int64
-	crc      uint32
-}
-
-// isIn is false once another file has the name, as after rotation.
-func (m mark) isIn(path string) bool {
-	sum := crc32.NewIEEE()
-	err := readText(path, func(text io.Reader) error {
-		_, err := io.CopyN(sum, text, m.position)
-		return err
-	})
-	return err == nil && sum.Sum32() == m.crc
+// isUnchanged is false once another file has the name, as after rotation.
+func (f importFile) isUnchanged() bool {
+	return readDocuments(f, func(*jsonlines.Reader) error { return nil }) == nil
 }
 
 // unfinished lists files by name, which puts rotated ones in order and before the last.
@@ -104,7 +91,7 @@ func (im *importer) unfinished(ctx context.Context, dir string) (files []importF
 		var finishedAt int64
 		if err := im.store.read(ctx, func(t *transaction) {
 			for scan := range t.rows(`SELECT position, crc, size FROM import WHERE file = ?`, file.name) {
-				scan(&file.position, &file.crc, &finishedAt)
+				scan(&file.imported.Offset, &file.imported.CRC, &finishedAt)
 			}
 		}); err != nil {
 			return nil, err
@@ -121,67 +108,63 @@ func (im *importer) skip(path string, err error) {
 	im.store.warn(fmt.Sprintf("%s is not imported whole: %v", path, err))
 }
 
-// readText unpacks a file that its owner has gzipped.
-func readText(path string, read func(io.Reader) error) error {
-	file, err := os.Open(path)
+// readDocuments passes on what follows the part of a file that is imported.
+func readDocuments(f importFile, read func(*jsonlines.Reader) error) error {
+	file, err := os.Open(f.path)
 	if err != nil {
 		return err
 	}
 	defer file.Close() //nolint:errcheck // only read
-	if !strings.HasSuffix(path, ".gz") {
-		return read(file)
-	}
-	text, err := gzip.NewReader(file)
+	documents, err := jsonlines.NewReader(file, maxImportLine)
 	if err != nil {
 		return err
 	}
-	return read(text)
+	if !documents.Resume(f.imported) {
+		return errors.New("it has changed since the import began")
+	}
+	return read(documents)
 }
 
 // read returns an error only if the history fails.
 func (im *importer) read(ctx context.Context, file importFile, progress func(int64)) (storeErr error) {
 	im.Files++
-	if !file.isIn(file.path) {
-		if err := im.store.write(ctx, func(t *transaction) { t.exec(`DELETE FROM import WHERE file = ? AND crc = ?`, file.name, file.crc) }); err != nil {
+	if !file.isUnchanged() {
+		if err := im.store.write(ctx, func(t *transaction) {
+			t.exec(`DELETE FROM import WHERE file = ? AND crc = ?`, file.name, file.imported.CRC)
+		}); err != nil {
 			return err
 		}
-		file.mark = mark{}
+		file.imported = jsonlines.Checkpoint{}
 	}
 	var step jsonLines
-	committed, position, crc := file.position, file.position, file.crc
+	committed, reached := file.imported.Offset, file.imported
 	commit := func(finishedAt int64) {
 		storeErr = im.store.write(ctx, func(t *transaction) {
 			// Another process may be importing too, and be ahead.
 			if t.number(`
 				INSERT INTO import VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET position = ?2, crc = ?3, size = ?4
-				WHERE position < ?2 OR (position = ?2 AND size != ?4) RETURNING 1`, file.name, position, crc, finishedAt) == 1 {
+				WHERE position < ?2 OR (position = ?2 AND size != ?4) RETURNING 1`, file.name, reached.Offset, reached.CRC, finishedAt) == 1 {
 				t.file(step.batch)
 				t.markLost(step.lost())
 			}
 		})
 		im.BrokenLines += step.broken
-		step, committed = jsonLines{}, position
-		progress(position)
+		step, committed = jsonLines{}, reached.Offset
+		progress(committed)
 	}
-	readErr := readText(file.path, func(text io.Reader) error {
-		if _, err := io.CopyN(io.Discard, text, position); err != nil {
-			return err
-		}
-		lines := bufio.NewScanner(text)
-		lines.Buffer(make([]byte, 1<<20), maxImportLine)
-		lines.Split(linesWithEnds)
-		for storeErr == nil && lines.Scan() {
-			line := lines.Bytes()
-			step.add(line)
-			// A last line with no end is read again if the file grows.
-			if line[len(line)-1] == '\n' {
-				position, crc = position+int64(len(line)), crc32.Update(crc, crc32.IEEETable, line)
+	readErr := readDocuments(file, func(documents *jsonlines.Reader) error {
+		for storeErr == nil {
+			document, err := documents.Next()
+			if reached = documents.Checkpoint(); errors.Is(err, io.EOF) {
+				break
+			} else if err != nil {
+				return fmt.Errorf("line %d: %w", document.Line, err)
 			}
-			if position-committed >= importStep {
+			if step.add(document); reached.Offset-committed >= importStep {
 				commit(0)
 			}
 		}
-		return lines.Err()
+		return nil
 	})
 	if storeErr != nil {
 		return storeErr
@@ -196,15 +179,4 @@ func (im *importer) read(ctx context.Context, file importFile, progress func(int
 		commit(file.size)
 	}
 	return storeErr
-}
-
-func linesWithEnds(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := bytes.IndexByte(data, '\n') + 1
-	if atEOF {
-		end = cmp.Or(end, len(data))
-	}
-	if end == 0 {
-		return 0, nil, nil
-	}
-	return end, data[:end], nil
 }

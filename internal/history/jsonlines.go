@@ -2,18 +2,19 @@ package history
 
 import (
 	"bytes"
-	"encoding/json"
 	"slices"
 
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/spawnlink/otelcol-codex/internal/jsonlines"
 )
 
-// jsonLines gathers the records in a file exporter's lines. On a full disk that
-// exporter wrote part of a request, and later the next one on the same line.
+// jsonLines gathers the records in a file exporter's lines.
 type jsonLines struct {
 	batch
-	broken int
+	// broken counts lines, of which lastBroken is the latest.
+	broken, lastBroken int
 	// cut has the requests that were cut off, and not written again whole.
 	cut []cutRequest
 }
@@ -30,81 +31,31 @@ func (j *jsonLines) lost() (keys []key) {
 	return keys
 }
 
-// How a request begins. Inside a JSON string these quotes would be escaped.
-var (
-	opening      = []byte(`{"resource`)
-	logsOpening  = []byte(`{"resourceLogs":`)
-	spansOpening = []byte(`{"resourceSpans":`)
-)
-
-func (j *jsonLines) add(line []byte) {
-	whole := true
-	for rest := bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(rest) > 0; {
-		end := nextRequest(rest)
-		whole = j.addRequest(rest[:end]) && whole
-		rest = rest[end:]
-	}
-	if !whole {
-		j.broken++
-	}
-}
-
-// nextRequest returns where the second request begins, or the text's length.
-func nextRequest(text []byte) int {
-	for at := 1; ; at++ {
-		found := bytes.Index(text[at:], opening)
-		if found < 0 {
-			return len(text)
-		}
-		if at += found; bytes.HasPrefix(text[at:], logsOpening) || bytes.HasPrefix(text[at:], spansOpening) {
-			return at
-		}
-	}
-}
-
-// addRequest reports whether the request was whole.
-func (j *jsonLines) addRequest(text []byte) bool {
-	if all, ok := parseRequest(text); ok {
+func (j *jsonLines) add(document jsonlines.Document) {
+	if all, ok := parseRequest(document.Text); ok && document.Damage == nil {
 		j.batch.add(all.redact())
-		j.cut = slices.DeleteFunc(j.cut, func(request cutRequest) bool { return bytes.HasPrefix(text, request.text) })
-		return true
+		j.cut = slices.DeleteFunc(j.cut, func(request cutRequest) bool { return bytes.HasPrefix(document.Text, request.text) })
+		return
 	}
-	if first, ok := parseRequest(closeAfterLastRecord(text)); ok {
-		j.cut = append(j.cut, cutRequest{bytes.Clone(text), slices.Collect(first.keys())})
+	if first, ok := parseRequest(document.WholeRecords()); ok {
+		j.cut = append(j.cut, cutRequest{document.Text, slices.Collect(first.keys())})
 		j.batch.add(first.redact())
 	}
-	return false
+	if document.Line != j.lastBroken {
+		j.broken, j.lastBroken = j.broken+1, document.Line
+	}
 }
 
 func parseRequest(text []byte) (parsed records, ok bool) {
 	parsed = newRecords()
 	var err error
-	switch {
-	case bytes.HasPrefix(text, logsOpening):
+	switch firstKey := bytes.TrimLeft(text, "{ \t\r\n"); {
+	case bytes.HasPrefix(firstKey, []byte(`"resourceLogs"`)):
 		parsed.logs, err = new(plog.JSONUnmarshaler).UnmarshalLogs(text)
-	case bytes.HasPrefix(text, spansOpening):
+	case bytes.HasPrefix(firstKey, []byte(`"resourceSpans"`)):
 		parsed.spans, err = new(ptrace.JSONUnmarshaler).UnmarshalTraces(text)
 	default:
 		return parsed, false
 	}
 	return parsed, err == nil
-}
-
-// closeAfterLastRecord makes a request of the whole records in one that is cut off.
-func closeAfterLastRecord(text []byte) []byte {
-	const recordsOpen, recordsClose = `{[{[{[`, `]}]}]}`
-	var open []byte
-	var end int64
-	tokens := json.NewDecoder(bytes.NewReader(text))
-	for token, err := tokens.Token(); err == nil; token, err = tokens.Token() {
-		switch delimiter, _ := token.(json.Delim); delimiter {
-		case '{', '[':
-			open = append(open, byte(delimiter))
-		case '}', ']':
-			if open = open[:len(open)-1]; string(open) == recordsOpen {
-				end = tokens.InputOffset()
-			}
-		}
-	}
-	return append(text[:end:end], recordsClose...)
 }

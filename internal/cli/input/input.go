@@ -97,9 +97,6 @@ func (l *loader) read(s source) error {
 // judge decides whether a file that could not be read to its end stops the load.
 func (l *loader) judge(s source, found contents, damage *damageError) error {
 	switch {
-	case errors.Is(damage, errUnfinishedLine):
-		l.console.warn(fmt.Sprintf("%s:%d: skipped the last line, which is cut off or still being written", s, damage.line))
-		l.note(s, found)
 	case s.inFolder && found.documents == 0 && !s.namedAsJSON():
 		l.skipped.add(s, cmp.Or(damage.format, kindNotJSON))
 	case damage.format != "":
@@ -111,6 +108,9 @@ func (l *loader) judge(s source, found contents, damage *damageError) error {
 }
 
 func (l *loader) note(s source, found contents) {
+	if cut := found.cutLines; len(cut) > 0 {
+		l.console.warn(fmt.Sprintf("%s:%d: took only the whole records of a line that is cut off or still being written (%d in this file)", s, cut[0], len(cut)))
+	}
 	switch {
 	case found.codexRecords == 0:
 		l.skipped.add(s, cmp.Or(found.other, kindEmpty))

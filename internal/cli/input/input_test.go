@@ -74,7 +74,7 @@ func TestDamageStopsTheLoadEvenInAFolder(t *testing.T) {
 
 func TestWhatIsSkippedGetsAWarning(t *testing.T) {
 	for text, want := range map[string]string{
-		session("a") + session("b")[:20]:        "f:2: skipped the last line, which is cut off or still being written",
+		session("a") + session("b")[:20]:        "f:2: took only the whole records of a line that is cut off or still being written (1 in this file)",
 		session("a") + rolloutLine + `{"x": 1}`: "f:2: skipped JSON that is neither OTLP nor a hook payload (2 in this file)",
 	} {
 		inFolder(t, map[string]string{"f": text})

@@ -66,11 +66,10 @@ func sniffSpans(traces ptrace.Traces) kind {
 	return kindOtherService
 }
 
-// sniffFormat names a file from its first bytes, which are not JSON. It
+// sniffFormat names a file that is not JSON from its first bytes. It
 // returns "" for text.
 func sniffFormat(head []byte) kind {
-	const tarMagicOffset, sampleBytes = 257, 512
-	head = head[:min(len(head), sampleBytes)]
+	const tarMagicOffset = 257
 	isBinary := bytes.ContainsFunc(head, func(r rune) bool { return r < '\t' })
 	switch {
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.Index(head, []byte("ustar")) == tarMagicOffset:

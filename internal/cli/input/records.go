@@ -14,7 +14,11 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/codex"
+	"github.com/spawnlink/otelcol-codex/internal/jsonlines"
 )
+
+// maxDocumentBytes equals the largest request that the built-in collector accepts.
+const maxDocumentBytes = 256 << 20
 
 // sink takes telemetry, and says how many of its records are Codex's.
 type sink interface {
@@ -29,11 +33,23 @@ type contents struct {
 	other kind
 	// strays counts the documents that are neither OTLP nor hook payloads.
 	strays, firstStrayLine int
+	cutLines               []int
 }
+
+// damageError says where a file stops making sense.
+type damageError struct {
+	line  int
+	cause error
+	// format is set when the file is recognisably something other than JSON.
+	format kind
+}
+
+func (e *damageError) Error() string { return fmt.Sprintf("line %d: %v", e.line, e.cause) }
+func (e *damageError) Unwrap() error { return e.cause }
 
 // readStream gives every record of one file to the sink.
 func readStream(stream io.Reader, to sink) (contents, error) {
-	documents, err := newDocuments(stream, maxDocumentBytes)
+	documents, err := jsonlines.NewReader(stream, maxDocumentBytes)
 	if err != nil {
 		return contents{}, err
 	}
@@ -42,13 +58,13 @@ func readStream(stream io.Reader, to sink) (contents, error) {
 	// while the next is found.
 	parsed := make(chan error, 1)
 	parsed <- nil
-	for {
-		document, readErr := documents.next()
+	for format := sniffFormat(documents.Head()); ; format = "" {
+		document, readErr := documents.Next()
 		if err := <-parsed; err != nil || errors.Is(readErr, io.EOF) {
 			return file.contents, err
 		}
-		if readErr != nil {
-			return file.contents, readErr
+		if cause := cmp.Or(readErr, document.Damage); cause != nil && !errors.Is(cause, jsonlines.ErrCut) {
+			return file.contents, &damageError{document.Line, cause, format}
 		}
 		go func() { parsed <- file.take(document) }()
 	}
@@ -59,12 +75,18 @@ type fileReader struct {
 	sink sink
 }
 
-func (f *fileReader) take(d document) error {
-	if err := f.addAll(d.text); err != nil {
-		return &damageError{line: d.line, cause: err}
+func (f *fileReader) take(d jsonlines.Document) error {
+	if d.Damage != nil {
+		f.cutLines = append(f.cutLines, d.Line)
+		if d.Text = d.WholeRecords(); d.Text == nil {
+			return nil
+		}
+	}
+	if err := f.addAll(d.Text); err != nil {
+		return &damageError{line: d.Line, cause: err}
 	}
 	if f.strays > 0 && f.firstStrayLine == 0 {
-		f.firstStrayLine = d.line
+		f.firstStrayLine = d.Line
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -114,8 +115,8 @@ func TestDamageIsPlacedOnItsLine(t *testing.T) {
 		many + "oops\n" + clean:                                    "line 3001: not valid JSON: invalid character 'o'",
 		"\r\n\r\n" + logsLine[:8] + "\r\n" + clean:                 "line 3: the line ends in the middle of its JSON",
 		clean + logsLine[:8] + clean:                               "line 4: not valid JSON",
-		clean + logsLine[:17] + "\n" + clean:                       "line 4: the JSON document that starts here breaks on line 6",
-		clean + logsLine[:17] + "\n" + hookLine:                    "line 4: the JSON document that starts here never ends",
+		clean + `{"a":[` + "\n" + clean:                            "line 4: the JSON document that starts here breaks on line 6",
+		clean + `{"a":[` + "\n" + hookLine:                         "line 4: the JSON document that starts here never ends",
 		clean + pretty(t, logsLine)[:40]:                           "line 4: the JSON document that starts here never ends",
 		many + "{\n\"resourceLogs\": 7\n}\n" + many:                "line 3001: not valid OTLP/JSON logs",
 		packed[:len(packed)-4]:                                     "line 4: the gzip data is cut off",
@@ -126,7 +127,6 @@ func TestDamageIsPlacedOnItsLine(t *testing.T) {
 	} {
 		_, err := readStream(strings.NewReader(text), new(recorder))
 		require.ErrorContains(t, err, want)
-		assert.NotErrorIs(t, err, errUnfinishedLine, want)
 	}
 }
 
@@ -142,26 +142,29 @@ func TestErrorsQuoteNoContent(t *testing.T) {
 }
 
 func TestLastLineMayBeCutAtAnyByte(t *testing.T) {
-	for cut := 1; cut < len(logsLine); cut++ {
-		var got recorder
-		_, err := readStream(strings.NewReader(clean+logsLine[:cut]), &got)
-		require.ErrorIs(t, err, errUnfinishedLine, cut)
-		require.ErrorContains(t, err, "line 4", cut)
-		require.Equal(t, cleanRecords, got, cut)
+	recordEnd := len(logsLine) - len("]}]}]}")
+	for _, last := range []string{logsLine, hookLine, "[" + logsLine + "]"} {
+		for cut := 1; cut < len(last); cut++ {
+			want, got := cleanRecords, recorder{}
+			if last == logsLine && cut >= recordEnd {
+				want = slices.Concat(want, recorder{"zoë"})
+			}
+			found, err := readStream(strings.NewReader(clean+last[:cut]), &got)
+			require.NoError(t, err, last[:cut])
+			require.Equal(t, []int{4}, found.cutLines, last[:cut])
+			require.Equal(t, want, got, last[:cut])
+		}
 	}
 }
 
-func TestLimitIsOnOneDocumentAndNotOnTheFile(t *testing.T) {
-	const limit = 1 << 20
-	fits := `"` + strings.Repeat("x", limit-10) + "\"\n"
-	documents, err := newDocuments(strings.NewReader(fits+fits+fits+`["0123456789",`+fits+"]"), limit)
-	require.NoError(t, err)
-	for range 3 {
-		_, err = documents.next()
+func TestARequestThatAFullDiskCutOffStopsNothing(t *testing.T) {
+	for _, between := range []string{"", "\n"} {
+		var got recorder
+		found, err := readStream(strings.NewReader(strings.TrimSuffix(spansLine, "]}]}]}")+`,{"na`+between+clean), &got)
 		require.NoError(t, err)
+		assert.Equal(t, []int{1}, found.cutLines)
+		assert.Equal(t, slices.Concat(recorder{"a span"}, cleanRecords), got)
 	}
-	_, err = documents.next()
-	assert.ErrorContains(t, err, "line 4: a JSON document is larger than the limit of 1 MiB")
 }
 
 func TestReadErrorIsNotTakenForTheEnd(t *testing.T) {
