@@ -10,14 +10,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/spawnlink/otelcol-codex/internal/codex"
-	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
 func TestEveryCallAndTokenAppearsOnceUnderItsSpawn(t *testing.T) {
@@ -53,33 +53,43 @@ func TestEveryCallAndTokenAppearsOnceUnderItsSpawn(t *testing.T) {
 	}
 }
 
-// results counts the tool results in a capture's logs, or else in its spans.
+// results counts the raw records of tool results by agent and call: a capture's
+// logs, or else its span events. It uses none of the readers under test.
 func results(c capture.Capture) map[[2]string]int {
-	var events codex.Events
+	inLogs, inSpans := map[[2]string]int{}, map[[2]string]int{}
+	count := func(counts map[[2]string]int, attributes pcommon.Map) {
+		if collectortest.Text(attributes, "event.name") == "codex.tool_result" {
+			counts[[2]string{collectortest.Text(attributes, "conversation.id"), collectortest.Text(attributes, "call_id")}]++
+		}
+	}
 	for _, request := range c.Requests {
-		events.ReadLogs(request.Logs)
-	}
-	if len(events.List) == 0 {
-		for _, request := range c.Requests {
-			events.ReadTraces(request.Traces)
+		for record := range collectortest.LogRecords(request.Logs) {
+			count(inLogs, record.Attributes())
+		}
+		for span := range collectortest.Spans(request.Traces) {
+			for _, event := range span.Events().All() {
+				count(inSpans, event.Attributes())
+			}
 		}
 	}
-	counts := map[[2]string]int{}
-	for _, e := range events.List {
-		if result, ok := e.(*event.ToolResult); ok {
-			counts[[2]string{string(result.Agent), string(result.Tool.Call)}]++
-		}
+	if len(inLogs) == 0 {
+		return inSpans
 	}
-	return counts
+	return inLogs
 }
 
-// requireOnce requires each call and token exactly once, with its own agent.
-func requireOnce(t *testing.T, c capture.Capture, spans exported) {
+func requireEachResultOnce(t *testing.T, c capture.Capture, spans exported) {
 	t.Helper()
 	spans.requireSound(t)
 	for call, count := range results(c) {
 		require.Len(t, spans.of(call[0]).with("gen_ai.tool.call.id", call[1]), count)
 	}
+}
+
+// requireOnce requires each call and token exactly once, with its own agent.
+func requireOnce(t *testing.T, c capture.Capture, spans exported) {
+	t.Helper()
+	requireEachResultOnce(t, c, spans)
 	for _, agent := range c.Truth.Agents {
 		own := spans.of(agent.ID)
 		chats := own.doing("chat")
@@ -134,6 +144,9 @@ func encode(t *testing.T, spans exported) string {
 }
 
 func TestFourAgentsGive21Spans(t *testing.T) {
+	// The counts that other tests expect would be empty if Codex's names for them changed.
+	require.Len(t, results(capture.Shared(t, "0.177.4/nested-v2")), 7)
+	require.Len(t, results(capture.Shared(t, "0.153.4/traces-only-v2")), 8)
 	replay(t, "0.177.4/nested-v2", func(t *testing.T, truth capture.Truth, spans exported) {
 		require.Len(t, spans, 21)
 		assert.Contains(t, spans.outline(), "invoke_agent /root > execute_tool spawn_agent > invoke_agent /root/a > "+
@@ -260,22 +273,19 @@ func TestALongTurnCanBeWatched(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, toolsBeforeEnd, ended := start(t), 0, false
 		r.pace(c, func(i int) {
-			var events codex.Events
-			events.ReadTraces(c.Requests[i].Traces)
 			if !ended {
 				toolsBeforeEnd = len(r.exported().of(a1.ID).doing("execute_tool"))
 			}
-			ended = ended || slices.ContainsFunc(events.List, func(e event.Event) bool {
-				turn, ok := e.(event.TurnSpan)
-				return ok && string(turn.Agent) == a1.ID
-			})
+			for span := range collectortest.Spans(c.Requests[i].Traces) {
+				ended = ended || span.Name() == "session_task.turn" && collectortest.Text(span.Attributes(), "turn.id") == a1.Turns[0]
+			}
 		})
 		require.True(t, ended)
 		assert.GreaterOrEqual(t, toolsBeforeEnd, 3)
 	})
 }
 
-func TestAChildLeavesWhileTheSpansAboveItAreHeld(t *testing.T) {
+func TestAChildIsExportedWhileTheSpansAboveItAreHeld(t *testing.T) {
 	c := capture.Shared(t, "0.177.4/tui-held-v2")
 	child := c.Truth.Agent("pa")
 	synctest.Test(t, func(t *testing.T) {

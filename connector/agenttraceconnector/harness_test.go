@@ -48,6 +48,7 @@ func withContent(s *setup) { s.CaptureContent = true }
 // rig is spawn_link and agent_trace, with default settings, inside a synctest bubble.
 type rig struct {
 	t         testing.TB
+	connector *traceConnector
 	logs      consumer.Logs
 	traces    consumer.Traces
 	backend   *codextest.Backend
@@ -90,6 +91,7 @@ func start(tb testing.TB, options ...option) *rig {
 	run(s.disk, logs, err)
 	traces, err := factory.CreateTracesToTraces(tb.Context(), settings, s.Config, r.backend)
 	run(s.disk, traces, err)
+	r.connector = logs.(inlet).State
 	if r.logs, r.traces = logs, traces; s.unlinked {
 		return r
 	}
