@@ -17,6 +17,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
@@ -129,7 +130,8 @@ func TestSetupStatusAndUndo(t *testing.T) {
 	assert.Regexp(t, `(?s)running at `+u.receiver().HTTP+`, and starts at login.*logs +go to the collector.*traces +go to the collector.*never`, u.run(0, "status"))
 	assert.Equal(t, os.FileMode(0o600), u.mode(configFile), "others could read the secret")
 	run, client := capture.Load(t, "0.177.4/nested-v2"), collectortest.Client{URL: u.receiver().HTTP}
-	require.ErrorIs(t, client.Post(t.Context(), run.Requests[0]), collectortest.StatusError(http.StatusUnauthorized))
+	// With no body, which the refusal could cut off before the answer is read.
+	require.ErrorIs(t, client.Post(t.Context(), capture.OfLogs(plog.NewLogs())), collectortest.StatusError(http.StatusUnauthorized))
 	client.Header = http.Header{local.SecretHeader: {u.read(secretFile)}}
 	client.Send(t, run.Requests...)
 	assert.Regexp(t, `Last heard +\d{4}-.*s ago`, u.run(0, "status"))
