@@ -2,8 +2,6 @@ BINARY := bin/otelcol-codex
 # Tools are pinned in tools/go.mod, so that importers of the components do not inherit them.
 TOOL := go tool -modfile=$(CURDIR)/tools/go.mod
 
-# The race detector needs a C compiler.
-RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 # Every target compiles as a release and ocb do, so each dependency is compiled
 # once, and once more for the race detector. `make lint` does all of vet's checks.
 export CGO_ENABLED := 0
@@ -13,7 +11,7 @@ GO_TEST := go test -vet=off
 SNAPSHOT := mkdir -p .build && export GIT_INDEX_FILE=.build/index && git add -A && git write-tree
 
 .DEFAULT_GOAL := build
-.PHONY: build demo run test lint vet-other-systems generate check-generated
+.PHONY: build demo run test test-race lint vet-other-systems generate check-generated
 
 include $(wildcard make/*.mk)
 
@@ -26,8 +24,13 @@ demo: build
 run: build
 	$(BINARY)
 
+# Tests of the binary mostly wait for it, so more of them run at once than a small machine has cores.
 test:
-	$(if $(RACE),CGO_ENABLED=1) $(GO_TEST) $(RACE) -timeout 30m ./...
+	$(GO_TEST) -parallel 8 ./...
+
+# Needs a C compiler.
+test-race:
+	CGO_ENABLED=1 $(GO_TEST) -race -timeout 30m ./...
 
 lint:
 	go vet -tags e2e,deploy,browser,mlflow ./...

@@ -20,7 +20,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [lint, check-generated, demo, test, test-browser, e2e, test-deploy, dist]
+        target: [lint, check-generated, demo, test, test-race, test-browser, e2e, test-deploy, dist]
     steps:
       - uses: actions/checkout@v5
         with: {persist-credentials: false}

@@ -77,6 +77,7 @@ func requireNothingPrivate(t *testing.T, home local.Home) {
 }
 
 func TestTheBuiltInConfigKeepsTheWholeTreeAndNoContent(t *testing.T) {
+	t.Parallel()
 	home := local.Home(filepath.Join(t.TempDir(), "home"))
 	collector := collectortest.Start(t, collectortest.Options{
 		Configs: []string{local.ConfigURI},
@@ -116,6 +117,7 @@ func TestTheBuiltInConfigKeepsTheWholeTreeAndNoContent(t *testing.T) {
 }
 
 func TestTheHistoryHasNoContentWhateverAnOverlayKeeps(t *testing.T) {
+	t.Parallel()
 	home := local.Home(t.TempDir())
 	collector := collectortest.Start(t, collectortest.Options{
 		Configs: []string{local.ConfigURI, `yaml:
@@ -160,6 +162,7 @@ func TestDemoPrintsTheTree(t *testing.T) {
 }
 
 func TestTheChangelogsLinesBringTheFilesBack(t *testing.T) {
+	t.Parallel()
 	changelog, err := os.ReadFile(filepath.Join(collectortest.Root(), "CHANGELOG.md"))
 	require.NoError(t, err)
 	lines := regexp.MustCompile("(?s)files.yaml`:\\s+```yaml\n(.*?)```").FindSubmatch(changelog)
@@ -177,6 +180,7 @@ func TestTheChangelogsLinesBringTheFilesBack(t *testing.T) {
 }
 
 func TestPricesInThePrivateFolderReachTheAgentSpans(t *testing.T) {
+	t.Parallel()
 	home, backend := t.TempDir(), collectortest.NewSink(t)
 	prices := "\ufeffgpt-5.6-sol: {input: 1000000, output: 1000000}\r\n"
 	require.NoError(t, os.WriteFile(filepath.Join(home, "prices.yaml"), []byte(prices), 0o600))

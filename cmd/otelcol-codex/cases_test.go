@@ -66,8 +66,12 @@ func TestARunningCollectorTakesNewPrices(t *testing.T) {
 	t.Parallel()
 	home, backend := local.Home(t.TempDir()), collectortest.NewSink(t)
 	collector := collectortest.Start(t, collectortest.Options{
-		Configs: []string{local.ConfigURI, filepath.Join(collectortest.Root(), "deploy", "collector", "jaeger.yaml")},
-		Env:     []string{local.HomeVariable + "=" + string(home), "JAEGER_URL=" + backend.URL},
+		Configs: []string{
+			local.ConfigURI, filepath.Join(collectortest.Root(), "deploy", "collector", "jaeger.yaml"),
+			// No spawn links a reviewer, so its records wait for both in full.
+			"yaml:{processors: {spawn_link: {ttl: 1s}}, connectors: {agent_trace: {settle: 1s}}}",
+		},
+		Env: []string{local.HomeVariable + "=" + string(home), "JAEGER_URL=" + backend.URL},
 	})
 	const list = `{"format":1,"models":[{"names":["codex-auto-review"],"periods":[{"input":0,"output":%d}]}]}`
 	require.NoError(t, os.WriteFile(home.DownloadedPrices(), fmt.Appendf(nil, list, 1000), 0o600))

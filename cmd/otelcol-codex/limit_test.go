@@ -14,6 +14,7 @@ import (
 )
 
 func TestShippedConfigsRefuseAMillionEmptyRecordsAndTakeLargeOnes(t *testing.T) {
+	t.Parallel()
 	empty := plog.NewLogs()
 	records := empty.ResourceLogs().AppendEmpty().ScopeLogs().AppendEmpty().LogRecords()
 	for range 1_000_001 {

@@ -4,6 +4,7 @@ package collectortest
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/gofrs/flock"
 	"github.com/stretchr/testify/require"
 
 	"github.com/spawnlink/otelcol-codex/internal/testkit/checkout"
@@ -24,29 +26,30 @@ import (
 // Root returns the folder of the checkout.
 func Root() string { return checkout.Root() }
 
-var build struct {
-	once sync.Once
-	path string
-	err  error
-}
+// build links the binary once for all the packages that are tested at the same time, and not at all if it is up to date.
+var build = sync.OnceValues(func() (path string, err error) {
+	dependOnSources()
+	path = filepath.Join(Root(), ".build", "test", "otelcol-codex")
+	lock := flock.New(path + ".lock")
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), lock.Lock()); err != nil {
+		return "", err
+	}
+	cmd := exec.CommandContext(context.Background(), "go", "build", "-trimpath", "-buildvcs=false", "-o", path, "./cmd/otelcol-codex")
+	// As it is released, whatever the flags of this test.
+	cmd.Dir, cmd.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("building the collector: %w\n%s", err, output)
+	}
+	return path, errors.Join(err, lock.Unlock())
+})
 
-// Binary returns the path of otelcol-codex, built once for the test process.
+// Binary returns the path of otelcol-codex.
 func Binary(tb testing.TB) string {
 	tb.Helper()
-	build.once.Do(func() {
-		// Packages are tested at the same time, so each has its own copy. It
-		// stays, and the next run does not link it again.
-		build.path = filepath.Join(Root(), ".build", "test", filepath.Base(os.Args[0]), "otelcol-codex")
-		cmd := exec.CommandContext(tb.Context(), "go", "build", "-trimpath", "-buildvcs=false", "-o", build.path, "./cmd/otelcol-codex")
-		// As it is released, whatever the flags of this test.
-		cmd.Dir, cmd.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
-		if output, err := cmd.CombinedOutput(); err != nil {
-			build.err = fmt.Errorf("building the collector: %w\n%s", err, output)
-		}
-		dependOnSources()
-	})
-	require.NoError(tb, build.err)
-	return build.path
+	path, err := build()
+	require.NoError(tb, err)
+	return path
 }
 
 // dependOnSources makes `go test` drop its cached result when the binary's
