@@ -54,6 +54,7 @@ func withContent(s *setup) { s.CaptureContent = true }
 // rig is spawn_link and agent_trace, with default settings, inside a synctest bubble.
 type rig struct {
 	t         testing.TB
+	connector *traceConnector
 	logs      consumer.Logs
 	traces    consumer.Traces
 	backend   *codextest.Backend
@@ -109,6 +110,7 @@ func start(tb testing.TB, options ...option) *rig {
 	for _, instance := range instances {
 		run(s.disk, instance)
 	}
+	r.connector = instances[0].(inlet).State
 	logs, traces := connector.NewLogsRouter(allLogs), connector.NewTracesRouter(allTraces)
 	if r.logs, r.traces = logs, traces; s.unlinked {
 		return r

@@ -20,7 +20,7 @@ import (
 
 // The stored format is described in docs/architecture.md.
 const (
-	formatVersion = 2
+	formatVersion = 3
 	// tenantEnd cannot occur in a tenant, which is JSON on one line.
 	tenantEnd      = "\n"
 	deliveryPrefix = "spans/"
@@ -94,8 +94,11 @@ func (c *traceConnector) restore(ctx context.Context, host component.Host) (err 
 	return nil
 }
 
-// upgrade converts the sessions of version 1. Undelivered spans are stored as they were.
-func (c *traceConnector) upgrade(_ int, old map[string][]byte) (map[string][]byte, error) {
+// upgrade converts the sessions of version 1. Undelivered spans, and all of version 2, are read as they are.
+func (c *traceConnector) upgrade(version int, old map[string][]byte) (map[string][]byte, error) {
+	if version > 1 {
+		return old, nil
+	}
 	upgraded, byTenant := map[string][]byte{}, map[string]map[string][]byte{}
 	for key, value := range old {
 		who, rest, _ := strings.Cut(key, tenantEnd)

@@ -92,10 +92,10 @@ func asInSamples(u run) []codextest.Record {
 	return records
 }
 
-// current is stored state of format version 2: the same turn "t", and the beginning of the turn "ttt".
+// current is stored state of format version 3: the same turn "t", and the beginning of the turn "ttt".
 func current(t *testing.T) map[string][]byte {
 	t.Helper()
-	return codextest.Sample(t, "testdata/storage-v2.json", func() (entries map[string][]byte) {
+	return codextest.Sample(t, "testdata/storage-v3.json", func() (entries map[string][]byte) {
 		synctest.Test(t, func(t *testing.T) {
 			disk := codextest.NewDisk(nil)
 			r := start(t, func(s *setup) { s.disk = disk })
@@ -110,18 +110,19 @@ func current(t *testing.T) map[string][]byte {
 	})
 }
 
-func TestTheCommittedSampleOfVersion2Opens(t *testing.T) {
-	disk := codextest.NewDisk(current(t))
-	synctest.Test(t, func(t *testing.T) {
-		r := start(t, func(s *setup) { s.disk, s.InteractiveTimeout = disk, time.Minute })
-		r.send(run{turn: "ttt"}.records()[6:]...)
-		time.Sleep(turnTimeout + time.Minute)
-		spans := r.exported()
-		spans.requireSound(t)
-		assert.Len(t, spans, 8)
-		assert.EqualValues(t, 14, spans.sum("gen_ai.usage.input_tokens"))
-		assert.Zero(t, r.metric("storage_errors"))
-	})
+func TestTheCommittedSamplesOfVersions2And3Open(t *testing.T) {
+	for _, entries := range []map[string][]byte{codextest.Sample(t, "testdata/storage-v2.json", nil), current(t)} {
+		synctest.Test(t, func(t *testing.T) {
+			r := start(t, func(s *setup) { s.disk, s.InteractiveTimeout = codextest.NewDisk(entries), time.Minute })
+			r.send(run{turn: "ttt"}.records()[6:]...)
+			time.Sleep(turnTimeout + time.Minute)
+			spans := r.exported()
+			spans.requireSound(t)
+			assert.Len(t, spans, 8)
+			assert.EqualValues(t, 14, spans.sum("gen_ai.usage.input_tokens"))
+			assert.Zero(t, r.metric("storage_errors"))
+		})
+	}
 }
 
 func TestTheCommittedSampleOpens(t *testing.T) {
@@ -179,13 +180,13 @@ func TestAnyOneDamagedEntryIsSkippedAndCounted(t *testing.T) {
 }
 
 func TestANewerFormatIsRefusedAndLeftIntact(t *testing.T) {
-	entries := map[string][]byte{"version": []byte("3"), "future": []byte("unreadable")}
+	entries := map[string][]byte{"version": []byte("4"), "future": []byte("unreadable")}
 	disk, factory := codextest.NewDisk(entries), NewFactory()
 	config := factory.CreateDefaultConfig().(*Config)
 	config.Storage = &codextest.DiskID
 	c, err := factory.CreateLogsToTraces(t.Context(), connectortest.NewNopSettings(metadata.Type), config, consumertest.NewNop())
 	require.NoError(t, err)
-	require.ErrorContains(t, c.Start(t.Context(), disk), "format version 3")
+	require.ErrorContains(t, c.Start(t.Context(), disk), "format version 4")
 	require.NoError(t, c.Shutdown(t.Context()))
 	assert.Equal(t, entries, disk.Entries())
 }

@@ -22,7 +22,9 @@ func count(reports []report, tokens func(n int) event.Tokens) (input int64) {
 	var l ledger
 	for _, r := range reports {
 		if c := newModelCall(event.Interval{Start: at(r.n), End: at(r.n) + 2}, tokens(r.n)); !r.span {
-			input += l.countLog(at(r.n)+1, tokens(r.n)).Input
+			if l.countLog(at(r.n)+1, tokens(r.n)) {
+				input += c.input
+			}
 		} else if !l.logged(c) {
 			l.countSpan(c)
 			input += c.input

@@ -179,10 +179,12 @@ func TestEveryCaptureGivesTheTreeOfItsFile(t *testing.T) {
 			sessions, err := f.Sessions(t.Context(), history.Filter{}, price.Table{})
 			require.NoError(t, err)
 			for _, session := range want.Sessions {
-				summary := sessions[slices.IndexFunc(sessions, func(s history.Session) bool { return s.Key == session.Key() })]
-				assert.Equal(t, session.Tokens, summary.Tokens)
-				assert.InDelta(t, session.Cost.USD, summary.Cost.USD, 1e-9)
-				assert.Equal(t, session.Count(), summary.Counts)
+				summary := sessions[slices.IndexFunc(sessions, func(s agenttree.Summary) bool { return s.Key == session.Key() })]
+				built := session.Summary()
+				assert.InDelta(t, built.Cost.USD, summary.Cost.USD, 1e-9)
+				assert.WithinDuration(t, built.End, summary.End, time.Microsecond)
+				built.Cost.USD, built.Start, built.End = summary.Cost.USD, summary.Start, summary.End
+				assert.Equal(t, built, summary)
 			}
 		})
 	}

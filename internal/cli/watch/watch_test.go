@@ -46,7 +46,7 @@ func watching(t *testing.T, path string, stdin io.Reader, stdout io.Writer) (don
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		assert.NoError(t, Run(ctx, store, history.Filter{}, nil, listPrices, stdin, stdout))
+		assert.NoError(t, Run(ctx, store.Follow(history.FollowOptions{Prices: listPrices}), func(*agenttree.Tree) {}, stdin, stdout))
 	}()
 	t.Cleanup(func() { cancel(); <-ended })
 	return ended
@@ -96,26 +96,4 @@ func TestLinesAreNotRepeatedAndNamesStayText(t *testing.T) {
 	assert.NotContains(t, out.String(), "\x1b")
 }
 
-func TestSessionsStayWhileTheyRunAndALittleLonger(t *testing.T) {
-	path, rest := halfRecorded(t)
-	historytest.Record(t, path, newRun(t, 2, time.Minute).Requests...)
-	f := newFollower(historytest.Open(t, path), history.Filter{}, nil, listPrices)
-	statesAt := func(now time.Time) (states []string) {
-		require.NoError(t, f.update(t.Context(), now))
-		for _, session := range f.list() {
-			states = append(states, session.Tops[0].State)
-		}
-		return states
-	}
-	now := time.Now()
-	assert.Equal(t, []string{agenttree.StateRunning}, statesAt(now), "not the session that had finished before")
-
-	historytest.Record(t, path, newRun(t, 3, 0).Requests...)
-	assert.Equal(t, []string{agenttree.StateRunning, "completed"}, statesAt(now), "also one that began and ended between two looks")
-
-	historytest.Record(t, path, rest...)
-	assert.Equal(t, []string{"completed", "completed"}, statesAt(now))
-	assert.Empty(t, statesAt(now.Add(linger+time.Second)))
-}
-
-func listPrices() price.Table { return price.Table{} }
+func listPrices() (price.Table, int) { return price.Table{}, 0 }

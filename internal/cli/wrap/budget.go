@@ -59,10 +59,7 @@ var errSilent = errors.New("no telemetry came, so --max-cost could not count any
 // watch returns why the run must stop, or nil once ctx has ended. A cost that
 // cannot be known is a reason too: it is never taken for none.
 func (b budget) watch(ctx context.Context) error {
-	sessions := b.run.Follow(history.FollowOptions{All: true, Prices: func() (price.Table, int) {
-		prices, edition := b.prices.Edition()
-		return prices.OrHighest(codex.ListedModels()), edition
-	}})
+	sessions := b.follow()
 	for expected := time.Now(); b.limit > 0; {
 		select {
 		case <-ctx.Done():
@@ -89,6 +86,14 @@ func (b budget) watch(ctx context.Context) error {
 	return nil
 }
 
+// follow gives every call a price, if only an assumed one.
+func (b budget) follow() *history.Follower {
+	return b.run.Follow(history.FollowOptions{All: true, Prices: func() (price.Table, int) {
+		prices, edition := b.prices.Edition()
+		return prices.OrHighest(codex.ListedModels()), edition
+	}})
+}
+
 // awaitsPrompt reports whether Codex may still be reading its input, before which it exports nothing.
 func (b budget) awaitsPrompt() bool {
 	if term.IsTerminal(int(os.Stdin.Fd())) {
@@ -106,7 +111,6 @@ func (b budget) isBlind(ctx context.Context) bool {
 	return err == nil && heard.IsZero()
 }
 
-// check takes sessions in which every call has a price, if only an assumed one.
 func (b budget) check(followed []history.Followed) error {
 	var tree agenttree.Tree
 	for _, session := range followed {

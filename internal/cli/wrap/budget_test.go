@@ -6,11 +6,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
+	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
 	"github.com/spawnlink/otelcol-codex/internal/price"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
@@ -45,12 +47,17 @@ func TestARunWithinItsCostKeepsItsExitCode(t *testing.T) {
 	assert.NotContains(t, s.stderr.String(), "stopped")
 }
 
-func reasonToStop(t *testing.T, requests []capture.Request, limit float64) error {
+func reasonToStop(t *testing.T, requests []capture.Request, limit float64) (reason error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "history.db")
 	historytest.Record(t, path, requests...)
-	reason, err := budget{limit: maxCost(limit), run: historytest.Open(t, path), prices: func() price.Table { return price.Table{} }}.check(t.Context())
+	prices, err := price.Files{}.Follow(nil, nil)
 	require.NoError(t, err)
+	b := budget{limit: maxCost(limit), run: historytest.Open(t, path), prices: prices}
+	require.NoError(t, b.follow().Update(t.Context(), time.Now(), func(sessions []history.Followed) error {
+		reason = b.check(sessions)
+		return nil
+	}))
 	return reason
 }
 
