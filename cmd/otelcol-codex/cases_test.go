@@ -30,8 +30,9 @@ func output(t *testing.T, home local.Home, args ...string) []byte {
 }
 
 type spend struct {
-	USD      float64 `json:"cost_usd"`
-	Unpriced int     `json:"unpriced_calls"`
+	USD       float64 `json:"cost_usd"`
+	Unpriced  int     `json:"unpriced_calls"`
+	Estimated bool    `json:"cost_estimated"`
 }
 
 func TestEachCaseCostsTheSameInTreeAndUsage(t *testing.T) {
@@ -39,10 +40,11 @@ func TestEachCaseCostsTheSameInTreeAndUsage(t *testing.T) {
 		spend
 		text string
 	}{
-		"default-model":  {spend{0.84, 0}, `\$0\.84 `},
-		"ultrafast":      {spend{1.26, 0}, `\$1\.26 `},
-		"auto-review":    {spend{0.102, 1}, `(?s)\$0\.10\+ .*No price for codex-auto-review.*otelcol-codex prices --update.*same_as`},
-		"image-unpriced": {spend{0.84, 1}, `(?s)\$0\.84\+ .*leaves out 1 call`},
+		"default-model":    {spend{0.84, 0, false}, `\$0\.84 `},
+		"ultrafast":        {spend{1.26, 0, false}, `\$1\.26 `},
+		"auto-review":      {spend{0.102, 1, false}, `(?s)\$0\.10\+ .*No price for codex-auto-review.*otelcol-codex prices --update.*same_as`},
+		"image-unpriced":   {spend{0.84, 1, false}, `(?s)\$0\.84\+ .*leaves out 1 call`},
+		"incomplete-usage": {spend{1.082, 0, true}, `(?s)~\$1\.08 .*is an estimate`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -60,6 +62,14 @@ func TestEachCaseCostsTheSameInTreeAndUsage(t *testing.T) {
 			assert.Equal(t, [2]spend{want.spend, want.spend}, [2]spend{got.Agents[0].Total, got.Total})
 		})
 	}
+}
+
+func TestASideChatInAnOpenTUIIsASessionOfItsOwn(t *testing.T) {
+	t.Parallel()
+	home := local.Home(t.TempDir())
+	historytest.Record(t, home.History(), capture.Case(t, "side-chat-open")...)
+	assert.Equal(t, "OK: 2 roots, 0 linked subagents, 2 internal threads\n", string(output(t, home, "verify")))
+	assert.Contains(t, string(output(t, home, "tree")), "Session 01a2cee1-3a6b-7bb2-bf37-09c480cc7194")
 }
 
 func TestARunningCollectorTakesNewPrices(t *testing.T) {

@@ -31,7 +31,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "Codex {{ $labels.codex_version }}: {{ $value | humanizePercentage }} of subagents have no exact edge"
+          summary: "Codex {{ $labels.codex_version }}: {{ $value | humanizePercentage }} of subagents are not linked"
       - alert: CodexBackendQueueFilling
         expr: otelcol_exporter_queue_size / otelcol_exporter_queue_capacity > 0.5
         for: 5m

@@ -87,7 +87,7 @@ func (t *turn) count(c *chat) (span Span, counts bool) {
 	case t.isBackground(c):
 		span.Background, span.Traits.Side = true, event.Background
 		return span, true
-	case t.summed:
+	case t.summed || (c.basis == byLog && t.agent.wasSummedAt(c.End)):
 		return span, false
 	case c.basis == bySum:
 		t.sum = &c.tokens

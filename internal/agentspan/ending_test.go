@@ -75,16 +75,20 @@ func TestATurnThatEndsWithNoSignIsNotCompleted(t *testing.T) {
 	assert.Equal(t, event.Incomplete, d.doing(InvokeAgent)[0].Outcome)
 }
 
-func TestACallWithAnotherModelIsNotTheRootsOwnWork(t *testing.T) {
-	d, th := newDriver(false), newThread(0)
-	summary := event.Usage{Agent: th.agent, At: at(0) + 4, Model: event.Model{Name: "summariser"}, Tokens: event.Tokens{Input: 5}}
-	failure := event.Attempt{Agent: th.agent, Source: event.FromLog, Interval: event.Instant(at(1) + 1), Model: "summariser", Cause: event.Cause{Type: event.Overloaded}}
-	d.add(append(append(th.begin(), th.round(0)...), summary, th.done(1), failure)...)
-	d.wait(settle)
-	chats := d.doing(Chat)
-	require.Len(t, chats, 2)
-	assert.Equal(t, [...]event.Side{"", event.Background}, [...]event.Side{chats[0].Traits.Side, chats[1].Traits.Side})
-	turn := d.doing(InvokeAgent)[0]
-	assert.Equal(t, event.Completed, turn.Outcome)
-	assert.Equal(t, usageOf(0), turn.Tokens)
+func TestACallWithAnotherModelIsTheRootsOwnUnlessItsRequestIsInAnotherTrace(t *testing.T) {
+	th := newThread(0)
+	for trace, want := range map[lineage.TraceID]event.Side{{}: "", th.span("", 0).Trace: "", {1}: event.Background} {
+		d := newDriver(false)
+		request := event.Attempt{Agent: th.agent, Source: event.FromLog, Interval: event.Instant(at(0) + 3), Model: "summariser", Logged: event.Logged{Trace: trace}}
+		summary := event.Usage{Agent: th.agent, At: at(0) + 4, Model: event.Model{Name: "summariser"}, Tokens: event.Tokens{Input: 5}}
+		failure := event.Attempt{Agent: th.agent, Source: event.FromLog, Interval: event.Instant(at(1) + 1), Model: "summariser", Cause: event.Cause{Type: event.Overloaded}}
+		d.add(append(append(th.begin(), th.round(0)...), request, summary, th.done(1), failure)...)
+		d.wait(settle)
+		chats := d.doing(Chat)
+		require.Len(t, chats, 2)
+		assert.Equal(t, [...]event.Side{"", want}, [...]event.Side{chats[0].Traits.Side, chats[1].Traits.Side})
+		turn := d.doing(InvokeAgent)[0]
+		assert.Equal(t, event.Completed, turn.Outcome)
+		assert.Equal(t, want != "", turn.Tokens == usageOf(0))
+	}
 }

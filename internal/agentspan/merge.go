@@ -208,8 +208,8 @@ func (as *Assembler) mergeUsage(e event.Usage) {
 		return
 	}
 	a := as.agent(e.Agent)
-	if a.usage.countLog(e.At, e.Tokens) {
-		as.addChat(&chat{work: as.newWork(a, event.Interval{End: e.At}), id: id, basis: byLog, model: e.Model, tokens: e.Tokens})
+	if news := a.usage.countLog(e.At, e.Tokens); news.Known() {
+		as.addChat(&chat{work: as.newWork(a, event.Interval{End: e.At}), id: id, basis: byLog, model: e.Model, tokens: news})
 	} else {
 		as.bury(id)
 	}

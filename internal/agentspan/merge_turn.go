@@ -175,6 +175,8 @@ func (as *Assembler) mergeTurnSpan(e event.TurnSpan) {
 		c := &chat{work: as.newWork(a, e.Interval), id: sumID(t.id), basis: bySum, tokens: *e.Sum}
 		c.named = e.Turn
 		as.addChat(c)
+		t.extend(e.Interval) // even if it was emitted: the sum stands for all of that time
+		as.books.update(t)
 	}
 }
 

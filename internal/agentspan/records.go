@@ -152,7 +152,7 @@ type turn struct {
 
 	// sum is Codex's own figure, and spent that of the model calls that were emitted.
 	// With summed, the sum has made up for any others.
-	sum *event.Tokens
+	sum    *event.Tokens
 	spent  event.Tokens
 	summed bool
 

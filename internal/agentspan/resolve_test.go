@@ -66,6 +66,7 @@ func TestARunThatFailsBeforeItExportsASpanLeavesWithinTwoMinutes(t *testing.T) {
 func TestASummaryAfterTheTurnIsNotTheRootsOwnWorkEither(t *testing.T) {
 	d, th := newDriver(false), newThread(0)
 	d.add(slices.Concat(th.begin(), th.round(0), th.end(1))...)
+	d.add(event.Attempt{Agent: th.agent, Source: event.FromLog, Interval: event.Instant(at(8)), Model: "summariser", Logged: event.Logged{Trace: lineage.TraceID{1}}})
 	d.add(event.Usage{Agent: th.agent, At: at(9), Model: event.Model{Name: "summariser"}, Tokens: usageOf(9)})
 	d.take(d.Finish(d.clock))
 	assert.Equal(t, event.Background, d.doing(Chat)[1].Traits.Side)

@@ -60,7 +60,7 @@ func (a *agent) stored() storedRecord {
 		Decisions:     mapped(l.decisions, func(d decision) storedDecision { return storedDecision{d.call, d.at, d.verdict, d.by} }),
 		Idles:         mapped(l.idles, func(i idle) storedIdle { return storedIdle{i.at, i.outcome} }),
 		UnmatchedLogs: a.usage.logs.stored(), UnmatchedSpans: a.usage.spans.stored(),
-		Tier: a.usage.tier,
+		Unlogged: a.usage.unlogged, Tier: a.usage.tier,
 	}}
 }
 

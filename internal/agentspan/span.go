@@ -39,10 +39,10 @@ type Span struct {
 	// Traits are the agent's. Side is also set on a model call that is not the agent's own work.
 	Traits event.Traits
 	// Turn is empty if no record gives the turn's ID. TurnSpan never is.
-	Turn    event.TurnID
+	Turn     event.TurnID
 	TurnSpan lineage.SpanID
-	Cause   event.Cause
-	Content event.Content
+	Cause    event.Cause
+	Content  event.Content
 
 	// Model is a model call's or a turn's, and Tokens its usage.
 	Model  event.Model

@@ -43,7 +43,8 @@ type storedAgent struct {
 	Idles          []storedIdle     `json:"idles,omitempty"`
 	UnmatchedLogs  storedUnmatched  `json:"unmatched_logs,omitzero"`
 	UnmatchedSpans storedUnmatched  `json:"unmatched_spans,omitzero"`
-	Tier string `json:"tier,omitzero"`
+	Unlogged       event.Tokens     `json:"summed,omitzero"`
+	Tier           string           `json:"tier,omitzero"`
 }
 
 type storedLaunch struct {
@@ -99,7 +100,7 @@ type storedTurn struct {
 	From    lineage.SpanID     `json:"from,omitzero"`
 	Parent  lineage.SpanID     `json:"parent,omitzero"`
 	Outcome event.Outcome      `json:"outcome,omitzero"`
-	Sum      *event.Tokens  `json:"sum,omitzero"`
+	Sum     *event.Tokens      `json:"sum,omitzero"`
 	Spent   event.Tokens       `json:"spent,omitzero"`
 	Summed  bool               `json:"summed,omitzero"`
 

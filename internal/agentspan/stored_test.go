@@ -61,17 +61,15 @@ func TestTheGoldenSampleSetsEveryField(t *testing.T) {
 }
 
 func TestEveryFieldOfTheGoldenSamplesSurvivesLoadingAndSaving(t *testing.T) {
-	assertSaves(t, goldenSample(t, 3), goldenSample(t, 3))
-	// Version 2 had no tier. What it kept of sums is also in each turn.
-	fromOlder := goldenSample(t, 3)
-	fromOlder[recordKey(1)] = bytes.Replace(fromOlder[recordKey(1)], []byte(`, "tier": "flex"}}`), []byte(`}}`), 1)
-	assertSaves(t, goldenSample(t, 2), fromOlder)
+	for version := 2; version <= 3; version++ {
+		assertSurvives(t, goldenSample(t, version))
+	}
 }
 
-func assertSaves(t *testing.T, stored, sample map[string]json.RawMessage) {
+func assertSurvives(t *testing.T, sample map[string]json.RawMessage) {
 	t.Helper()
 	var loader Loader
-	for key, text := range stored {
+	for key, text := range sample {
 		require.NoError(t, loader.Load(key, text))
 	}
 	as := loader.Resume(time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), Options{Stored: true, Content: true})

@@ -31,6 +31,12 @@ func Upgrade(now time.Time, entries map[string][]byte) (*Assembler, int) {
 	// Spans go before logs, which cancel those that were counted.
 	slices.SortStableFunc(chats, func(b, c v1Chat) int { return cmp.Or(cmp.Compare(c.Basis, b.Basis), cmp.Compare(b.End, c.End)) })
 	each(chats, u.chat)
+	// Version 1 did not add logs up by turn, so no sum can be set against them.
+	for _, a := range u.agents {
+		if until := a.usage.logs.last(); until != 0 {
+			u.forgotten.put(now, agentKey(a.id()), counted{Logs: until})
+		}
+	}
 	each(turns, u.sum)
 	each(calls, u.call)
 	each(nodes, func(n v1Node) { u.node(n, calls) })
@@ -91,7 +97,7 @@ func (u *upgrade) ghost(g v1Ghost) {
 		return
 	}
 	a := u.hear(g.Lineage, event.Traits{Name: g.Name, Role: g.Role}, g.Source)
-	a.hookLaunch, a.sharedServer, a.usage.logs.until = g.HookLaunch, g.SharedServer, g.LoggedUntil
+	a.hookLaunch, a.sharedServer, a.usage.logs.until, a.usage.unlogged = g.HookLaunch, g.SharedServer, g.LoggedUntil, g.Unlogged
 	for _, t := range g.Turns {
 		left := u.emittedTurn(a, t.Place.ID, t.Place)
 		left.spent, left.summed = t.Spent, t.Summed
@@ -210,7 +216,7 @@ func (u *upgrade) chat(old v1Chat) {
 	switch c.basis {
 	case bySum:
 		if t != nil {
-			t.summed = true
+			t.summed = old.Tokens.Known()
 		}
 	case bySpan:
 		if c.named, open = old.Turn, !old.Place.Told; old.Counted {
@@ -223,7 +229,8 @@ func (u *upgrade) chat(old v1Chat) {
 		if old.Counted {
 			a.usage.logs.add(newModelCall(event.Instant(old.End), old.Tokens))
 		} else {
-			c.Start, open = 0, a.usage.countLog(old.End, old.Tokens) && a != u.unowned
+			c.Start, c.tokens = 0, a.usage.countLog(old.End, old.Tokens)
+			open = c.tokens.Known() && a != u.unowned
 		}
 	}
 	if open {
@@ -247,7 +254,7 @@ func (t *turn) noteOldCall(old v1Chat) {
 
 // sum covers a turn whose sum had come, and had not been set against its model calls.
 func (u *upgrade) sum(old v1Turn) {
-	if t := u.turns[turnID(old.ID)]; old.Sum != nil && !old.Summed {
+	if t := u.turns[turnID(old.ID)]; old.Sum != nil && !old.Summed && !t.agent.sources.Has(event.FromLog) {
 		c := &chat{work: u.newWork(t.agent, t.Interval), id: sumID(t.id), basis: bySum, tokens: *old.Sum}
 		c.named = t.name
 		u.addChat(c)

@@ -152,5 +152,6 @@ type v1Ghost struct {
 	} `json:"aliases"`
 	Chats       []lineage.SpanID `json:"chats"`
 	CallDigests []lineage.SpanID `json:"call_digests"`
+	Unlogged    event.Tokens     `json:"unlogged"`
 	LoggedUntil event.Time       `json:"logged_until"`
 }

@@ -15,6 +15,8 @@ const maxUnmatched = 32
 // first to be counted waits here until the other cancels it.
 type ledger struct {
 	logs, spans unmatched
+	// unlogged is usage that an earlier format counted in no particular turn, and that no log has shown since.
+	unlogged event.Tokens
 	// tier is that of the latest log, and the likeliest for a call that has none.
 	tier string
 }
@@ -83,14 +85,15 @@ func (u *unmatched) trim() {
 	}
 }
 
-// countLog reports whether a log shows a call that no span has.
-func (l *ledger) countLog(at event.Time, tokens event.Tokens) bool {
+// countLog returns the tokens of a log that nothing else has shown.
+func (l *ledger) countLog(at event.Time, tokens event.Tokens) event.Tokens {
 	c := newModelCall(event.Instant(at), tokens)
 	if l.spans.cancel(c) {
-		return false
+		return event.Tokens{}
 	}
 	l.logs.add(c)
-	return true
+	tokens, l.unlogged = tokens.Beyond(l.unlogged), l.unlogged.Beyond(tokens)
+	return tokens
 }
 
 // logged reports whether a log has shown a span's call. It says so once for each log.
@@ -117,4 +120,11 @@ func (t *turn) uncounted() event.Tokens {
 		}
 	}
 	return rest.Clamped()
+}
+
+// wasSummedAt reports whether a sum has made up for the calls at a time, whichever turn they are placed in.
+func (a *agent) wasSummedAt(at event.Time) bool {
+	const maxOverlapping = 16
+	begun := a.turns[:len(a.turns)-len(a.turnsAfter(at))]
+	return slices.ContainsFunc(latest(begun, maxOverlapping), func(t *turn) bool { return t.summed && at <= t.End })
 }

@@ -22,9 +22,7 @@ func count(reports []report, tokens func(n int) event.Tokens) (input int64) {
 	var l ledger
 	for _, r := range reports {
 		if c := newModelCall(event.Interval{Start: at(r.n), End: at(r.n) + 2}, tokens(r.n)); !r.span {
-			if l.countLog(at(r.n)+1, tokens(r.n)) {
-				input += c.input
-			}
+			input += l.countLog(at(r.n)+1, tokens(r.n)).Input
 		} else if !l.logged(c) {
 			l.countSpan(c)
 			input += c.input
@@ -74,4 +72,18 @@ func TestASpanThatLostItsUsageIsTheCallThatWasLoggedDuringIt(t *testing.T) {
 	assert.False(t, l.logged(modelCall{Interval: event.Interval{Start: 1, End: 9}}))
 	assert.True(t, l.logged(modelCall{Interval: event.Interval{Start: 10, End: 20}}))
 	assert.False(t, l.logged(modelCall{Interval: event.Interval{Start: 10, End: 20}}))
+}
+
+func TestALogThatComesAfterASumHasMadeUpForItAddsNothing(t *testing.T) {
+	d, th := newDriver(true), newThread(0)
+	emitted := d.tally()
+	d.add(slices.Concat(th.begin(), th.round(0), th.end(2))...)
+	d.wait(settle)
+	want := usageOf(0).Input + usageOf(1).Input
+	assert.Equal(t, want, emitted.input[th.agent])
+	d.restart()
+	d.add(th.round(1)...)
+	d.add(th.logs(5)...)
+	d.take(d.Finish(d.clock))
+	assert.Equal(t, want+usageOf(5).Input, emitted.input[th.agent], "a later call still counts")
 }

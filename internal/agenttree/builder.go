@@ -60,10 +60,10 @@ func NewBuilder(evidence []string) (*Builder, error) {
 	return &Builder{
 		linker:    lineage.New(lineage.Options{Evidence: accepted, MaxAgents: math.MaxInt, Retention: never}),
 		assembler: agentspan.New(agentspan.Options{IgnoreParents: true, Settle: settle, Timeout: never, InteractiveTimeout: never, MaxBytes: maxBytes}),
-		now: time.Unix(1, 0),
+		now:       time.Unix(1, 0),
 		extras:    newExtras(),
 		spawns:    map[spawnKey]heldSpawn{},
-		drafts: map[lineage.AgentID]draft{},
+		drafts:    map[lineage.AgentID]draft{},
 	}, nil
 }
 

@@ -37,8 +37,12 @@ type turnOfAgent struct {
 
 func newExtras() extras {
 	return extras{
-		map[lineage.AgentID]*agentExtras{}, map[event.Usage]bool{}, map[turnOfAgent]nanodollars{},
-		map[turnOfAgent]string{}, map[event.TurnID]bool{}, map[Sender]int{},
+		map[lineage.AgentID]*agentExtras{},
+		map[event.Usage]bool{},
+		map[turnOfAgent]nanodollars{},
+		map[turnOfAgent]string{},
+		map[event.TurnID]bool{},
+		map[Sender]int{},
 	}
 }
 

@@ -1,13 +1,15 @@
 package agenttree
 
 import (
-"slices"
-"time"
+	"slices"
+	"time"
 )
 
 type period struct{ start, end time.Time }
 
-func (p period) overlaps(start, end time.Time) bool { return p.start.Before(end) && start.Before(p.end) }
+func (p period) overlaps(start, end time.Time) bool {
+	return p.start.Before(end) && start.Before(p.end)
+}
 
 type periods []period
 

@@ -25,7 +25,7 @@ type Tally struct {
 	Background     event.Tokens
 	BackgroundCost Cost
 	// Charges has every call that costs money.
-	Charges map[Charge]Cost
+	Charges                                   map[Charge]Cost
 	TimedOutWaits, FailedTurns, RefusedSpawns int
 
 	steps int

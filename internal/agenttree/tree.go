@@ -70,7 +70,7 @@ type Agent struct {
 	// ReportedUSD is the sum of Codex's own estimates for its turns, or nil if it logged none.
 	ReportedUSD *float64
 	// Steps are ordered by start. Their model calls hold all of the agent's usage, but for what Builder.Update has folded into earlier.
-	Steps []Step
+	Steps   []Step
 	earlier Tally
 
 	// Children are the agents that it spawned and the side threads that serve it, ordered by start.
@@ -160,7 +160,7 @@ type Step struct {
 
 // TurnKey is the same for a turn and its calls.
 type TurnKey struct {
-	id string
+	id   string
 	span lineage.SpanID
 }
 

@@ -224,4 +224,3 @@ func (r *Events) readRequest(s *spanRecord) {
 	}
 	r.add(request)
 }
-

@@ -58,8 +58,8 @@ type followedBundle struct {
 	changed time.Time
 	stale   bool
 	// A long bundle has a reader, which has read some chunks.
-	reader *bundleReader
-	read   []chunkID
+	reader  *bundleReader
+	read    []chunkID
 	updated time.Time
 }
 
@@ -127,7 +127,9 @@ func (f *Follower) findChanges(t *transaction, now time.Time, edition int) {
 
 // refresh reports whether the bundle is still to be followed, and else drops it.
 func (f *Follower) refresh(ctx context.Context, t *transaction, id bundleID, b *followedBundle, now time.Time, prices price.Table) bool {
-	isRunning := func() bool { return slices.ContainsFunc(b.tree.Sessions, func(s *agenttree.Session) bool { return s.Running }) }
+	isRunning := func() bool {
+		return slices.ContainsFunc(b.tree.Sessions, func(s *agenttree.Session) bool { return s.Running })
+	}
 	switch {
 	case !b.stale:
 	case t.number(`SELECT records FROM bundle WHERE id = ?`, id) >= longBundle:

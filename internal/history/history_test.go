@@ -323,20 +323,6 @@ func TestRevisionAndLastHeardFollowWrites(t *testing.T) {
 	assert.Equal(t, settled, revision())
 }
 
-func TestPollingLetsALongSessionRestAndAQueryDoesNot(t *testing.T) {
-	f, run := newFixture(t), reruns(t, streamed)(noon, "shop")
-	f.add(run.Requests[0])
-	_, err := openSQL(t, f.path).ExecContext(t.Context(), `UPDATE bundle SET records = 100000000, indexed = 100000000`)
-	require.NoError(t, err)
-	before, err := f.Revision(t.Context())
-	require.NoError(t, err)
-	historytest.Add(f.recorder, run.Requests[0])
-	after, err := f.Revision(t.Context())
-	require.NoError(t, err)
-	assert.Equal(t, before, after)
-	assert.Equal(t, []string{root(run)}, keys(t, f.Store, history.Filter{ChangedAfter: before}))
-}
-
 func TestASessionWithoutItsStartIsPartial(t *testing.T) {
 	partial := func(requests ...capture.Request) bool {
 		f := newFixture(t)

@@ -11,7 +11,7 @@ import (
 // part is records that belong in one bundle.
 type part struct {
 	records
-	keys  []key
+	keys []key
 	// logged is the time of its first log, and ended that of its last record.
 	logged, ended pcommon.Timestamp
 }

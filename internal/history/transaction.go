@@ -12,7 +12,7 @@ import (
 // statements do nothing and find no rows, and it is rolled back.
 type transaction struct {
 	ctx        context.Context
-	database *database
+	database   *database
 	tx         *sql.Tx
 	statements map[string]*sql.Stmt
 	err        error

@@ -37,11 +37,11 @@ type Summary struct {
 	Title   string `json:"title,omitzero"`
 	LastDay Day    `json:"last_day,omitzero"`
 	// State is running, or else the outcome of the top agent.
-	State   string `json:"state,omitzero"`
-	IsSide  bool   `json:"is_side,omitzero"`
-	Agents      int `json:"agents"`
+	State    string    `json:"state,omitzero"`
+	IsSide   bool      `json:"is_side,omitzero"`
+	Agents   int       `json:"agents"`
 	Problems []problem `json:"problems"`
-	Cost Cost `json:"cost"`
+	Cost     Cost      `json:"cost"`
 }
 
 // NewSummary describes a session for the list.
@@ -80,8 +80,8 @@ type Cost struct {
 	Priced    int     `json:"priced"`
 	Unpriced  int     `json:"unpriced"`
 	Unmetered int     `json:"unmetered"`
-	Estimated bool `json:"estimated,omitzero"`
-	Partial bool `json:"partial,omitzero"`
+	Estimated bool    `json:"estimated,omitzero"`
+	Partial   bool    `json:"partial,omitzero"`
 }
 
 // Day is a local date, such as 2026-01-31.

@@ -23,21 +23,21 @@ type agent struct {
 	figures         // its own
 	Total   figures `json:"total"`
 
-	ID          string `json:"id"`
-	Label       string `json:"label"`
-	Level       int    `json:"level"`
-	Role        string `json:"role,omitzero"`
-	IsSide      bool   `json:"is_side,omitzero"`
-	Model       string `json:"model,omitzero"`
-	Effort      string `json:"effort,omitzero"`
-	Tier        string `json:"tier,omitzero"`
-	State       string `json:"state,omitzero"`
-	Doing       string `json:"doing,omitzero"`
-	Cause       string `json:"cause,omitzero"`
-	SpawnCallID string `json:"spawn_call_id,omitzero"`
-	Evidence    string `json:"evidence,omitzero"`
-	LacksEdge   bool   `json:"lacks_edge,omitzero"`
-	Problems []problem `json:"problems"`
+	ID          string    `json:"id"`
+	Label       string    `json:"label"`
+	Level       int       `json:"level"`
+	Role        string    `json:"role,omitzero"`
+	IsSide      bool      `json:"is_side,omitzero"`
+	Model       string    `json:"model,omitzero"`
+	Effort      string    `json:"effort,omitzero"`
+	Tier        string    `json:"tier,omitzero"`
+	State       string    `json:"state,omitzero"`
+	Doing       string    `json:"doing,omitzero"`
+	Cause       string    `json:"cause,omitzero"`
+	SpawnCallID string    `json:"spawn_call_id,omitzero"`
+	Evidence    string    `json:"evidence,omitzero"`
+	LacksEdge   bool      `json:"lacks_edge,omitzero"`
+	Problems    []problem `json:"problems"`
 	// Explanation says why it has no edge, and what would give it one.
 	Explanation string `json:"explanation,omitzero"`
 

@@ -17,14 +17,14 @@ type step struct {
 	ID   string             `json:"id"`
 	Kind agenttree.StepKind `json:"kind"`
 	// Depth counts the turn and the scripts that it is part of.
-	Depth   int    `json:"depth"`
-	Name    string `json:"name,omitzero"`
-	CallID  string `json:"call_id,omitzero"`
-	TurnID  string `json:"turn_id,omitzero"`
-	Outcome string `json:"outcome,omitzero"`
-	Cause   string `json:"cause,omitzero"`
-	Tone agenttree.Severity `json:"tone"`
-	turn agenttree.TurnKey
+	Depth   int                `json:"depth"`
+	Name    string             `json:"name,omitzero"`
+	CallID  string             `json:"call_id,omitzero"`
+	TurnID  string             `json:"turn_id,omitzero"`
+	Outcome string             `json:"outcome,omitzero"`
+	Cause   string             `json:"cause,omitzero"`
+	Tone    agenttree.Severity `json:"tone"`
+	turn    agenttree.TurnKey
 
 	Usage      *usage `json:"usage,omitzero"`
 	Cost       Cost   `json:"cost,omitzero"`

@@ -144,14 +144,14 @@ func TestVerify(t *testing.T) {
 		code int
 		want string
 	}{
-		"exact":              {[]string{otlp(nested)}, 0, "OK: 1 root, 3 exact edges\n"},
+		"exact":              {[]string{otlp(nested)}, 0, "OK: 1 root, 3 linked subagents\n"},
 		"refused spawn":      {[]string{otlp("0.153.4/same-name-v2")}, 0, "2 refused spawns"},
-		"interrupted spawns": {[]string{otlp("0.177.4/spawn-interrupt-v2")}, 0, "9 exact edges, 2 idle threads, 39 interrupted spawns"},
+		"interrupted spawns": {[]string{otlp("0.177.4/spawn-interrupt-v2")}, 0, "9 linked subagents, 2 idle threads, 39 interrupted spawns"},
 		"guardian":           {[]string{otlp("0.177.4/guardian-v2")}, 0, "internal thread"},
 		"review":             {[]string{otlp("0.153.4/review-v2")}, 0, "internal thread"},
 		"parent alone":       {[]string{otlp("0.177.4/logs-only-v2")}, 1, "(call_unproven)"},
 		"v2 hooks":           {[]string{hooks(nested)}, 1, truthOf(t, nested).Agent("a1").ID},
-		"declared evidence":  {[]string{"--evidence", "declared", otlp(nested)}, 1, "0 exact edges"},
+		"declared evidence":  {[]string{"--evidence", "declared", otlp(nested)}, 1, "0 linked subagents"},
 		"as JSON":            {[]string{"--json", hooks(nested)}, 1, `"ok": false`},
 		"unknown evidence":   {[]string{"--evidence", "timing", otlp(nested)}, 2, "timing"},
 		"unknown flag":       {[]string{"--exact"}, 2, "--exact"},

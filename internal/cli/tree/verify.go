@@ -21,9 +21,9 @@ func Verify() *cobra.Command {
 		Short: "Check that every subagent is linked to the call that spawned it",
 		Long: `Check that every subagent is linked to the call that spawned it.
 
-Exits 0 if so. Exits 1, naming each, if a child lacks an exact edge, evidence
-conflicts, a spawn succeeded and its child is not proven, or the history has
-only part of a session. Exits 2 if the input cannot be read or has no Codex agent.
+Exits 0 if so. Exits 1, naming each, if a child is not linked, evidence
+conflicts, a spawn succeeded and its child is not proven, or some of a
+session's records are missing. Exits 2 if the input cannot be read or has no Codex agent.
 
 ` + inputHelp,
 		RunE: func(command *cobra.Command, paths []string) error {

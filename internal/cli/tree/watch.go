@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/watch"
 	"github.com/spawnlink/otelcol-codex/internal/history"
@@ -19,6 +20,9 @@ func (f *treeFlags) runWatch(command *cobra.Command, paths []string) error {
 		if command.Flags().Changed(name) {
 			return fmt.Errorf("--watch does not go with --%s; it takes --session and --project", name)
 		}
+	}
+	if _, err := agenttree.NewBuilder(f.evidence); err != nil {
+		return err
 	}
 	prices, err := f.prices.Follow(command.ErrOrStderr())
 	if err != nil {

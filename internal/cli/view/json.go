@@ -59,7 +59,7 @@ type Spend struct {
 	Output        *int64   `json:"output_tokens"`
 	Reasoning     *int64   `json:"reasoning_tokens"`
 	CostUSD       *float64 `json:"cost_usd"`
-	CostEstimated bool `json:"cost_estimated"`
+	CostEstimated bool     `json:"cost_estimated"`
 	UnpricedCalls int      `json:"unpriced_calls"`
 }
 

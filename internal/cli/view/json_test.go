@@ -30,14 +30,14 @@ func TestJSONDescribesAnAgent(t *testing.T) {
 		"state": "completed", "outcome": "completed", "cause": null,
 		"start": "2026-03-04T09:30:01Z", "end": "2026-03-04T09:30:05Z", "duration_ms": 4000, "active_ms": 4000,
 		"input_tokens": 1200, "cached_tokens": 300, "cache_write_tokens": 0, "output_tokens": 40, "reasoning_tokens": 5,
-		"cost_usd": 0.0133, "unpriced_calls": 0, "reported_cost_usd": null, "background": null,
+		"cost_usd": 0.0133, "cost_estimated": false, "unpriced_calls": 0, "reported_cost_usd": null, "background": null,
 		"approval_wait_ms": 0, "timed_out_waits": 0, "turns": 1, "model_calls": 1, "tool_calls": 3,
 		"spawns": [{"tool_use_id": "call_a1", "status": "linked", "spawned_agent_id": "a1", "cause": null}],
 		"warmup": {"input_tokens": 0, "cached_tokens": 0, "cache_write_tokens": 0, "output_tokens": 0, "reasoning_tokens": 0},
 		"with_descendants": {
 			"agents": 2, "start": "2026-03-04T09:30:01Z", "end": "2026-03-04T09:30:06Z", "duration_ms": 5000, "active_ms": 5000,
 			"input_tokens": 2400, "cached_tokens": 600, "cache_write_tokens": 0, "output_tokens": 80, "reasoning_tokens": 10,
-			"cost_usd": 0.0266, "unpriced_calls": 0
+			"cost_usd": 0.0266, "cost_estimated": false, "unpriced_calls": 0
 		}
 	}`, string(agentsIn[json.RawMessage](t, viewtest.Mixed(), Options{})[2]))
 }

@@ -48,10 +48,10 @@ Total                      6  9,200   4,600      10    $9.00+`, table)
 func TestUsageCSV(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, UsageCSV(&out, someUsage()))
-	assert.Equal(t, `day,project,model_calls,input_tokens,cached_tokens,cache_write_tokens,output_tokens,reasoning_tokens,cost_usd,unpriced_calls
-2026-01-30,'=shop\x1b,4,8000,4000,0,10,0,8,0
-2026-01-31,商店,1,1000,500,0,10,0,1,0
-2026-01-31,,1,200,100,0,10,0,,1
+	assert.Equal(t, `day,project,model_calls,input_tokens,cached_tokens,cache_write_tokens,output_tokens,reasoning_tokens,cost_usd,unpriced_calls,cost_estimated,partial
+2026-01-30,'=shop\x1b,4,8000,4000,0,10,0,8,0,false,false
+2026-01-31,商店,1,1000,500,0,10,0,1,0,false,false
+2026-01-31,,1,200,100,0,10,0,,1,false,false
 `, out.String())
 }
 

@@ -54,9 +54,9 @@ func UsageJSON(w io.Writer, usage history.Usage) error {
 	}
 	type total struct {
 		usageFigures
-		PartialSessions   int `json:"partial_sessions"`
-		Uncounted int `json:"uncounted_agents"`
-		Pruned *time.Time `json:"pruned_until"`
+		PartialSessions int        `json:"partial_sessions"`
+		Uncounted       int        `json:"uncounted_agents"`
+		Pruned          *time.Time `json:"pruned_until"`
 	}
 	return writeJSON(w, struct {
 		Rows  []usageRecord `json:"rows"`

@@ -34,7 +34,7 @@ func TestFailuresRefusalsAndInternalThreadsPass(t *testing.T) {
 	viewtest.Childless(root, "call_b", "failed")
 	ok, text, problems := verdictOf(t, root, viewtest.Orphan("root", "review", agenttree.GapInternal))
 	assert.True(t, ok)
-	assert.Equal(t, "OK: 1 root, 1 exact edge, 1 internal thread, 1 refused spawn\n", text)
+	assert.Equal(t, "OK: 1 root, 1 linked subagent, 1 internal thread, 1 refused spawn\n", text)
 	assert.Empty(t, problems)
 }
 
@@ -45,7 +45,7 @@ func TestEveryOtherGapFailsWithItsCure(t *testing.T) {
 		ok, text, problems := verdictOf(t, viewtest.Root("root"), viewtest.Orphan("root", "first", gap), viewtest.Orphan("root", "second", gap))
 		assert.False(t, ok, gap)
 		assert.Contains(t, text, "  ? first\n  ? second\n  Cure: ", gap)
-		assert.Contains(t, text, "FAILED: 1 root, 0 exact edges, 2 agents without an exact edge\n", gap)
+		assert.Contains(t, text, "FAILED: 1 root, 0 linked subagents, 2 agents not linked\n", gap)
 		require.Len(t, problems, 2, gap)
 		assert.Equal(t, string(gap), problems[0].Problem)
 		assert.Equal(t, "first", *problems[0].AgentID)

@@ -1,0 +1,132 @@
+package history_test
+
+import (
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/history"
+	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
+	"github.com/spawnlink/otelcol-codex/internal/price"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
+)
+
+func listPrices() (price.Table, int) { return price.Table{}, 0 }
+
+func followed(t *testing.T, f *history.Follower, now time.Time) (sessions []agenttree.Summary) {
+	t.Helper()
+	require.NoError(t, f.Update(t.Context(), now, func(all []history.Followed) error {
+		for _, session := range all {
+			sessions = append(sessions, session.Summary())
+		}
+		return nil
+	}))
+	return sessions
+}
+
+func (f *fixture) record(records ...codextest.Record) {
+	historytest.Add(f.recorder, codextest.Requests(records...)...)
+}
+
+func TestSessionsAreFollowedWhileTheyRunAndALittleLonger(t *testing.T) {
+	f, now := newFixture(t), time.Now()
+	session := func(root string, ago time.Duration) codextest.Session {
+		return codextest.Session{Root: root, Start: now.Add(-ago), TurnCalls: 2}
+	}
+	follower := f.Follow(history.FollowOptions{Prices: listPrices})
+	statesAt := func(now time.Time) (states []string) {
+		for _, s := range followed(t, follower, now) {
+			states = append(states, s.Key+" "+s.State)
+		}
+		return states
+	}
+	f.record(append(session("before", time.Minute).Calls(0, 2), session("slow", 20*time.Second).Call(0)...)...)
+	assert.Equal(t, []string{"slow running"}, statesAt(now))
+
+	f.record(session("quick", 5*time.Second).Calls(0, 2)...)
+	assert.Equal(t, []string{"quick completed", "slow running"}, statesAt(now), "also one that began and ended between two looks")
+
+	f.record(session("slow", 20*time.Second).Call(1)...)
+	assert.Equal(t, []string{"quick completed", "slow completed"}, statesAt(now))
+	assert.Empty(t, statesAt(now.Add(agenttree.HeardLately+time.Second)))
+}
+
+func TestALongSessionIsFollowedWithNoIndex(t *testing.T) {
+	const past = 300
+	f, now := newFixture(t), time.Now()
+	session, prices, edition := codextest.Session{Root: "root", Start: now.Add(-past * time.Second), TurnCalls: 7}, price.Table{}, 0
+	follower := f.Follow(history.FollowOptions{LongOnly: true, Prices: func() (price.Table, int) { return prices, edition }})
+	f.record(session.Calls(0, 10)...)
+	assert.Empty(t, followed(t, follower, now))
+	indexedCalls := func() int {
+		sessions, err := f.Sessions(t.Context(), history.Filter{}, price.Table{})
+		require.NoError(t, err)
+		return sessions[0].Cost.Calls()
+	}
+	assert.Equal(t, 10, indexedCalls())
+
+	f.record(session.Calls(10, past)...)
+	for n := past; n < past+30; n++ {
+		f.record(session.Call(n)...)
+		now = now.Add(time.Second)
+		require.InDelta(t, float64(n+1)*codextest.CallUSD, followed(t, follower, now)[0].Cost.USD, 1e-6, "a chunk that is packed anew adds nothing")
+	}
+	assert.Less(t, indexedCalls(), past+30)
+
+	own := t.TempDir() + "/prices.yaml"
+	require.NoError(t, os.WriteFile(own, []byte("gpt-5.6-sol: {input: 8, output: 40}"), 0o600))
+	prices, err := price.Files{Own: own}.Load()
+	require.NoError(t, err)
+	edition++
+	assert.InDelta(t, 2*(past+30)*codextest.CallUSD, followed(t, follower, now)[0].Cost.USD, 1e-6)
+
+	assert.Empty(t, followed(t, follower, now.Add(time.Hour)))
+	assert.Equal(t, past+30, indexedCalls(), "once it is no longer followed")
+}
+
+func TestAnOutageMakesPartialTheSessionsThatItCut(t *testing.T) {
+	f := newFixture(t)
+	down, up := noon.Add(2*time.Second), noon.Add(17*time.Second)
+	session := func(root string, start time.Duration, calls int) []codextest.Record {
+		all := codextest.Session{Root: root, Start: noon.Add(start), TurnCalls: calls}.Calls(0, calls)
+		return slices.DeleteFunc(all, func(r codextest.Record) bool { return r.End.AsTime().After(down) && r.End.AsTime().Before(up) })
+	}
+	f.record(slices.Concat(session("before", -time.Minute, 3), session("ended in it", 0, 9), session("went on", 0, 20), session("after", time.Minute, 3))...)
+	require.Empty(t, partialKeys(t, f), "each may have had the other's numbers")
+
+	require.NoError(t, f.AddOutage(t.Context(), down, up))
+	assert.ElementsMatch(t, []string{"ended in it", "went on"}, partialKeys(t, f))
+	usage, err := f.Usage(t.Context(), history.UsageQuery{By: []history.Dimension{history.BySession}}, price.Table{})
+	require.NoError(t, err)
+	for _, row := range usage.Rows {
+		assert.Equal(t, slices.Contains([]string{"ended in it", "went on"}, row.Key[0]), row.Cost.Partial, row.Key)
+	}
+	assert.True(t, usage.Total.Cost.Partial)
+	assert.EqualValues(t, (3+2+20+3)*2000, usage.Total.Tokens.Input)
+}
+
+func TestAHoleInTheResultsMakesASessionPartial(t *testing.T) {
+	f := newFixture(t)
+	for _, root := range []string{"alone", "later"} {
+		session := codextest.Session{Root: root, Start: noon.Add(time.Duration(len(keys(t, f.Store, history.Filter{}))) * time.Hour), TurnCalls: 9}
+		f.record(append(session.Calls(0, 2), session.Calls(4, 6)...)...)
+	}
+	assert.ElementsMatch(t, []string{"alone", "later"}, partialKeys(t, f))
+}
+
+func partialKeys(t *testing.T, f *fixture) (partial []string) {
+	t.Helper()
+	sessions, err := f.Sessions(t.Context(), history.Filter{}, price.Table{})
+	require.NoError(t, err)
+	for _, session := range sessions {
+		if session.Partial {
+			partial = append(partial, session.Key)
+		}
+	}
+	return partial
+}
