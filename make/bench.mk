@@ -1,4 +1,4 @@
-.PHONY: bench bench-collector bench-pipelines bench-answer bench-open-work bench-go
+.PHONY: bench bench-collector bench-pipelines bench-answer bench-open-work bench-follow bench-go
 
 # For example: make bench-pipelines BENCH_FLAGS='-rows spawn_link -rounds 1 -profile'
 BENCH_FLAGS ?=
@@ -9,6 +9,7 @@ bench:
 	$(MAKE) bench-pipelines
 	$(MAKE) bench-answer
 	$(MAKE) bench-open-work
+	$(MAKE) bench-follow
 	$(MAKE) bench-go
 
 bench-collector:
@@ -24,6 +25,10 @@ bench-answer:
 # Needs Linux, for /proc.
 bench-open-work:
 	$(BENCH) -bench OpenWork $(BENCH_FLAGS)
+
+# Needs Linux, for /proc.
+bench-follow:
+	$(BENCH) -bench Follow $(BENCH_FLAGS)
 
 bench-go:
 	go test -p 1 -run '^$$' -bench . -benchmem ./processor/... ./internal/agentspan ./internal/plumbing/journal

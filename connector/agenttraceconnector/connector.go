@@ -47,11 +47,11 @@ type traceConnector struct {
 	tickers       sync.WaitGroup
 	warnUnstamped sync.Once
 
-	mu                      sync.Mutex
-	assemblers              map[lineage.Tenant]*agentspan.Assembler
-	heldBytes, leavingBytes int64
-	lastDelivery            uint64
-	overflow                overflow
+	mu                          sync.Mutex
+	assemblers                  map[lineage.Tenant]*agentspan.Assembler
+	heldBytes, undeliveredBytes int64
+	lastDelivery                uint64
+	overflow                    overflow
 }
 
 func newConnector(set connector.Settings, config *Config, status *health.Status) (*traceConnector, error) {
@@ -162,7 +162,7 @@ func (c *traceConnector) consume(ctx context.Context, events *codex.Events) erro
 		return err
 	}
 	c.mu.Lock()
-	// What a batch completes leaves in the same edit, which saves a write.
+	// What a batch completes is emitted in the same edit, which saves a write.
 	deliveries := c.edit(who, func(as *agentspan.Assembler, now time.Time) []agentspan.Span {
 		as.Add(now, events.List...)
 		return as.Emit(now)
@@ -172,7 +172,7 @@ func (c *traceConnector) consume(ctx context.Context, events *codex.Events) erro
 	return nil
 }
 
-// change is done to an assembler at a time, and returns the spans that leave.
+// change is done to an assembler at a time, and returns the spans to export.
 type change func(*agentspan.Assembler, time.Time) []agentspan.Span
 
 // edit changes a tenant's assembler, under the lock, and stages the whole effect

@@ -49,7 +49,7 @@ func (c *traceConnector) pack(edit *journal.Edit, who lineage.Tenant, spans []pr
 			if c.journal != nil {
 				edit.Put(d.key, slices.Clip(payload))
 			}
-			c.leavingBytes += int64(len(payload))
+			c.undeliveredBytes += int64(len(payload))
 			deliveries = append(deliveries, d)
 		}
 		spans = spans[count:]
@@ -75,5 +75,5 @@ func (d *delivery) Finish(refusal error) {
 	c.journal.Delete(d.key)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.leavingBytes -= int64(len(d.payload))
+	c.undeliveredBytes -= int64(len(d.payload))
 }

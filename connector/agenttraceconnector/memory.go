@@ -30,29 +30,29 @@ func (c *traceConnector) reportOverflow() {
 	if c.overflow.last.IsZero() || time.Since(c.overflow.last) >= overflowMemory {
 		c.overflow.condition.Set(nil)
 	} else if c.overflow.condition.Set(errOverflow) {
-		c.logger.Warn("Open sessions are being closed early, so their turns leave as incomplete. Raise max_held_mib.",
+		c.logger.Warn("Open sessions are being closed early, so their turns are exported as incomplete. Raise max_held_mib.",
 			zap.Int64("max_held_mib", c.config.MaxHeldMiB))
 	}
 }
 
-func (c *traceConnector) held() (assembling, leaving int64) {
+func (c *traceConnector) held() (assembling, undelivered int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.heldBytes, c.leavingBytes
+	return c.heldBytes, c.undeliveredBytes
 }
 
 // makeRoom brings memory within the bound before a batch is added: by waiting
 // for a next consumer that works, and then by shedding.
 func (c *traceConnector) makeRoom(ctx context.Context) error {
 	for {
-		assembling, leaving := c.held()
+		assembling, undelivered := c.held()
 		switch {
-		case assembling+leaving <= c.maxBytes:
+		case assembling+undelivered <= c.maxBytes:
 			return nil
 		case c.outbox.Advance(ctx):
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case leaving > c.maxBytes/2 && c.outbox.Failing():
+		case undelivered > c.maxBytes/2 && c.outbox.Failing():
 			return errFull
 		default:
 			c.shed(ctx)
@@ -66,7 +66,7 @@ func (c *traceConnector) makeRoom(ctx context.Context) error {
 func (c *traceConnector) shed(ctx context.Context) {
 	var deliveries []*delivery
 	c.mu.Lock()
-	target := max(c.maxBytes-c.leavingBytes, c.maxBytes/2) - c.maxBytes/16
+	target := max(c.maxBytes-c.undeliveredBytes, c.maxBytes/2) - c.maxBytes/16
 	for c.heldBytes > target {
 		var largest lineage.Tenant
 		var most int64

@@ -42,13 +42,13 @@ telemetry:
     connector_agent_trace_open_sessions:
       enabled: true
       stability: alpha
-      description: Sessions with work that has not left.
+      description: Sessions with work that has not been exported.
       unit: "{session}"
       gauge: {value_type: int, async: true}
     connector_agent_trace_overflows:
       enabled: true
       stability: alpha
-      description: Sessions whose open work left early because max_held_mib was reached.
+      description: Sessions whose open work was exported early because max_held_mib was reached.
       unit: "{session}"
       sum: {value_type: int, monotonic: true}
     connector_agent_trace_refused_spans:

@@ -78,7 +78,7 @@ func (c *traceConnector) restore(ctx context.Context, host component.Host) (err 
 		return nil
 	})
 	if c.journal == nil {
-		return err // what stays in storage must not leave from here as well
+		return err // what stays in storage must not be exported from here as well
 	}
 	for who, loader := range loaders {
 		c.assemblers[who] = loader.Resume(time.Now(), c.options)
@@ -88,7 +88,7 @@ func (c *traceConnector) restore(ctx context.Context, host component.Host) (err 
 		return nil // the spans stay stored until a traces pipeline is there to take them
 	}
 	for _, d := range undelivered {
-		c.leavingBytes += int64(len(d.payload))
+		c.undeliveredBytes += int64(len(d.payload))
 		c.outbox.Add(d)
 	}
 	return nil

@@ -19,8 +19,8 @@ const maxLoggedBytes = 128
 func (c *traceConnector) observeGauges() error {
 	return errors.Join(
 		c.metrics.RegisterConnectorAgentTraceHeldBytesCallback(func(_ context.Context, observer metric.Int64Observer) error {
-			assembling, leaving := c.held()
-			observer.Observe(assembling + leaving)
+			assembling, undelivered := c.held()
+			observer.Observe(assembling + undelivered)
 			return nil
 		}),
 		c.metrics.RegisterConnectorAgentTraceOpenSessionsCallback(func(_ context.Context, observer metric.Int64Observer) error {

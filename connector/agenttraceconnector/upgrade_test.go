@@ -41,7 +41,7 @@ func interruptedRuns(tb testing.TB) (runs []interruptedRun) {
 	return runs
 }
 
-// resumed starts a rig on a sample's state, whose backend has the spans that had left.
+// resumed starts a rig on a sample's state, whose backend has the spans that had been emitted.
 func (u interruptedRun) resumed(t *testing.T, options ...option) (*rig, *codextest.Disk) {
 	t.Helper()
 	backend, disk := new(codextest.Backend), codextest.NewDisk(u.AgentTrace)

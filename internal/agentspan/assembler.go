@@ -3,15 +3,15 @@
 //
 // A call takes this way from record to span:
 //
-//	merge.go    An event fills in a record, and decides nothing.
-//	schedule.go Looks at the sessions that changed or are due, and takes each step:
-//	sortout.go  Do other records show the same call?
-//	resolve.go  Which turn is it in, which trace, under which parent? place.go writes the answers down.
-//	usage.go    Has the other signal shown these tokens already?
-//	ending.go   Is the turn over, and how did it end?
-//	emit.go     The span leaves, and a tombstone takes the record's place.
+//	merge.go     An event fills in a record, and decides nothing.
+//	schedule.go  Looks at the sessions that changed or are due, and takes each step:
+//	reconcile.go Do other records show the same call?
+//	resolve.go   Which turn is it in, which trace, under which parent? place.go writes the answers down.
+//	usage.go     Has the other signal shown these tokens already?
+//	ending.go    Is the turn over, and how did it end?
+//	emit.go      The span is emitted, and a tombstone takes the record's place.
 //
-// Every edge between agents is decided in resolve.go. The package has no clock,
+// Which call made an agent is for package lineage to say. This one has no clock,
 // goroutine or I/O, and an Assembler is not safe for concurrent use.
 package agentspan
 
@@ -26,7 +26,7 @@ import (
 type Options struct {
 	// Settle is how long a span waits for details from the other signal.
 	Settle time.Duration
-	// Timeout is the silence after which a session's open work leaves.
+	// Timeout is the silence after which a session's open work is emitted.
 	Timeout time.Duration
 	// InteractiveTimeout replaces Timeout for a turn that may be waiting for a person.
 	InteractiveTimeout time.Duration
@@ -57,7 +57,7 @@ const (
 	Unsampled     Notice = "unsampled"
 	// TurnConflict is a second agent with a turn's ID.
 	TurnConflict Notice = "turn_conflict"
-	// Overflow is a session whose open work left early, for want of memory.
+	// Overflow is a session whose open work was emitted early, for want of memory.
 	Overflow Notice = "overflow"
 )
 
@@ -73,7 +73,7 @@ type Assembler struct {
 	seeds        map[string]*seed
 	seedsChecked time.Time
 
-	// Turns, and the calls that have not left, by their span IDs.
+	// Turns, and the calls that have not been emitted, by their span IDs.
 	turns map[lineage.SpanID]*turn
 	calls map[lineage.SpanID]*call
 	chats map[lineage.SpanID]*chat
@@ -85,14 +85,14 @@ type Assembler struct {
 	nodes      table[nodeKey, node]
 	tombstones table[lineage.SpanID, struct{}]
 	forgotten  table[lineage.SpanID, counted]
-	horizon    *horizon
+	watermark  *watermark
 
 	schedule schedule
-	books    books
+	tracker  tracker
 
 	// The state of the current call from outside.
-	now     time.Time
-	leaving []Span
+	now    time.Time
+	output []Span
 }
 
 // New returns an empty Assembler.
@@ -101,21 +101,21 @@ func New(options Options) *Assembler {
 		options.Notice = func(Notice, string) {}
 	}
 	as := &Assembler{
-		options:  options,
-		sessions: map[lineage.AgentID]*session{},
-		agents:   map[lineage.AgentID]*agent{},
-		unowned:  &agent{session: &session{}, launch: &launch{}},
-		horizon:  &horizon{},
-		seeds:    map[string]*seed{},
-		turns:    map[lineage.SpanID]*turn{},
-		calls:    map[lineage.SpanID]*call{},
-		chats:    map[lineage.SpanID]*chat{},
-		loops:    map[lineage.Span]*turn{},
-		callsIn:  map[lineage.Span]*call{},
-		spawns:   map[spawnKey]*call{},
-		books:    books{stored: options.Stored},
+		options:   options,
+		sessions:  map[lineage.AgentID]*session{},
+		agents:    map[lineage.AgentID]*agent{},
+		unowned:   &agent{session: &session{}, launch: &launch{}},
+		watermark: &watermark{},
+		seeds:     map[string]*seed{},
+		turns:     map[lineage.SpanID]*turn{},
+		calls:     map[lineage.SpanID]*call{},
+		chats:     map[lineage.SpanID]*chat{},
+		loops:     map[lineage.Span]*turn{},
+		callsIn:   map[lineage.Span]*call{},
+		spawns:    map[spawnKey]*call{},
+		tracker:   tracker{stored: options.Stored},
 	}
-	as.nodes, as.tombstones, as.forgotten = newNodes(&as.books), newTombstones(&as.books), newForgotten(&as.books)
+	as.nodes, as.tombstones, as.forgotten = newNodes(&as.tracker), newTombstones(&as.tracker), newForgotten(&as.tracker)
 	return as
 }
 
@@ -135,28 +135,28 @@ func (as *Assembler) Emit(now time.Time) []Span {
 	}
 	as.examine(as.schedule.takeDue(now))
 	as.expire()
-	return as.takeLeaving()
+	return as.takeOutput()
 }
 
-// Finish returns every span that has not left.
+// Finish returns every span that has not been emitted.
 func (as *Assembler) Finish(now time.Time) []Span {
 	as.now = now
 	as.adopt()
 	as.close(as.schedule.all())
 	as.dropUnowned(now)
-	return as.takeLeaving()
+	return as.takeOutput()
 }
 
-func (as *Assembler) takeLeaving() []Span {
-	leaving := as.leaving
-	as.leaving = nil
-	return leaving
+func (as *Assembler) takeOutput() []Span {
+	output := as.output
+	as.output = nil
+	return output
 }
 
 // Bytes estimates the memory in use. It is 0 when nothing is remembered.
-func (as *Assembler) Bytes() int64 { return as.books.bytes }
+func (as *Assembler) Bytes() int64 { return as.tracker.bytes }
 
-// OpenSessions returns how many sessions have work that has not left.
+// OpenSessions returns how many sessions have work that has not been emitted.
 func (as *Assembler) OpenSessions() (open int) {
 	for _, s := range as.sessions {
 		if s.hasOpenWork() {

@@ -23,7 +23,7 @@ func spanIn(t *turn, operation Operation, id lineage.SpanID, during event.Interv
 	return span
 }
 
-func (as *Assembler) emit(span Span) { as.leaving = append(as.leaving, span) }
+func (as *Assembler) emit(span Span) { as.output = append(as.output, span) }
 
 // isReady reports whether work has its place, and has its details or has waited for them.
 func (as *Assembler) isReady(w *work, detailed bool) bool {
@@ -73,10 +73,10 @@ func (as *Assembler) emitChat(c *chat) {
 		case c.basis == byLog && !span.Background:
 			usage.tier = c.model.Tier
 		}
-		as.books.update(c.agent)
+		as.tracker.update(c.agent)
 		as.emit(span)
 	}
-	as.books.update(c.turn)
+	as.tracker.update(c.turn)
 }
 
 // count adds a chat to the turn's usage, and returns its span, unless the turn has that usage already.
@@ -109,8 +109,8 @@ func (t *turn) count(c *chat) (span Span, counts bool) {
 
 func (as *Assembler) dropChat(c *chat) {
 	delete(as.chats, c.id)
-	as.bury(c.id)
-	as.books.remove(c)
+	as.addTombstone(c.id)
+	as.tracker.remove(c)
 }
 
 func (as *Assembler) emitCalls(a *agent) {
@@ -158,17 +158,17 @@ func (c *call) toSpan(t *turn, d decision) Span {
 	return span
 }
 
-// retire leaves a tombstone for a call that has left. One that can start a turn is also kept, for that turn to find.
+// retire leaves a tombstone for a call that has been emitted. One that can start a turn is also kept, for that turn to find.
 func (as *Assembler) retire(c *call) {
-	as.bury(c.id)
-	as.books.update(c.agent) // it has taken its decision
+	as.addTombstone(c.id)
+	as.tracker.update(c.agent) // it has taken its decision
 	if c.tool.Kind != event.SpawnTool && c.tool.Kind != event.TaskTool {
 		as.dropCall(c)
 		return
 	}
 	delete(as.calls, c.id)
-	c.state, c.callFacts, c.agent.delegations = left, nil, append(c.agent.delegations, c)
-	as.books.update(c)
+	c.state, c.callFacts, c.agent.delegations = emittedCall, nil, append(c.agent.delegations, c)
+	as.tracker.update(c)
 }
 
 func (as *Assembler) emitTurn(t *turn) {
@@ -193,7 +193,7 @@ func (as *Assembler) emitTurn(t *turn) {
 	t.Interval, t.parent, t.outcome, t.from = span.Interval, parent, e.outcome, cmp.Or(by.from(), t.from)
 	as.setLoop(t, lineage.Span{})
 	t.state, t.launch, t.turnFacts = emitted, t.launchOrAgents(), nil
-	as.books.update(t)
+	as.tracker.update(t)
 }
 
 func (t *turn) toSpan(e ending) Span {

@@ -33,7 +33,7 @@ func (as *Assembler) tidy(a *agent) {
 		as.dropTurns(a, func(t *turn) bool { return t.state == mentioned })
 	}
 	if a.size() != size || a.session.state != listening {
-		as.books.update(a)
+		as.tracker.update(a)
 	}
 }
 
@@ -43,12 +43,12 @@ func (as *Assembler) dropTurns(a *agent, drops func(*turn) bool) {
 			return false
 		}
 		if t.state == emitted {
-			as.bury(t.id)
+			as.addTombstone(t.id)
 		} else {
 			as.setLoop(t, lineage.Span{})
 		}
 		delete(as.turns, t.id)
-		as.books.remove(t)
+		as.tracker.remove(t)
 		return true
 	})
 }
@@ -87,9 +87,9 @@ func (as *Assembler) expire() {
 			}
 		}
 	}
-	if len(as.agents) == 0 && as.tombstones.bytes == 0 && as.horizon.counted != (counted{}) {
-		as.books.remove(as.horizon)
-		as.horizon = &horizon{}
+	if len(as.agents) == 0 && as.tombstones.bytes == 0 && as.watermark.counted != (counted{}) {
+		as.tracker.remove(as.watermark)
+		as.watermark = &watermark{}
 	}
 }
 
@@ -102,7 +102,7 @@ func (as *Assembler) forget(s *session) {
 				until.Spans = max(until.Spans, t.End)
 			}
 		}
-		if known, _ := as.forgotten.get(agentKey(a.id())); until != known.and(as.horizon.counted) {
+		if known, _ := as.forgotten.get(agentKey(a.id())); until != known.and(as.watermark.counted) {
 			as.forgotten.put(as.now, agentKey(a.id()), until)
 		}
 		as.dropTurns(a, func(*turn) bool { return true })
@@ -110,7 +110,7 @@ func (as *Assembler) forget(s *session) {
 			as.dropCall(c)
 		}
 		delete(as.agents, a.id())
-		as.books.remove(a)
+		as.tracker.remove(a)
 	}
 	as.dropSession(s)
 }
@@ -121,7 +121,7 @@ func (as *Assembler) dropSession(s *session) {
 }
 
 // Shed brings the memory down to a target, and returns the spans that had to
-// leave for it. What is cheapest to lose goes first: sessions with no open
+// be emitted for it. What is cheapest to lose goes first: sessions with no open
 // work, nodes, old tombstones, and last the longest silent of the open sessions.
 func (as *Assembler) Shed(now time.Time, target int64) []Span {
 	as.now = now
@@ -154,7 +154,7 @@ func (as *Assembler) Shed(now time.Time, target int64) []Span {
 			as.forgetSeed(counter)
 		}
 	}
-	return as.takeLeaving()
+	return as.takeOutput()
 }
 
 func (as *Assembler) evict(s *session) {
@@ -165,16 +165,16 @@ func (as *Assembler) evict(s *session) {
 	as.forget(s)
 }
 
-// foldForgotten merges the oldest forgotten agents into the horizon for as long as a test holds.
+// foldForgotten merges the oldest forgotten agents into the watermark for as long as a test holds.
 func (as *Assembler) foldForgotten(needed func() bool) {
 	as.forgotten.dropWhile(func(time.Time) bool {
 		if !needed() {
 			return false
 		}
 		for _, key := range as.forgotten.chunks[0].keys {
-			as.horizon.counted = as.horizon.and(as.forgotten.values[key])
+			as.watermark.counted = as.watermark.and(as.forgotten.values[key])
 		}
-		as.books.update(as.horizon)
+		as.tracker.update(as.watermark)
 		return true
 	})
 }

@@ -25,7 +25,7 @@ type driver struct {
 	notices map[Notice]int
 	disk    map[string][]byte
 	written int
-	// spans keeps all that has left, unless only is set.
+	// spans keeps all that has been emitted, unless only is set.
 	spans []Span
 	only  func(Span)
 }
@@ -170,7 +170,7 @@ func (th thread) end(rounds int) []event.Event {
 	}}
 }
 
-// tally counts what leaves, and keeps little of it.
+// tally counts what is emitted, and keeps little of it.
 type tally struct {
 	ids                  map[lineage.SpanID]bool
 	repeats, calls       int

@@ -160,12 +160,12 @@ func (as *Assembler) nextSeeded(text string) lineage.TraceID {
 	}
 	counter.turns++
 	counter.used = as.now
-	as.books.update(counter)
+	as.tracker.update(counter)
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s:%d", text, counter.turns))
 	return lineage.TraceID(sum[:])
 }
 
 func (as *Assembler) forgetSeed(counter *seed) {
 	delete(as.seeds, counter.text)
-	as.books.remove(counter)
+	as.tracker.remove(counter)
 }

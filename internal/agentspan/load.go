@@ -52,7 +52,7 @@ func (r *storedRecord) isSound() bool {
 		return t.State == mentioned || t.State == running || (t.State == emitted && t.To != nil && t.Agent != "")
 	case r.Call != nil:
 		c := r.Call
-		return c.State == provisional || ((c.State == confirmed || c.State == left) && c.Agent != "")
+		return c.State == provisional || ((c.State == confirmed || c.State == emittedCall) && c.Agent != "")
 	case r.Nodes != nil:
 		return !slices.ContainsFunc(r.Nodes.Nodes, func(n storedNode) bool { return n.Kind == requestNode && n.Request == nil })
 	case r.Prompt != nil:
@@ -72,8 +72,8 @@ func (l *Loader) Resume(now time.Time, options Options) *Assembler {
 	heard := map[lineage.AgentID]time.Time{}
 	for _, loaded := range l.records {
 		r := as.restore(loaded.storedRecord)
-		r.account().serial, as.books.lastSerial = loaded.serial, max(as.books.lastSerial, loaded.serial)
-		as.books.update(r)
+		r.account().serial, as.tracker.lastSerial = loaded.serial, max(as.tracker.lastSerial, loaded.serial)
+		as.tracker.update(r)
 		if a := loaded.Agent; a != nil {
 			heard[a.Lineage.Agent] = a.Heard
 		}
@@ -95,7 +95,7 @@ func (l *Loader) Resume(now time.Time, options Options) *Assembler {
 		}
 		s.heard = slices.MinFunc([]time.Time{s.heard.Add(time.Hour), now}, time.Time.Compare)
 	}
-	if as.books.loaded(); !options.Content {
+	if as.tracker.loaded(); !options.Content {
 		as.dropContent()
 	}
 	return as
@@ -107,7 +107,7 @@ func (as *Assembler) dropContent() {
 		for _, text := range texts {
 			if *text != "" {
 				*text = ""
-				as.books.update(r)
+				as.tracker.update(r)
 			}
 		}
 	}
@@ -136,7 +136,7 @@ func (r *storedRecord) rank() int {
 }
 
 // superseded takes the place of a record that repeats another, which only damage can cause.
-func superseded() record { return &horizon{entry: entry{gone: true}} }
+func superseded() record { return &watermark{entry: entry{gone: true}} }
 
 func (as *Assembler) restore(r storedRecord) record {
 	switch {
@@ -179,9 +179,9 @@ func (as *Assembler) restore(r storedRecord) record {
 			c.add(s.Key, s.counted)
 		}
 		return c
-	case r.Horizon != counted{} && as.horizon.counted == counted{}:
-		as.horizon.counted = r.Horizon
-		return as.horizon
+	case r.Watermark != counted{} && as.watermark.counted == counted{}:
+		as.watermark.counted = r.Watermark
+		return as.watermark
 	}
 	return superseded()
 }
@@ -255,7 +255,7 @@ func (as *Assembler) restoreCall(s *storedCall) *call {
 		work: as.restoreWork(s.storedWork), id: s.ID, state: s.State, tool: s.Tool,
 		resultSpan: s.ResultSpan, toolSpan: s.ToolSpan, spawn: s.Spawn, returned: s.Returned,
 	}
-	if s.State == left {
+	if s.State == emittedCall {
 		c.agent.delegations = append(c.agent.delegations, c)
 	} else {
 		c.callFacts = &callFacts{s.Sources, s.Queued, s.Above, s.Aborted, s.Cause, s.TimedOut, s.Child, s.Content}

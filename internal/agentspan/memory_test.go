@@ -159,7 +159,7 @@ func TestSheddingAndRestartsKeepTheBooksRight(t *testing.T) {
 			func() {
 				target := random.Int64N(20_000)
 				d.take(d.Shed(d.clock, target))
-				require.LessOrEqual(t, d.Bytes(), target+int64(d.horizon.size()))
+				require.LessOrEqual(t, d.Bytes(), target+int64(d.watermark.size()))
 			},
 			d.restart,
 		}

@@ -20,11 +20,11 @@ func (as *Assembler) merge(e event.Event) {
 	case event.Decision:
 		a := as.agent(e.Agent)
 		a.timeline.addDecision(decision{e.Call, e.At, e.Verdict, e.By})
-		as.books.update(a)
+		as.tracker.update(a)
 	case event.Idle:
 		a := as.agent(e.Agent)
 		a.timeline.addIdle(idle{e.At, e.Outcome})
-		as.books.update(a)
+		as.tracker.update(a)
 	case event.Usage:
 		as.mergeUsage(e)
 	case event.ModelSpan:
@@ -63,16 +63,16 @@ func (as *Assembler) agent(id lineage.AgentID) *agent {
 	if a == nil {
 		a = &agent{lineage: stamp.Unknown(id), launch: &launch{}, usage: as.resumeLedger(id)}
 		as.agents[id] = a
-		as.books.update(a)
+		as.tracker.update(a)
 	}
-	as.seat(a)
+	as.joinSession(a)
 	a.heard = as.now
 	as.wake(a.session)
 	return a
 }
 
-// seat puts an agent in the session that its lineage names.
-func (as *Assembler) seat(a *agent) {
+// joinSession puts an agent in the session that its lineage names.
+func (as *Assembler) joinSession(a *agent) {
 	id, old := a.sessionID(), a.session
 	if old != nil && old.id == id {
 		return
@@ -95,7 +95,7 @@ func (as *Assembler) mergeHeard(e *event.Heard) {
 	if e.HookLaunch != (event.Launch{}) || e.Relaunched {
 		root := as.agent(a.sessionID())
 		root.hookLaunch = e.HookLaunch
-		as.books.update(root)
+		as.tracker.update(root)
 	}
 	// Logs have the fullest resource, and hooks the least.
 	if e.Origin != nil && a.sources < e.Source<<1 {
@@ -109,7 +109,7 @@ func (as *Assembler) mergeHeard(e *event.Heard) {
 	a.sharedServer = a.sharedServer || e.SharedServer
 	a.startedUnder = cmp.Or(a.startedUnder, e.StartedUnder)
 	a.active.Cover(e.During)
-	as.books.update(a)
+	as.tracker.update(a)
 }
 
 // launchOf shares the launch of the agent, or of its root, if it is the same.
@@ -136,7 +136,7 @@ func (as *Assembler) describe(e stamp.Emitter, traits event.Traits) *agent {
 		a.lineage.SpawnSpan = spawnSpan
 	}
 	a.learn(traits)
-	as.books.update(a)
+	as.tracker.update(a)
 	return a
 }
 
@@ -169,7 +169,7 @@ func fullness(e stamp.Emitter) int {
 func (as *Assembler) sampling(a *agent, logged event.Logged) event.Logged {
 	if logged.Unsampled = logged.Unsampled && !as.overrulesSampling(a); logged.Unsampled {
 		a.unsampled = true
-		as.books.update(a)
+		as.tracker.update(a)
 	}
 	return logged
 }
@@ -187,7 +187,7 @@ func (as *Assembler) mergeAttempt(e event.Attempt) {
 		return // its log says the same
 	}
 	a.timeline.addAttempt(attempt{e.Interval, as.sampling(a, e.Logged), e.Model, e.Cause, kind})
-	as.books.update(a)
+	as.tracker.update(a)
 }
 
 func (as *Assembler) mergePrompt(e event.Prompt) {
@@ -195,10 +195,10 @@ func (as *Assembler) mergePrompt(e event.Prompt) {
 	p := &prompt{work: as.newWork(a, event.Instant(e.At)), model: e.Model, text: e.Text}
 	p.Logged = as.sampling(a, e.Logged)
 	a.timeline.addAttempt(attempt{Interval: p.Interval, Logged: p.Logged, kind: prompted})
-	as.books.update(a)
+	as.tracker.update(a)
 	if !p.Unsampled {
 		a.prompts = append(a.prompts, p)
-		as.books.update(p)
+		as.tracker.update(p)
 	}
 }
 
@@ -211,9 +211,9 @@ func (as *Assembler) mergeUsage(e event.Usage) {
 	if news := a.usage.countLog(e.At, e.Tokens); news.Known() {
 		as.addChat(&chat{work: as.newWork(a, event.Interval{End: e.At}), id: id, basis: byLog, model: e.Model, tokens: news})
 	} else {
-		as.bury(id)
+		as.addTombstone(id)
 	}
-	as.books.update(a)
+	as.tracker.update(a)
 }
 
 func (as *Assembler) mergeModelSpan(e event.ModelSpan) {
@@ -238,7 +238,7 @@ func (as *Assembler) isNewChat(id lineage.SpanID) bool {
 
 func (as *Assembler) addChat(c *chat) {
 	as.chats[c.id], c.agent.chats = c, append(c.agent.chats, c)
-	as.books.update(c)
+	as.tracker.update(c)
 }
 
 func (as *Assembler) mergeNode(e event.Node) {

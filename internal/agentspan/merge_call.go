@@ -62,8 +62,8 @@ func (as *Assembler) addResult(a *agent, id lineage.SpanID, e *event.ToolResult)
 	if e.Source != event.FromHook {
 		state = confirmed
 		late := as.isLateResult(a, e)
-		if as.bury(hadResult(e.Agent, e.Tool.Call)); late {
-			as.bury(id)
+		if as.addTombstone(hadResult(e.Agent, e.Tool.Call)); late {
+			as.addTombstone(id)
 			return nil
 		}
 	}
@@ -98,7 +98,7 @@ func (as *Assembler) mergeToolSpan(e event.ToolSpan) {
 		c.Trace = e.Span.Trace
 		as.addCall(c)
 	}
-	if c == nil || c.state == left || c.tool.Call != e.Tool.Call {
+	if c == nil || c.state == emittedCall || c.tool.Call != e.Tool.Call {
 		return
 	}
 	as.agent(c.agent.id())
@@ -145,7 +145,7 @@ func (as *Assembler) index(c *call) {
 			as.spawns[key] = c
 		}
 	}
-	as.books.update(c)
+	as.tracker.update(c)
 }
 
 func (c *call) spawnKeys() [2]spawnKey {
@@ -165,5 +165,5 @@ func (as *Assembler) dropCall(c *call) {
 			delete(as.spawns, key)
 		}
 	}
-	as.books.remove(c)
+	as.tracker.remove(c)
 }

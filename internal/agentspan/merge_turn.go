@@ -11,7 +11,7 @@ import (
 // maxModels bounds the models that are remembered of a turn.
 const maxModels = 8
 
-// noteTurn fills in the turn that a record names, unless it has left.
+// noteTurn fills in the turn that a record names, unless it has been emitted.
 func (as *Assembler) noteTurn(name event.TurnID, id lineage.AgentID, source event.Source, fill func(*turn)) {
 	t := as.claimTurn(name, as.agent(id), source)
 	if t == nil {
@@ -20,11 +20,11 @@ func (as *Assembler) noteTurn(name event.TurnID, id lineage.AgentID, source even
 	as.agent(t.agent.id())
 	if t.name = name; t.state != emitted {
 		fill(t)
-		as.books.update(t)
+		as.tracker.update(t)
 	}
 }
 
-// claimTurn finds or makes an agent's turn. It returns nil for one that has left and been forgotten.
+// claimTurn finds or makes an agent's turn. It returns nil for one that has been emitted and been forgotten.
 func (as *Assembler) claimTurn(name event.TurnID, a *agent, source event.Source) *turn {
 	id, firm := turnID(name), byRecord
 	if source == event.FromHook {
@@ -49,7 +49,7 @@ func (as *Assembler) claimTurn(name event.TurnID, a *agent, source event.Source)
 		as.options.Notice(TurnConflict, string(name))
 		if t.state != emitted {
 			t.claim = contested
-			as.books.update(t)
+			as.tracker.update(t)
 		}
 	}
 	if as.tombstones.has(id) {
@@ -63,7 +63,7 @@ func (t *turn) claimedBy(c claim) bool { return t.turnFacts != nil && t.claim ==
 func (as *Assembler) addTurn(t *turn) *turn {
 	as.turns[t.id] = t
 	t.agent.insertTurn(t)
-	as.books.update(t)
+	as.tracker.update(t)
 	return t
 }
 
@@ -157,7 +157,7 @@ func (as *Assembler) mergeLoopSign(e event.LoopSign) {
 	as.agent(t.agent.id())
 	t.progress.sign(e.Sign, e.At)
 	t.extend(event.Instant(e.At))
-	as.books.update(t)
+	as.tracker.update(t)
 }
 
 func (as *Assembler) mergeTurnSpan(e event.TurnSpan) {
@@ -176,7 +176,7 @@ func (as *Assembler) mergeTurnSpan(e event.TurnSpan) {
 		c.named = e.Turn
 		as.addChat(c)
 		t.extend(e.Interval) // even if it was emitted: the sum stands for all of that time
-		as.books.update(t)
+		as.tracker.update(t)
 	}
 }
 

@@ -39,8 +39,8 @@ type nodeKey struct {
 	child event.NodeKind
 }
 
-func newNodes(b *books) table[nodeKey, node] {
-	return table[nodeKey, node]{books: b, sizeOf: node.size, store: storeNodes}
+func newNodes(b *tracker) table[nodeKey, node] {
+	return table[nodeKey, node]{tracker: b, sizeOf: node.size, store: storeNodes}
 }
 
 func newNode(kind event.NodeKind, next lineage.SpanID, detail event.Detail) node {

@@ -38,7 +38,7 @@ func (as *Assembler) adopt() {
 			return false
 		}
 		as.addCall(c)
-		as.books.update(c)
+		as.tracker.update(c)
 		return true
 	})
 	if as.dropUnowned(as.now.Add(-as.options.Timeout)); len(u.turns)+len(u.chats)+len(u.calls) > 0 {
@@ -60,7 +60,7 @@ func (as *Assembler) adoptWork(w *work, name event.TurnID) bool {
 func (as *Assembler) markDetached(a *agent) {
 	if n, _ := as.nodes.get(nodeKey{span: a.startedUnder}); n.kind == event.DetachedNode && a.traits.Side == "" {
 		a.traits.Side = event.Background
-		as.books.update(a)
+		as.tracker.update(a)
 	}
 }
 
@@ -77,7 +77,7 @@ func (as *Assembler) place(a *agent) {
 	for _, t := range a.turns {
 		if t.state == mentioned && t.claim == byHook && a.session.sources == event.FromHook && as.settled(a.session, t.came) {
 			t.state = running
-			as.books.update(t)
+			as.tracker.update(t)
 		}
 	}
 	var unplaced []placeable
@@ -119,12 +119,12 @@ func (as *Assembler) placeWork(p placeable) {
 	}
 	if p.turn = t; t.state != emitted {
 		t.take(p)
-		as.books.update(t)
+		as.tracker.update(t)
 	}
 	if _, done := p.record.(*prompt); done {
-		as.books.remove(p.record)
+		as.tracker.remove(p.record)
 	} else {
-		as.books.update(p.record)
+		as.tracker.update(p.record)
 	}
 }
 
@@ -198,14 +198,14 @@ func (as *Assembler) route(t *turn, tried map[*turn]bool) bool {
 	default:
 		t.to = as.topDestination(t, by.request)
 	}
-	as.books.update(t)
+	as.tracker.update(t)
 	as.learnFromStarter(a, by)
 	return true
 }
 
 // learnFromStarter notes what a turn's starter shows of the agent, and of the call that spawned it.
 func (as *Assembler) learnFromStarter(a *agent, by starter) {
-	if spawn := as.spawnOf(a); spawn != nil && spawn.state != left {
+	if spawn := as.spawnOf(a); spawn != nil && spawn.state != emittedCall {
 		spawn.spawn = stamp.Spawn{Status: stamp.Linked, Child: a.id()}
 		a.learn(spawn.child)
 		as.index(spawn)
@@ -213,5 +213,5 @@ func (as *Assembler) learnFromStarter(a *agent, by starter) {
 	if a.traits.Side = cmp.Or(by.side, a.traits.Side); by.serves != nil {
 		a.serves = by.serves.id()
 	}
-	as.books.update(a)
+	as.tracker.update(a)
 }

@@ -16,7 +16,7 @@ func (as *Assembler) Preview(now time.Time) (emitted, waiting []Span) {
 	for _, a := range as.agents {
 		waiting = a.preview(waiting)
 	}
-	return as.takeLeaving(), waiting
+	return as.takeOutput(), waiting
 }
 
 func (a *agent) preview(spans []Span) []Span {

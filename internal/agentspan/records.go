@@ -59,11 +59,11 @@ type agent struct {
 
 	// turns are in order of their start.
 	turns []*turn
-	// The work that has not left.
+	// The work that has not been emitted.
 	prompts []*prompt
 	chats   []*chat
 	calls   []*call
-	// delegations have left, and are kept for the turns that they start.
+	// delegations have been emitted, and are kept for the turns that they start.
 	delegations []*call
 }
 
@@ -146,7 +146,7 @@ type turn struct {
 	to   *destination
 	from *turn
 
-	// These are set when it leaves.
+	// These are set when it is emitted.
 	parent  lineage.SpanID
 	outcome event.Outcome
 
@@ -156,7 +156,7 @@ type turn struct {
 	spent  event.Tokens
 	summed bool
 
-	// turnFacts is nil once the turn has left.
+	// turnFacts is nil once the turn has been emitted.
 	*turnFacts
 }
 
@@ -240,7 +240,7 @@ const (
 	// provisional calls are known only from a hook or from their own span. A result may yet replace them.
 	provisional callState = "provisional"
 	confirmed   callState = "confirmed"
-	left        callState = "emitted"
+	emittedCall callState = "emitted"
 )
 
 type call struct {
@@ -254,7 +254,7 @@ type call struct {
 	// returned is the child's ID or path, as a spawn's result gives it.
 	returned string
 
-	// callFacts is nil once the call has left.
+	// callFacts is nil once the call has been emitted.
 	*callFacts
 }
 

@@ -22,7 +22,7 @@ var checksumSeed = maphash.MakeSeed()
 // one that is gone. The changes of one Save must be stored together.
 func (as *Assembler) Save(put func(key string, value []byte)) error {
 	var errs []error
-	for _, r := range as.books.unsaved {
+	for _, r := range as.tracker.unsaved {
 		e := r.account()
 		if e.unsaved = false; e.gone {
 			if e.serial != 0 {
@@ -36,15 +36,15 @@ func (as *Assembler) Save(put func(key string, value []byte)) error {
 			continue
 		}
 		if e.serial == 0 {
-			as.books.lastSerial++
-			e.serial = as.books.lastSerial
+			as.tracker.lastSerial++
+			e.serial = as.tracker.lastSerial
 		}
 		if checksum := maphash.Bytes(checksumSeed, value); checksum != e.checksum {
 			e.checksum = checksum
 			put(recordKey(e.serial), value)
 		}
 	}
-	as.books.unsaved = nil
+	as.tracker.unsaved = nil
 	return errors.Join(errs...)
 }
 
@@ -129,7 +129,7 @@ func (c *call) stored() storedRecord {
 		storedWork: c.storedWork(), ID: c.id, State: c.state, Tool: c.tool,
 		ResultSpan: c.resultSpan, ToolSpan: c.toolSpan, Spawn: c.spawn, Returned: c.returned,
 	}
-	if c.state != left {
+	if c.state != emittedCall {
 		s.Sources, s.Queued, s.Above, s.Aborted = c.sources, c.queued, c.above, c.aborted
 		s.Cause, s.TimedOut, s.Child, s.Content = c.cause, c.timedOut, c.child, c.content
 	}
@@ -161,4 +161,4 @@ func (s *seed) stored() storedRecord {
 	return storedRecord{Seed: &storedSeed{s.text, s.turns, s.used.UTC()}}
 }
 
-func (h *horizon) stored() storedRecord { return storedRecord{Horizon: h.counted} }
+func (h *watermark) stored() storedRecord { return storedRecord{Watermark: h.counted} }

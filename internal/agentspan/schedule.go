@@ -120,8 +120,8 @@ func (as *Assembler) examine(sessions []*session) {
 	var turns []*turn
 	for _, a := range agents {
 		as.markDetached(a)
-		as.sortOutChats(a)
-		as.sortOutCalls(a)
+		as.reconcileChats(a)
+		as.reconcileCalls(a)
 		as.place(a)
 		for _, t := range a.turns {
 			if t.state == running {

@@ -103,7 +103,7 @@ type Approval struct {
 }
 
 // IDs are digests of Codex's own, so a replay gives them again and a span can
-// name a parent that has not left. Stored tombstones rely on these formulas.
+// name a parent that has not been emitted. Stored tombstones rely on these formulas.
 
 func digest(parts ...string) [sha256.Size]byte {
 	return sha256.Sum256([]byte(strings.Join(parts, "\x00")))

@@ -22,7 +22,7 @@ type storedRecord struct {
 	Tombstones *storedTombstones `json:"tombstones,omitzero"`
 	Seed       *storedSeed       `json:"seed,omitzero"`
 	Forgotten  *storedForgotten  `json:"forgotten,omitzero"`
-	Horizon    counted           `json:"horizon,omitzero"`
+	Watermark  counted           `json:"horizon,omitzero"`
 }
 
 type storedAgent struct {
@@ -104,7 +104,7 @@ type storedTurn struct {
 	Spent   event.Tokens       `json:"spent,omitzero"`
 	Summed  bool               `json:"summed,omitzero"`
 
-	// The rest is for a turn that has not left.
+	// The rest is for a turn that has not been emitted.
 	Content  event.Content  `json:"content,omitzero"`
 	Claim    claim          `json:"claim,omitzero"`
 	Above    lineage.SpanID `json:"above,omitzero"`
@@ -178,7 +178,7 @@ type storedCall struct {
 	Spawn      stamp.Spawn    `json:"spawn,omitzero"`
 	Returned   string         `json:"returned,omitzero"`
 
-	// The rest is for a call that has not left.
+	// The rest is for a call that has not been emitted.
 	Sources  event.Source   `json:"sources,omitzero"`
 	Queued   event.Time     `json:"queued,omitzero"`
 	Above    lineage.SpanID `json:"above,omitzero"`

@@ -73,9 +73,9 @@ func assertSurvives(t *testing.T, sample map[string]json.RawMessage) {
 		require.NoError(t, loader.Load(key, text))
 	}
 	as := loader.Resume(time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), Options{Stored: true, Content: true})
-	as.books.update(as.horizon)
+	as.tracker.update(as.watermark)
 	for _, a := range as.agents {
-		as.books.update(a)
+		as.tracker.update(a)
 		updateAll(as, a.turns)
 		updateAll(as, a.prompts)
 		updateAll(as, a.chats)
@@ -85,7 +85,7 @@ func assertSurvives(t *testing.T, sample map[string]json.RawMessage) {
 	updateAll(as, as.nodes.chunks)
 	updateAll(as, as.tombstones.chunks)
 	updateAll(as, as.forgotten.chunks)
-	as.books.update(as.seeds["job"])
+	as.tracker.update(as.seeds["job"])
 	require.NoError(t, as.Save(func(key string, value []byte) {
 		assert.JSONEq(t, string(sample[key]), string(value))
 		delete(sample, key)
@@ -95,7 +95,7 @@ func assertSurvives(t *testing.T, sample map[string]json.RawMessage) {
 
 func updateAll[R record](as *Assembler, records []R) {
 	for _, r := range records {
-		as.books.update(r)
+		as.tracker.update(r)
 	}
 }
 

@@ -12,7 +12,7 @@ type table[K comparable, V any] struct {
 	chunks []*chunk[K, V]
 	bytes  int64
 
-	books *books
+	tracker *tracker
 	// sizeOf estimates an entry's memory, and store makes a chunk's record.
 	sizeOf func(V) int
 	store  func(*chunk[K, V]) storedRecord
@@ -56,7 +56,7 @@ func (t *table[K, V]) put(now time.Time, key K, value V) {
 	c := t.chunks[len(t.chunks)-1]
 	c.filled = now
 	c.add(key, value)
-	t.books.update(c)
+	t.tracker.update(c)
 }
 
 func (t *table[K, V]) addChunk(filled time.Time) *chunk[K, V] {
@@ -84,7 +84,7 @@ func (t *table[K, V]) dropWhile(stale func(filled time.Time) bool) {
 			delete(t.values, key)
 		}
 		t.bytes -= int64(c.bytes)
-		t.books.remove(c)
+		t.tracker.remove(c)
 	}
 	if len(t.chunks) == 0 {
 		t.values = nil // a map never gives its memory back

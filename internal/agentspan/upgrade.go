@@ -41,7 +41,7 @@ func Upgrade(now time.Time, entries map[string][]byte) (*Assembler, int) {
 	each(calls, u.call)
 	each(nodes, func(n v1Node) { u.node(n, calls) })
 	for _, s := range decode[storedSeed](&u, "seed") {
-		u.books.update(u.restore(storedRecord{Seed: &s}))
+		u.tracker.update(u.restore(storedRecord{Seed: &s}))
 	}
 	return u.Assembler, len(entries) - u.read
 }
@@ -103,14 +103,14 @@ func (u *upgrade) ghost(g v1Ghost) {
 		left.spent, left.summed = t.Spent, t.Summed
 	}
 	for _, in := range g.Calls {
-		each(in.IDs, u.bury)
+		each(in.IDs, u.addTombstone)
 	}
 	for _, alias := range g.Aliases {
-		u.bury(alias.Key)
+		u.addTombstone(alias.Key)
 	}
-	each(g.Chats, u.bury)
+	each(g.Chats, u.addTombstone)
 	for _, callDigest := range g.CallDigests {
-		u.bury(hadResultOf(a.id(), callDigest))
+		u.addTombstone(hadResultOf(a.id(), callDigest))
 	}
 	if s := g.Spawn; s != nil {
 		u.call(v1Call{
@@ -215,9 +215,8 @@ func (u *upgrade) chat(old v1Chat) {
 	open := false
 	switch c.basis {
 	case bySum:
-		if t != nil {
-			t.summed = old.Tokens.Known()
-		}
+		// It cancels the spans of its time, and as many tokens of later logs.
+		a.usage.logs.until, a.usage.unlogged = max(a.usage.logs.until, old.End), a.usage.unlogged.Plus(old.Tokens)
 	case bySpan:
 		if c.named, open = old.Turn, !old.Place.Told; old.Counted {
 			a.usage.countSpan(newModelCall(old.Interval, old.Tokens))
@@ -236,7 +235,7 @@ func (u *upgrade) chat(old v1Chat) {
 	if open {
 		u.addChat(c)
 	} else {
-		u.bury(c.id)
+		u.addTombstone(c.id)
 	}
 }
 
@@ -284,12 +283,12 @@ func (u *upgrade) call(old v1Call) {
 		if c.sources = event.FromSpan; old.Logged {
 			c.sources = event.FromLog
 		}
-		u.bury(hadResult(a.id(), c.tool.Call))
+		u.addTombstone(hadResult(a.id(), c.tool.Call))
 	default:
-		u.bury(lacksResult(a.id(), c.tool.Call))
+		u.addTombstone(lacksResult(a.id(), c.tool.Call))
 	}
 	if old.Key != c.id {
-		u.bury(old.Key)
+		u.addTombstone(old.Key)
 	}
 	if c.tool.Name == "followup_task" || c.tool.Name == "send_input" {
 		c.tool.Kind = event.TaskTool

@@ -99,7 +99,7 @@ func (l *ledger) countLog(at event.Time, tokens event.Tokens) event.Tokens {
 // logged reports whether a log has shown a span's call. It says so once for each log.
 func (l *ledger) logged(c modelCall) bool { return l.logs.cancel(c) }
 
-// countSpan notes that a span's tokens have left with no log.
+// countSpan notes that a span's tokens have been emitted with no log.
 func (l *ledger) countSpan(c modelCall) { l.spans.add(c) }
 
 func (l *ledger) trim() {

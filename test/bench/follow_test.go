@@ -96,8 +96,8 @@ func cpuTime(b *testing.B, pid int) time.Duration {
 	return (user + system) * 10 * time.Millisecond
 }
 
-// run starts the binary, and returns its process ID and what reads its output.
-func run(b *testing.B, home string, args ...string) (pid int, output func() string) {
+// runCommand starts the binary, and returns its process ID and what reads its output.
+func runCommand(b *testing.B, home string, args ...string) (pid int, output func() string) {
 	b.Helper()
 	out, err := os.Create(filepath.Join(b.TempDir(), "output"))
 	require.NoError(b, err)
@@ -119,7 +119,7 @@ func startBuiltin(b *testing.B, home string) collectortest.Client {
 func startWatch(b *testing.B, home string, _ float64) follower {
 	b.Helper()
 	to := startBuiltin(b, home)
-	pid, output := run(b, home, "tree", "--watch")
+	pid, output := runCommand(b, home, "tree", "--watch")
 	return follower{pid: pid, to: to, shows: func(usd float64) bool { return strings.Contains(output(), view.FormatUSD(usd)+")") }}
 }
 
@@ -127,7 +127,7 @@ func startWatch(b *testing.B, home string, _ float64) follower {
 func startUI(b *testing.B, home string, _ float64) follower {
 	b.Helper()
 	to := startBuiltin(b, home)
-	pid, output := run(b, home, "ui")
+	pid, output := runCommand(b, home, "ui")
 	require.Eventually(b, func() bool { return strings.HasSuffix(output(), "\n") }, collectortest.Patience, collectortest.Poll)
 	address := strings.TrimSpace(output())
 	var shown atomic.Pointer[string]
@@ -162,7 +162,7 @@ func startWrap(b *testing.B, home string, limit float64) follower {
 	b.Helper()
 	script := filepath.Join(home, "codex-idle")
 	require.NoError(b, os.WriteFile(script, []byte(idleCodex), 0o700))
-	pid, output := run(b, home, "wrap", fmt.Sprint("--max-cost=", limit), "--", script, "exec")
+	pid, output := runCommand(b, home, "wrap", fmt.Sprint("--max-cost=", limit), "--", script, "exec")
 	require.Eventually(b, func() bool { return strings.HasSuffix(output(), "\n") }, collectortest.Patience, collectortest.Poll)
 	endpoint, header, _ := strings.Cut(strings.TrimSpace(output()), " ")
 	name, secret, _ := strings.Cut(header, "=")

@@ -122,13 +122,13 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	errs = errors.Join(errs, err)
 	builder.ConnectorAgentTraceOpenSessions, err = builder.meter.Int64ObservableGauge(
 		"otelcol_connector_agent_trace_open_sessions",
-		metric.WithDescription("Sessions with work that has not left. [Alpha]"),
+		metric.WithDescription("Sessions with work that has not been exported. [Alpha]"),
 		metric.WithUnit("{session}"),
 	)
 	errs = errors.Join(errs, err)
 	builder.ConnectorAgentTraceOverflows, err = builder.meter.Int64Counter(
 		"otelcol_connector_agent_trace_overflows",
-		metric.WithDescription("Sessions whose open work left early because max_held_mib was reached. [Alpha]"),
+		metric.WithDescription("Sessions whose open work was exported early because max_held_mib was reached. [Alpha]"),
 		metric.WithUnit("{session}"),
 	)
 	errs = errors.Join(errs, err)

@@ -54,7 +54,7 @@ func AssertEqualConnectorAgentTraceInvalidParents(t *testing.T, tt *componenttes
 func AssertEqualConnectorAgentTraceOpenSessions(t *testing.T, tt *componenttest.Telemetry, dps []metricdata.DataPoint[int64], opts ...metricdatatest.Option) {
 	want := metricdata.Metrics{
 		Name:        "otelcol_connector_agent_trace_open_sessions",
-		Description: "Sessions with work that has not left. [Alpha]",
+		Description: "Sessions with work that has not been exported. [Alpha]",
 		Unit:        "{session}",
 		Data: metricdata.Gauge[int64]{
 			DataPoints: dps,
@@ -68,7 +68,7 @@ func AssertEqualConnectorAgentTraceOpenSessions(t *testing.T, tt *componenttest.
 func AssertEqualConnectorAgentTraceOverflows(t *testing.T, tt *componenttest.Telemetry, dps []metricdata.DataPoint[int64], opts ...metricdatatest.Option) {
 	want := metricdata.Metrics{
 		Name:        "otelcol_connector_agent_trace_overflows",
-		Description: "Sessions whose open work left early because max_held_mib was reached. [Alpha]",
+		Description: "Sessions whose open work was exported early because max_held_mib was reached. [Alpha]",
 		Unit:        "{session}",
 		Data: metricdata.Sum[int64]{
 			Temporality: metricdata.CumulativeTemporality,

@@ -11,16 +11,16 @@ import (
 
 // Several records can show one call. The steps in this file keep one of them, and complete it from the others.
 
-// sortOutChats completes an agent's model calls, and drops each span whose log has counted it.
-func (as *Assembler) sortOutChats(a *agent) {
+// reconcileChats completes an agent's model calls, and drops each span whose log has counted it.
+func (as *Assembler) reconcileChats(a *agent) {
 	slices.SortStableFunc(a.chats, func(b, c *chat) int { return cmp.Compare(b.End, c.End) })
 	a.chats = slices.DeleteFunc(a.chats, func(c *chat) bool {
 		switch c.basis {
 		case byLog:
 			as.findRequest(c)
 		case bySpan:
-			if as.findUsage(c); a.usage.logged(newModelCall(c.Interval, c.tokens)) || as.isAfterthought(c) {
-				as.books.update(a)
+			if as.findUsage(c); a.usage.logged(newModelCall(c.Interval, c.tokens)) || as.isLateAndEmpty(c) {
+				as.tracker.update(a)
 				as.dropChat(c)
 			}
 		}
@@ -28,8 +28,8 @@ func (as *Assembler) sortOutChats(a *agent) {
 	})
 }
 
-// isAfterthought reports whether a span has no usage and was held until its turn had left whole.
-func (as *Assembler) isAfterthought(c *chat) bool {
+// isLateAndEmpty reports whether a span has no usage and was held until its turn had been emitted whole.
+func (as *Assembler) isLateAndEmpty(c *chat) bool {
 	t := as.turnNamed(c.named, c.agent)
 	return c.turn == nil && !c.tokens.Known() && t != nil && t.state == emitted && t.overAt() != 0
 }
@@ -45,7 +45,7 @@ func (as *Assembler) findRequest(c *chat) {
 	if c.Start, c.Logged = request.Start, request.Logged; request.End == 0 {
 		c.Unsampled = c.agent.unsampled
 	}
-	as.books.update(c)
+	as.tracker.update(c)
 }
 
 // findUsage ends a span's model call with its response, and not with the tools that it started.
@@ -56,12 +56,12 @@ func (as *Assembler) findUsage(c *chat) {
 	stream, _ := as.child(c.span, event.StreamNode)
 	if n, found := as.child(lineage.NewSpan(c.span.Trace, stream.next), event.UsageNode); found {
 		c.tokens, c.End, c.model.Effort = n.says().Tokens, n.says().At, n.says().Effort
-		as.books.update(c)
+		as.tracker.update(c)
 	}
 }
 
-// sortOutCalls confirms or drops an agent's provisional calls.
-func (as *Assembler) sortOutCalls(a *agent) {
+// reconcileCalls confirms or drops an agent's provisional calls.
+func (as *Assembler) reconcileCalls(a *agent) {
 	lendHooks(a)
 	a.calls = slices.DeleteFunc(a.calls, func(c *call) bool {
 		if c.state != provisional {
@@ -75,7 +75,7 @@ func (as *Assembler) sortOutCalls(a *agent) {
 			as.confirm(c)
 		default:
 			if c.sources == event.FromHook {
-				as.bury(c.id)
+				as.addTombstone(c.id)
 			}
 			as.dropCall(c)
 			return true
@@ -104,7 +104,7 @@ func (as *Assembler) recoverSpawns(child *agent) {
 		if in, _ := as.turnOf(&c.work, c.Start); in.wasInterrupted() {
 			c.cause.Type = event.ToolAborted
 		}
-		as.bury(hadResult(caller.id(), c.tool.Call))
+		as.addTombstone(hadResult(caller.id(), c.tool.Call))
 		as.addCall(c)
 		as.index(c)
 	}
@@ -173,7 +173,7 @@ func (as *Assembler) confirm(c *call) {
 		c.cause.Type = event.ToolFailed
 	}
 	if !c.aborted && !unanswered {
-		as.bury(lacksResult(c.agent.id(), c.tool.Call))
+		as.addTombstone(lacksResult(c.agent.id(), c.tool.Call))
 	}
 	c.state = confirmed
 	as.index(c)

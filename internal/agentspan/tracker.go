@@ -14,7 +14,7 @@ type record interface {
 	stored() storedRecord
 }
 
-// entry is a record's line in the books.
+// entry is what the tracker knows of a record.
 type entry struct {
 	// serial is the record's key in storage, and checksum that of its stored form. Both are 0 until it is saved.
 	serial, checksum uint64
@@ -24,8 +24,8 @@ type entry struct {
 
 func (e *entry) account() *entry { return e }
 
-// books know how much memory the records take, and which have changed since they were saved.
-type books struct {
+// tracker knows how much memory the records take, and which have changed since they were saved.
+type tracker struct {
 	stored     bool
 	bytes      int64
 	unsaved    []record
@@ -33,7 +33,7 @@ type books struct {
 }
 
 // update is called after a record has changed.
-func (b *books) update(r record) {
+func (b *tracker) update(r record) {
 	e, size := r.account(), 0
 	if !e.gone {
 		size = r.size()
@@ -47,7 +47,7 @@ func (b *books) update(r record) {
 }
 
 // loaded takes every record as saved, except those that have no key or must lose theirs.
-func (b *books) loaded() {
+func (b *tracker) loaded() {
 	b.unsaved = slices.DeleteFunc(b.unsaved, func(r record) bool {
 		e := r.account()
 		e.unsaved = e.gone || e.serial == 0
@@ -55,7 +55,7 @@ func (b *books) loaded() {
 	})
 }
 
-func (b *books) remove(r record) {
+func (b *tracker) remove(r record) {
 	r.account().gone = true
 	b.update(r)
 }
@@ -89,7 +89,7 @@ func (t *turn) size() int {
 }
 
 func (c *call) size() int {
-	if c.state == left {
+	if c.state == emittedCall {
 		return 550
 	}
 	return 800 + contentSize(c.content)
@@ -102,9 +102,9 @@ func (n node) size() int {
 	return 150
 }
 
-func (p *prompt) size() int { return 200 + len(p.text) }
-func (*chat) size() int     { return 380 }
-func (s *seed) size() int   { return 150 + len(s.text) }
-func (*horizon) size() int  { return 32 }
+func (p *prompt) size() int  { return 200 + len(p.text) }
+func (*chat) size() int      { return 380 }
+func (s *seed) size() int    { return 150 + len(s.text) }
+func (*watermark) size() int { return 32 }
 
 func contentSize(c event.Content) int { return len(c.Input) + len(c.Output) }

@@ -5,17 +5,17 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 )
 
-// A tombstone is eight bytes that keep something from leaving twice. Most are
-// the IDs of spans that have left. The functions here make the others.
+// A tombstone is eight bytes that keep something from being emitted twice. Most are
+// the IDs of spans that have been emitted. The functions here make the others.
 
 // tombstoneBytes is a tombstone's share of the map and of its chunk.
 const tombstoneBytes = 28
 
-func newTombstones(b *books) table[lineage.SpanID, struct{}] {
-	return table[lineage.SpanID, struct{}]{books: b, sizeOf: func(struct{}) int { return tombstoneBytes }, store: storeTombstones}
+func newTombstones(b *tracker) table[lineage.SpanID, struct{}] {
+	return table[lineage.SpanID, struct{}]{tracker: b, sizeOf: func(struct{}) int { return tombstoneBytes }, store: storeTombstones}
 }
 
-func (as *Assembler) bury(id lineage.SpanID) { as.tombstones.add(as.now, id, struct{}{}) }
+func (as *Assembler) addTombstone(id lineage.SpanID) { as.tombstones.add(as.now, id, struct{}{}) }
 
 // hadResult marks a call ID for which an agent has reported a result. A hook or
 // a tool's span with that ID is then not a call of its own.
@@ -44,15 +44,15 @@ func (c counted) and(other counted) counted {
 	return counted{max(c.Logs, other.Logs), max(c.Spans, other.Spans)}
 }
 
-func newForgotten(b *books) table[lineage.SpanID, counted] {
-	return table[lineage.SpanID, counted]{books: b, sizeOf: func(counted) int { return 60 }, store: storeForgotten}
+func newForgotten(b *tracker) table[lineage.SpanID, counted] {
+	return table[lineage.SpanID, counted]{tracker: b, sizeOf: func(counted) int { return 60 }, store: storeForgotten}
 }
 
 func agentKey(id lineage.AgentID) lineage.SpanID { return spanID("ledger", string(id)) }
 
-// horizon stands for the forgotten agents that there was no more room for. It
+// watermark stands for the forgotten agents that there was no more room for. It
 // applies to every new agent, which may lose tokens by it, and never doubles one.
-type horizon struct {
+type watermark struct {
 	entry
 	counted
 }
@@ -60,6 +60,6 @@ type horizon struct {
 // resumeLedger returns the ledger with which an agent starts.
 func (as *Assembler) resumeLedger(id lineage.AgentID) ledger {
 	own, _ := as.forgotten.get(agentKey(id))
-	until := own.and(as.horizon.counted)
+	until := own.and(as.watermark.counted)
 	return ledger{logs: unmatched{until: until.Logs}, spans: unmatched{until: until.Spans}}
 }
