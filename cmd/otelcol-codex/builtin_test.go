@@ -201,3 +201,19 @@ service: {pipelines: {traces/agents: {exporters: [otlp_http]}}}`},
 	}
 	assert.Greater(t, usd, 1000.0)
 }
+
+func TestAPlainStartKeepsOnlyTheHistoryAndKnowsWhenItWasDown(t *testing.T) {
+	t.Parallel()
+	home := local.Home(t.TempDir())
+	collector := collectortest.Start(t, collectortest.Options{
+		Configs: []string{local.ConfigURI}, Env: []string{local.HomeVariable + "=" + string(home)}, NoMetrics: true,
+	})
+	ended := codextest.Session{Root: "ended", Start: time.Now().Add(-time.Minute), TurnCalls: 2}
+	cut := codextest.Session{Root: "cut", Start: time.Now().Add(-2 * time.Second), TurnCalls: 9}
+	collector.Send(t, codextest.Requests(append(ended.Calls(0, 2), cut.Calls(0, 2)...)...)...)
+	assert.NotContains(t, string(output(t, home, "tree")), "partly known")
+	collector.Restart()
+	require.Eventually(t, func() bool { return bytes.Contains(output(t, home, "tree"), []byte("partly known")) }, collectortest.Patience, collectortest.Poll)
+	assert.Regexp(t, `(?s)Session cut.*partly known · \$0\.02\+.*Session ended.*\n\$0\.02 `, string(output(t, home, "tree")))
+	assert.NoDirExists(t, filepath.Join(string(home), "state"), "spawn_link and agent_trace would have nobody to work for")
+}

@@ -113,7 +113,7 @@ func runCommand(b *testing.B, home string, args ...string) (pid int, output func
 
 func startBuiltin(b *testing.B, home string) collectortest.Client {
 	b.Helper()
-	return collectortest.Start(b, collectortest.Options{Configs: []string{local.ConfigURI}, Env: []string{local.HomeVariable + "=" + home}}).Client
+	return collectortest.Start(b, collectortest.Options{Configs: []string{local.ConfigURI}, Env: []string{local.HomeVariable + "=" + home}, NoMetrics: true}).Client
 }
 
 func startWatch(b *testing.B, home string, _ float64) follower {

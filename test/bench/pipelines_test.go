@@ -83,7 +83,7 @@ func (r row) start(b *testing.B) run {
 	b.Cleanup(started.server.Close)
 
 	started.home = b.TempDir()
-	options := collectortest.Options{Binary: collectortest.Binary(b), Configs: slices.Clone(r.configs), Env: environment(started.server.URL, started.home)}
+	options := collectortest.Options{Binary: collectortest.Binary(b), Configs: slices.Clone(r.configs), Env: environment(started.server.URL, started.home), NoMetrics: true}
 	if r.stock {
 		options.Binary = filepath.Join(buildDir, "reference")
 	}

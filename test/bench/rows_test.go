@@ -76,7 +76,7 @@ service: {pipelines: {logs: {receivers: [otlp], exporters: [nop]}, traces: {rece
 	},
 	{
 		name: "builtin", output: history, maxCPU: 1.10, maxMemory: 1.5,
-		configs: []string{local.ConfigURI}, extensions: []string{"file_storage"},
+		configs: []string{local.ConfigURI},
 	},
 	{name: "spawn_link", output: linkedRecords, maxCPU: 1.15, maxMemory: 1.5, configs: []string{forwarding, `yaml:
 processors: {spawn_link: {}}

@@ -210,7 +210,7 @@ func TestTheLineAfterAStopResumesTheSession(t *testing.T) {
 		t.Helper()
 		printed := u.expect(124, `otelcol-codex wrap --max-cost 0.001 -- codex exec -c 'otel.environment="it is mine"' '`+scripted.Prompt("root")+"'")
 		_, line, _ := strings.Cut(printed, "counted anew:\n")
-		u.expect(0, strings.Replace(line, "0.001", "5", 1))
+		assert.Contains(t, u.expect(0, strings.Replace(line, "0.001", "5", 1)), "Session "+u.truth().Agent("root").ID)
 		assert.Len(t, u.truth().Agent("root").Turns, 2)
 	}})
 }

@@ -71,6 +71,8 @@ type Options struct {
 	Dir string
 	// Binary is a collector to run in place of otelcol-codex.
 	Binary string
+	// NoMetrics turns its own metrics off, as they are in the built-in config.
+	NoMetrics bool
 }
 
 // Collector is a running collector with a client of its OTLP/HTTP receiver.
@@ -89,7 +91,7 @@ receivers:
 service:
   telemetry:
     metrics:
-      level: normal
+      level: %s
       readers:
         - pull: {exporter: {prometheus: {host: %s, port: %s, without_type_suffix: true, without_units: true}}}
 `
@@ -108,7 +110,7 @@ func Start(tb testing.TB, options Options) *Collector {
 	for _, config := range options.Configs {
 		server.Args = append(server.Args, "--config", config)
 	}
-	server.Args = append(server.Args, "--config", fmt.Sprintf(freePorts, address, host, port))
+	server.Args = append(server.Args, "--config", fmt.Sprintf(freePorts, address, map[bool]string{false: "normal", true: "none"}[options.NoMetrics], host, port))
 	return &Collector{
 		Process:        StartServer(tb, server),
 		Client:         Client{URL: "http://" + address},
