@@ -215,5 +215,7 @@ func TestAPlainStartKeepsOnlyTheHistoryAndKnowsWhenItWasDown(t *testing.T) {
 	collector.Restart()
 	require.Eventually(t, func() bool { return bytes.Contains(output(t, home, "tree"), []byte("partly known")) }, collectortest.Patience, collectortest.Poll)
 	assert.Regexp(t, `(?s)Session cut.*partly known · \$0\.02\+.*Session ended.*\n\$0\.02 `, string(output(t, home, "tree")))
-	assert.NoDirExists(t, filepath.Join(string(home), "state"), "spawn_link and agent_trace would have nobody to work for")
+	stores, err := filepath.Glob(filepath.Join(string(home), "state", "*"))
+	require.NoError(t, err)
+	assert.Empty(t, stores, "spawn_link and agent_trace would have nobody to work for")
 }

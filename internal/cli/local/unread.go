@@ -9,15 +9,18 @@ import (
 const pipelinesKey = "service::pipelines"
 
 // dropUnread takes spawn_link and agent_trace out of a config in which all that
-// they make goes to nop. The history needs neither, and they would double the CPU.
+// they make goes to nop, and their own metrics are off. The history needs neither, and they would double the CPU.
 func dropUnread(config *confmap.Conf) error {
 	var service struct {
-		Extensions []string
-		Telemetry  struct{ Metrics struct{ Level string } }
-		Pipelines  map[string]struct{ Receivers, Processors, Exporters []string }
+		Extensions []string `mapstructure:"extensions"`
+		Pipelines  map[string]struct {
+			Receivers  []string `mapstructure:"receivers"`
+			Processors []string `mapstructure:"processors"`
+			Exporters  []string `mapstructure:"exporters"`
+		} `mapstructure:"pipelines"`
 	}
 	settings, err := config.Sub("service")
-	if err != nil || settings.Unmarshal(&service, confmap.WithIgnoreUnused()) != nil || service.Telemetry.Metrics.Level != "none" {
+	if err != nil || settings.Unmarshal(&service, confmap.WithIgnoreUnused()) != nil || settings.Get("telemetry::metrics::level") != "none" {
 		return nil //nolint:nilerr // The collector says what is wrong with it.
 	}
 	isAny := func(ids ...string) func(string) bool { return func(id string) bool { return slices.Contains(ids, id) } }
