@@ -364,6 +364,11 @@ func TestPastItsLimitTheOldestSessionsGoWhole(t *testing.T) {
 		assert.Equal(t, historytest.Calls(runs[age]), session.Cost.Calls())
 		assert.False(t, session.Partial)
 	}
+	for since, cut := range map[time.Time]bool{{}: true, noon.AddDate(0, 0, -2): false} {
+		usage, err := store.Usage(t.Context(), history.UsageQuery{Since: since}, price.Table{})
+		require.NoError(t, err)
+		assert.Equal(t, []bool{cut, cut}, []bool{usage.Total.Cost.Partial, !usage.Pruned.IsZero()}, since)
+	}
 	require.NoError(t, store.Close())
 	info, err := os.Stat(path)
 	require.NoError(t, err)

@@ -12,8 +12,7 @@ const pipelinesKey = "service::pipelines"
 // they make goes to nop, and their own metrics are off. The history needs neither, and they would double the CPU.
 func dropUnread(config *confmap.Conf) error {
 	var service struct {
-		Extensions []string `mapstructure:"extensions"`
-		Pipelines  map[string]struct {
+		Pipelines map[string]struct {
 			Receivers  []string `mapstructure:"receivers"`
 			Processors []string `mapstructure:"processors"`
 			Exporters  []string `mapstructure:"exporters"`
@@ -31,7 +30,8 @@ func dropUnread(config *confmap.Conf) error {
 		}
 	}
 	config.Delete(pipelinesKey)
-	changes := map[string]any{"service::extensions": slices.DeleteFunc(service.Extensions, isAny("file_storage"))}
+	extensions, _ := settings.Get("extensions").([]any)
+	changes := map[string]any{"service::extensions": slices.DeleteFunc(extensions, func(id any) bool { return id == "file_storage" })}
 	for name, pipeline := range service.Pipelines {
 		if receivers := slices.DeleteFunc(pipeline.Receivers, isOwn); len(receivers) > 0 {
 			changes[pipelinesKey+"::"+name] = map[string]any{
