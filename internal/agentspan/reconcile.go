@@ -19,7 +19,13 @@ func (as *Assembler) reconcileChats(a *agent) {
 		case byLog:
 			as.findRequest(c)
 		case bySpan:
-			if as.findUsage(c); a.usage.logged(newModelCall(c.Interval, c.tokens)) || as.isLateAndEmpty(c) {
+			as.findUsage(c)
+			call := newModelCall(c.Interval, c.tokens)
+			if t := as.turnNamed(c.named, a); t != nil && a.usage.logs.lists(call) {
+				t.matched = t.matched.Plus(c.tokens)
+				as.tracker.update(t)
+			}
+			if a.usage.logged(call) || as.isLateAndEmpty(c) {
 				as.tracker.update(a)
 				as.dropChat(c)
 			}

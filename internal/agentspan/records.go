@@ -155,6 +155,8 @@ type turn struct {
 	sum    *event.Tokens
 	spent  event.Tokens
 	summed bool
+	// matched is the usage of its spans whose logs were counted in their place.
+	matched event.Tokens
 
 	// turnFacts is nil once the turn has been emitted.
 	*turnFacts

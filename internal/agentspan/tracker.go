@@ -79,9 +79,9 @@ func (a *agent) size() int {
 
 func (t *turn) size() int {
 	if t.state == emitted {
-		return 380
+		return 410
 	}
-	size := 700 + contentSize(t.content)
+	size := 740 + contentSize(t.content)
 	if t.request != nil {
 		size += 130
 	}

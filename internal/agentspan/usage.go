@@ -53,6 +53,11 @@ func (u *unmatched) add(c modelCall) {
 
 func (u *unmatched) covers(start event.Time) bool { return u.until != 0 && start <= u.until }
 
+// lists reports whether a call is known to be among these.
+func (u *unmatched) lists(c modelCall) bool {
+	return !u.covers(c.Start) && slices.ContainsFunc(u.calls, c.same)
+}
+
 // cancel reports whether a call is among these, and then removes it.
 func (u *unmatched) cancel(c modelCall) bool {
 	if u.covers(c.Start) {
@@ -108,9 +113,9 @@ func (l *ledger) trim() {
 }
 
 // uncounted returns what a turn's sum has beyond the model calls that were emitted.
-// Logs are placed by time, so some may be in a turn that overlaps this one.
+// Logs are placed by time, so some may be in a turn that overlaps this one or, with a wrong clock, in any.
 func (t *turn) uncounted() event.Tokens {
-	rest := t.sum.Beyond(t.spent)
+	rest := t.sum.Beyond(t.spent.Plus(t.matched.Beyond(t.spent)))
 	if !rest.Known() || !t.agent.sources.Has(event.FromLog) {
 		return rest.Clamped()
 	}

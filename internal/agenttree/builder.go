@@ -18,8 +18,10 @@ import (
 // Builder collects telemetry, raw or linked, in any order. Its memory follows
 // the number of agents and calls.
 type Builder struct {
-	// BusyElsewhere reports whether sessions whose records it does not get were at work in some time. It may be nil.
-	BusyElsewhere func(start, end time.Time) bool
+	// ResultsElsewhere reports whether the numbers of some time may be in records that it does not get. It may be nil.
+	ResultsElsewhere func(start, end time.Time) bool
+	// Earlier has agents as earlier records show them, by ID. Their lineage counts for those that it hears of.
+	Earlier map[string]*Agent
 
 	linker    *lineage.Linker
 	assembler *agentspan.Assembler
@@ -130,7 +132,7 @@ func (b *Builder) Build() *Tree {
 	verdicts := b.link(0)
 	addSteps(b.drafts, b.assembler.Finish(b.now))
 	tree := b.assemble(verdicts, b.drafts)
-	tree.markPartial(findHoles(tree, b.marks), b.BusyElsewhere)
+	b.markPartial(tree, findHoles(tree, b.marks))
 	tree.Derive(price.Table{}, time.Time{})
 	return tree
 }
@@ -160,7 +162,11 @@ func (b *Builder) verdicts() map[lineage.AgentID]lineage.Verdict {
 			verdicts[id] = b.linker.Verdict("", id)
 		}
 	}
-	for _, profile := range b.assembler.Profiles() {
+	profiles := b.assembler.Profiles()
+	for _, profile := range profiles {
+		b.recall(string(profile.ID))
+	}
+	for _, profile := range profiles {
 		include(profile.ID)
 	}
 	for verdict := range b.linker.Verdicts("") {
@@ -170,6 +176,17 @@ func (b *Builder) verdicts() map[lineage.AgentID]lineage.Verdict {
 		}
 	}
 	return verdicts
+}
+
+// recall takes what earlier records proved of an agent and its ancestors, as it would a stamp.
+func (b *Builder) recall(id string) {
+	for a := b.Earlier[id]; a != nil; a = b.Earlier[a.ParentID] {
+		evidence, _ := lineage.ParseEvidence(a.Evidence)
+		b.linker.Learn("", b.now, stamp.Emitter{Verdict: lineage.Verdict{
+			Agent: lineage.AgentID(a.ID), Session: lineage.AgentID(a.SessionID), Parent: lineage.AgentID(a.ParentID),
+			Call: lineage.CallID(a.SpawnCallID), Scope: lineage.Scope(a.Scope), Evidence: evidence,
+		}}.AppendFacts(nil))
+	}
 }
 
 func (b *Builder) fate(e *event.ToolResult) stamp.Spawn {

@@ -3,6 +3,7 @@ package agenttree
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
@@ -80,23 +81,30 @@ func (t *Tree) sessionsByAgent() map[lineage.AgentID]*Session {
 	return sessions
 }
 
-// markPartial marks the sessions with a hole. One process can run several, so a hole counts only if no other was at work.
-func (t *Tree) markPartial(holes []hole, busyElsewhere func(start, end time.Time) bool) {
-	sessions := t.sessionsByAgent()
+// markPartial marks the sessions with a hole. One process can run several, so a hole counts only if no other had a result in that time.
+func (b *Builder) markPartial(tree *Tree, holes []hole) {
+	sessions := tree.sessionsByAgent()
 	for _, h := range holes {
 		own := sessions[h.agent]
-		if own == nil || own.Partial || slices.ContainsFunc(t.Sessions, func(other *Session) bool { return other != own && h.overlaps(other.Start, other.End) }) {
+		if own == nil || own.Partial {
 			continue
 		}
-		own.Partial = busyElsewhere == nil || !busyElsewhere(h.start, h.end)
+		first := sort.Search(len(b.marks), func(i int) bool { return !toTime(b.marks[i].at).Before(h.start) })
+		last := max(first, sort.Search(len(b.marks), func(i int) bool { return toTime(b.marks[i].at).After(h.end) }))
+		own.Partial = !slices.ContainsFunc(b.marks[first:last], func(m mark) bool { return m.sequence != 0 && sessions[m.agent] != own }) &&
+			(b.ResultsElsewhere == nil || !b.ResultsElsewhere(h.start, h.end))
 	}
 }
+
+// briefOutage is one like a restart, in which a turn that was never heard again is unlikely to have ended.
+const briefOutage = 5 * time.Second
 
 // WasCutBy reports whether an outage of the collector may have taken records from the session: a turn was
 // under way whose recorded calls do not make up its sum. The calls that it lost may have started other agents.
 func (s *Session) WasCutBy(start, end time.Time) bool {
+	overlaps := func(p period) bool { return p.start.Before(end) && start.Before(p.end) }
 	for agent := range s.Agents() {
-		if slices.ContainsFunc(agent.unreconciled, func(p period) bool { return p.overlaps(start, end) }) {
+		if slices.ContainsFunc(agent.unreconciled, overlaps) || (end.Sub(start) > briefOutage && slices.ContainsFunc(agent.unended, overlaps)) {
 			return true
 		}
 	}

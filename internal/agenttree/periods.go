@@ -7,10 +7,6 @@ import (
 
 type period struct{ start, end time.Time }
 
-func (p period) overlaps(start, end time.Time) bool {
-	return p.start.Before(end) && start.Before(p.end)
-}
-
 type periods []period
 
 func (p periods) with(start, end time.Time) periods {

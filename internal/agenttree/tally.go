@@ -31,11 +31,12 @@ type Tally struct {
 	steps int
 	model string
 	// failedCalls leaves out refused spawns.
-	failedCalls          map[event.Cause]int
-	turns                map[TurnKey]Cost
-	polling, cacheMisses Cost
-	// unreconciled is the time of the turns that may lack records.
-	active, waits, approvals, unreconciled periods
+	failedCalls              map[event.Cause]int
+	turns                    map[TurnKey]Cost
+	polling, cacheMisses     Cost
+	active, waits, approvals periods
+	// unreconciled is the time of the turns that may lack records, and unended that in which a turn may have gone on.
+	unreconciled, unended periods
 	// open is about its last turn, and answered tells that a model has answered it.
 	open, answered bool
 	lastWait       *Step
@@ -52,7 +53,9 @@ type Charge struct {
 // clone returns a Tally that can be added to.
 func (t Tally) clone() Tally {
 	t.Charges, t.failedCalls, t.turns = cloneMap(t.Charges), cloneMap(t.failedCalls), cloneMap(t.turns)
-	t.active, t.waits, t.approvals, t.unreconciled = slices.Clip(t.active), slices.Clip(t.waits), slices.Clip(t.approvals), slices.Clip(t.unreconciled)
+	for _, p := range []*periods{&t.active, &t.waits, &t.approvals, &t.unreconciled, &t.unended} {
+		*p = slices.Clip(*p)
+	}
 	return t
 }
 
@@ -92,11 +95,11 @@ func (t *Tally) add(step *Step, prices price.Table) {
 
 func (t *Tally) addTurn(turn *Step) {
 	t.active, t.open = t.active.with(turn.Start, turn.End), turn.Open
-	switch end := turn.End; {
-	case turn.Open || turn.Outcome == string(event.Incomplete):
-		t.unreconciled = t.unreconciled.with(turn.Start, end.Add(HeardLately)) // it may have gone on
-	case !turn.Reconciled:
-		t.unreconciled = t.unreconciled.with(turn.Start, end)
+	if !turn.Reconciled {
+		t.unreconciled = t.unreconciled.with(turn.Start, turn.End)
+	}
+	if turn.Open || turn.Outcome == string(event.Incomplete) {
+		t.unended = t.unended.with(turn.End, turn.End.Add(HeardLately))
 	}
 	t.answered = t.answered || turn.Outcome == string(event.Completed)
 	if turn.Outcome == outcomeFailed {

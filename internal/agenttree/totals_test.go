@@ -115,6 +115,15 @@ func TestAbsurdValuesDoNoHarm(t *testing.T) {
 	tree := treeOf(t, append(session.Call(0), usage("10", "1000000000"), usage("1000000000", "0"))...)
 	assert.Equal(t, event.Tokens{Input: 2010, Cached: 10, Output: 101}, tree.Sessions[0].Tokens)
 
+	for _, moved := range []time.Time{noon.AddDate(74, 0, 0), noon.AddDate(0, 0, 7), noon.AddDate(-1, 0, 0)} {
+		records := session.Calls(0, 3)
+		records[slices.IndexFunc(records, func(r codextest.Record) bool { return r.Attributes["input_token_count"] != nil })].End = pcommon.NewTimestampFromTime(moved)
+		assert.EqualValues(t, 6000, treeOf(t, records...).Sessions[0].Tokens.Input, moved)
+	}
+	records := session.Calls(0, 3)
+	records[len(records)-1] = records[len(records)-1].With("codex.turn.token_usage.output_tokens", "1000000000")
+	assert.EqualValues(t, 300, treeOf(t, records...).Sessions[0].Tokens.Output)
+
 	for _, ahead := range []time.Time{noon.AddDate(74, 0, 0), noon.AddDate(0, 0, 7)} {
 		stray := usage("10", "0")
 		stray.End = pcommon.NewTimestampFromTime(ahead)
@@ -143,6 +152,18 @@ func TestThreadsOnTheSideAreNoProblem(t *testing.T) {
 	assert.InDelta(t, codextest.CallUSD, tree.Spent().USD, 1e-9)
 
 	assert.True(t, treeOf(t, codextest.Session{Root: "orphan", Start: noon, TurnCalls: 9}.Call(1)...).Sessions[0].Tops[0].LacksEdge(), "one that calls tools is an agent")
+}
+
+func TestEarlierRecordsSayWhoSpawnedAResumedAgent(t *testing.T) {
+	earlier := build(t, codextest.Requests(codextest.Root("root"), codextest.SpawnOf("root", "call_1", "a"), codextest.Work("a"),
+		codextest.SpawnOf("root", "call_2", "b"), codextest.Work("b")))
+	builder, err := NewBuilder(nil)
+	require.NoError(t, err)
+	builder.Earlier = earlier
+	feed(builder, codextest.Requests(codextest.Session{Root: "a", Start: noon, TurnCalls: 1}.Call(1)...)...)
+	agents := slices.Collect(builder.Build().Agents())
+	require.Len(t, agents, 2, "the one that it heard, and its parent")
+	assert.Equal(t, []string{"root", "root", "call_1"}, []string{agents[1].SessionID, agents[1].ParentID, agents[1].SpawnCallID})
 }
 
 func TestTheLogsAloneProveAnInterruptedSpawn(t *testing.T) {

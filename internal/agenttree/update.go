@@ -36,7 +36,7 @@ func (b *Builder) Update(passed time.Duration, prices price.Table) *Tree {
 	addSteps(drafts, waiting)
 	tree := b.assemble(verdicts, drafts)
 	holes := findHoles(tree, b.marks)
-	tree.markPartial(slices.Concat(b.holes, holes), b.BusyElsewhere)
+	b.markPartial(tree, slices.Concat(b.holes, holes))
 	b.foldMarks(holes)
 	tree.Derive(prices, time.Time{})
 	return tree

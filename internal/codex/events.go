@@ -39,13 +39,17 @@ type Events struct {
 	lastTime, timeLimit event.Time
 }
 
-// clockFloor stands in for a clock of our own that is clearly behind.
+// clockFloor is a time that has passed. A clock that is before it cannot judge Codex's.
 var clockFloor = time.Date(2027, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-// time takes the time before it in place of one that is over a year ahead.
+// time takes the time before it in place of one that is over a day ahead.
 func (r *Events) time(at pcommon.Timestamp) event.Time {
 	if r.timeLimit == 0 {
-		r.timeLimit = event.Time(max(time.Now().UnixNano(), clockFloor.UnixNano()) + int64(365*24*time.Hour))
+		limit := time.Now().AddDate(0, 0, 1)
+		if limit.Before(clockFloor) {
+			limit = clockFloor.AddDate(10, 0, 0)
+		}
+		r.timeLimit = event.Time(limit.UnixNano())
 	}
 	if event.Time(at) <= r.timeLimit {
 		r.lastTime = event.Time(at)

@@ -132,7 +132,7 @@ func (r *Events) readTurn(s *spanRecord) bool {
 		turn.Kind = event.ChoreTurn
 	}
 	if s.has(turnUsage.input) {
-		turn.Sum = new(s.tokens(turnUsage, maxTurnTokens))
+		turn.Sum = new(s.tokens(turnUsage, maxTurnTokens(s.Interval)))
 	}
 	return r.addIf(turn.Turn != "" && turn.Agent != "", turn)
 }

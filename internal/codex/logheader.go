@@ -37,3 +37,9 @@ func ReadLogHeader(record plog.LogRecord) LogHeader {
 	}
 	return header
 }
+
+// IsToolResult reports whether a log is one in which Codex numbers a tool's result.
+func IsToolResult(record plog.LogRecord) bool {
+	f, _ := logFields(record)
+	return f.event == eventToolResult
+}

@@ -3,6 +3,7 @@ package codex
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
@@ -22,11 +23,13 @@ func (f *fields) modelCall() (event.Usage, bool) {
 	return call, true
 }
 
-// No context holds a tenth of maxCallTokens, and no turn comes near maxTurnTokens.
-const (
-	maxCallTokens = 20_000_000
-	maxTurnTokens = 10_000_000_000
-)
+// maxCallTokens is ten times what any context holds.
+const maxCallTokens = 20_000_000
+
+// maxTurnTokens allows one such call, and one more for each second.
+func maxTurnTokens(during event.Interval) int64 {
+	return maxCallTokens * int64(1+(max(during.End, during.Start)-during.Start)/event.Time(time.Second))
+}
 
 // tokens reads usage under one kind of record's keys. Usage past the limit is unknown.
 func (f *fields) tokens(k usageKeys, limit int64) event.Tokens {

@@ -65,9 +65,13 @@ func (t *transaction) file(all batch) {
 		bundle := t.bundleOf(p.keys)
 		t.addChunk(bundle, p.encode())
 		t.exec(`UPDATE bundle SET records = records + ?, ended = max(ended, ?) WHERE id = ?`, p.count(), toMicros(ended), bundle)
-		if p.logged != 0 {
-			t.exec(`UPDATE bundle SET logged = min(coalesce(logged, ?1), ?1) WHERE id = ?2`, toMicros(p.logged.AsTime()), bundle)
-		}
+		t.coverResults(bundle, micros(p.results.Start/1000), micros(p.results.End/1000))
+	}
+}
+
+func (t *transaction) coverResults(bundle bundleID, first, last micros) {
+	if first != 0 {
+		t.exec(`UPDATE bundle SET first_result = iif(first_result = 0, ?1, min(first_result, ?1)), last_result = max(last_result, ?2) WHERE id = ?3`, first, last, bundle)
 	}
 }
 
@@ -86,10 +90,13 @@ func (t *transaction) bundleOf(keys []key) bundleID {
 		t.exec(`UPDATE chunk SET bundle = ? WHERE bundle = ?`, largest, other)
 		t.exec(`UPDATE session SET bundle = ? WHERE bundle = ?`, largest, other)
 		t.exec(`
-			UPDATE bundle SET records = bundle.records + other.records, ended = max(bundle.ended, other.ended),
-				logged = coalesce(min(bundle.logged, other.logged), bundle.logged, other.logged)
+			UPDATE bundle SET records = bundle.records + other.records, ended = max(bundle.ended, other.ended)
 			FROM bundle AS other WHERE bundle.id = ? AND other.id = ?`, largest, other)
-		t.exec(`DELETE FROM bundle WHERE id = ?`, other)
+		var first, last micros
+		for scan := range t.rows(`DELETE FROM bundle WHERE id = ? RETURNING first_result, last_result`, other) {
+			scan(&first, &last)
+		}
+		t.coverResults(largest, first, last)
 	}
 	t.exec(`INSERT OR IGNORE INTO bundle_key SELECT value, ? FROM json_each(?)`, largest, keyList)
 	return largest

@@ -138,7 +138,7 @@ func (f *Follower) refresh(ctx context.Context, t *transaction, id bundleID, b *
 		delete(f.bundles, id)
 		return false
 	default:
-		b.tree = t.build(id, f.options.Evidence)
+		b.tree = t.build(id, TreeOptions{Evidence: f.options.Evidence})
 	}
 	if b.stale {
 		b.revision = t.revision()

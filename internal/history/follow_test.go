@@ -97,7 +97,8 @@ func TestAnOutageMakesPartialTheSessionsThatItCut(t *testing.T) {
 		return slices.DeleteFunc(all, func(r codextest.Record) bool { return r.End.AsTime().After(down) && r.End.AsTime().Before(up) })
 	}
 	f.record(slices.Concat(session("before", -time.Minute, 3), session("ended in it", 0, 9), session("went on", 0, 20), session("after", time.Minute, 3))...)
-	require.Empty(t, partialKeys(t, f), "each may have had the other's numbers")
+	require.NoError(t, f.AddOutage(t.Context(), down, down.Add(time.Second)))
+	require.Equal(t, []string{"went on"}, partialKeys(t, f), "a restart is too short for the end of a turn")
 
 	require.NoError(t, f.AddOutage(t.Context(), down, up))
 	assert.ElementsMatch(t, []string{"ended in it", "went on"}, partialKeys(t, f))
@@ -117,6 +118,13 @@ func TestAHoleInTheResultsMakesASessionPartial(t *testing.T) {
 		f.record(append(session.Calls(0, 2), session.Calls(4, 6)...)...)
 	}
 	assert.ElementsMatch(t, []string{"alone", "later"}, partialKeys(t, f))
+
+	shared := codextest.Session{Root: "shared", Start: noon.Add(5 * time.Hour), TurnCalls: 2}
+	f.record(codextest.Session{Root: "other", Start: shared.Start.Add(3 * time.Second), TurnCalls: 1}.Call(0)...)
+	f.record(append(shared.Calls(0, 2), shared.Calls(4, 6)...)...)
+	assert.NotContains(t, partialKeys(t, f), "shared", "the other may have had its numbers")
+	require.NoError(t, f.AddOutage(t.Context(), shared.Start.Add(2*time.Second), shared.Start.Add(4*time.Second)))
+	assert.Contains(t, partialKeys(t, f), "shared")
 }
 
 func partialKeys(t *testing.T, f *fixture) (partial []string) {

@@ -60,7 +60,7 @@ func (d *database) index(ctx context.Context, bundles []bundleID) error {
 	if err := d.read(ctx, func(t *transaction) {
 		for _, bundle := range bundles {
 			if records := t.number(`SELECT records FROM bundle WHERE id = ? AND indexed < records`, bundle); records > 0 {
-				all = append(all, built{bundle, records, t.build(bundle, nil)})
+				all = append(all, built{bundle, records, t.build(bundle, TreeOptions{})})
 			}
 		}
 	}); err != nil || len(all) == 0 {

@@ -23,7 +23,7 @@ func (d *database) prune(ctx context.Context) error {
 				for _, session := range column[string](t, `SELECT key FROM session WHERE bundle = ?`, bundle) {
 					t.exec(`INSERT OR IGNORE INTO lost VALUES (?)`, idKey(session))
 				}
-				t.exec(`UPDATE state SET pruned = max(pruned, ended) FROM bundle WHERE id = ? AND logged IS NOT NULL`, bundle)
+				t.exec(`UPDATE state SET pruned = max(pruned, ended) FROM bundle WHERE id = ?1 AND EXISTS (SELECT 1 FROM session WHERE bundle = ?1)`, bundle)
 				t.exec(`DELETE FROM bundle WHERE id = ?`, bundle)
 			}
 			t.nextRevision()

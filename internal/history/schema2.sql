@@ -6,9 +6,10 @@ ALTER TABLE state ADD COLUMN alive INTEGER NOT NULL DEFAULT 0;
 -- The end of the latest session that was deleted for room.
 ALTER TABLE state ADD COLUMN pruned INTEGER NOT NULL DEFAULT 0;
 
--- The time of its first log, or NULL if it has none.
-ALTER TABLE bundle ADD COLUMN logged INTEGER;
-UPDATE bundle SET logged = 0;
+-- The times of its first and last logs of a tool's result, or 0 if it has none.
+ALTER TABLE bundle ADD COLUMN first_result INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE bundle ADD COLUMN last_result INTEGER NOT NULL DEFAULT 0;
+UPDATE bundle SET first_result = 1, last_result = ended;
 CREATE INDEX bundle_ended ON bundle (ended);
 
 -- The times in which the user's collector did not listen.

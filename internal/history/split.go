@@ -1,19 +1,21 @@
 package history
 
 import (
-	"cmp"
-
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 // part is records that belong in one bundle.
 type part struct {
 	records
-	keys []key
-	// logged is the time of its first log, and ended that of its last record.
-	logged, ended pcommon.Timestamp
+	keys  []key
+	ended pcommon.Timestamp
+	// results spans its logs of tools' results.
+	results event.Interval
 }
 
 // split moves records into parts that share no key. A record with no key is
@@ -72,7 +74,9 @@ func (s *splitter) moveLogs(resource pcommon.Resource, scope plog.ScopeLogs) {
 		if p == nil {
 			continue
 		}
-		p.logged = min(cmp.Or(p.logged, logTime(record)), logTime(record))
+		if codex.IsToolResult(record) {
+			p.results.Cover(event.Instant(event.Time(logTime(record))))
+		}
 		if _, begun := lists[p]; !begun {
 			group := p.logs.ResourceLogs().AppendEmpty()
 			resource.CopyTo(group.Resource())

@@ -15,6 +15,8 @@ type TreeOptions struct {
 	// Evidence names the kinds that may prove an edge. Empty means all.
 	Evidence []string
 	Prices   price.Table
+	// Earlier is for a history that only continues another. It has that one's agents, by ID.
+	Earlier map[string]*agenttree.Agent
 }
 
 // Tree builds the sessions with the given keys from their records.
@@ -37,7 +39,7 @@ func (s *Store) Tree(ctx context.Context, keys []string, options TreeOptions) (*
 		}
 		tree.Sessions = nil
 		for _, bundle := range slices.Compact(bundles) {
-			for _, session := range t.build(bundle, options.Evidence).Sessions {
+			for _, session := range t.build(bundle, options).Sessions {
 				if slices.ContainsFunc(session.Tops, func(top *agenttree.Agent) bool { return wanted[top.ID] }) {
 					tree.Sessions = append(tree.Sessions, session)
 				}
@@ -75,7 +77,7 @@ func (s *Store) WholeTree(ctx context.Context, options TreeOptions) (*agenttree.
 	err := s.queryRecords(ctx, func(t *transaction) {
 		tree.Sessions = nil
 		for _, bundle := range column[bundleID](t, `SELECT id FROM bundle`) {
-			tree.Sessions = append(tree.Sessions, t.build(bundle, options.Evidence).Sessions...)
+			tree.Sessions = append(tree.Sessions, t.build(bundle, options).Sessions...)
 		}
 	})
 	return arranged(tree, options.Prices), err
@@ -88,11 +90,12 @@ func arranged(tree *agenttree.Tree, prices price.Table) *agenttree.Tree {
 }
 
 // build makes the tree of one bundle.
-func (t *transaction) build(bundle bundleID, evidence []string) *agenttree.Tree {
-	reader, err := newBundleReader(bundle, evidence)
+func (t *transaction) build(bundle bundleID, options TreeOptions) *agenttree.Tree {
+	reader, err := newBundleReader(bundle, options.Evidence)
 	if !t.ok(err) {
 		return &agenttree.Tree{}
 	}
+	reader.builder.Earlier = options.Earlier
 	for _, chunk := range t.chunksOf(bundle) {
 		reader.read(t, chunk)
 	}
@@ -123,15 +126,18 @@ func (r *bundleReader) read(t *transaction, chunk chunkID) {
 
 // tree adds what the history knows of missing records to the derived tree that build returns.
 func (r *bundleReader) tree(t *transaction, build func() *agenttree.Tree) *agenttree.Tree {
-	r.builder.BusyElsewhere = func(start, end time.Time) bool {
-		return t.number(`SELECT 1 FROM bundle WHERE ended >= ? AND logged <= ? AND id != ?`, toMicros(start), toMicros(end), r.bundle) == 1
+	r.builder.ResultsElsewhere = func(start, end time.Time) bool {
+		// After an outage, no other session excuses a hole.
+		return t.number(`
+			SELECT 1 FROM bundle WHERE ended >= ?1 AND last_result >= ?1 AND first_result <= ?2 AND id != ?3
+			AND coalesce((SELECT started FROM outage WHERE ended > ?1 ORDER BY ended LIMIT 1), ?2) >= ?2`, toMicros(start), toMicros(end), r.bundle) == 1
 	}
 	tree := build()
 	for _, session := range tree.Sessions {
 		var keys []key
 		for agent := range session.Agents() {
 			keys = append(keys, idKey(agent.ID))
-			session.Partial = session.Partial || (!agent.OneOff && r.beginnings.Missed(agent.ID))
+			session.Partial = session.Partial || (!agent.OneOff && r.builder.Earlier[agent.ID] == nil && r.beginnings.Missed(agent.ID))
 		}
 		session.Partial = session.Partial || t.wasCut(session) || t.number(`SELECT 1 FROM lost WHERE key IN (SELECT value FROM json_each(?))`, list(keys)) == 1
 	}

@@ -39,8 +39,8 @@ type Distribution struct {
 type builtin struct {
 	Distribution
 	home func() (Home, error)
-	// inUse is set once the config has been asked for.
-	inUse bool
+	// config is nil until it has been asked for.
+	config *confmap.Conf
 }
 
 // settingsAt returns collector settings in which the built-in config is under the folder that home gives.
@@ -62,8 +62,11 @@ func (*builtin) Shutdown(context.Context) error { return nil }
 
 func (b *builtin) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc) (*confmap.Retrieved, error) {
 	if uri == ConfigURI {
-		b.inUse = true
-		return confmap.NewRetrievedFromYAML(b.Config)
+		retrieved, err := confmap.NewRetrievedFromYAML(b.Config)
+		if err == nil {
+			b.config, err = retrieved.AsConf()
+		}
+		return retrieved, err
 	}
 	home, err := b.home()
 	if err != nil {
@@ -79,7 +82,7 @@ func (b *builtin) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc)
 }
 
 func (b *builtin) Convert(_ context.Context, config *confmap.Conf) error {
-	if !b.inUse {
+	if b.config == nil {
 		return nil
 	}
 	changes := enabling(config, guardType)
@@ -98,7 +101,7 @@ func (b *builtin) Convert(_ context.Context, config *confmap.Conf) error {
 			changes[key] = map[string]any{"own": files.Own, "downloaded": files.Downloaded}
 		}
 	}
-	return errors.Join(config.Merge(confmap.NewFromStringMap(changes)), dropUnread(config))
+	return errors.Join(config.Merge(confmap.NewFromStringMap(changes)), dropUnread(config, b.config))
 }
 
 // withExtension adds an extension that has no settings, and the converter that enables it.

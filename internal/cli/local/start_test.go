@@ -17,7 +17,11 @@ import (
 // watch returns a config as the watcher changes it, and the addresses that it tells.
 func watch(t *testing.T, w *startWatcher, settings map[string]any) (config *confmap.Conf, told launch.Receiver) {
 	t.Helper()
-	config = confmap.NewFromStringMap(map[string]any{"receivers::otlp::protocols": settings, "service::extensions": []any{"file_storage"}})
+	flat := map[string]any{"service::extensions": []any{"file_storage"}}
+	for key, value := range settings {
+		flat[protocolsKey+key] = value
+	}
+	config = confmap.NewFromStringMap(flat)
 	w.listening = func(receiver launch.Receiver) { told = receiver }
 	require.NoError(t, w.Convert(t.Context(), config))
 	require.Zero(t, told, "nothing listens yet")

@@ -1,43 +1,36 @@
 package local
 
 import (
+	"reflect"
 	"slices"
 
 	"go.opentelemetry.io/collector/confmap"
 )
 
-const pipelinesKey = "service::pipelines"
+const pipelinesKey = "service::pipelines::"
 
-// dropUnread takes spawn_link and agent_trace out of a config in which all that
-// they make goes to nop, and their own metrics are off. The history needs neither, and they would double the CPU.
-func dropUnread(config *confmap.Conf) error {
-	var service struct {
-		Pipelines map[string]struct {
-			Receivers  []string `mapstructure:"receivers"`
-			Processors []string `mapstructure:"processors"`
-			Exporters  []string `mapstructure:"exporters"`
-		} `mapstructure:"pipelines"`
+// dropUnread takes spawn_link and agent_trace out of a config whose pipelines still end as the built-in
+// ones do, in nop, and whose own metrics are off. The history needs neither, and they would double the CPU.
+func dropUnread(config, builtin *confmap.Conf) error {
+	if config.Get("service::telemetry::metrics::level") != "none" || !reflect.DeepEqual(routes(config), routes(builtin)) {
+		return nil
 	}
-	settings, err := config.Sub("service")
-	if err != nil || settings.Unmarshal(&service, confmap.WithIgnoreUnused()) != nil || settings.Get("telemetry::metrics::level") != "none" {
-		return nil //nolint:nilerr // The collector says what is wrong with it.
-	}
-	isAny := func(ids ...string) func(string) bool { return func(id string) bool { return slices.Contains(ids, id) } }
-	isOwn := isAny("nop", "forward/linked", "agent_trace")
-	for _, pipeline := range service.Pipelines {
-		if len(slices.DeleteFunc(slices.Clone(pipeline.Exporters), isOwn)) > 0 {
-			return nil
-		}
-	}
-	config.Delete(pipelinesKey)
-	extensions, _ := settings.Get("extensions").([]any)
-	changes := map[string]any{"service::extensions": slices.DeleteFunc(extensions, func(id any) bool { return id == "file_storage" })}
-	for name, pipeline := range service.Pipelines {
-		if receivers := slices.DeleteFunc(pipeline.Receivers, isOwn); len(receivers) > 0 {
-			changes[pipelinesKey+"::"+name] = map[string]any{
-				"receivers": receivers, "processors": slices.DeleteFunc(pipeline.Processors, isAny("spawn_link")), "exporters": []string{"nop"},
-			}
+	changes := map[string]any{}
+	for _, signal := range []string{"logs", "traces"} {
+		key := pipelinesKey + signal
+		config.Delete(key + "/agents")
+		changes[key+"::exporters"] = []any{"nop"}
+		if processors, isList := config.Get(key + "::processors").([]any); isList {
+			changes[key+"::processors"] = slices.DeleteFunc(processors, func(id any) bool { return id == "spawn_link" })
 		}
 	}
 	return config.Merge(confmap.NewFromStringMap(changes))
+}
+
+// routes returns the pipelines, less the processors that the receiver's records pass.
+func routes(config *confmap.Conf) map[string]any {
+	routes := confmap.NewFromStringMap(map[string]any{"all": config.Get("service::pipelines")})
+	routes.Delete("all::logs::processors")
+	routes.Delete("all::traces::processors")
+	return routes.ToStringMap()
 }

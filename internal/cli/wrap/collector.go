@@ -50,7 +50,9 @@ func literal(path string) string { return strings.ReplaceAll(path, "$", "$$") }
 type collector struct {
 	home local.Home
 	// run is the history in home, which has this run's records and no others.
-	run      *history.Store
+	run *history.Store
+	// recordIn is the folder of the user's history, or empty if the run is kept out of it.
+	recordIn local.Home
 	receiver launch.Receiver
 	relay    *relay
 	pipeline *local.Pipeline
@@ -65,9 +67,9 @@ func startCollector(ctx context.Context, distribution local.Distribution, record
 	if err != nil {
 		return nil, fmt.Errorf("making a temporary folder for the run: %w", err)
 	}
-	c := &collector{home: local.Home(dir), relay: newRelay()}
+	c := &collector{home: local.Home(dir), relay: newRelay(), recordIn: recordIn}
 	c.run = c.home.NewStore(&c.log)
-	if err := c.start(ctx, distribution, recordIn); err != nil {
+	if err := c.start(ctx, distribution); err != nil {
 		if errors.Is(err, history.ErrNewer) {
 			err = fmt.Errorf("%w\n--no-history runs without it", err)
 		}
@@ -76,11 +78,11 @@ func startCollector(ctx context.Context, distribution local.Distribution, record
 	return c, nil
 }
 
-func (c *collector) start(ctx context.Context, distribution local.Distribution, recordIn local.Home) error {
+func (c *collector) start(ctx context.Context, distribution local.Distribution) error {
 	var err error
 	overlays := []string{runOverlay}
-	if recordIn != "" {
-		overlays = append(overlays, fmt.Sprintf(recordOverlay, literal(recordIn.History())))
+	if c.recordIn != "" {
+		overlays = append(overlays, fmt.Sprintf(recordOverlay, literal(c.recordIn.History())))
 	}
 
 	settings := &distribution.Settings

@@ -13,7 +13,6 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
-	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
 const (
@@ -56,7 +55,7 @@ func (e ending) conclude(ctx context.Context) (blind bool) {
 	}))
 	report(e.endOpenTurns(ctx), e.collector.stop())
 	blind = e.budget.isBlind(ctx)
-	tree, err := e.collector.run.WholeTree(ctx, history.TreeOptions{})
+	tree, err := e.collector.tree(ctx)
 	if report(err, e.collector.run.Close()); err != nil {
 		tree = &agenttree.Tree{}
 	} else {

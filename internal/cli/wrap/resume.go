@@ -1,12 +1,14 @@
 package wrap
 
 import (
+	"context"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
+	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
 // resumeLine returns the command that continues the session that was last at work, with the same limit, or "".
@@ -30,3 +32,33 @@ func resumeLine(tree *agenttree.Tree, command launch.Command, o options) string 
 
 // plainWord matches what a shell leaves as it is.
 var plainWord = regexp.MustCompile(`\A[\w@%+=:,./-]+\z`)
+
+// tree returns the run's own work. For a session that it resumed, the user's history says who spawned whom.
+func (c *collector) tree(ctx context.Context) (*agenttree.Tree, error) {
+	tree, err := c.run.WholeTree(ctx, history.TreeOptions{})
+	if err != nil || c.recordIn == "" {
+		return tree, err
+	}
+	store := c.recordIn.NewStore(&c.log)
+	defer store.Close() //nolint:errcheck // All that it wrote is committed.
+	earlier := map[string]*agenttree.Agent{}
+	for _, session := range tree.Sessions {
+		if earlier[session.Key()] != nil || session.IsSide() || (session.ID != "" && !session.Partial) {
+			continue
+		}
+		// The run is shown all the same if that history cannot be read.
+		keys, _ := store.Keys(ctx, history.Filter{ID: session.Key()})
+		_ = store.EachTree(ctx, keys, history.TreeOptions{}, func(whole *agenttree.Tree) error {
+			for agent := range whole.Agents() {
+				if agent.SessionID != "" {
+					earlier[agent.ID] = agent
+				}
+			}
+			return nil
+		})
+	}
+	if len(earlier) == 0 {
+		return tree, nil
+	}
+	return c.run.WholeTree(ctx, history.TreeOptions{Earlier: earlier})
+}
