@@ -17,6 +17,8 @@ const (
 	longBundle = 2000
 	// chunkTime is what a full chunk counts for on a builder's clock, so that calls become final while a past is read.
 	chunkTime = 5 * time.Second
+	// silenceCheck is how often a session with no new record is looked at, to see whether it still counts as running.
+	silenceCheck = 10 * time.Second
 )
 
 // FollowOptions choose what a Follower has.
@@ -55,8 +57,8 @@ type followedBundle struct {
 	tree     *agenttree.Tree
 	revision Revision
 	// changed is zero until a record comes while it is followed.
-	changed time.Time
-	stale   bool
+	changed, derived time.Time
+	stale            bool
 	// A long bundle has a reader, which has read some chunks.
 	reader  *bundleReader
 	read    []chunkID
@@ -143,8 +145,9 @@ func (f *Follower) refresh(ctx context.Context, t *transaction, id bundleID, b *
 	if b.stale {
 		b.revision = t.revision()
 	}
-	if b.stale || isRunning() {
+	if b.stale || (isRunning() && now.Sub(b.derived) > silenceCheck) {
 		b.tree.Derive(prices, now)
+		b.derived = now
 	}
 	if b.stale = false; f.options.All || isRunning() || now.Sub(b.changed) <= agenttree.HeardLately {
 		return true
