@@ -27,12 +27,12 @@ func newReader(store *history.Store, prices *price.Follower) reader {
 func (r reader) changes(ctx context.Context, after history.Revision) (changes page.Changes, err error) {
 	prices, edition := r.prices.Edition()
 	changes = page.Changes{Overview: page.NewOverview(page.DayOf(time.Now())), Prices: edition}
+	// The revision is read first, so that what changes meanwhile is sent again, and not missed.
+	revision, err := r.revision(ctx)
+	if changes.Revision = int64(revision); err != nil || revision == after {
+		return changes, err
+	}
 	err = r.long.Update(ctx, time.Now(), func(long []history.Followed) error {
-		// The revision is read first, so that what changes meanwhile is sent again, and not missed.
-		revision, err := r.store.Revision(ctx)
-		if changes.Revision = int64(revision); err != nil || revision == after {
-			return err
-		}
 		indexed, err := r.store.Sessions(ctx, history.Filter{ChangedAfter: after}, prices)
 		if err != nil {
 			return err
@@ -57,6 +57,14 @@ func (r reader) changes(ctx context.Context, after history.Revision) (changes pa
 		}
 	}
 	return changes, err
+}
+
+// revision finds the long sessions first, or asking for it would index them.
+func (r reader) revision(ctx context.Context) (history.Revision, error) {
+	if err := r.long.Update(ctx, time.Now(), func([]history.Followed) error { return nil }); err != nil {
+		return 0, err
+	}
+	return r.store.Revision(ctx)
 }
 
 func (r reader) addIndexed(ctx context.Context, to *page.Overview, sessions []agenttree.Summary, prices price.Table) error {

@@ -16,11 +16,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap/zaptest"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
+	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
 )
 
 // server is a running `ui` with a history and a Codex folder of its own.
@@ -178,4 +181,29 @@ func TestListAndSessionAgree(t *testing.T) {
 	}
 	assert.Equal(t, "Fix the checkout", titles)
 	assert.Nil(t, get[*page.Session](s, "session?key=absent"))
+}
+
+func TestALongSessionIsSentWhenItChangesAndOnlyItsLatestSteps(t *testing.T) {
+	const past = 2000
+	s := start(t)
+	recorder, err := history.StartRecorder(t.Context(), s.history, 0, zaptest.NewLogger(t))
+	require.NoError(t, err)
+	defer func() { require.NoError(t, recorder.Close(t.Context())) }()
+	session := codextest.Session{Root: "root", Start: time.Now().Add(-past * time.Second), TurnCalls: 7}
+	for n := 0; n < past; n += 100 {
+		historytest.Add(recorder, codextest.Requests(session.Calls(n, n+100)...)...)
+	}
+	var changes page.Changes
+	for n := past; n < past+3; n++ {
+		historytest.Add(recorder, codextest.Requests(session.Call(n)...)...)
+		changes = get[page.Changes](s, fmt.Sprint("changes?after=", changes.Revision))
+		require.Len(t, changes.Sessions, 1)
+		assert.InDelta(t, float64(n+1)*codextest.CallUSD, changes.Sessions[0].Cost.USD, 1e-6)
+		assert.Equal(t, 1, changes.Count)
+	}
+	assert.Empty(t, get[page.Changes](s, fmt.Sprint("changes?after=", changes.Revision)).Sessions)
+	shown := get[page.Session](s, "session?key=root")
+	assert.Equal(t, past+3, shown.Summary.Cost.Priced)
+	assert.Less(t, len(shown.Agents[0].Steps), past*3/2)
+	assert.Contains(t, strings.Join(shown.Notes, " "), "counted and not shown")
 }
