@@ -155,6 +155,9 @@ func TestLosingOrDelayingAnyRecordsGivesNoWrongParentAndNoTokenTwice(t *testing.
 			edges += w.requireLaw(t, spans)
 			if loss == 0 {
 				assert.Equal(t, w.spentBy("root"), spans.of("root").sum("gen_ai.usage.input_tokens"))
+				for _, child := range w.children {
+					assert.Equal(t, w.spentBy(child.ID), spans.of(child.ID).sum("gen_ai.usage.input_tokens"), child.ID)
+				}
 			}
 		})
 	}

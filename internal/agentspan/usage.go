@@ -115,16 +115,19 @@ func (l *ledger) trim() {
 // uncounted returns what a turn's sum has beyond the model calls that were emitted.
 // Logs are placed by time, so some may be in a turn that overlaps this one or, with a wrong clock, in any.
 func (t *turn) uncounted() event.Tokens {
-	rest := t.sum.Beyond(t.spent.Plus(t.matched.Beyond(t.spent)))
+	rest := t.sum.Beyond(t.spent)
 	if !rest.Known() || !t.agent.sources.Has(event.FromLog) {
 		return rest.Clamped()
 	}
+	var elsewhere event.Tokens
 	for _, other := range t.agent.turns {
 		if other.id != t.id && (other.Start == 0 || (other.Start <= t.End && t.Start <= other.End)) {
-			rest = rest.Beyond(other.spent.Beyond(*cmp.Or(other.sum, &event.Tokens{})))
+			elsewhere = elsewhere.Plus(other.spent.Beyond(*cmp.Or(other.sum, &event.Tokens{})))
 		}
 	}
-	return rest.Clamped()
+	// Its spans may have matched those same logs.
+	elsewhere = elsewhere.Plus(t.matched.Beyond(t.spent.Plus(elsewhere)))
+	return rest.Beyond(elsewhere).Clamped()
 }
 
 // wasSummedAt reports whether a sum has made up for the calls at a time, whichever turn they are placed in.

@@ -87,3 +87,13 @@ func TestALogThatComesAfterASumHasMadeUpForItAddsNothing(t *testing.T) {
 	d.take(d.Finish(d.clock))
 	assert.Equal(t, want+usageOf(5).Input, emitted.input[th.agent], "a later call still counts")
 }
+
+func TestASumAllowsOnceForALogThatWasEmittedBeforeItsTurnWasKnown(t *testing.T) {
+	d, th := newDriver(true), newThread(0)
+	emitted := d.tally()
+	d.add(th.logs(2)...)
+	d.wait(settle)
+	d.add(append(th.spans(2), th.end(3)...)...)
+	d.take(d.Finish(d.clock))
+	assert.Equal(t, usageOf(0).Input+usageOf(1).Input+usageOf(2).Input, emitted.input[th.agent])
+}
