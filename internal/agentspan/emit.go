@@ -87,7 +87,7 @@ func (t *turn) count(c *chat) (span Span, counts bool) {
 	case t.isBackground(c):
 		span.Background, span.Traits.Side = true, event.Background
 		return span, true
-	case t.summed || (c.basis == byLog && t.agent.wasSummedAt(c.End)):
+	case (t.summed && (c.basis != byLog || c.End <= t.End)) || (c.basis == byLog && t.agent.wasSummedAt(c.End)):
 		return span, false
 	case c.basis == bySum:
 		t.sum = &c.tokens
@@ -95,10 +95,13 @@ func (t *turn) count(c *chat) (span Span, counts bool) {
 		if t.summed = span.Tokens.Known(); !t.summed {
 			return span, false
 		}
+		t.End = c.End // work that was placed in it later than that is not in its sum
 	case !c.tokens.Known():
 		if last := t.agent.timeline.lastAttempt(c.Interval, func(attempt) bool { return true }); last.failed() {
 			span.Cause, span.End = last.cause, last.End
 		}
+	case c.basis == bySpan:
+		t.spanned = t.spanned.Plus(c.tokens)
 	}
 	if span.Estimated = c.basis != byLog && span.Tokens.Known(); span.Estimated {
 		span.Model.Tier = t.agent.usage.tier

@@ -222,7 +222,7 @@ func (s *storedRequest) restore() *event.Request {
 func (as *Assembler) restoreTurn(s *storedTurn) *turn {
 	t := &turn{
 		id: s.ID, name: s.Name, agent: as.agent(s.Agent), kind: s.Kind, state: s.State, Interval: s.Interval, trace: s.Trace,
-		models: s.Models, launch: s.Launch.restore(), parent: s.Parent, outcome: s.Outcome, sum: s.Sum, spent: s.Spent, summed: s.Summed, matched: s.Matched,
+		models: s.Models, launch: s.Launch.restore(), parent: s.Parent, outcome: s.Outcome, sum: s.Sum, spent: s.Spent, summed: s.Summed, spanned: s.Spanned,
 	}
 	if s.To != nil {
 		t.to = &destination{s.To.Trace, s.To.Session, s.To.Dropped}

@@ -22,7 +22,7 @@ func (as *Assembler) reconcileChats(a *agent) {
 			as.findUsage(c)
 			call := newModelCall(c.Interval, c.tokens)
 			if t := as.turnNamed(c.named, a); t != nil && a.usage.logs.lists(call) {
-				t.matched = t.matched.Plus(c.tokens)
+				t.spanned = t.spanned.Plus(c.tokens)
 				as.tracker.update(t)
 			}
 			if a.usage.logged(call) || as.isLateAndEmpty(c) {

@@ -155,8 +155,8 @@ type turn struct {
 	sum    *event.Tokens
 	spent  event.Tokens
 	summed bool
-	// matched is the usage of its spans whose logs were counted in their place.
-	matched event.Tokens
+	// spanned is the usage of its spans, whether they were counted or their logs were.
+	spanned event.Tokens
 
 	// turnFacts is nil once the turn has been emitted.
 	*turnFacts

@@ -94,7 +94,7 @@ func (t *turn) storedID() lineage.SpanID {
 func (t *turn) stored() storedRecord {
 	s := &storedTurn{
 		ID: t.id, Name: t.name, Agent: t.agent.id(), Kind: t.kind, State: t.state, Interval: t.Interval, Trace: t.trace,
-		Models: t.models, Launch: t.launch.stored(), From: t.from.storedID(), Parent: t.parent, Outcome: t.outcome, Sum: t.sum, Spent: t.spent, Summed: t.summed, Matched: t.matched,
+		Models: t.models, Launch: t.launch.stored(), From: t.from.storedID(), Parent: t.parent, Outcome: t.outcome, Sum: t.sum, Spent: t.spent, Summed: t.summed, Spanned: t.spanned,
 	}
 	if t.to != nil {
 		s.To = &storedDestination{t.to.trace, t.to.session, t.to.dropped}

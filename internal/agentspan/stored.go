@@ -102,7 +102,7 @@ type storedTurn struct {
 	Outcome event.Outcome      `json:"outcome,omitzero"`
 	Sum     *event.Tokens      `json:"sum,omitzero"`
 	Spent   event.Tokens       `json:"spent,omitzero"`
-	Matched event.Tokens       `json:"matched,omitzero"`
+	Spanned event.Tokens       `json:"spanned,omitzero"`
 	Summed  bool               `json:"summed,omitzero"`
 
 	// The rest is for a turn that has not been emitted.

@@ -113,21 +113,30 @@ func (l *ledger) trim() {
 }
 
 // uncounted returns what a turn's sum has beyond the model calls that were emitted.
-// Logs are placed by time, so some may be in a turn that overlaps this one or, with a wrong clock, in any.
 func (t *turn) uncounted() event.Tokens {
 	rest := t.sum.Beyond(t.spent)
-	if !rest.Known() || !t.agent.sources.Has(event.FromLog) {
-		return rest.Clamped()
+	if rest.Input > 0 && t.agent.sources.Has(event.FromLog) {
+		rest = rest.Beyond(t.misplaced())
 	}
-	var elsewhere event.Tokens
-	for _, other := range t.agent.turns {
-		if other.id != t.id && (other.Start == 0 || (other.Start <= t.End && t.Start <= other.End)) {
+	if rest.Input == 0 {
+		return event.Tokens{} // no call is without input
+	}
+	return rest.Clamped()
+}
+
+// misplaced returns the usage of a turn's logs that may have been counted in others. Logs are placed by time,
+// so that can be a turn that overlaps it, a neighbour with more than its own sum or, with a wrong clock, any.
+func (t *turn) misplaced() (elsewhere event.Tokens) {
+	turns := t.agent.turns
+	own := slices.IndexFunc(turns, func(other *turn) bool { return other.id == t.id })
+	for i, other := range turns {
+		overlaps := other.Start == 0 || (other.Start <= t.End && t.Start <= other.End)
+		if i != own && (overlaps || (other.sum != nil && (i == own-1 || i == own+1))) {
 			elsewhere = elsewhere.Plus(other.spent.Beyond(*cmp.Or(other.sum, &event.Tokens{})))
 		}
 	}
 	// Its spans may have matched those same logs.
-	elsewhere = elsewhere.Plus(t.matched.Beyond(t.spent.Plus(elsewhere)))
-	return rest.Beyond(elsewhere).Clamped()
+	return elsewhere.Plus(t.spanned.Beyond(t.spent.Plus(elsewhere)))
 }
 
 // wasSummedAt reports whether a sum has made up for the calls at a time, whichever turn they are placed in.

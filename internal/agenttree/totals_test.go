@@ -1,6 +1,7 @@
 package agenttree
 
 import (
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -204,6 +205,30 @@ func TestUpdateAgreesWithBuild(t *testing.T) {
 			delete(whole, agent.ID)
 		}
 		assert.Empty(t, whole, name)
+	}
+}
+
+func TestNoDelayOfEitherSignalChangesAnAgentsTokens(t *testing.T) {
+	for _, name := range capture.Names(t) {
+		requests := capture.Load(t, name).Requests
+		whole := build(t, requests)
+		for seed := range uint64(10) {
+			random := rand.New(rand.NewPCG(seed, 18))
+			live, err := NewBuilder(nil)
+			require.NoError(t, err)
+			for left := slices.Clone(requests); len(left) > 0; {
+				logsNext := random.IntN(2) == 0
+				next := max(0, slices.IndexFunc(left, func(r capture.Request) bool { return r.IsLogs() == logsNext }))
+				feed(live, left[next])
+				left = slices.Delete(left, next, next+1)
+				for range random.IntN(3) {
+					live.Advance(settle, price.Table{})
+				}
+			}
+			for agent := range live.Update(0, price.Table{}).Agents() {
+				assert.Equal(t, whole[agent.ID].Own, agent.Own, "%s, seed %d", name, seed)
+			}
+		}
 	}
 }
 
