@@ -56,7 +56,7 @@ func (l labels) write(to pcommon.Map) {
 		to.PutInt(stamp.KeyDepth, int64(l.depth))
 	}
 	if l.estimated {
-		to.PutBool("codex.cost_estimated", true)
+		to.PutBool(keyCostEstimated, true)
 	}
 	if l.overflow {
 		to.PutBool("otel.metric.overflow", true)

@@ -5,6 +5,8 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
+const keyCostEstimated = "codex.cost_estimated"
+
 // pricedSpan is an agent span with its cost, which is worked out once for both traces and metrics.
 type pricedSpan struct {
 	*agentspan.Span

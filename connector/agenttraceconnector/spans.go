@@ -146,7 +146,7 @@ func writeChat(to ptrace.Span, from pricedSpan) {
 	if from.priced {
 		to.Attributes().PutDouble("codex.cost_usd", from.usd)
 		if from.Estimated {
-			to.Attributes().PutBool("codex.cost_estimated", true)
+			to.Attributes().PutBool(keyCostEstimated, true)
 		}
 	}
 }

@@ -40,7 +40,7 @@ func (as *Assembler) emitChats(a *agent) {
 	a.chats = slices.DeleteFunc(a.chats, func(c *chat) bool {
 		switch {
 		case c.Unsampled && as.settled(a.session, c.came):
-			as.emit(c.withoutTurn())
+			as.emit(c.unsampledSpan())
 		case !as.isReady(&c.work, c.isDetailed()) || (c.basis == bySum && waiting):
 			waiting = true // a sum is set against all the calls that ended before it
 			return false
@@ -57,11 +57,11 @@ func (c *chat) isDetailed() bool {
 	return c.turn != nil && ((c.basis == byLog && c.turn.isOwnModel(c.model.Name)) || (c.basis == bySum && c.tokens == c.turn.spent))
 }
 
-// withoutTurn returns the span of a model call that has no place.
-func (c *chat) withoutTurn() Span {
+// unsampledSpan has no turn, since an unsampled call is never placed.
+func (c *chat) unsampledSpan() Span {
 	return Span{
 		Operation: Chat, Span: lineage.Span{ID: c.id}, Interval: event.Interval{Start: cmp.Or(c.Start, c.End), End: c.End}, Resource: c.launch.Resource,
-		Unsampled: c.Unsampled, Agent: c.agent.lineage, Traits: c.agent.description(), Model: c.model, Tokens: c.tokens,
+		Unsampled: true, Agent: c.agent.lineage, Traits: c.agent.description(), Model: c.model, Tokens: c.tokens,
 	}
 }
 

@@ -126,8 +126,7 @@ func (as *Assembler) dropSession(s *session) {
 func (as *Assembler) Shed(now time.Time, target int64) []Span {
 	as.now = now
 	over := func() bool { return as.Bytes() > target }
-	as.adopt()
-	as.examine(as.schedule.takeDue(now.Add(examinationGap)))
+	as.examineChanged()
 	sessions := as.schedule.all()
 	slices.SortFunc(sessions, func(s, r *session) int { return s.heard.Compare(r.heard) })
 	evict := func(open bool) {

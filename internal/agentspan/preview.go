@@ -10,8 +10,7 @@ import (
 // as they are for now. Those have no parent, and may change or never be emitted.
 func (as *Assembler) Preview(now time.Time) (emitted, waiting []Span) {
 	as.now = now
-	as.adopt()
-	as.examine(as.schedule.takeDue(now.Add(examinationGap)))
+	as.examineChanged()
 	as.expire()
 	for _, a := range as.agents {
 		waiting = a.preview(waiting)

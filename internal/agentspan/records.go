@@ -80,8 +80,13 @@ func (a *agent) turnsAfter(at event.Time) []*turn {
 	return a.turns[sort.Search(len(a.turns), func(i int) bool { return a.turns[i].Start > at }):]
 }
 
+// turnsUntil returns the others.
+func (a *agent) turnsUntil(at event.Time) []*turn {
+	return a.turns[:len(a.turns)-len(a.turnsAfter(at))]
+}
+
 func (a *agent) insertTurn(t *turn) {
-	a.turns = slices.Insert(a.turns, len(a.turns)-len(a.turnsAfter(t.Start)), t)
+	a.turns = slices.Insert(a.turns, len(a.turnsUntil(t.Start)), t)
 }
 
 // description corrects the traits by the lineage: what was spawned is no side thread.

@@ -52,7 +52,7 @@ func (as *Assembler) turnOf(w *work, at event.Time) (*turn, certainty) {
 // turnAt returns the turn that an agent was in at a time on its own clock. The trace is Codex's, if known.
 func (a *agent) turnAt(at event.Time, trace lineage.TraceID) (*turn, certainty) {
 	var last *turn
-	for _, t := range slices.Backward(a.turns[:len(a.turns)-len(a.turnsAfter(at))]) {
+	for _, t := range slices.Backward(a.turnsUntil(at)) {
 		if t.hasRun() {
 			last = t
 			break
@@ -271,12 +271,15 @@ func (as *Assembler) spawnOf(a *agent) *call {
 
 // lacksSpawnCall reports whether a child's first task was sent in a span that no known call claims.
 func (as *Assembler) lacksSpawnCall(t *turn) bool {
+	if !t.initial || t.sentIn.IsZero() {
+		return false
+	}
 	for span := range as.climb(t.sentIn) {
 		if _, claimed := as.callsIn[span]; claimed {
 			return false
 		}
 	}
-	return t.initial && !t.sentIn.IsZero() && as.spawnOf(t.agent) == nil
+	return as.spawnOf(t.agent) == nil
 }
 
 // sourceOf tells what a turn hangs from, and so which trace it is in. The zero starter is the top of a trace.

@@ -104,6 +104,12 @@ func (as *Assembler) close(sessions []*session) {
 	as.examine(sessions)
 }
 
+// examineChanged does not wait out examinationGap.
+func (as *Assembler) examineChanged() {
+	as.adopt()
+	as.examine(as.schedule.takeDue(as.now.Add(examinationGap)))
+}
+
 // examine takes every step that some sessions are ready for. Each step is done
 // for all of them before the next, since a side thread hangs from another session.
 func (as *Assembler) examine(sessions []*session) {

@@ -142,6 +142,6 @@ func (t *turn) misplaced() (elsewhere event.Tokens) {
 // wasSummedAt reports whether a sum has made up for the calls at a time, whichever turn they are placed in.
 func (a *agent) wasSummedAt(at event.Time) bool {
 	const maxOverlapping = 16
-	begun := a.turns[:len(a.turns)-len(a.turnsAfter(at))]
-	return slices.ContainsFunc(latest(begun, maxOverlapping), func(t *turn) bool { return t.summed && at <= t.End })
+	begun := a.turnsUntil(at)
+	return slices.ContainsFunc(begun[max(0, len(begun)-maxOverlapping):], func(t *turn) bool { return t.summed && at <= t.End })
 }

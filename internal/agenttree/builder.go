@@ -32,8 +32,8 @@ type Builder struct {
 	extras extras
 	facts  codex.Facts
 	drafts map[lineage.AgentID]draft
+	marks  []mark
 	// holes are those among the marks that were folded away.
-	marks []mark
 	holes []hole
 }
 

@@ -83,6 +83,9 @@ func (t *Tree) sessionsByAgent() map[lineage.AgentID]*Session {
 
 // markPartial marks the sessions with a hole. One process can run several, so a hole counts only if no other had a result in that time.
 func (b *Builder) markPartial(tree *Tree, holes []hole) {
+	if len(holes) == 0 {
+		return
+	}
 	sessions := tree.sessionsByAgent()
 	for _, h := range holes {
 		own := sessions[h.agent]

@@ -36,7 +36,6 @@ type agent struct {
 	Cause       string    `json:"cause,omitzero"`
 	SpawnCallID string    `json:"spawn_call_id,omitzero"`
 	Evidence    string    `json:"evidence,omitzero"`
-	LacksEdge   bool      `json:"lacks_edge,omitzero"`
 	Problems    []problem `json:"problems"`
 	// Explanation says why it has no edge, and what would give it one.
 	Explanation string `json:"explanation,omitzero"`
@@ -118,7 +117,7 @@ func newAgent(node *view.Node, calls callIndex, sessionHasUsage bool) agent {
 		ID: node.ID, Label: view.Label(node.Agent), Level: node.Level, Role: node.Role, IsSide: node.Side != "",
 		Model: node.Model, Effort: node.Effort, Tier: node.Tier, State: node.State, Doing: doing, Cause: node.Cause.Describe(),
 		SpawnCallID: node.SpawnCallID, Evidence: node.Evidence,
-		LacksEdge: node.LacksEdge(), Problems: newProblems(node.Problems()), Explanation: strings.TrimSpace(reason + " " + cure),
+		Problems: newProblems(node.Problems()), Explanation: strings.TrimSpace(reason + " " + cure),
 
 		WorkingMS: node.Working.Milliseconds(), ApprovalWaitMS: node.ApprovalWait.Milliseconds(), TimedOutWaits: node.TimedOutWaits,
 		ReportedUSD: node.ReportedUSD, WarmupTokens: node.Warmup.Input + node.Warmup.Output,

@@ -88,9 +88,13 @@ func (b budget) watch(ctx context.Context) error {
 
 // follow gives every call a price, if only an assumed one.
 func (b budget) follow() *history.Follower {
+	var assuming price.Table
+	var known int
 	return b.run.Follow(history.FollowOptions{All: true, Prices: func() (price.Table, int) {
-		prices, edition := b.prices.Edition()
-		return prices.OrHighest(codex.ListedModels()), edition
+		if prices, edition := b.prices.Edition(); edition != known {
+			assuming, known = prices.OrHighest(codex.ListedModels()), edition
+		}
+		return assuming, known
 	}})
 }
 

@@ -75,11 +75,14 @@ func (e ending) conclude(ctx context.Context) (blind bool) {
 }
 
 func (e ending) explainLimit(tree *agenttree.Tree) {
-	if usd, dearest := assume(tree, e.budget.prices.Table()); usd > 0 && e.budget.limit > 0 {
+	if e.budget.limit == 0 {
+		return
+	}
+	if usd, dearest := assume(tree, e.budget.prices.Table()); usd > 0 {
 		e.say("for --max-cost alone, the calls with no price count as %s: the rates of %s, the dearest model that Codex lists", view.FormatUSD(usd), dearest)
 	}
 	if e.stopped == nil {
-		if spent := tree.Spent().USD; e.budget.limit > 0 && spent > float64(e.budget.limit) {
+		if spent := tree.Spent().USD; spent > float64(e.budget.limit) {
 			e.say("Codex ended before it could be stopped: it cost %s, and --max-cost is %s", view.FormatUSD(spent), e.budget.limit.String())
 		}
 		return
