@@ -41,14 +41,14 @@ service:
   pipelines:
     logs:
       receivers: [otlp]
-      processors: [codex_redact, history, spawn_link]
+      processors: [history, codex_redact, spawn_link]
       exporters: [forward/linked]
     logs/agents:
       receivers: [forward/linked]
       exporters: [agent_trace]
     traces:
       receivers: [otlp]
-      processors: [codex_redact, history, spawn_link]
+      processors: [history, codex_redact, spawn_link]
       exporters: [agent_trace]
     traces/agents:
       receivers: [agent_trace]

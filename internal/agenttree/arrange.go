@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/project"
 )
 
 // Arrange puts each agent under its parent or the agent that it serves, or
@@ -41,12 +42,43 @@ func Arrange(agents []*Agent) *Tree {
 	}
 	for _, session := range tree.Sessions {
 		for agent := range session.Agents() {
-			session.Project = cmp.Or(session.Project, agent.Project)
 			session.cover(agent.Start, agent.End)
+			session.Partial = session.Partial || agent.lacking
+			session.addProject(agent.Project)
+			for i := range agent.Steps {
+				session.addProject(agent.Steps[i].Project)
+			}
 		}
 	}
+	tree.NameProjects(nil)
 	slices.SortStableFunc(tree.Sessions, func(a, b *Session) int { return b.Start.Compare(a.Start) })
 	return tree
+}
+
+func (s *Session) addProject(key project.Key) {
+	if key != "" && !slices.Contains(s.Projects, key) {
+		s.Projects = append(s.Projects, key)
+	}
+}
+
+// MainProject is the key of the session's first project, or empty.
+func (s *Session) MainProject() project.Key {
+	if len(s.Projects) == 0 {
+		return ""
+	}
+	return s.Projects[0]
+}
+
+// NameProjects gives each session's a name that tells it from the rest of the tree's, and from some others.
+func (t *Tree) NameProjects(others []project.Key) {
+	keys := slices.Clone(others)
+	for _, session := range t.Sessions {
+		keys = append(keys, session.Projects...)
+	}
+	names := project.Name(keys)
+	for _, session := range t.Sessions {
+		session.Project = names.Of(session.MainProject())
+	}
 }
 
 // leadsTo finds the edge that would close a circle, whose agents would then be in no session.

@@ -5,11 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
-
 	"github.com/spawnlink/otelcol-codex/internal/agentspan"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/project"
 )
 
 // draft is the steps of an agent that the assembler has emitted.
@@ -18,6 +17,8 @@ type draft struct {
 	steps  []Step
 	// earlier is what the steps that were folded away add up to.
 	earlier Tally
+	// folded is when the last of those ended, if a transcript had a part in them.
+	folded time.Time
 }
 
 // addSteps adds spans to the drafts of their agents.
@@ -33,12 +34,14 @@ func addSteps(drafts map[lineage.AgentID]draft, spans []agentspan.Span) {
 // assemble makes a tree of the drafts, whose steps it takes for its own.
 func (b *Builder) assemble(verdicts map[lineage.AgentID]lineage.Verdict, drafts map[lineage.AgentID]draft) *Tree {
 	var agents []*Agent
+	named := b.transcripts.named()
 	for _, profile := range b.assembler.Profiles() {
 		v, d, extra := verdicts[profile.ID], drafts[profile.ID], b.extras.of(profile.ID)
 		d.during.Cover(profile.Active)
+		b.extras.locateTurns(d.steps)
 		agent := &Agent{
 			ID: string(profile.ID), SessionID: string(v.Session), ParentID: string(v.Parent), SpawnCallID: string(v.Call),
-			Scope: string(v.Scope), Evidence: v.Evidence.String(), Gap: gap(v, profile.Side), Depth: v.Depth,
+			Scope: string(v.Scope), Evidence: v.Evidence.String(), Depth: v.Depth,
 			Name: profile.Name, Role: profile.Role, Model: profile.Model, Side: profile.Side, ServesID: string(profile.Serves),
 			Start: toTime(d.during.Start), End: toTime(d.during.End), LastHeard: toTime(d.during.End), Asking: toTime(profile.Asked),
 			Warmup: extra.warmup, Steps: d.steps, earlier: d.earlier,
@@ -46,6 +49,12 @@ func (b *Builder) assemble(verdicts map[lineage.AgentID]lineage.Verdict, drafts 
 		if extra.reported != nil {
 			agent.ReportedUSD = new(float64(*extra.reported) / 1e9)
 		}
+		if t := b.transcripts[profile.ID]; t != nil {
+			t.describe(agent, d, verdicts)
+		} else {
+			agent.lacking = named[profile.ID] && d.during == event.Interval{}
+		}
+		agent.Gap = gap(v, agent.Side)
 		b.extras.sortSteps(agent.ID, agent.Steps)
 		b.extras.finish(agent)
 		agents = append(agents, agent)
@@ -66,7 +75,7 @@ func toStep(span *agentspan.Span) Step {
 		step.Kind, step.Outcome, step.Open, step.Reconciled = StepTurn, string(span.Outcome), span.Open, span.Reconciled
 		step.Sender = Sender{string(span.Sender.Agent), string(span.Sender.Call)}
 	case agentspan.Chat:
-		step.Kind, step.Provider, step.Tier, step.Effort = StepModel, span.Traits.Provider, span.Model.Tier, span.Model.Effort
+		step.Kind, step.Tier, step.Effort = StepModel, span.Model.Tier, span.Model.Effort
 		step.Background, step.Estimated, step.Summed = span.Background, span.Estimated, span.Summed
 	case agentspan.ExecuteTool:
 		step.Kind, step.Name, step.CallID = cmp.Or(stepKinds[span.Tool.Kind], StepTool), span.Tool.Name, string(span.Tool.Call)
@@ -92,9 +101,17 @@ func (x *extras) sortSteps(agent string, steps []Step) {
 	})
 }
 
+func (x *extras) locateTurns(steps []Step) {
+	for i := range steps {
+		if step := &steps[i]; step.Kind == StepTurn {
+			step.Project = x.projects[turnOfAgent{turn: event.TurnID(step.TurnID)}]
+		}
+	}
+}
+
 // finish fills in what the agent's steps show of it.
 func (x *extras) finish(a *Agent) {
-	a.Project = x.projects[turnOfAgent{agent: lineage.AgentID(a.ID)}]
+	var first project.Key
 	for _, step := range a.Steps {
 		if over := step.Kind == StepModel || (step.Kind == StepTurn && !step.Open); over && !step.End.Before(a.Asking) {
 			a.Asking = time.Time{}
@@ -102,12 +119,13 @@ func (x *extras) finish(a *Agent) {
 		if step.Kind != StepTurn {
 			continue
 		}
-		a.Model, a.Project = cmp.Or(a.Model, step.Name), cmp.Or(a.Project, x.projects[turnOfAgent{turn: event.TurnID(step.TurnID)}])
+		a.Model, first = cmp.Or(a.Model, step.Name), cmp.Or(first, step.Project)
 		// A turn with no ID and no outcome says nothing about one that has both.
 		if step.Outcome != "" || a.Outcome != string(event.Completed) {
 			a.Outcome, a.Cause = step.Outcome, step.Cause
 		}
 	}
+	a.Project = cmp.Or(first, x.projects[turnOfAgent{agent: lineage.AgentID(a.ID)}], a.Project)
 	if a.Gap == GapUnknownOrigin && a.Name == "" && len(a.Steps) > 0 {
 		x.explainOrigin(a)
 	}
@@ -151,9 +169,4 @@ func gap(v lineage.Verdict, side event.Side) Gap {
 	return GapUnknownOrigin
 }
 
-func toTime(t event.Time) time.Time {
-	if t == 0 {
-		return time.Time{}
-	}
-	return pcommon.Timestamp(t).AsTime()
-}
+func toTime(t event.Time) time.Time { return t.Local().UTC() }

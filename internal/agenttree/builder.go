@@ -10,13 +10,14 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/agentspan"
 	"github.com/spawnlink/otelcol-codex/internal/codex"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/price"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 
-// Builder collects telemetry, raw or linked, in any order. Its memory follows
-// the number of agents and calls.
+// Builder collects telemetry, raw or linked, and transcripts, in any order. Its
+// memory follows the number of agents and calls.
 type Builder struct {
 	// ResultsElsewhere reports whether the numbers of some time may be in records that it does not get. It may be nil.
 	ResultsElsewhere func(start, end time.Time) bool
@@ -28,11 +29,12 @@ type Builder struct {
 	// now stands still, except in Update.
 	now time.Time
 	// spawns are kept back until the linker has their children.
-	spawns map[spawnKey]heldSpawn
-	extras extras
-	facts  codex.Facts
-	drafts map[lineage.AgentID]draft
-	marks  []mark
+	spawns      map[spawnKey]heldSpawn
+	extras      extras
+	facts       codex.Facts
+	drafts      map[lineage.AgentID]draft
+	transcripts transcripts
+	marks       []mark
 	// holes are those among the marks that were folded away.
 	holes []hole
 }
@@ -52,7 +54,7 @@ type spawnKey struct {
 // NewBuilder returns a Builder that accepts the named kinds of evidence, or
 // every kind if none is named.
 func NewBuilder(evidence []string) (*Builder, error) {
-	accepted, err := lineage.ParseEvidence(evidence...)
+	accepted, err := lineage.AllEvidence.Parse(evidence...)
 	if err != nil {
 		return nil, err
 	}
@@ -60,12 +62,13 @@ func NewBuilder(evidence []string) (*Builder, error) {
 		accepted = lineage.AllEvidence
 	}
 	return &Builder{
-		linker:    lineage.New(lineage.Options{Evidence: accepted, MaxAgents: math.MaxInt, Retention: never}),
-		assembler: agentspan.New(agentspan.Options{IgnoreParents: true, Settle: settle, Timeout: never, InteractiveTimeout: never, MaxBytes: maxBytes}),
-		now:       time.Unix(1, 0),
-		extras:    newExtras(),
-		spawns:    map[spawnKey]heldSpawn{},
-		drafts:    map[lineage.AgentID]draft{},
+		linker:      lineage.New(lineage.Options{Evidence: accepted, MaxAgents: math.MaxInt, Retention: never}),
+		assembler:   agentspan.New(agentspan.Options{IgnoreParents: true, Settle: settle, Timeout: never, InteractiveTimeout: never, MaxBytes: maxBytes}),
+		now:         time.Unix(1, 0),
+		extras:      newExtras(),
+		spawns:      map[spawnKey]heldSpawn{},
+		drafts:      map[lineage.AgentID]draft{},
+		transcripts: transcripts{},
 	}, nil
 }
 
@@ -100,6 +103,9 @@ func (b *Builder) AddTraces(traces ptrace.Traces) int {
 	events.ReadTraces(traces)
 	return b.add(events.List)
 }
+
+// AddTranscript takes the parts of each file in their order.
+func (b *Builder) AddTranscript(part *rollout.Part) { b.transcripts.add(part) }
 
 func (b *Builder) add(events []event.Event) int {
 	b.linker.Learn("", b.now, b.facts.List)
@@ -139,6 +145,7 @@ func (b *Builder) Build() *Tree {
 
 // link gives the assembler the verdicts, and the spawns that have their children or have waited for them.
 func (b *Builder) link(wait time.Duration) map[lineage.AgentID]lineage.Verdict {
+	b.linker.Learn("", b.now, b.transcripts.facts())
 	verdicts := b.verdicts()
 	for _, verdict := range verdicts {
 		b.assembler.Add(b.now, &event.Heard{Emitter: stamp.Emitter{Verdict: verdict}})
@@ -166,8 +173,14 @@ func (b *Builder) verdicts() map[lineage.AgentID]lineage.Verdict {
 	for _, profile := range profiles {
 		b.recall(string(profile.ID))
 	}
+	for id := range b.transcripts {
+		b.recall(string(id))
+	}
 	for _, profile := range profiles {
 		include(profile.ID)
+	}
+	for id := range b.transcripts {
+		include(id)
 	}
 	for verdict := range b.linker.Verdicts("") {
 		if verdict.Session != "" || verdict.Parent != "" || verdict.Conflict {
@@ -181,7 +194,7 @@ func (b *Builder) verdicts() map[lineage.AgentID]lineage.Verdict {
 // recall takes what earlier records proved of an agent and its ancestors, as it would a stamp.
 func (b *Builder) recall(id string) {
 	for a := b.Earlier[id]; a != nil; a = b.Earlier[a.ParentID] {
-		evidence, _ := lineage.ParseEvidence(a.Evidence)
+		evidence, _ := lineage.AllEvidence.Parse(a.Evidence)
 		b.linker.Learn("", b.now, stamp.Emitter{Verdict: lineage.Verdict{
 			Agent: lineage.AgentID(a.ID), Session: lineage.AgentID(a.SessionID), Parent: lineage.AgentID(a.ParentID),
 			Call: lineage.CallID(a.SpawnCallID), Scope: lineage.Scope(a.Scope), Evidence: evidence,

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/project"
 )
 
 // extras are what the tree shows and no agent span has. A repeated record counts once.
@@ -12,7 +13,8 @@ type extras struct {
 	agents    map[lineage.AgentID]*agentExtras
 	warmups   map[event.Usage]bool
 	turnCosts map[turnOfAgent]nanodollars
-	projects  map[turnOfAgent]string
+	projects  map[turnOfAgent]project.Key
+	locator   *project.Locator
 	// requested has the turns that a client asked for.
 	requested map[event.TurnID]bool
 	// arrivals numbers the calls that have no time, as in bare hook payloads, by when each first came.
@@ -40,7 +42,8 @@ func newExtras() extras {
 		map[lineage.AgentID]*agentExtras{},
 		map[event.Usage]bool{},
 		map[turnOfAgent]nanodollars{},
-		map[turnOfAgent]string{},
+		map[turnOfAgent]project.Key{},
+		new(project.Locator),
 		map[event.TurnID]bool{},
 		map[Sender]int{},
 	}
@@ -72,8 +75,11 @@ func (x *extras) add(e event.Event) {
 		x.turnCosts[key], *agent.reported = x.turnCosts[key]+more, *agent.reported+more
 	case event.Project:
 		// Any fixed choice keeps the order of records from mattering.
-		key := turnOfAgent{e.Agent, e.Turn}
-		x.projects[key] = max(x.projects[key], e.Name)
+		key, found := turnOfAgent{e.Agent, e.Turn}, project.Key(e.Name)
+		if e.Directory != "" {
+			found = x.locator.Of(e.Directory)
+		}
+		x.projects[key] = max(x.projects[key], found)
 	case event.Idle:
 		x.of(e.Agent).started = x.of(e.Agent).started || e.IsThreadStart()
 	case event.Prompt:

@@ -89,7 +89,7 @@ func (b *Builder) markPartial(tree *Tree, holes []hole) {
 	sessions := tree.sessionsByAgent()
 	for _, h := range holes {
 		own := sessions[h.agent]
-		if own == nil || own.Partial {
+		if own == nil || own.Partial || own.IsTranscribed() {
 			continue
 		}
 		first := sort.Search(len(b.marks), func(i int) bool { return !toTime(b.marks[i].at).Before(h.start) })
@@ -97,6 +97,16 @@ func (b *Builder) markPartial(tree *Tree, holes []hole) {
 		own.Partial = !slices.ContainsFunc(b.marks[first:last], func(m mark) bool { return m.sequence != 0 && sessions[m.agent] != own }) &&
 			(b.ResultsElsewhere == nil || !b.ResultsElsewhere(h.start, h.end))
 	}
+}
+
+// IsTranscribed reports whether transcripts have all of the session's work, so that no record that telemetry lacks is missed.
+func (s *Session) IsTranscribed() bool {
+	for agent := range s.Agents() {
+		if !agent.Transcribed && !agent.Unused() {
+			return false
+		}
+	}
+	return s.Tops[0].Transcribed
 }
 
 // briefOutage is one like a restart, in which a turn that was never heard again is unlikely to have ended.

@@ -1,6 +1,6 @@
-// Package agenttree turns telemetry into the tree that the commands show. It
-// runs the same linker as spawn_link and makes the same spans as agent_trace,
-// with no waiting.
+// Package agenttree turns telemetry and transcripts into the tree that the
+// commands show. It runs the same linker as spawn_link and makes the same spans
+// as agent_trace, with no waiting.
 //
 // An Agent and its Steps hold what the records say. Arrange puts agents into a
 // Tree, and Tree.Derive works out every figure from them.
@@ -10,10 +10,12 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/project"
 )
 
-// Tree is everything that some telemetry says about its agents.
+// Tree is everything that some records say about its agents.
 type Tree struct {
 	// Sessions are ordered newest first.
 	Sessions []*Session
@@ -24,8 +26,9 @@ type Tree struct {
 type Session struct {
 	ID         string
 	Start, End time.Time
-	// Project is that of the first of its agents to have one.
-	Project string
+	// Projects are those in which its turns ran, and Project is the name of the first.
+	Projects []project.Key
+	Project  string
 	// Partial means that some of its records are known to be missing, and nothing says how much they had.
 	Partial bool
 	// Tops are the agents with no proven parent: the root first, then the
@@ -55,8 +58,14 @@ type Agent struct {
 	OneOff bool
 	// ServesID is the agent that a side thread works for, where IDs prove it.
 	ServesID string
-	// Project is the last element of the working directory.
-	Project string
+	// Project is where it began.
+	Project project.Key
+	// Plan is the latest reading that it got of the account's limits.
+	Plan rollout.Plan
+	// Transcribed means that its transcript has all of its turns, whatever telemetry lacks.
+	Transcribed bool
+	// lacking means that its transcript is missing or flawed, and that no telemetry stands in. answered is by a transcript's word.
+	lacking, answered bool
 	// Outcome is that of the last turn: completed, failed, interrupted or incomplete.
 	Outcome    string
 	Cause      event.Cause
@@ -140,9 +149,12 @@ type Step struct {
 	Reconciled bool
 	// Sender is the call that started a follow-up turn, where IDs prove it.
 	Sender Sender
+	// Project and Branch are where a turn ran.
+	Project project.Key
+	Branch  string
 
-	// Provider, Tier and Effort are set on model calls. The standard tier is empty.
-	Provider, Tier, Effort string
+	// Tier and Effort are set on model calls. The standard tier is empty.
+	Tier, Effort string
 	// Background marks a model call that summarises an old session, and is not the agent's own work.
 	Background bool
 

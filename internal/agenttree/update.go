@@ -28,6 +28,8 @@ const (
 // figures, at these prices. Derive must get the same.
 func (b *Builder) Update(passed time.Duration, prices price.Table) *Tree {
 	verdicts, waiting := b.advance(passed, prices)
+	// Only now has telemetry had its say on the old steps of transcripts.
+	b.foldSteps(b.transcripts.ends(), verdicts, prices)
 	drafts := maps.Clone(b.drafts)
 	for id, d := range drafts {
 		d.steps = slices.Clone(d.steps)
@@ -52,53 +54,75 @@ func (b *Builder) advance(passed time.Duration, prices price.Table) (map[lineage
 	// The clock moves last, so that what has just come is matched before any wait ends.
 	b.now = b.now.Add(passed)
 	addSteps(b.drafts, emitted)
-	b.foldSteps(prices)
+	var ends []time.Time
+	for _, d := range b.drafts {
+		ends = appendEnds(ends, d.steps)
+	}
+	b.foldSteps(ends, verdicts, prices)
 	return verdicts, waiting
 }
 
-// foldSteps spares spawns, which hold the tree together, and each agent's last turn.
-func (b *Builder) foldSteps(prices price.Table) {
-	var ends []time.Time
-	for _, d := range b.drafts {
-		for i := range d.steps {
-			if d.steps[i].Kind != StepSpawn {
-				ends = append(ends, d.steps[i].End)
-			}
+func appendEnds(ends []time.Time, steps []Step) []time.Time {
+	for i := range steps {
+		if steps[i].Kind != StepSpawn {
+			ends = append(ends, steps[i].End)
 		}
 	}
-	if len(ends) <= 2*keptSteps+len(b.drafts) {
+	return ends
+}
+
+// foldSteps folds all but the latest steps, if a source has too many. These are their ends.
+func (b *Builder) foldSteps(ends []time.Time, verdicts map[lineage.AgentID]lineage.Verdict, prices price.Table) {
+	if len(ends) <= 2*keptSteps+len(verdicts) {
 		return
 	}
 	slices.SortFunc(ends, time.Time.Compare)
-	for id := range b.drafts {
-		b.foldAgent(id, ends[len(ends)-keptSteps], prices)
+	for id := range verdicts {
+		d, until := b.drafts[id], ends[len(ends)-keptSteps]
+		b.extras.locateTurns(d.steps)
+		if t := b.transcripts[id]; t == nil {
+			d.steps = b.fold(id, &d.earlier, d.steps, until, prices)
+		} else {
+			until = t.cutAt(until)
+			steps, _ := t.merge(d, verdicts)
+			b.fold(id, &d.earlier, steps, until, prices)
+			d.folded = latest(d.folded, until)
+			d.steps = slices.DeleteFunc(d.steps, func(step Step) bool { return step.isFoldedBy(d.folded) })
+			t.dropUntil(d.folded)
+		}
+		b.drafts[id] = d
 	}
 }
 
-func (b *Builder) foldAgent(id lineage.AgentID, until time.Time, prices price.Table) {
-	d := b.drafts[id]
-	b.extras.sortSteps(string(id), d.steps)
+// isFoldedBy spares spawns, which hold the tree together. Transcripts have no finer time than milliseconds.
+func (s *Step) isFoldedBy(until time.Time) bool {
+	return !until.IsZero() && s.Kind != StepSpawn && !s.End.Truncate(time.Millisecond).After(until)
+}
+
+// fold adds an agent's old steps, but for its last turn, to a tally, and returns the others.
+func (b *Builder) fold(id lineage.AgentID, earlier *Tally, steps []Step, until time.Time, prices price.Table) []Step {
+	b.extras.sortSteps(string(id), steps)
 	var lastTurn TurnKey
-	for i := range d.steps {
-		if d.steps[i].Kind == StepTurn {
-			lastTurn = d.steps[i].Turn()
+	for i := range steps {
+		if steps[i].Kind == StepTurn {
+			lastTurn = steps[i].Turn()
 		}
 	}
-	d.earlier = d.earlier.clone() // the trees of earlier updates share it
+	*earlier = earlier.clone() // the trees of earlier updates share it
 	var over []TurnKey
-	d.steps = slices.DeleteFunc(d.steps, func(step Step) bool {
-		if step.End.After(until) || step.Kind == StepSpawn || (step.Kind == StepTurn && step.Turn() == lastTurn) {
+	steps = slices.DeleteFunc(steps, func(step Step) bool {
+		if !step.isFoldedBy(until) || (step.Kind == StepTurn && step.Turn() == lastTurn) {
 			return false
 		}
-		if d.earlier.add(&step, prices); step.Kind == StepTurn {
+		if earlier.add(&step, prices); step.Kind == StepTurn {
 			over = append(over, step.Turn())
 		}
 		return true
 	})
 	for _, turn := range over {
-		delete(d.earlier.turns, turn)
+		delete(earlier.turns, turn)
 	}
-	b.drafts[id] = d
+	return steps
 }
 
 // foldMarks keeps the holes that no late record will fill, in place of the marks around them.

@@ -90,7 +90,7 @@ func (r *Events) readHook(f *fields, at event.Time, spawn stamp.Spawn) {
 		note.Sign = event.Stopping
 	}
 	r.addIf(note.Turn != "", note)
-	r.addIf(f.project() != "", event.Project{Agent: note.Agent, Name: f.project()})
+	r.addIf(f.project() != "", event.Project{Agent: note.Agent, Name: f.project(), Directory: f.directory()})
 	if f.isToolResult() {
 		r.readResult(f, spawn, event.ToolResult{Source: event.FromHook, Turn: note.Turn, Interval: note.During})
 	}

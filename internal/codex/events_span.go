@@ -104,7 +104,7 @@ func (r *Events) readShape(s *spanRecord) bool {
 	case shapeSamplingPhase:
 		return r.addIf(s.turnID() != "", event.Round{Turn: s.turnID(), Agent: s.owner, Trace: s.span.Trace, Interval: s.Interval})
 	case shapeSamplingRequest:
-		r.addIf(s.project() != "", event.Project{Turn: s.turnID(), Name: s.project()})
+		r.addIf(s.project() != "", event.Project{Turn: s.turnID(), Name: s.project(), Directory: s.directory()})
 		return r.addIf(s.turnID() != "", event.Round{Turn: s.turnID(), Trace: s.span.Trace, Loop: s.parent, Interval: s.Interval})
 	case shapeStopHooks:
 		r.add(event.LoopSign{Loop: s.above(), Sign: event.Stopping, At: s.End})

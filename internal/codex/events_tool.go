@@ -6,14 +6,26 @@ import (
 	"strings"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 
 // calledTool describes the tool that a record is about.
 func (f *fields) calledTool() event.Tool {
 	display, builtin := f.tool()
-	tool := event.Tool{Name: display, Call: f.callID()}
-	tool.Scripted = f.id(keyToolSource) == "code_mode" || strings.HasPrefix(string(tool.Call), "exec-")
+	tool := newTool(display, builtin, f.callID())
+	tool.Scripted = tool.Scripted || f.id(keyToolSource) == "code_mode"
+	return tool
+}
+
+// CalledTool describes a call as a transcript names it.
+func CalledTool(namespace, name string, call lineage.CallID) event.Tool {
+	display, builtin := splitTool(namespace, name)
+	return newTool(display, builtin, call)
+}
+
+func newTool(display, builtin string, call lineage.CallID) event.Tool {
+	tool := event.Tool{Name: display, Call: call, Scripted: strings.HasPrefix(string(call), "exec-")}
 	switch builtin {
 	case toolSpawn:
 		tool.Kind = event.SpawnTool

@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/project"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 
@@ -51,7 +52,7 @@ type identity struct {
 }
 
 func identify(attributes pcommon.Map) (id identity) {
-	last := func(text *string, v pcommon.Value) { *text = cmp.Or(validID(v.Str()), *text) }
+	last := func(text *string, v pcommon.Value) { *text = cmp.Or(ValidID(v.Str()), *text) }
 	emitter := func(text *string, v pcommon.Value) {
 		last(text, v)
 		id.unusable = id.unusable || (isSet(v) && !isID(v))
@@ -125,7 +126,7 @@ func logFields(record plog.LogRecord) (fields, bool) {
 		f.span = lineage.Span{} // whatever relayed the hook, its span is not Codex's
 		return f, true
 	}
-	f.event = cmp.Or(f.event, validID(record.EventName()))
+	f.event = cmp.Or(f.event, ValidID(record.EventName()))
 	return f, f.isEvent()
 }
 
@@ -155,7 +156,7 @@ func eventsOf(span ptrace.Span) iter.Seq2[fields, ptrace.SpanEvent] {
 
 func eventFields(span ptrace.Span, event ptrace.SpanEvent) fields {
 	f := newFields(event.Attributes(), span.TraceID(), span.SpanID())
-	f.event, f.hook = cmp.Or(f.event, validID(event.Name())), ""
+	f.event, f.hook = cmp.Or(f.event, ValidID(event.Name())), ""
 	return f
 }
 
@@ -234,11 +235,19 @@ func (f *fields) output() string {
 // project returns the last element of the working directory, or "".
 func (f *fields) project() string { return cmp.Or(f.excerpt(keyDirectory), f.id(keyProject)) }
 
-// excerptProject takes both separators, as Codex may run on another system than the collector.
-func excerptProject(_ fields, directory string) string {
-	directory = strings.TrimRight(directory, `/\`)
-	return validID(directory[strings.LastIndexAny(directory, `/\`)+1:])
+// directory returns the working directory, if redaction has not been before.
+func (f *fields) directory() string { return ValidDirectory(f.value(keyDirectory.key).Str()) }
+
+// ValidDirectory returns "" for a path that is too long to be one.
+func ValidDirectory(path string) string {
+	const maxPathBytes = 4096
+	if len(path) > maxPathBytes {
+		return ""
+	}
+	return path
 }
+
+func excerptProject(_ fields, directory string) string { return ValidID(project.Key(directory).Base()) }
 
 func (f *fields) isToolResult() bool { return f.event == eventToolResult || f.hook == hookPostToolUse }
 

@@ -70,7 +70,7 @@ func jsonID(value json.RawMessage) string {
 	if json.Unmarshal(value, &id) != nil {
 		return ""
 	}
-	return validID(id)
+	return ValidID(id)
 }
 
 // jsonText returns a JSON string's content, and any other value as JSON.

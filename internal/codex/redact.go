@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/spawnlink/otelcol-codex/internal/project"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 
@@ -31,6 +33,8 @@ type Redactor struct {
 	Keep Class
 	// DropUnused drops whole records that no reader uses.
 	DropUnused bool
+	// Projects, if set, makes the class Project a repository's whole path on this machine.
+	Projects *project.Locator
 }
 
 // Logs redacts a batch in place. Scopes are emptied, so each resource is left with one.
@@ -108,7 +112,7 @@ func (r Redactor) log(record plog.LogRecord) bool {
 	if isSet(record.Body()) {
 		record.Body().SetStr("")
 	}
-	if name := validID(record.EventName()); !strings.HasPrefix(name, eventPrefix) {
+	if name := ValidID(record.EventName()); !strings.HasPrefix(name, eventPrefix) {
 		record.SetEventName("")
 	}
 	if !slices.Contains(severities, record.SeverityText()) {
@@ -197,6 +201,9 @@ func (r Redactor) attributes(f *fields) {
 	})
 	for _, k := range toCut {
 		excerpt := f.excerpt(excerptKey{k})
+		if k == keyDirectory.key && r.Projects != nil {
+			excerpt = cmp.Or(ValidID(string(r.Projects.Of(f.directory()))), excerpt)
+		}
 		f.attributes.RemoveIf(func(name string, _ pcommon.Value) bool { return name == k.name })
 		if to := k.excerptIn; excerpt != "" && (to == k || r.keeps(to)) {
 			f.attributes.PutStr(to.name, strings.Clone(excerpt)) // a copy, which lets go of the rest

@@ -129,7 +129,7 @@ func parseRole(arguments string) string {
 	if len(arguments) > maxArgumentBytes || json.Unmarshal([]byte(arguments), &asked) != nil {
 		return ""
 	}
-	return validID(asked.Role)
+	return ValidID(asked.Role)
 }
 
 // exitCodeLine matches only within the header that Codex puts before a

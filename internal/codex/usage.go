@@ -14,14 +14,25 @@ func (f *fields) modelCall() (event.Usage, bool) {
 	if f.event != eventStream || !call.Tokens.Known() {
 		return event.Usage{}, false
 	}
-	call.Model.Name, call.Model.Effort = f.id(keyModel), f.id(keyEffort)
-	if tier := f.id(keyServiceTier); tier != "default" && tier != "auto" {
-		call.Model.Tier = tier
-	}
+	call.Model = event.Model{Name: f.id(keyModel), Tier: Tier(f.id(keyServiceTier)), Effort: f.id(keyEffort)}
 	// An answer can have no output tokens too, but it has an effort or a first token.
 	call.Warmup = call.Tokens.Output == 0 && call.Model.Effort == "" && !f.has(keyFirstToken)
 	return call, true
 }
+
+// Tier is empty for the standard one.
+func Tier(name string) string {
+	switch name {
+	case "default", "auto":
+		return ""
+	case "fast": // as the config has it
+		return "priority"
+	}
+	return name
+}
+
+// CallTokens returns the usage of one call, which is unknown if no call can have so much.
+func CallTokens(tokens event.Tokens) event.Tokens { return within(tokens, maxCallTokens) }
 
 // maxCallTokens is ten times what any context holds.
 const maxCallTokens = 20_000_000
@@ -33,10 +44,13 @@ func maxTurnTokens(during event.Interval) int64 {
 
 // tokens reads usage under one kind of record's keys. Usage past the limit is unknown.
 func (f *fields) tokens(k usageKeys, limit int64) event.Tokens {
-	tokens := event.Tokens{
+	return within(event.Tokens{
 		Input: f.count(k.input), Cached: f.count(k.cached), CacheWrite: f.count(k.cacheWrite),
 		Output: f.count(k.output), Reasoning: f.count(k.reasoning),
-	}
+	}, limit)
+}
+
+func within(tokens event.Tokens, limit int64) event.Tokens {
 	if max(tokens.Input, tokens.Output) > limit {
 		return event.Tokens{}
 	}

@@ -23,6 +23,38 @@ func usedSpan(span ptrace.Span) (fields, bool) {
 	return f, ok && f.isUsedSpan(span)
 }
 
+// CopyUsedLogs copies the records that readers use, and spares the work of copying the others.
+func CopyUsedLogs(from, to plog.Logs) {
+	for _, group := range from.ResourceLogs().All() {
+		copied := to.ResourceLogs().AppendEmpty()
+		group.Resource().CopyTo(copied.Resource())
+		records := copied.ScopeLogs().AppendEmpty().LogRecords()
+		for _, scope := range group.ScopeLogs().All() {
+			for _, record := range scope.LogRecords().All() {
+				if _, used := usedLog(record); used {
+					record.CopyTo(records.AppendEmpty())
+				}
+			}
+		}
+	}
+}
+
+// CopyUsedSpans is like CopyUsedLogs.
+func CopyUsedSpans(from, to ptrace.Traces) {
+	for _, group := range from.ResourceSpans().All() {
+		copied := to.ResourceSpans().AppendEmpty()
+		group.Resource().CopyTo(copied.Resource())
+		spans := copied.ScopeSpans().AppendEmpty().Spans()
+		for _, scope := range group.ScopeSpans().All() {
+			for _, span := range scope.Spans().All() {
+				if _, used := usedSpan(span); used {
+					span.CopyTo(spans.AppendEmpty())
+				}
+			}
+		}
+	}
+}
+
 func (f *fields) isUsedLog() bool {
 	// The lifecycle records that are proposed for Codex have no name yet, only agent_id.
 	if f.hook != "" || f.agent != "" {

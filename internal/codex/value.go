@@ -17,8 +17,8 @@ const maxTextBytes = lineage.MaxIDBytes
 
 func isShort(text string) bool { return len(text) <= maxTextBytes && utf8.ValidString(text) }
 
-// validID returns a text that can serve as an ID or a name, or "".
-func validID(id string) string {
+// ValidID returns a text that can serve as an ID or a name, or "".
+func ValidID(id string) string {
 	if !isShort(id) {
 		return ""
 	}
@@ -29,7 +29,7 @@ func isSet(v pcommon.Value) bool { return v.Type() != pcommon.ValueTypeEmpty }
 
 func isText(v pcommon.Value) bool { return v.Type() == pcommon.ValueTypeStr }
 
-func isID(v pcommon.Value) bool { return validID(v.Str()) != "" }
+func isID(v pcommon.Value) bool { return ValidID(v.Str()) != "" }
 
 func isFlag(v pcommon.Value) bool {
 	return v.Type() == pcommon.ValueTypeBool || v.Str() == "true" || v.Str() == "false"
@@ -51,7 +51,7 @@ func countOf(v pcommon.Value) (int64, bool) {
 		n, ok := amountOf(v)
 		return int64(n), ok
 	}
-	n, err := strconv.ParseInt(validID(v.Str()), 10, 64)
+	n, err := strconv.ParseInt(ValidID(v.Str()), 10, 64)
 	if err != nil || n < 0 || n > maxNumber {
 		return 0, false
 	}
@@ -67,7 +67,7 @@ func amountOf(v pcommon.Value) (float64, bool) {
 	case pcommon.ValueTypeDouble:
 		n = v.Double()
 	case pcommon.ValueTypeStr:
-		if parsed, err := strconv.ParseFloat(validID(v.Str()), 64); err == nil {
+		if parsed, err := strconv.ParseFloat(ValidID(v.Str()), 64); err == nil {
 			n = parsed
 		}
 	}

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -82,6 +83,8 @@ func createFile(path string) error {
 	}
 	return os.WriteFile(path, nil, 0o600)
 }
+
+func (d *database) followedBundles() []bundleID { return *cmp.Or(d.followed.Load(), new([]bundleID)) }
 
 func (d *database) isAt(path string) bool {
 	found, err := os.Stat(path)

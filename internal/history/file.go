@@ -1,8 +1,14 @@
 package history
 
 import (
+	"bytes"
 	"context"
 	"time"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 )
 
 // chunkSize is how much protobuf is filed, or compressed, at a time.
@@ -43,7 +49,7 @@ func (t *transaction) fileOldest() (taken int64) {
 			break
 		}
 	}
-	t.file(all)
+	t.fileTelemetry(all)
 	t.exec(`DELETE FROM inbox WHERE id <= ?`, last)
 	t.exec(`UPDATE state SET heard = max(heard, ?), revision = revision + 1`, received)
 	return taken
@@ -51,22 +57,49 @@ func (t *transaction) fileOldest() (taken int64) {
 
 // file adds records to the bundles that have their keys.
 func (t *transaction) file(all batch) {
+	parts, err := decodeParts(all.transcripts)
+	t.ok(err)
+	t.fileTelemetry(all)
+	t.fileTranscripts(parts)
+}
+
+func (t *transaction) fileTelemetry(all batch) {
 	decoded, err := all.decode()
 	if !t.ok(err) {
 		return
 	}
-	now := time.Now()
 	for _, p := range split(decoded) {
-		// A record with no time, or from a wrong clock, must not keep its bundle forever.
-		ended := p.ended.AsTime()
-		if p.ended == 0 || ended.After(now) {
-			ended = now
-		}
-		bundle := t.bundleOf(p.keys)
-		t.addChunk(bundle, p.encode())
-		t.exec(`UPDATE bundle SET records = records + ?, ended = max(ended, ?) WHERE id = ?`, p.count(), toMicros(ended), bundle)
+		bundle := t.addToBundle(p.keys, p.encode(), p.count(), event.Time(p.ended))
 		t.coverResults(bundle, micros(p.results.Start/1000), micros(p.results.End/1000))
 	}
+}
+
+func (t *transaction) fileTranscripts(parts []rollout.Part) {
+	for _, group := range groupParts(parts) {
+		var sequence bytes.Buffer
+		var records int
+		var ended event.Time
+		for _, part := range group.parts {
+			t.ok(cbor.MarshalToBuffer(part, &sequence))
+			records, ended = records+part.Records(), max(ended, part.End())
+		}
+		t.addToBundle(group.keys, batch{transcripts: sequence.Bytes()}, records, ended)
+	}
+	if len(parts) > 0 {
+		t.nextRevision()
+	}
+}
+
+func (t *transaction) addToBundle(keys []key, added batch, records int, last event.Time) bundleID {
+	// A record with no time, or from a wrong clock, must not keep its bundle forever.
+	ended := toMicros(time.Now())
+	if last != 0 {
+		ended = min(ended, micros(last/1000))
+	}
+	bundle := t.bundleOf(keys)
+	t.addChunk(bundle, added)
+	t.exec(`UPDATE bundle SET records = records + ?, ended = max(ended, ?) WHERE id = ?`, records, ended, bundle)
+	return bundle
 }
 
 func (t *transaction) coverResults(bundle bundleID, first, last micros) {
@@ -108,11 +141,11 @@ func (t *transaction) bundleOf(keys []key) bundleID {
 func (t *transaction) addChunk(bundle bundleID, all batch) {
 	const alwaysBelow = 32 << 10
 	var taken []int64
-	for scan := range t.rows(`SELECT id, size, logs, spans FROM chunk WHERE bundle = ? ORDER BY id DESC`, bundle) {
+	for scan := range t.rows(`SELECT id, size, logs, spans, transcripts FROM chunk WHERE bundle = ? ORDER BY id DESC`, bundle) {
 		var id int64
 		var size int
 		var chunk packed
-		if !scan(&id, &size, &chunk.logs, &chunk.spans) || size >= max(2*all.size(), alwaysBelow) || size+all.size() > chunkSize {
+		if !scan(&id, &size, &chunk.logs, &chunk.spans, &chunk.transcripts) || size >= max(2*all.size(), alwaysBelow) || size+all.size() > chunkSize {
 			break
 		}
 		older, err := chunk.unpack()
@@ -124,18 +157,25 @@ func (t *transaction) addChunk(bundle bundleID, all batch) {
 		t.exec(`DELETE FROM chunk WHERE id = ?`, id)
 	}
 	chunk := all.pack()
-	t.exec(`INSERT INTO chunk (bundle, size, logs, spans) VALUES (?, ?, ?, ?)`, bundle, all.size(), chunk.logs, chunk.spans)
+	t.exec(`INSERT INTO chunk (bundle, size, logs, spans, transcripts) VALUES (?, ?, ?, ?, ?)`, bundle, all.size(), chunk.logs, chunk.spans, chunk.transcripts)
 }
 
 func (t *transaction) chunksOf(bundle bundleID) []chunkID {
 	return column[chunkID](t, `SELECT id FROM chunk WHERE bundle = ? ORDER BY id`, bundle)
 }
 
-func (t *transaction) readChunk(id chunkID) (unpacked batch) {
-	for scan := range t.rows(`SELECT logs, spans FROM chunk WHERE id = ?`, id) {
+// The columns of a chunk, in the order of a batch's fields.
+const (
+	wholeChunk       = `logs, spans, transcripts`
+	chunkTelemetry   = `logs, spans, NULL`
+	chunkTranscripts = `NULL, NULL, transcripts`
+)
+
+func (t *transaction) readChunk(id chunkID, columns string) (unpacked batch) {
+	for scan := range t.rows(`SELECT `+columns+` FROM chunk WHERE id = ?`, id) {
 		var chunk packed
 		var err error
-		scan(&chunk.logs, &chunk.spans)
+		scan(&chunk.logs, &chunk.spans, &chunk.transcripts)
 		unpacked, err = chunk.unpack()
 		t.ok(err)
 	}

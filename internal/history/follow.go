@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
@@ -27,6 +28,8 @@ type FollowOptions struct {
 	Evidence []string
 	// Prices returns the prices, and a number that changes when they do.
 	Prices func() (price.Table, int)
+	// Transcripts, if set, is polled at each update.
+	Transcripts *TranscriptReader
 	// All keeps every session, and not only those that run or changed lately.
 	All bool
 	// LongOnly leaves out the sessions that are short enough for the index to keep up with.
@@ -45,6 +48,7 @@ type Follower struct {
 	// newest is the last chunk that it has seen.
 	newest  chunkID
 	bundles map[bundleID]*followedBundle
+	plans   atomic.Pointer[Plans]
 }
 
 // Followed is a session, and the history's revision when it last changed.
@@ -73,15 +77,22 @@ func (f *Follower) Update(ctx context.Context, now time.Time, use func([]Followe
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	prices, edition := f.options.Prices()
+	if err := f.options.Transcripts.Poll(ctx); err != nil {
+		return err
+	}
 	if err := f.store.queryRecords(ctx, func(t *transaction) {
+		changed := f.database != t.database
 		f.findChanges(t, now, edition)
 		var long []bundleID
 		for id, bundle := range f.bundles {
+			changed = changed || bundle.stale
 			if f.refresh(ctx, t, id, bundle, now, prices) && bundle.reader != nil {
 				long = append(long, id)
 			}
 		}
-		t.database.followed.Store(&long)
+		if t.database.followed.Store(&long); changed {
+			f.survey(t)
+		}
 	}); err != nil {
 		f.database = nil // it may have read a part
 		return err
@@ -95,6 +106,23 @@ func (f *Follower) Update(ctx context.Context, now time.Time, use func([]Followe
 	slices.SortFunc(sessions, func(a, b Followed) int { return cmp.Or(b.Start.Compare(a.Start), cmp.Compare(a.Key(), b.Key())) })
 	return use(sessions)
 }
+
+// survey names the projects, and finds the latest readings of the plan.
+func (f *Follower) survey(t *transaction) {
+	var all agenttree.Tree
+	for _, bundle := range f.bundles {
+		all.Sessions = append(all.Sessions, bundle.tree.Sessions...)
+	}
+	all.NameProjects(t.projects())
+	plans := slices.Concat(t.plans(), f.Plans()).Latest()
+	for _, session := range all.Sessions {
+		plans = plans.With(session)
+	}
+	f.plans.Store(&plans)
+}
+
+// Plans returns the latest readings that it has seen, or that the index had.
+func (f *Follower) Plans() Plans { return *cmp.Or(f.plans.Load(), new(Plans)) }
 
 func (f *Follower) findChanges(t *transaction, now time.Time, edition int) {
 	if f.database != t.database {
@@ -170,11 +198,13 @@ func (b *followedBundle) readOn(ctx context.Context, t *transaction, id bundleID
 		_, found := slices.BinarySearch(b.read, chunk)
 		return found
 	})
+	// Nothing is folded before the transcripts can stand in for what telemetry lacks.
+	b.reader.readTranscripts(t, fresh)
 	for i, chunk := range fresh {
 		if i > 0 && t.ok(ctx.Err()) {
 			b.reader.builder.Advance(chunkTime, prices)
 		}
-		b.reader.read(t, chunk)
+		b.reader.readTelemetry(t, chunk)
 	}
 	b.tree = b.reader.tree(t, func() *agenttree.Tree { return b.reader.builder.Update(now.Sub(b.updated), prices) })
 	b.read, b.updated = chunks, now

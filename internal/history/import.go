@@ -115,10 +115,11 @@ func readDocuments(f importFile, read func(*jsonlines.Reader) error) error {
 		return err
 	}
 	defer file.Close() //nolint:errcheck // only read
-	documents, err := jsonlines.NewReader(file, maxImportLine)
+	text, err := jsonlines.Decode(file)
 	if err != nil {
 		return err
 	}
+	documents := jsonlines.NewReader(text, maxImportLine)
 	if !documents.Resume(f.imported) {
 		return errors.New("it has changed since the import began")
 	}

@@ -67,7 +67,8 @@ func (d *database) index(ctx context.Context, bundles []bundleID) error {
 		return err
 	}
 	return d.write(ctx, func(t *transaction) {
-		revision := t.nextRevision()
+		revision, known := t.nextRevision(), &places{ids: map[place]placeID{}}
+		defer known.rename(t, revision)
 		for _, b := range all {
 			// Meanwhile another process may have merged it, pruned it, or indexed more of it.
 			if t.number(`UPDATE bundle SET indexed = ?1, indexed_at = ?2 WHERE id = ?3 AND indexed < ?1 RETURNING 1`,
@@ -76,7 +77,7 @@ func (d *database) index(ctx context.Context, bundles []bundleID) error {
 			}
 			t.exec(`DELETE FROM session WHERE bundle = ?`, b.bundle)
 			for _, session := range b.tree.Sessions {
-				t.addSession(b.bundle, revision, session)
+				t.addSession(b.bundle, revision, session, known)
 			}
 		}
 	})
@@ -86,25 +87,34 @@ func (t *transaction) nextRevision() Revision {
 	return Revision(t.number(`UPDATE state SET revision = revision + 1 RETURNING revision`))
 }
 
-func (t *transaction) addSession(bundle bundleID, revision Revision, session *agenttree.Session) {
+func (t *transaction) addSession(bundle bundleID, revision Revision, session *agenttree.Session, known *places) {
 	s := session.Summary()
 	id := t.exec(`INSERT INTO session VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		bundle, revision, s.Key, s.Project, toMicros(s.Start), toMicros(s.End), toMicros(session.LastHeard),
+		bundle, revision, s.Key, known.id(t, place{project: session.MainProject()}), toMicros(s.Start), toMicros(s.End), toMicros(session.LastHeard),
 		s.State, s.Side, s.Partial, s.Agents, s.Failed, s.FailedCalls, s.Unlinked)
 	t.exec(`INSERT INTO session_words VALUES (?, ?)`, id, words(session))
 	for agent := range session.Agents() {
-		t.addAgent(id, session.Partial, agent)
+		t.addAgent(id, session, agent, known)
 	}
+	t.notePlans(session)
 }
 
-func (t *transaction) addAgent(session int64, partial bool, agent *agenttree.Agent) {
+func (t *transaction) addAgent(sessionID int64, session *agenttree.Session, agent *agenttree.Agent, known *places) {
 	id := t.exec(`INSERT INTO agent VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		session, agent.ID, agent.ParentID, agent.SpawnCallID, agent.Name, role(agent), agent.Model,
+		sessionID, agent.ID, agent.ParentID, agent.SpawnCallID, agent.Name, role(agent), agent.Model,
 		agent.Outcome, string(agent.Cause.Type), toMicros(agent.Start), toMicros(agent.End), agent.UsageUnknown)
-	for _, step := range agent.Steps {
-		if step.IsCharged() {
-			t.exec(`INSERT INTO model_call VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-				id, toMicros(step.End), step.Name, step.Tier, step.Effort, step.Background, step.Estimated, step.Summed, partial,
+	turns := map[agenttree.TurnKey]place{}
+	for i := range agent.Steps {
+		if step := &agent.Steps[i]; step.Kind == agenttree.StepTurn && step.Project != "" {
+			turns[step.Turn()] = place{step.Project, step.Branch}
+		}
+	}
+	elsewhere := place{project: cmp.Or(agent.Project, session.MainProject())}
+	for i := range agent.Steps {
+		if step := &agent.Steps[i]; step.IsCharged() {
+			t.exec(`INSERT INTO model_call VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+				id, known.id(t, cmp.Or(turns[step.Turn()], elsewhere)), toMicros(step.End), step.Name, step.Tier, step.Effort,
+				step.Background, step.Estimated, step.Summed, session.Partial,
 				step.Tokens.Input, step.Tokens.Cached, step.Tokens.CacheWrite, step.Tokens.Output, step.Tokens.Reasoning)
 		}
 	}

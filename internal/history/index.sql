@@ -8,13 +8,27 @@ DROP TABLE IF EXISTS model_call;
 DROP TABLE IF EXISTS agent;
 DROP TABLE IF EXISTS session_words;
 DROP TABLE IF EXISTS session;
+DROP TABLE IF EXISTS place;
+DROP TABLE IF EXISTS plan;
+
+-- Where turns ran: a project's key, its branch, and what it is called.
+CREATE TABLE place (
+  id      INTEGER PRIMARY KEY,
+  project TEXT NOT NULL,
+  branch  TEXT NOT NULL,
+  name    TEXT NOT NULL,
+  UNIQUE (project, branch)
+) STRICT;
+
+-- The latest reading of each limit of a ChatGPT plan: a rollout.Plan in CBOR, and its time in nanoseconds.
+CREATE TABLE plan (name TEXT PRIMARY KEY, at INTEGER NOT NULL, reading BLOB NOT NULL) STRICT;
 
 CREATE TABLE session (
   id            INTEGER PRIMARY KEY,
   bundle        INTEGER NOT NULL REFERENCES bundle ON DELETE CASCADE,
   revision      INTEGER NOT NULL,
   key           TEXT    NOT NULL,
-  project       TEXT    NOT NULL,
+  place         INTEGER NOT NULL,
   started       INTEGER NOT NULL,
   ended         INTEGER NOT NULL,
   -- The last sign of life of an open turn.
@@ -59,6 +73,7 @@ CREATE INDEX agent_uncounted ON agent (ended) WHERE uncounted;
 CREATE TABLE model_call (
   id          INTEGER PRIMARY KEY,
   agent       INTEGER NOT NULL REFERENCES agent ON DELETE CASCADE,
+  place       INTEGER NOT NULL,
   ended       INTEGER NOT NULL,
   model       TEXT    NOT NULL,
   tier        TEXT    NOT NULL,
@@ -80,14 +95,14 @@ CREATE INDEX model_call_agent ON model_call (agent);
 
 CREATE VIEW sessions AS SELECT
   key AS session_id,
-  nullif(project, '') AS project,
+  nullif(place.name, '') AS project,
   datetime(nullif(started, 0) / 1000000, 'unixepoch') AS started,
   datetime(nullif(ended, 0) / 1000000, 'unixepoch') AS ended,
   nullif(outcome, '') AS outcome,
   agents,
   failed AS failed_agents,
   partial
-FROM session;
+FROM session JOIN place ON place.id = session.place;
 
 CREATE VIEW agents AS SELECT
   thread AS agent_id,
@@ -106,7 +121,7 @@ FROM agent JOIN session ON session.id = agent.session;
 CREATE VIEW model_calls AS SELECT
   agent.thread AS agent_id,
   session.key AS session_id,
-  nullif(session.project, '') AS project,
+  nullif(place.name, '') AS project,
   datetime(nullif(model_call.ended, 0) / 1000000, 'unixepoch') AS time,
   nullif(model_call.model, '') AS model,
   nullif(tier, '') AS service_tier,
@@ -116,8 +131,10 @@ CREATE VIEW model_calls AS SELECT
   cache_write AS cache_write_tokens,
   output AS output_tokens,
   reasoning AS reasoning_tokens,
-  estimated
+  estimated,
+  nullif(branch, '') AS branch
 FROM model_call
+JOIN place ON place.id = model_call.place
 JOIN agent ON agent.id = model_call.agent
 JOIN session ON session.id = agent.session
 WHERE input > 0 OR output > 0;

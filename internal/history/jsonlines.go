@@ -33,13 +33,13 @@ func (j *jsonLines) lost() (keys []key) {
 
 func (j *jsonLines) add(document jsonlines.Document) {
 	if all, ok := parseRequest(document.Text); ok && document.Damage == nil {
-		j.batch.add(all.redact())
+		j.batch.add(all.redact(nil))
 		j.cut = slices.DeleteFunc(j.cut, func(request cutRequest) bool { return bytes.HasPrefix(document.Text, request.text) })
 		return
 	}
 	if first, ok := parseRequest(document.WholeRecords()); ok {
 		j.cut = append(j.cut, cutRequest{document.Text, slices.Collect(first.keys())})
-		j.batch.add(first.redact())
+		j.batch.add(first.redact(nil))
 	}
 	if document.Line != j.lastBroken {
 		j.broken, j.lastBroken = j.broken+1, document.Line

@@ -13,6 +13,8 @@ var (
 	firstSchema string
 	//go:embed schema2.sql
 	secondSchema string
+	//go:embed schema3.sql
+	thirdSchema string
 	//go:embed index.sql
 	indexSchema string
 )
@@ -26,11 +28,12 @@ var migrations = []func(*transaction){
 		t.exec(`INSERT INTO state VALUES (?, 0, ?)`, time.Now().UnixMicro(), defaultMaxSize)
 	},
 	func(t *transaction) { t.exec(secondSchema) },
+	func(t *transaction) { t.exec(thirdSchema) },
 }
 
 // indexVersion is raised when index.sql changes, or the way in which agenttree
 // counts. An index of any other version is made again, so that old sessions get the change.
-const indexVersion = 2
+const indexVersion = 3
 
 // ErrNewer reports a history that a later release has written.
 var ErrNewer = errors.New("it was written by a newer otelcol-codex")

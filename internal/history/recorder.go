@@ -12,6 +12,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.uber.org/zap"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex"
+	"github.com/spawnlink/otelcol-codex/internal/project"
 )
 
 const (
@@ -31,9 +34,10 @@ const (
 
 // Recorder adds telemetry to a history, and keeps that indexed and within its size.
 type Recorder struct {
-	store   *Store
-	logger  *zap.Logger
-	maxSize int64
+	store    *Store
+	logger   *zap.Logger
+	maxSize  int64
+	projects project.Locator
 	// wake starts a flush, and due an upkeep.
 	wake, due chan struct{}
 	stop      context.CancelFunc
@@ -77,19 +81,19 @@ func StartRecorder(ctx context.Context, path string, maxSize int64, logger *zap.
 // they are written, or sooner if the disk fails or is slow.
 func (r *Recorder) AddLogs(logs plog.Logs) (wait func()) {
 	own := newRecords()
-	logs.CopyTo(own.logs)
+	codex.CopyUsedLogs(logs, own.logs)
 	return r.add(own)
 }
 
 // AddTraces is AddLogs for spans.
 func (r *Recorder) AddTraces(traces ptrace.Traces) (wait func()) {
 	own := newRecords()
-	traces.CopyTo(own.spans)
+	codex.CopyUsedSpans(traces, own.spans)
 	return r.add(own)
 }
 
 func (r *Recorder) add(own records) (wait func()) {
-	e := export{batch: own.redact(), received: time.Now(), tried: make(chan struct{}, 1)}
+	e := export{batch: own.redact(&r.projects), received: time.Now(), tried: make(chan struct{}, 1)}
 	if own.count() == 0 || !r.enqueue(e, own) {
 		return func() {}
 	}

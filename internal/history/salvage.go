@@ -55,8 +55,12 @@ func (t *transaction) salvageNext(damaged *database) bool {
 func (t *transaction) salvageBundle(damaged *database, bundle bundleID) {
 	var chunks []batch
 	if damaged.read(t.ctx, func(old *transaction) {
+		columns := wholeChunk
+		if old.number(`SELECT 1 FROM pragma_table_info('chunk') WHERE name = 'transcripts'`) == 0 {
+			columns = chunkTelemetry // it was damaged before it could be migrated
+		}
 		for _, chunk := range old.chunksOf(bundle) {
-			chunks = append(chunks, old.readChunk(chunk))
+			chunks = append(chunks, old.readChunk(chunk, columns))
 		}
 	}) == nil {
 		for _, chunk := range chunks {

@@ -3,11 +3,13 @@ package history
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/price"
+	"github.com/spawnlink/otelcol-codex/internal/project"
 )
 
 // query reads once the index has all that was stored, but for the long sessions that a Follower has.
@@ -16,7 +18,7 @@ func (s *Store) query(ctx context.Context, work func(*transaction)) error {
 		if err := d.catchUp(ctx); err != nil {
 			return err
 		}
-		return d.refresh(ctx, atOnce, *cmp.Or(d.followed.Load(), new([]bundleID)))
+		return d.refresh(ctx, atOnce, d.followedBundles())
 	}, work)
 }
 
@@ -63,8 +65,8 @@ func (s *Store) LastHeard(ctx context.Context) (time.Time, error) {
 type Filter struct {
 	// ID is the start or the end of the session's ID or of an agent's.
 	ID string
-	// Project is a project's whole name, in any case.
-	Project string
+	// Project is as project.Key.Matches takes it.
+	Project project.Key
 	// Since keeps the sessions that were active since then, or have no times.
 	Since time.Time
 	// ChangedAfter keeps the sessions that have changed since that revision.
@@ -78,12 +80,12 @@ type Filter struct {
 }
 
 // clauses returns the rest of a SELECT from the table of sessions.
-func (f Filter) clauses() (string, []any) {
-	from, args := f.from()
+func (f Filter) clauses(t *transaction) (string, []any) {
+	from, args := f.from(t)
 	return from + ` ORDER BY ended DESC LIMIT ?`, append(args, cmp.Or(f.Limit, -1))
 }
 
-func (f Filter) from() (string, []any) {
+func (f Filter) from(t *transaction) (string, []any) {
 	conditions, args := []string{"true"}, []any(nil)
 	where := func(condition string, values ...any) {
 		conditions, args = append(conditions, condition), append(args, values...)
@@ -93,7 +95,7 @@ func (f Filter) from() (string, []any) {
 			SELECT session FROM agent WHERE substr(thread, 1, length(?1)) = ?1 OR substr(thread, -length(?1)) = ?1))`, f.ID)
 	}
 	if f.Project != "" {
-		where(`project = ? COLLATE NOCASE`, f.Project)
+		where(inPlaces(fmt.Sprint("?", len(args)+1)), t.placesIn(f.Project))
 	}
 	if !f.Since.IsZero() {
 		where(`(ended >= ? OR ended = 0)`, toMicros(f.Since))
@@ -112,15 +114,19 @@ func (f Filter) from() (string, []any) {
 
 // Keys returns the keys of some sessions, the most recently active first.
 func (s *Store) Keys(ctx context.Context, filter Filter) (keys []string, err error) {
-	clauses, args := filter.clauses()
-	err = s.query(ctx, func(t *transaction) { keys = column[string](t, `SELECT key`+clauses, args...) })
+	err = s.query(ctx, func(t *transaction) {
+		clauses, args := filter.clauses(t)
+		keys = column[string](t, `SELECT key`+clauses, args...)
+	})
 	return keys, err
 }
 
 // Count returns the number of sessions that the filter would take with no Limit.
 func (s *Store) Count(ctx context.Context, filter Filter) (count int, err error) {
-	from, args := filter.from()
-	err = s.query(ctx, func(t *transaction) { count = int(t.number(`SELECT count(*)`+from, args...)) })
+	err = s.query(ctx, func(t *transaction) {
+		from, args := filter.from(t)
+		count = int(t.number(`SELECT count(*)`+from, args...))
+	})
 	return count, err
 }
 
@@ -135,13 +141,14 @@ func (s *Store) Find(ctx context.Context, text string) (keys []string, err error
 
 // Sessions sums up some sessions, the most recently active first, with no need to build their trees.
 func (s *Store) Sessions(ctx context.Context, filter Filter, prices price.Table) (sessions []agenttree.Summary, err error) {
-	clauses, args := filter.clauses()
 	err = s.query(ctx, func(t *transaction) {
+		clauses, args := filter.clauses(t)
 		sessions = nil
 		var ids []int64
 		places := map[int64]int{}
 		for scan := range t.rows(`
-			SELECT id, key, project, started, ended, heard, outcome, side, partial, agents, failed, unlinked, failed_calls`+clauses, args...) {
+			SELECT id, key, (SELECT name FROM place WHERE id = place), started,
+			 ended, heard, outcome, side, partial, agents, failed, unlinked, failed_calls`+clauses, args...) {
 			var session agenttree.Summary
 			var id int64
 			var start, end, heard micros

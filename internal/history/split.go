@@ -7,6 +7,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/codex"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 )
 
 // part is records that belong in one bundle.
@@ -104,4 +105,37 @@ func (s *splitter) moveSpans(resource pcommon.Resource, scope ptrace.ScopeSpans)
 		}
 		span.MoveTo(lists[p].AppendEmpty())
 	}
+}
+
+// partGroup is parts of transcripts that belong in one bundle.
+type partGroup struct {
+	parts []*rollout.Part
+	keys  []key
+}
+
+// groupParts is split for transcripts.
+func groupParts(parts []rollout.Part) (groups []*partGroup) {
+	sets, byLeader := keySets{}, map[key]*partGroup{}
+	for i := range parts {
+		var keys []key
+		for _, agent := range parts[i].Agents() {
+			if agent != "" {
+				keys = append(keys, idKey(string(agent)))
+			}
+		}
+		sets.join(keys)
+	}
+	for i := range parts {
+		leader := sets.leader(idKey(string(parts[i].Thread.ID)))
+		if byLeader[leader] == nil {
+			byLeader[leader] = &partGroup{}
+			groups = append(groups, byLeader[leader])
+		}
+		byLeader[leader].parts = append(byLeader[leader].parts, &parts[i])
+	}
+	for k := range sets {
+		group := byLeader[sets.leader(k)]
+		group.keys = append(group.keys, k)
+	}
+	return groups
 }

@@ -17,6 +17,8 @@ type TreeOptions struct {
 	Prices   price.Table
 	// Earlier is for a history that only continues another. It has that one's agents, by ID.
 	Earlier map[string]*agenttree.Agent
+	// TelemetryOnly shows what a backend can know.
+	TelemetryOnly bool
 }
 
 // Tree builds the sessions with the given keys from their records.
@@ -46,6 +48,7 @@ func (s *Store) Tree(ctx context.Context, keys []string, options TreeOptions) (*
 			}
 			t.ok(ctx.Err())
 		}
+		tree.NameProjects(t.projects())
 	})
 	if err != nil {
 		return nil, err
@@ -79,6 +82,7 @@ func (s *Store) WholeTree(ctx context.Context, options TreeOptions) (*agenttree.
 		for _, bundle := range column[bundleID](t, `SELECT id FROM bundle`) {
 			tree.Sessions = append(tree.Sessions, t.build(bundle, options).Sessions...)
 		}
+		tree.NameProjects(t.projects())
 	})
 	return arranged(tree, options.Prices), err
 }
@@ -96,8 +100,12 @@ func (t *transaction) build(bundle bundleID, options TreeOptions) *agenttree.Tre
 		return &agenttree.Tree{}
 	}
 	reader.builder.Earlier = options.Earlier
-	for _, chunk := range t.chunksOf(bundle) {
-		reader.read(t, chunk)
+	chunks := t.chunksOf(bundle)
+	if !options.TelemetryOnly {
+		reader.readTranscripts(t, chunks)
+	}
+	for _, chunk := range chunks {
+		reader.readTelemetry(t, chunk)
 	}
 	return reader.tree(t, reader.builder.Build)
 }
@@ -114,8 +122,18 @@ func newBundleReader(bundle bundleID, evidence []string) (*bundleReader, error) 
 	return &bundleReader{bundle: bundle, builder: builder}, err
 }
 
-func (r *bundleReader) read(t *transaction, chunk chunkID) {
-	decoded, err := t.readChunk(chunk).decode()
+func (r *bundleReader) readTranscripts(t *transaction, chunks []chunkID) {
+	for _, chunk := range chunks {
+		parts, err := decodeParts(t.readChunk(chunk, chunkTranscripts).transcripts)
+		t.ok(err)
+		for i := range parts {
+			r.builder.AddTranscript(&parts[i])
+		}
+	}
+}
+
+func (r *bundleReader) readTelemetry(t *transaction, chunk chunkID) {
+	decoded, err := t.readChunk(chunk, chunkTelemetry).decode()
 	t.ok(err)
 	r.builder.AddLogs(decoded.logs)
 	r.builder.AddTraces(decoded.spans)
@@ -134,6 +152,9 @@ func (r *bundleReader) tree(t *transaction, build func() *agenttree.Tree) *agent
 	}
 	tree := build()
 	for _, session := range tree.Sessions {
+		if session.IsTranscribed() {
+			continue
+		}
 		var keys []key
 		for agent := range session.Agents() {
 			keys = append(keys, idKey(agent.ID))

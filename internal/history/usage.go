@@ -12,6 +12,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/price"
+	"github.com/spawnlink/otelcol-codex/internal/project"
 )
 
 // Totals is the sum of some model calls.
@@ -52,13 +53,15 @@ func (c *call) cost(prices price.Table) agenttree.Cost {
 // Dimension is something that model calls can be grouped by.
 type Dimension string
 
-// The dimensions. A day is named like 2026-01-31, a week by its Monday, a
-// month like 2026-01, and a session by its Key.
+// The dimensions. An hour is named like 2026-01-31 09:00, a day like 2026-01-31,
+// a week by its Monday, a month like 2026-01, and a session by its Key.
 const (
+	ByHour    Dimension = "hour"
 	ByDay     Dimension = "day"
 	ByWeek    Dimension = "week"
 	ByMonth   Dimension = "month"
 	ByProject Dimension = "project"
+	ByBranch  Dimension = "branch"
 	ByModel   Dimension = "model"
 	BySession Dimension = "session"
 	ByRole    Dimension = "role"
@@ -66,15 +69,16 @@ const (
 
 // Dimensions lists them all.
 func Dimensions() []Dimension {
-	return []Dimension{ByDay, ByWeek, ByMonth, ByProject, ByModel, BySession, ByRole}
+	return []Dimension{ByHour, ByDay, ByWeek, ByMonth, ByProject, ByBranch, ByModel, BySession, ByRole}
 }
 
-// IsTime reports whether it is a day, a week or a month.
-func (d Dimension) IsTime() bool { return d == ByDay || d == ByWeek || d == ByMonth }
+// IsTime reports whether it is an hour, a day, a week or a month.
+func (d Dimension) IsTime() bool { return d == ByHour || d == ByDay || d == ByWeek || d == ByMonth }
 
-// ownerColumns are the dimensions that a call has from its agent or its session.
+// ownerColumns are the dimensions that a call has from its place, its agent or its session.
 var ownerColumns = map[Dimension]string{
-	ByProject: `project`,
+	ByProject: `place.name`,
+	ByBranch:  `branch`,
 	BySession: `key`,
 	ByRole:    `iif(background, '` + string(event.Background) + `', role)`,
 }
@@ -84,8 +88,8 @@ type UsageQuery struct {
 	By []Dimension
 	// Since is included and Until is not. The zero time sets no bound.
 	Since, Until time.Time
-	// Project is a project's whole name, in any case.
-	Project string
+	// Project is as project.Key.Matches takes it.
+	Project project.Key
 	// Sessions are the keys of the only sessions whose calls count, unless it is nil.
 	Sessions []string
 	// Location is where the days are. The default is local time.
@@ -106,6 +110,16 @@ type Usage struct {
 	Uncounted int
 	// Pruned is set if sessions in that time were deleted for room. It is the end of the latest.
 	Pruned time.Time
+	// Plans are about the whole account, now.
+	Plans Plans
+	// Sessions describes those in the rows, by key, if they are by session.
+	Sessions map[string]SessionLabel
+}
+
+// SessionLabel is what helps to recognise a session.
+type SessionLabel struct {
+	Start   time.Time
+	Project string
 }
 
 // UsageRow is the calls that agree in every dimension.
@@ -120,32 +134,39 @@ func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table)
 	var c call
 	days := calendar{location: cmp.Or(query.Location, time.Local)}
 	values := make([]string, len(query.By))
-	selected, columns, joined := callColumns, c.columns(), query.Project != ""
+	selected, columns, joined := callColumns, c.columns(), false
 	for i, dimension := range query.By {
 		if name, ok := ownerColumns[dimension]; ok {
 			selected, columns, joined = selected+", "+name, append(columns, &values[i]), true
 		}
 	}
-	const inProject = ` AND (?3 = '' OR project = ?3 COLLATE NOCASE)`
-	statement := `SELECT ` + selected + ` FROM model_call AS call WHERE call.ended >= ?1 AND call.ended < ?2 AND ?3 = ''`
+	const chosen = `call.ended >= ?1 AND call.ended < ?2 AND (?3 = '' OR call.place IN (SELECT value FROM json_each(?3)))`
+	statement := `SELECT ` + selected + ` FROM model_call AS call WHERE ` + chosen
 	switch {
 	case query.Sessions != nil:
 		statement = `SELECT ` + selected + ` FROM session CROSS JOIN agent ON session.id = session CROSS JOIN model_call AS call ON agent.id = agent
-			WHERE key IN (SELECT value FROM json_each(?4)) AND call.ended >= ?1 AND call.ended < ?2` + inProject
+			CROSS JOIN place ON place.id = call.place WHERE key IN (SELECT value FROM json_each(?4)) AND ` + chosen
 	case joined:
 		statement = `SELECT ` + selected + ` FROM model_call AS call CROSS JOIN agent ON agent.id = agent CROSS JOIN session ON session.id = session
-			WHERE call.ended >= ?1 AND call.ended < ?2` + inProject
+			CROSS JOIN place ON place.id = call.place WHERE ` + chosen
 	}
-	args := []any{toMicros(query.Since), cmp.Or(toMicros(query.Until), math.MaxInt64), query.Project}
+	inProject := ` AND (?3 = '' OR ` + inPlaces("?3") + `)`
 
 	unpriced := map[string]bool{}
 	err = s.query(ctx, func(t *transaction) {
-		usage = Usage{By: query.By, Partial: int(t.number(`SELECT count(*) FROM session WHERE partial AND ended >= ?1 AND started < ?2`+inProject, args...))}
+		args := []any{toMicros(query.Since), cmp.Or(toMicros(query.Until), math.MaxInt64), ""}
+		if query.Project != "" {
+			args[2] = t.placesIn(query.Project)
+		}
+		if usage = (Usage{By: query.By, Partial: int(t.number(`SELECT count(*) FROM session WHERE partial AND ended >= ?1 AND started < ?2`+inProject, args...))}); slices.Contains(query.By, BySession) {
+			usage.Sessions = t.sessionLabels(toMicros(query.Since))
+		}
 		usage.Uncounted = int(t.number(`
 			SELECT count(*) FROM agent CROSS JOIN session ON session.id = session
 			WHERE uncounted AND agent.ended >= ?1 AND agent.started < ?2`+inProject, args...))
 		usage.Pruned = micros(t.number(`SELECT pruned FROM state WHERE pruned >= ?`, args[0])).time()
 		usage.Total.Cost.Partial = usage.Partial+usage.Uncounted > 0 || !usage.Pruned.IsZero()
+		usage.Plans = t.plans()
 		places := map[string]int{}
 		for scan := range t.rows(statement, append(args, list(query.Sessions))...) {
 			scan(columns...)
@@ -175,7 +196,18 @@ func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table)
 	return usage, err
 }
 
-// calendar names the day, week and month of a time. It remembers the last day, as calls come in runs.
+func (t *transaction) sessionLabels(since micros) map[string]SessionLabel {
+	labels := map[string]SessionLabel{}
+	for scan := range t.rows(`SELECT key, started, name FROM session JOIN place ON place.id = place WHERE ended >= ?`, since) {
+		var key, name string
+		var start micros
+		scan(&key, &start, &name)
+		labels[key] = SessionLabel{start.time(), name}
+	}
+	return labels
+}
+
+// calendar names the hour, day, week and month of a time. It remembers the last day, as calls come in runs.
 type calendar struct {
 	location  *time.Location
 	year, day int
@@ -187,6 +219,9 @@ func (c *calendar) name(dimension Dimension, at micros) string {
 		return ""
 	}
 	local := at.time().In(c.location)
+	if dimension == ByHour {
+		return local.Format("2006-01-02 15:00")
+	}
 	if year, day := local.Year(), local.YearDay(); year != c.year || day != c.day {
 		// In UTC, no change of the clocks can move the date.
 		date := time.Date(year, time.January, day, 0, 0, 0, 0, time.UTC)

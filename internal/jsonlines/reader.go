@@ -1,5 +1,5 @@
 // Package jsonlines splits a file into JSON documents, as programs write it and
-// as users save it: gzipped, in UTF-16, joined or pretty-printed. It goes on
+// as users save it: compressed, in UTF-16, joined or pretty-printed. It goes on
 // after damage, and what damage means is for its caller to decide.
 package jsonlines
 
@@ -14,6 +14,7 @@ import (
 	"hash/crc32"
 	"io"
 
+	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -22,10 +23,13 @@ const (
 	// separators include the byte-order mark, which joining files leaves between documents.
 	separators = " \t\r\n\ufeff"
 	headBytes  = 512
+	// maxZstdWindow is what the zstd command accepts.
+	maxZstdWindow = 128 << 20
 )
 
 var (
 	gzipMagic = []byte{0x1f, 0x8b}
+	zstdMagic = []byte{0x28, 0xb5, 0x2f, 0xfd}
 	newline   = []byte{'\n'}
 )
 
@@ -59,24 +63,32 @@ type Reader struct {
 	err error
 }
 
-// NewReader returns a Reader that fails at a line or a document of more than limit bytes.
-func NewReader(stream io.Reader, limit int) (*Reader, error) {
-	raw := bufio.NewReaderSize(stream, 64<<10)
-	stream = raw
+// Decode returns the text of a file in UTF-8, unpacked if it is in gzip or zstd.
+func Decode(file io.Reader) (text io.Reader, err error) {
+	raw := bufio.NewReaderSize(file, 64<<10)
 	// The error of a Peek comes again with the next read.
-	if magic, _ := raw.Peek(len(gzipMagic)); bytes.Equal(magic, gzipMagic) {
-		unpacked, err := gzip.NewReader(raw)
-		if err != nil {
-			return nil, fmt.Errorf("damaged gzip data: %w", err)
-		}
-		stream = unpacked
+	switch magic, _ := raw.Peek(len(zstdMagic)); {
+	case bytes.HasPrefix(magic, gzipMagic):
+		text, err = gzip.NewReader(raw)
+	case bytes.Equal(magic, zstdMagic):
+		text, err = zstd.NewReader(raw, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+	default:
+		text = raw
 	}
-	text := bufio.NewReader(transform.NewReader(stream, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, fmt.Errorf("damaged gzip data: %w", err)
+	}
+	return transform.NewReader(text, unicode.BOMOverride(transform.Nop)), nil
+}
+
+// NewReader reads what Decode returns. It fails at a line or a document of more than limit bytes.
+func NewReader(decoded io.Reader, limit int) *Reader {
+	text := bufio.NewReader(decoded)
 	head, _ := text.Peek(headBytes)
 	r := &Reader{lines: bufio.NewScanner(text), limit: limit, head: bytes.Clone(head), line: 1}
 	r.lines.Buffer(nil, limit)
 	r.lines.Split(linesWithEnds)
-	return r, nil
+	return r
 }
 
 // Head returns the first bytes of the decoded text, by which to name a file that is not JSON.
@@ -148,7 +160,7 @@ func (r *Reader) readLine() bool {
 			r.read = Checkpoint{r.read.Offset + int64(len(line)), crc32.Update(r.read.CRC, crc32.IEEETable, line)}
 		}
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		r.err = errors.New("the gzip data is cut off")
+		r.err = errors.New("the compressed data is cut off")
 	default:
 		r.err = cmp.Or(err, io.EOF)
 	}

@@ -19,9 +19,9 @@ const (
 
 func open(t *testing.T, text string) *Reader {
 	t.Helper()
-	r, err := NewReader(strings.NewReader(text), limit)
+	decoded, err := Decode(strings.NewReader(text))
 	require.NoError(t, err)
-	return r
+	return NewReader(decoded, limit)
 }
 
 func readAll(t *testing.T, r *Reader) (documents []Document) {

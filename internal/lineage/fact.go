@@ -61,11 +61,14 @@ const (
 	ToolOutput
 	SpanParent
 	AgentPath
+	Transcript
 
-	AllEvidence = Declared | SharedSpan | ToolOutput | SpanParent | AgentPath
+	// TelemetryEvidence is all that a collector can have.
+	TelemetryEvidence = Declared | SharedSpan | ToolOutput | SpanParent | AgentPath
+	AllEvidence       = TelemetryEvidence | Transcript
 )
 
-var evidenceNames = [...]string{"declared", "shared_span", "tool_output", "span_parent", "agent_path"}
+var evidenceNames = [...]string{"declared", "shared_span", "tool_output", "span_parent", "agent_path", "transcript"}
 
 // Names lists the kinds in the set, strongest first.
 func (e Evidence) Names() []string {
@@ -88,13 +91,13 @@ func (e Evidence) String() string {
 	return ""
 }
 
-// ParseEvidence returns the set of the named kinds.
-func ParseEvidence(names ...string) (Evidence, error) {
+// Parse returns the set of the named kinds, which must be among these.
+func (e Evidence) Parse(names ...string) (Evidence, error) {
 	var set Evidence
 	for _, name := range names {
 		i := slices.Index(evidenceNames[:], name)
-		if i < 0 {
-			return 0, fmt.Errorf("unknown kind of evidence %q: use %s", name, strings.Join(evidenceNames[:], ", "))
+		if i < 0 || e&(1<<i) == 0 {
+			return 0, fmt.Errorf("unknown kind of evidence %q: use %s", name, strings.Join(e.Names(), ", "))
 		}
 		set |= 1 << i
 	}

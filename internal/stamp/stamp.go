@@ -164,7 +164,7 @@ func Read(from pcommon.Map) (Emitter, Spawn) {
 		case KeyScope:
 			e.Scope = lineage.Scope(text)
 		case KeyEvidence:
-			e.Evidence, _ = lineage.ParseEvidence(text) // an unknown kind is no evidence
+			e.Evidence, _ = lineage.TelemetryEvidence.Parse(text) // an unknown kind is no evidence
 		case KeyReason:
 			e.Reason = Reason(text)
 		case KeyStatus:

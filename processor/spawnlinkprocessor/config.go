@@ -48,7 +48,7 @@ type Config struct {
 func createDefaultConfig() component.Config {
 	return &Config{
 		TTL:        30 * time.Second,
-		Evidence:   lineage.AllEvidence.Names(),
+		Evidence:   lineage.TelemetryEvidence.Names(),
 		WriteTo:    TargetRecord,
 		Retention:  720 * time.Hour,
 		MaxHeldMiB: 64,
@@ -62,7 +62,7 @@ func (c *Config) Validate() error {
 	if c.TTL <= 0 {
 		errs = append(errs, fmt.Errorf("ttl must be positive, not %s", c.TTL))
 	}
-	if accepted, err := lineage.ParseEvidence(c.Evidence...); err != nil {
+	if accepted, err := lineage.TelemetryEvidence.Parse(c.Evidence...); err != nil {
 		errs = append(errs, fmt.Errorf("evidence: %w", err))
 	} else if accepted == 0 {
 		errs = append(errs, errors.New("evidence must list at least one kind"))

@@ -24,7 +24,7 @@ import (
 func TestEachKindOfEvidenceProvesAnEdgeOnlyWhenAccepted(t *testing.T) {
 	child := codextest.Child{ID: "a", Parent: "root", Call: "c", Path: "/root/a"}
 	for kind, proof := range codextest.Proofs {
-		for _, accepted := range lineage.AllEvidence.Names() {
+		for _, accepted := range lineage.TelemetryEvidence.Names() {
 			bubble(t, kind+" with "+accepted, func(t *testing.T) {
 				r := start(t, func(c *Config) { c.Evidence = []string{accepted} })
 				r.each(append(proof("root", child), codextest.Root("root"), codextest.Work("a"))...)

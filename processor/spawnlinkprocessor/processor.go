@@ -50,7 +50,7 @@ type linkProcessor struct {
 }
 
 func newLinkProcessor(set processor.Settings, config *Config, status *health.Status) (*linkProcessor, error) {
-	evidence, err := lineage.ParseEvidence(config.Evidence...)
+	evidence, err := lineage.TelemetryEvidence.Parse(config.Evidence...)
 	if err != nil {
 		return nil, err
 	}

@@ -24,8 +24,7 @@ import (
 // shownAgent is an agent as `tree --json` prints it.
 type shownAgent struct {
 	capture.Agent
-	Outcome         string `json:"outcome"`
-	Turns           int    `json:"turns"`
+	Turns           int `json:"turns"`
 	WithDescendants struct {
 		CostUSD float64 `json:"cost_usd"`
 	} `json:"with_descendants"`
@@ -42,6 +41,8 @@ func originOf(agent capture.Agent) origin {
 type source struct {
 	home  local.Home
 	files []string
+	// codex, if set, is the home whose transcripts are read too.
+	codex string
 }
 
 func files(paths ...string) source { return source{files: paths} }
@@ -50,6 +51,9 @@ func otelcol(t *testing.T, from source, args ...string) []byte {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), collectortest.Binary(t), append(args, from.files...)...)
 	command.Env = append(command.Environ(), local.HomeVariable+"="+string(from.home))
+	if from.codex != "" {
+		command.Env = append(command.Env, "CODEX_HOME="+from.codex, local.TranscriptsVariable+"=")
+	}
 	var stderr bytes.Buffer
 	command.Stderr = &stderr
 	stdout, err := command.Output()

@@ -15,7 +15,7 @@ const module = "github.com/spawnlink/otelcol-codex/"
 
 // layers lists folders in the order that data passes them. A package may import its own layer and earlier ones.
 var layers = [][]string{
-	{"internal/lineage", "internal/price", "internal/jsonlines"},
+	{"internal/lineage", "internal/price", "internal/jsonlines", "internal/project"},
 	{"internal/stamp", "internal/plumbing"},
 	{"internal/codex"},
 	{"internal/agentspan"},

@@ -13,6 +13,9 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
+	"github.com/spawnlink/otelcol-codex/internal/project"
 )
 
 // ErrNoCodex reports input in which no Codex agent appears.
@@ -28,8 +31,8 @@ type Options struct {
 	Stderr io.Writer
 }
 
-// Load reads files and folders of OTLP/JSON and of hook payloads, gzipped or
-// not. A file with nothing of Codex in it gets a warning, or is named in an
+// Load reads files and folders of OTLP/JSON, hook payloads and transcripts,
+// compressed or not. A file with nothing of Codex in it gets a warning, or is named in an
 // error that wraps ErrNoCodex if no other file has anything either.
 func Load(paths []string, options Options) (*agenttree.Tree, error) {
 	builder, err := agenttree.NewBuilder(options.Evidence)
@@ -43,9 +46,12 @@ func Load(paths []string, options Options) (*agenttree.Tree, error) {
 	l := loader{
 		sink:    builder,
 		stdin:   cmp.Or[io.Reader](options.Stdin, os.Stdin),
-		console: newConsole(cmp.Or[io.Writer](options.Stderr, os.Stderr), sources),
+		console: terminal.NewConsole(cmp.Or[io.Writer](options.Stderr, os.Stderr)),
 	}
-	defer l.console.clear()
+	defer l.console.Clear()
+	for _, source := range sources {
+		l.total += source.size
+	}
 	for _, source := range sources {
 		if err := l.read(source); err != nil {
 			return nil, err
@@ -57,20 +63,42 @@ func Load(paths []string, options Options) (*agenttree.Tree, error) {
 	}
 	for _, group := range l.skipped {
 		if group.kind != kindEmpty {
-			l.console.warn("skipped " + group.String())
+			l.console.Warn("skipped " + group.String())
 		}
 	}
 	return tree, nil
 }
 
 type loader struct {
-	sink    sink
-	stdin   io.Reader
-	console *console
-	skipped skippedFiles
+	sink     sink
+	stdin    io.Reader
+	console  *terminal.Console
+	skipped  skippedFiles
+	projects project.Locator
+	// done and total are in bytes.
+	done, total int64
 }
 
+// Write counts what has been read as progress.
+func (l *loader) Write(read []byte) (int, error) {
+	l.done += int64(len(read))
+	l.console.Progress("Reading", l.done, l.total)
+	return len(read), nil
+}
+
+// read goes on after a transcript that cannot be read, as its name tells which session then lacks a part.
 func (l *loader) read(s source) error {
+	thread := codexhome.Transcript(s.path).Thread()
+	err := l.readFile(s, rollout.NewReader(rollout.State{}, thread, &l.projects))
+	if err == nil || thread == "" || !s.inFolder || !s.namedAsTranscript() {
+		return err
+	}
+	l.console.Warn(err.Error())
+	l.sink.AddTranscript(new(rollout.Unreadable(thread, s.modified)))
+	return nil
+}
+
+func (l *loader) readFile(s source, transcript *rollout.Reader) error {
 	stream := l.stdin
 	if s.path != stdinPath {
 		file, err := os.Open(s.path)
@@ -83,7 +111,7 @@ func (l *loader) read(s source) error {
 		defer file.Close() //nolint:errcheck // only read
 		stream = file
 	}
-	found, err := readStream(l.console.watch(stream), l.sink)
+	found, err := readStream(io.TeeReader(stream, l), l.sink, transcript)
 	if damage, ok := errors.AsType[*damageError](err); ok {
 		return l.judge(s, found, damage)
 	}
@@ -109,13 +137,16 @@ func (l *loader) judge(s source, found contents, damage *damageError) error {
 
 func (l *loader) note(s source, found contents) {
 	if cut := found.cutLines; len(cut) > 0 {
-		l.console.warn(fmt.Sprintf("%s:%d: took only the whole records of a line that is cut off or still being written (%d in this file)", s, cut[0], len(cut)))
+		l.console.Warn(fmt.Sprintf("%s:%d: took only the whole records of a line that is cut off or still being written (%d in this file)", s, cut[0], len(cut)))
+	}
+	if found.torn {
+		l.console.Warn(fmt.Sprintf("%s: a line is torn, so its session is only partly known", s))
 	}
 	switch {
 	case found.codexRecords == 0:
 		l.skipped.add(s, cmp.Or(found.other, kindEmpty))
 	case found.strays > 0:
-		l.console.warn(fmt.Sprintf("%s:%d: skipped JSON that is neither OTLP nor a hook payload (%d in this file)",
+		l.console.Warn(fmt.Sprintf("%s:%d: skipped JSON that is neither OTLP nor a hook payload (%d in this file)",
 			s, found.firstStrayLine, found.strays))
 	}
 }
@@ -140,7 +171,7 @@ func (l *loader) nothingFound(paths []string, files int) error {
 }
 
 // skippedFiles groups files by what they are, so that a folder of a thousand
-// transcripts takes one line.
+// alike takes one line.
 type skippedFiles []skippedGroup
 
 type skippedGroup struct {

@@ -114,7 +114,6 @@ func TestNamedBinaryFileIsAnErrorEvenBesideAGoodOne(t *testing.T) {
 		protobuf:                      kindProtobuf,
 		"\x00\x00\x00\x06" + protobuf: kindProtobuf,
 		gzipped(t, protobuf):          kindProtobuf,
-		"\x28\xb5\x2f\xfd\x04":        kindZstd,
 		"PK\x03\x04":                  kindArchive,
 		"\x89PNG\r\n\x1a\n\x00":       kindBinary,
 

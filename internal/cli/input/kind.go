@@ -17,15 +17,14 @@ type kind string
 const (
 	kindEmpty        kind = "it holds no records"
 	kindNotJSON      kind = "it is not JSON"
-	kindOtherJSON    kind = "it is JSON, but neither OTLP nor Codex hook payloads"
+	kindOtherJSON    kind = "it is JSON, but neither OTLP, a transcript nor Codex hook payloads"
 	kindOtherService kind = "it is OTLP, but no record in it is Codex's"
 	kindMetrics      kind = "it holds OTLP metrics, which name no agents; the tree needs Codex's logs or spans"
 	kindAgentTrace   kind = "it is the output of agent_trace, which is for a tracing backend; " +
-		"the tree needs Codex's own logs and spans, as in the folder `linked`"
+		"the tree needs Codex's own logs and spans, or its transcripts"
 	kindTree kind = "it is the output of `tree --json` or another list of agents, not telemetry"
 
 	kindProtobuf kind = "it looks like binary OTLP protobuf; write OTLP/JSON, as the file exporter does with `format: json`"
-	kindZstd     kind = "it is compressed with zstd; unpack it first, as in `zstd -dc FILE | otelcol-codex tree -`"
 	kindArchive  kind = "it is a zip or tar archive; unpack it and name the folder"
 	kindBinary   kind = "it is binary data, not JSON in UTF-8 or in UTF-16 with a byte-order mark"
 )
@@ -43,7 +42,7 @@ func sniffJSON(document []byte) kind {
 	case has("resourceMetrics"), has("resource_metrics"):
 		return kindMetrics
 	case other != "":
-		return kind("it is " + other + ", not telemetry; record a run with `otelcol-codex wrap -- codex`")
+		return kind("it is " + other + ", not telemetry or a transcript; `otelcol-codex tree` with no FILE reads the transcripts")
 	case has("agents"):
 		return kindTree
 	default:
@@ -74,8 +73,6 @@ func sniffFormat(head []byte) kind {
 	switch {
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.Index(head, []byte("ustar")) == tarMagicOffset:
 		return kindArchive
-	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")):
-		return kindZstd
 	case !isBinary:
 		return ""
 	// An OTLP request starts with field 1. The file exporter puts a four-byte length before it.

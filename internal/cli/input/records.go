@@ -1,6 +1,7 @@
 package input
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/json"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/codex"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 	"github.com/spawnlink/otelcol-codex/internal/jsonlines"
 )
 
@@ -24,6 +26,7 @@ const maxDocumentBytes = 256 << 20
 type sink interface {
 	AddLogs(plog.Logs) int
 	AddTraces(ptrace.Traces) int
+	AddTranscript(*rollout.Part)
 }
 
 // contents is what one file turned out to hold.
@@ -34,6 +37,8 @@ type contents struct {
 	// strays counts the documents that are neither OTLP nor hook payloads.
 	strays, firstStrayLine int
 	cutLines               []int
+	// torn is for a transcript.
+	torn bool
 }
 
 // damageError says where a file stops making sense.
@@ -48,12 +53,22 @@ func (e *damageError) Error() string { return fmt.Sprintf("line %d: %v", e.line,
 func (e *damageError) Unwrap() error { return e.cause }
 
 // readStream gives every record of one file to the sink.
-func readStream(stream io.Reader, to sink) (contents, error) {
-	documents, err := jsonlines.NewReader(stream, maxDocumentBytes)
+func readStream(stream io.Reader, to sink, transcript *rollout.Reader) (contents, error) {
+	decoded, err := jsonlines.Decode(stream)
 	if err != nil {
 		return contents{}, err
 	}
-	file := fileReader{sink: to}
+	text, file := bufio.NewReaderSize(decoded, rollout.BufferBytes), fileReader{sink: to, transcript: transcript}
+	if isTranscript(text) {
+		err = file.readTranscript(text)
+	} else {
+		err = file.readDocuments(jsonlines.NewReader(text, maxDocumentBytes))
+		file.takeParts()
+	}
+	return file.contents, err
+}
+
+func (f *fileReader) readDocuments(documents *jsonlines.Reader) error {
 	// Finding a document's end costs as much as parsing it, so one is parsed
 	// while the next is found.
 	parsed := make(chan error, 1)
@@ -61,18 +76,19 @@ func readStream(stream io.Reader, to sink) (contents, error) {
 	for format := sniffFormat(documents.Head()); ; format = "" {
 		document, readErr := documents.Next()
 		if err := <-parsed; err != nil || errors.Is(readErr, io.EOF) {
-			return file.contents, err
+			return err
 		}
 		if cause := cmp.Or(readErr, document.Damage); cause != nil && !errors.Is(cause, jsonlines.ErrCut) {
-			return file.contents, &damageError{document.Line, cause, format}
+			return &damageError{document.Line, cause, format}
 		}
-		go func() { parsed <- file.take(document) }()
+		go func() { parsed <- f.take(document) }()
 	}
 }
 
 type fileReader struct {
 	contents
-	sink sink
+	sink       sink
+	transcript *rollout.Reader
 }
 
 func (f *fileReader) take(d jsonlines.Document) error {
@@ -122,7 +138,11 @@ func (f *fileReader) add(document []byte) error {
 	if err != nil {
 		return fmt.Errorf("not valid OTLP/JSON spans: %s", brief(err))
 	}
-	if !hasLogs && !hasSpans && !f.addHook(document) {
+	switch {
+	case hasLogs || hasSpans:
+	case rollout.IsRecord(document):
+		f.transcript.Line(document) // of one that was pretty-printed
+	case !f.addHook(document):
 		f.addOther(sniffJSON(document))
 	}
 	return nil

@@ -93,7 +93,7 @@ func TestSavedFormsReadLikeTheCleanOne(t *testing.T) {
 		"joined gzip files":   gzipped(t, logsLine) + gzipped(t, spansLine+hookLine),
 	} {
 		var got recorder
-		found, err := readStream(iotest.HalfReader(strings.NewReader(text)), &got)
+		found, err := readInto(iotest.HalfReader(strings.NewReader(text)), &got)
 		require.NoError(t, err, name)
 		assert.Equal(t, cleanRecords, got, name)
 		assert.Zero(t, found.strays, name)
@@ -103,7 +103,7 @@ func TestSavedFormsReadLikeTheCleanOne(t *testing.T) {
 func TestMarkIsSkippedOnlyBetweenDocuments(t *testing.T) {
 	line := "\ufeff" + strings.Replace(logsLine, "zoë", "a\ufeffb", 1)
 	var got recorder
-	_, err := readStream(iotest.OneByteReader(strings.NewReader(line+line)), &got)
+	_, err := readInto(iotest.OneByteReader(strings.NewReader(line+line)), &got)
 	require.NoError(t, err)
 	assert.Equal(t, recorder{"a\ufeffb", "a\ufeffb"}, got)
 }
@@ -125,7 +125,7 @@ func TestDamageIsPlacedOnItsLine(t *testing.T) {
 		packed[:5]: "damaged gzip data",
 		strings.Replace(clean, `"name":"a span"`, `"traceId":"xyz"`, 1): "line 2: not valid OTLP/JSON spans",
 	} {
-		_, err := readStream(strings.NewReader(text), new(recorder))
+		_, err := readInto(strings.NewReader(text), new(recorder))
 		require.ErrorContains(t, err, want)
 	}
 }
@@ -135,7 +135,7 @@ func TestErrorsQuoteNoContent(t *testing.T) {
 		`{"resourceLogs":"CANARY"}`,
 		`{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":"CANARY"},"flags":{}}]}]}]}`,
 	} {
-		_, err := readStream(strings.NewReader(line), new(recorder))
+		_, err := readInto(strings.NewReader(line), new(recorder))
 		require.Error(t, err)
 		assert.NotContains(t, err.Error(), "CANARY")
 	}
@@ -149,7 +149,7 @@ func TestLastLineMayBeCutAtAnyByte(t *testing.T) {
 			if last == logsLine && cut >= recordEnd {
 				want = slices.Concat(want, recorder{"zoë"})
 			}
-			found, err := readStream(strings.NewReader(clean+last[:cut]), &got)
+			found, err := readInto(strings.NewReader(clean+last[:cut]), &got)
 			require.NoError(t, err, last[:cut])
 			require.Equal(t, []int{4}, found.cutLines, last[:cut])
 			require.Equal(t, want, got, last[:cut])
@@ -160,7 +160,7 @@ func TestLastLineMayBeCutAtAnyByte(t *testing.T) {
 func TestARequestThatAFullDiskCutOffStopsNothing(t *testing.T) {
 	for _, between := range []string{"", "\n"} {
 		var got recorder
-		found, err := readStream(strings.NewReader(strings.TrimSuffix(spansLine, "]}]}]}")+`,{"na`+between+clean), &got)
+		found, err := readInto(strings.NewReader(strings.TrimSuffix(spansLine, "]}]}]}")+`,{"na`+between+clean), &got)
 		require.NoError(t, err)
 		assert.Equal(t, []int{1}, found.cutLines)
 		assert.Equal(t, slices.Concat(recorder{"a span"}, cleanRecords), got)
@@ -169,6 +169,12 @@ func TestARequestThatAFullDiskCutOffStopsNothing(t *testing.T) {
 
 func TestReadErrorIsNotTakenForTheEnd(t *testing.T) {
 	broken := errors.New("disk failure")
-	_, err := readStream(io.MultiReader(strings.NewReader(clean), iotest.ErrReader(broken)), new(recorder))
+	_, err := readInto(io.MultiReader(strings.NewReader(clean), iotest.ErrReader(broken)), new(recorder))
 	assert.ErrorIs(t, err, broken)
+}
+
+func (*recorder) AddTranscript(*rollout.Part) {}
+
+func readInto(stream io.Reader, to sink) (contents, error) {
+	return readStream(stream, to, rollout.NewReader(rollout.State{}, "", new(project.Locator)))
 }

@@ -7,48 +7,78 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
-// ErrNoHistory reports a private folder in which nothing was ever recorded.
-var ErrNoHistory = errors.New("the built-in collector has not run yet")
+// ErrNoHistory reports that there is nothing to read.
+var ErrNoHistory = errors.New("no session has been recorded yet")
 
 // FirstStep tells someone with no history how to get one.
-const FirstStep = `Start the collector with ` + "`otelcol-codex`" + ` and set Codex up as it says.
-To see one run with no set-up: otelcol-codex wrap -- codex
-To see an example:             otelcol-codex demo`
+const FirstStep = `Run Codex, and its sessions appear here. To see an example: otelcol-codex demo`
 
-// OpenHistory returns the user's history, with all that an earlier release
-// stored. Warnings and the import's progress go to stderr.
-func OpenHistory(ctx context.Context, stderr io.Writer) (*history.Store, error) {
+// TranscriptsVariable names the environment variable that, set to off, keeps every command from reading Codex's transcripts.
+const TranscriptsVariable = "OTELCOL_CODEX_TRANSCRIPTS"
+
+// TranscriptHome returns Codex's folder, or "" if its transcripts are not to be read.
+func TranscriptHome() string {
+	switch strings.ToLower(strings.TrimSpace(os.Getenv(TranscriptsVariable))) {
+	case "off", "0", "false", "no":
+		return ""
+	}
+	return codexhome.Dir()
+}
+
+// History is the user's.
+type History struct {
+	*history.Store
+	// Transcripts is nil if they are not to be read.
+	Transcripts *history.TranscriptReader
+}
+
+// OpenHistory returns the user's history, with all that an earlier release stored and all that is in
+// Codex's transcripts. It makes no file if there is neither. Warnings and progress go to stderr.
+func OpenHistory(ctx context.Context, stderr io.Writer) (History, error) {
 	home, err := DefaultHome()
 	if err != nil {
-		return nil, err
+		return History{}, err
 	}
 	if _, err := os.Stat(home.History()); errors.Is(err, fs.ErrNotExist) && !exists(home.Linked()) {
-		return nil, fmt.Errorf("%w: there is no %s\n%s", ErrNoHistory, terminal.Printable(home.History()), FirstStep)
+		switch codex := TranscriptHome(); {
+		case codex == "":
+			return History{}, fmt.Errorf("%w, and %s is off\nTo record a run: otelcol-codex wrap -- codex", ErrNoHistory, TranscriptsVariable)
+		case !codexhome.HasTranscripts(codex):
+			return History{}, fmt.Errorf("%w, and %s has no transcript\n%s", ErrNoHistory, terminal.Printable(codex), FirstStep)
+		}
 	}
-	store := home.NewStore(stderr)
-	if err := home.importLinked(ctx, store, stderr); err != nil {
-		return nil, errors.Join(err, store.Close())
-	}
-	return store, nil
+	return FollowHistory(ctx, stderr)
 }
 
 // FollowHistory is OpenHistory for a command that waits for records, and so takes a history that has none yet.
-func FollowHistory(ctx context.Context, stderr io.Writer) (*history.Store, error) {
-	store, err := OpenHistory(ctx, stderr)
-	if !errors.Is(err, ErrNoHistory) {
-		return store, err
-	}
+func FollowHistory(ctx context.Context, stderr io.Writer) (History, error) {
 	home, err := DefaultHome()
 	if err != nil {
-		return nil, err
+		return History{}, err
 	}
-	return home.NewStore(stderr), nil
+	console := terminal.NewConsole(stderr)
+	defer console.Clear()
+	h := History{Store: home.NewStore(console)}
+	if codex := TranscriptHome(); codex != "" {
+		h.Transcripts = h.Store.Transcripts(history.TranscriptOptions{Home: codex, Unrecorded: home.Unrecorded()})
+	}
+	if err = home.importLinked(ctx, h.Store, stderr); err == nil {
+		err = h.Transcripts.Read(ctx, func(done, total int64) {
+			console.Progress("Reading Codex's transcripts (Ctrl-C keeps what is read)", done, total)
+		})
+	}
+	if err != nil {
+		return History{}, errors.Join(err, h.Close())
+	}
+	return h, nil
 }
 
 func exists(path string) bool {

@@ -41,6 +41,8 @@ func countSessions(t *testing.T) (sessions int, stderr string) {
 func TestNoHistoryStopsOnlyACommandThatDoesNotWait(t *testing.T) {
 	home := newHome(t)
 	t.Setenv(HomeVariable, string(home))
+	t.Setenv("CODEX_HOME", t.TempDir())
+	t.Setenv(TranscriptsVariable, "")
 	_, err := OpenHistory(t.Context(), t.Output())
 	require.ErrorIs(t, err, ErrNoHistory)
 	require.ErrorContains(t, err, FirstStep)

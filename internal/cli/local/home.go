@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
 // HomeVariable names the environment variable that moves the private folder.
@@ -29,6 +31,11 @@ func DefaultHome() (Home, error) {
 
 // History is the file with the history.
 func (h Home) History() string { return h.file("history.db") }
+
+// Unrecorded is the list of the runs that stay out of the history.
+func (h Home) Unrecorded() history.UnrecordedList {
+	return history.UnrecordedList(h.file("unrecorded.jsonl"))
+}
 
 // Log is the file in which launchd keeps the service's messages.
 func (h Home) Log() string { return h.file("otelcol-codex.err.log") }

@@ -1,28 +1,29 @@
 package local
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/spawnlink/otelcol-codex/internal/project"
 )
 
-// Project is the value of --project: a name, or a path such as "." that ends in one.
-type Project string
+// Project is the value of --project: a name, or the project of a folder such as ".".
+type Project struct{ project.Key }
 
-func (p *Project) String() string { return string(*p) }
+func (p *Project) String() string { return string(p.Key) }
 
 // Type implements pflag.Value.
 func (*Project) Type() string { return "name" }
 
-// Set implements pflag.Value.
+// Set implements pflag.Value. A name can have a slash too, as in acme/api.
 func (p *Project) Set(text string) error {
-	if text == "." || text == ".." || strings.ContainsAny(text, "/"+string(os.PathSeparator)) {
-		path, err := filepath.Abs(text)
+	p.Key = project.Key(text)
+	if first, _, hasSlash := strings.Cut(filepath.ToSlash(text), "/"); first == "." || first == ".." || p.IsPath() || (hasSlash && exists(text)) {
+		folder, err := filepath.Abs(text)
 		if err != nil {
 			return err
 		}
-		text = filepath.Base(path)
+		p.Key = new(project.Locator).Of(folder)
 	}
-	*p = Project(text)
 	return nil
 }

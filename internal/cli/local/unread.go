@@ -9,8 +9,8 @@ import (
 
 const pipelinesKey = "service::pipelines::"
 
-// dropUnread takes spawn_link and agent_trace out of a config whose pipelines still end as the built-in
-// ones do, in nop, and whose own metrics are off. The history needs neither, and they would double the CPU.
+// dropUnread takes spawn_link, agent_trace and the redaction for them out of a config whose pipelines
+// still end as the built-in ones do, in nop, and whose own metrics are off. The history needs none, and they would double the CPU.
 func dropUnread(config, builtin *confmap.Conf) error {
 	if config.Get("service::telemetry::metrics::level") != "none" || !reflect.DeepEqual(routes(config), routes(builtin)) {
 		return nil
@@ -21,7 +21,11 @@ func dropUnread(config, builtin *confmap.Conf) error {
 		config.Delete(key + "/agents")
 		changes[key+"::exporters"] = []any{"nop"}
 		if processors, isList := config.Get(key + "::processors").([]any); isList {
-			changes[key+"::processors"] = slices.DeleteFunc(processors, func(id any) bool { return id == "spawn_link" })
+			processors = slices.DeleteFunc(processors, func(id any) bool { return id == "spawn_link" })
+			if last := len(processors) - 1; last > 0 && processors[last] == "codex_redact" {
+				processors = processors[:last]
+			}
+			changes[key+"::processors"] = processors
 		}
 	}
 	return config.Merge(confmap.NewFromStringMap(changes))

@@ -26,6 +26,8 @@ type Changes struct {
 	Count int `json:"count"`
 	// Prices changes when the prices do, and with them every cost.
 	Prices int `json:"prices"`
+	// Plan has a line for each limit of a ChatGPT plan. It ages while nothing else changes.
+	Plan []string `json:"plan,omitzero"`
 }
 
 // Summary is a row of the list of sessions.
@@ -71,6 +73,8 @@ type Spend struct {
 	Day     Day    `json:"day"`
 	Session string `json:"session"`
 	Model   string `json:"model"`
+	// Project is where the calls were made, if that is known better than by the session's.
+	Project string `json:"project,omitzero"`
 	Cost    Cost   `json:"cost"`
 }
 

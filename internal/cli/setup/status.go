@@ -18,6 +18,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/otelenv"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
+	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
 )
 
@@ -27,8 +28,8 @@ const answerLimit = 3 * time.Second
 func Status() *cobra.Command {
 	return &cobra.Command{
 		Use:          "status",
-		Short:        "Say whether a run of Codex would be recorded",
-		Long:         "Say whether a run of Codex from this shell would be recorded, and when the collector last heard from Codex.\nThe exit code is 0 if it would, and otherwise 1.",
+		Short:        "Say whether Codex's telemetry would be recorded, and how far the ChatGPT plan is used",
+		Long:         "Say whether the telemetry of a run of Codex from this shell would be recorded, when the collector\nlast heard from Codex, and how far the ChatGPT plan is used.\nThe exit code is 0 if it would be recorded, and otherwise 1.",
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -69,11 +70,11 @@ func (s *status) show(ctx context.Context, stderr io.Writer) error {
 	if historyErr == nil {
 		s.row("Last heard", describeLastHeard(heard, time.Now()))
 	}
-	if err := errors.Join(configErr, historyErr); err != nil {
+	if err := errors.Join(configErr, cmp.Or(historyErr, s.showTranscripts(ctx, stderr))); err != nil {
 		return err
 	}
 	if s.needsSetup || s.needsUser {
-		fmt.Fprintln(s.out, "\nCodex's runs are not being recorded here."+s.advice(ctx, layers))
+		fmt.Fprintln(s.out, "\nCodex's telemetry is not being recorded here."+s.advice(ctx, layers))
 		return &exit.Error{Code: 1}
 	}
 	notes := unrecordedProfiles(layers, receiver)
@@ -85,6 +86,27 @@ func (s *status) show(ctx context.Context, stderr io.Writer) error {
 		fmt.Fprintln(s.out, "\n"+note)
 	}
 	return nil
+}
+
+// showTranscripts also gives the plan's limits, which only they have.
+func (s *status) showTranscripts(ctx context.Context, stderr io.Writer) error {
+	if home := local.TranscriptHome(); home == "" {
+		s.row("Transcripts", "are not read, as "+local.TranscriptsVariable+" is off")
+	} else {
+		s.row("Transcripts", "are read from "+home)
+	}
+	store, err := local.OpenHistory(ctx, stderr)
+	if errors.Is(err, local.ErrNoHistory) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	plans, err := store.Plans(ctx)
+	for _, line := range view.PlanLines(plans, time.Now()) {
+		s.row("Limits", line)
+	}
+	return errors.Join(err, store.Close())
 }
 
 // advice never names a setup that would refuse.

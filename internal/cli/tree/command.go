@@ -15,9 +15,9 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
-const inputHelp = `A FILE holds OTLP/JSON logs or spans, raw or linked, or Codex hook payloads, and
-may be gzipped. A folder stands for the files below it, and - for standard
-input. With no FILE, the history is read.`
+const inputHelp = `With no FILE, it reads the history: Codex's transcripts, and any telemetry that
+was recorded. A FILE is a transcript, OTLP/JSON logs or spans, or hook payloads,
+and may be compressed. A folder stands for the files below it, and - for standard input.`
 
 // shared holds the flags that both commands have.
 type shared struct {
@@ -32,7 +32,7 @@ func (s *shared) register(command *cobra.Command) {
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return exit.Trouble(err) })
 	command.Flags().BoolVar(&s.json, "json", false, "print JSON")
 	command.Flags().StringSliceVar(&s.evidence, "evidence", nil,
-		"accept only these `kinds`: declared, shared_span, tool_output, span_parent, agent_path (default all)")
+		"accept only these `kinds`: declared, shared_span, tool_output, span_parent, agent_path, transcript (default all)")
 }
 
 // readFiles fails if no session has the ID that was asked for.
@@ -63,5 +63,5 @@ func (s *shared) withHistory(command *cobra.Command, read func(store *history.St
 			return cmp.Or(err, s.errNoSuchID())
 		}
 	}
-	return read(store, sessions)
+	return read(store.Store, sessions)
 }

@@ -50,13 +50,13 @@ func TestWithNoHistoryItSaysHowToGetOne(t *testing.T) {
 	home := useHome(t)
 	r := run(Command())
 	assert.Equal(t, 2, r.code)
-	assert.Contains(t, r.stderr, "has not run yet")
+	assert.Contains(t, r.stderr, "no session has been recorded yet")
 	assert.NoFileExists(t, home.History())
 
 	historytest.Record(t, home.History())
 	r = run(Verify())
 	assert.Equal(t, 2, r.code)
-	assert.Contains(t, r.stderr, "the history is empty\nStart the collector")
+	assert.Contains(t, r.stderr, "the history is empty\nRun Codex")
 }
 
 func TestTextHasTheLatestSessionsAndJSONAll(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/moment"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/history"
+	"github.com/spawnlink/otelcol-codex/internal/project"
 )
 
 // selection chooses sessions and their order. It comes after linking, so it never costs an edge.
@@ -34,7 +35,7 @@ func (s *selection) register(command *cobra.Command) {
 }
 
 func (s *selection) filter() history.Filter {
-	return history.Filter{ID: s.session, Project: string(s.project), Since: s.since.Time, Failed: s.failed}
+	return history.Filter{ID: s.session, Project: s.project.Key, Since: s.since.Time, Failed: s.failed}
 }
 
 // errNoSuchID is an error where other filters only match nothing, as an ID is likely mistyped.
@@ -53,8 +54,10 @@ func (s *selection) apply(tree *agenttree.Tree) {
 	keep(func(session *agenttree.Session) bool {
 		return session.End.IsZero() || !session.End.Before(s.since.Time)
 	})
-	if s.project != "" {
-		keep(func(session *agenttree.Session) bool { return strings.EqualFold(session.Project, string(s.project)) })
+	if s.project.Key != "" {
+		keep(func(session *agenttree.Session) bool {
+			return slices.ContainsFunc(session.Projects, func(key project.Key) bool { return key.Matches(s.project.Key) })
+		})
 	}
 	if s.failed {
 		keep(func(session *agenttree.Session) bool { return anyAgent(session.Tops, (*agenttree.Agent).Failed) })

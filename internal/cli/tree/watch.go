@@ -33,6 +33,10 @@ func (f *treeFlags) runWatch(command *cobra.Command, paths []string) error {
 		return err
 	}
 	defer store.Close() //nolint:errcheck // all that it wrote is committed
-	follower := store.Follow(history.FollowOptions{Evidence: f.evidence, Prices: prices.Edition})
+	// A follower has the plan and the names of projects from the index, which this brings up to date.
+	if _, err := store.Revision(command.Context()); err != nil {
+		return err
+	}
+	follower := store.Follow(history.FollowOptions{Evidence: f.evidence, Prices: prices.Edition, Transcripts: store.Transcripts})
 	return watch.Run(command.Context(), follower, f.apply, command.InOrStdin(), command.OutOrStdout())
 }

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
+	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/price"
@@ -20,8 +22,8 @@ type reader struct {
 	long *history.Follower
 }
 
-func newReader(store *history.Store, prices *price.Follower) reader {
-	return reader{store, prices, store.Follow(history.FollowOptions{Prices: prices.Edition, LongOnly: true})}
+func newReader(from local.History, prices *price.Follower) reader {
+	return reader{from.Store, prices, from.Follow(history.FollowOptions{Prices: prices.Edition, LongOnly: true, Transcripts: from.Transcripts})}
 }
 
 func (r reader) changes(ctx context.Context, after history.Revision) (changes page.Changes, err error) {
@@ -29,7 +31,12 @@ func (r reader) changes(ctx context.Context, after history.Revision) (changes pa
 	changes = page.Changes{Overview: page.NewOverview(page.DayOf(time.Now())), Prices: edition}
 	// The revision is read first, so that what changes meanwhile is sent again, and not missed.
 	revision, err := r.revision(ctx)
-	if changes.Revision = int64(revision); err != nil || revision == after {
+	if err != nil {
+		return changes, err
+	}
+	plans, err := r.store.Plans(ctx)
+	changes.Revision, changes.Plan = int64(revision), view.PlanLines(slices.Concat(plans, r.long.Plans()).Latest(), time.Now())
+	if err != nil || revision == after {
 		return changes, err
 	}
 	err = r.long.Update(ctx, time.Now(), func(long []history.Followed) error {
@@ -71,13 +78,13 @@ func (r reader) addIndexed(ctx context.Context, to *page.Overview, sessions []ag
 	if len(sessions) == 0 {
 		return nil
 	}
-	query := history.UsageQuery{By: []history.Dimension{history.ByDay, history.BySession, history.ByModel}}
+	query := history.UsageQuery{By: []history.Dimension{history.ByDay, history.BySession, history.ByModel, history.ByProject}}
 	for _, session := range sessions {
 		to.Sessions, query.Sessions = append(to.Sessions, page.NewSummary(session)), append(query.Sessions, session.Key)
 	}
 	usage, err := r.store.Usage(ctx, query, prices)
 	for _, row := range usage.Rows {
-		to.Spend = append(to.Spend, page.Spend{Day: page.Day(row.Key[0]), Session: row.Key[1], Model: row.Key[2], Cost: page.Cost(row.Cost)})
+		to.Spend = append(to.Spend, page.Spend{Day: page.Day(row.Key[0]), Session: row.Key[1], Model: row.Key[2], Project: row.Key[3], Cost: page.Cost(row.Cost)})
 	}
 	return err
 }

@@ -62,7 +62,7 @@ func dimensionNames() string {
 }
 
 func (f *flags) query() (history.UsageQuery, error) {
-	query := history.UsageQuery{Since: f.since.Time, Until: f.until.Time, Project: string(f.project)}
+	query := history.UsageQuery{Since: f.since.Time, Until: f.until.Time, Project: f.project.Key}
 	if f.json && f.csv {
 		return query, errors.New("choose one of --json and --csv")
 	}

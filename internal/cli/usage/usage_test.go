@@ -176,13 +176,13 @@ func TestByProject(t *testing.T) {
 func TestBadFlagsNameTheCause(t *testing.T) {
 	useHome(t)
 	for args, want := range map[string]string{
-		"--by colour":                 `"colour": use day, week`,
+		"--by colour":                 `"colour": use hour, day, week`,
 		"--by=":                       "--by needs",
 		"--json --csv":                "choose one",
 		"--since today --until today": "is not after",
 		"--since soon":                "yesterday",
 		"--prices absent.yaml":        "absent.yaml",
-		"":                            "has not run yet",
+		"":                            "no session has been recorded yet",
 	} {
 		_, err := run(strings.Fields(args)...)
 		require.ErrorContains(t, err, want)

@@ -18,7 +18,17 @@ func newCodexFiles(wanted bool) codexFiles {
 		none := func() map[string]string { return nil }
 		return codexFiles{none, none}
 	}
-	return codexFiles{sync.OnceValue(codexhome.Titles), sync.OnceValue(codexhome.Transcripts)}
+	return codexFiles{sync.OnceValue(codexhome.Titles), sync.OnceValue(transcriptPaths)}
+}
+
+// transcriptPaths has each thread's latest.
+func transcriptPaths() map[string]string {
+	paths := map[string]string{}
+	found, _ := codexhome.Transcripts(codexhome.Dir()) // What cannot be listed is not pointed to.
+	for _, path := range found {
+		paths[string(path.Thread())] = string(path)
+	}
+	return paths
 }
 
 // title has a line of its own.

@@ -9,7 +9,17 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 )
+
+// Moment is what is at work at some time.
+type Moment struct {
+	Sessions []*agenttree.Session
+	// Titles are by session key.
+	Titles map[string]string
+	Plans  []rollout.Plan
+	Now    time.Time
+}
 
 // Screen is what Live draws on.
 type Screen struct {
@@ -23,7 +33,6 @@ const (
 	liveCostWidth  = len("no price")
 	minDoingWidth  = len("in a tool or a wait")
 	maxDoingWidth  = 40
-	liveHeadLines  = 2
 	liveIdleNotice = "No session is running. One appears here as soon as Codex works."
 )
 
@@ -36,19 +45,22 @@ type liveRow struct {
 }
 
 // Live draws sessions at work, in no more lines and columns than the screen has.
-// If they do not fit, the agents that have finished give way first. titles are by session key.
-func Live(sessions []*agenttree.Session, titles map[string]string, now time.Time, screen Screen) []string {
-	room := screen.Lines - liveHeadLines
-	rows := liveRows(sessions, titles, now, false)
+// If they do not fit, the agents that have finished give way first.
+func Live(at Moment, screen Screen) []string {
+	head := []liveRow{liveTotal(at.Sessions)}
+	for _, line := range PlanLines(at.Plans, at.Now) {
+		head = append(head, liveRow{wide: line})
+	}
+	if head = append(head, liveRow{wide: liveIdleNotice, style: styleDim}); len(at.Sessions) > 0 {
+		head[len(head)-1] = liveRow{name: "AGENT", doing: "DOING", since: "FOR", active: "TIME", model: "MODEL", cost: "COST", style: styleDim}
+	}
+	room := screen.Lines - len(head)
+	rows := liveRows(at, false)
 	if len(rows) > room {
-		rows = liveRows(sessions, titles, now, true)
+		rows = liveRows(at, true)
 	}
 	if shown := max(0, room-1); len(rows) > room {
 		rows = append(rows[:shown], liveRow{wide: "… " + counted(len(rows)-shown, "more line"), style: styleDim})
-	}
-	head := []liveRow{liveTotal(sessions), {wide: liveIdleNotice, style: styleDim}}
-	if len(sessions) > 0 {
-		head[1] = liveRow{name: "AGENT", doing: "DOING", since: "FOR", active: "TIME", model: "MODEL", cost: "COST", style: styleDim}
 	}
 	rows = append(head, rows...)
 	rows = rows[:min(len(rows), screen.Lines)]
@@ -75,12 +87,12 @@ func liveTotal(sessions []*agenttree.Session) liveRow {
 	return liveRow{wide: counted(running, "agent") + " running" + separator + "q quits", cost: FormatCost(cost), style: styleBold}
 }
 
-func liveRows(sessions []*agenttree.Session, titles map[string]string, now time.Time, runningOnly bool) []liveRow {
+func liveRows(at Moment, runningOnly bool) []liveRow {
 	var rows []liveRow
-	for _, session := range sessions {
-		name := slices.DeleteFunc([]string{session.Project, titles[session.Key()], ShortID(session.Key())}, func(part string) bool { return part == "" })
+	for _, session := range at.Sessions {
+		name := slices.DeleteFunc([]string{session.Project, at.Titles[session.Key()], ShortID(session.Key())}, func(part string) bool { return part == "" })
 		rows = append(rows, liveRow{}, liveRow{wide: terminal.Printable(strings.Join(name, separator)), cost: FormatCost(session.Cost), style: styleBold})
-		b := liveBuilder{now: now, runningOnly: runningOnly}
+		b := liveBuilder{now: at.Now, runningOnly: runningOnly}
 		for _, top := range Nodes(session) {
 			b.add(top, place{})
 		}

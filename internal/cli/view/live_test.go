@@ -43,7 +43,7 @@ shop · Fix the checkout · dc9-root                                            
 │  └─ /root/a1            in a tool or a wait                      1m12s   1m13s  gpt-test     $0.01
 ├─ /root/b                failed: rate_limited, HTTP 429                      4s  gpt-test     $0.01
 └─ /root/c                completed                                           4s  gpt-test     $0.01
-`), strings.Join(Live(atWork(), titles, liveNow, Screen{Columns: 100, Lines: 24}), "\n"))
+`), strings.Join(Live(Moment{Sessions: atWork(), Titles: titles, Now: liveNow}, Screen{Columns: 100, Lines: 24}), "\n"))
 
 	assert.Equal(t, strings.TrimSpace(`
 2 agents running · q quits                             $0.07
@@ -54,7 +54,7 @@ shop · Fix the checkout · dc9-root                     $0.07
 └─ /root/a             completed                       $0.01
    └─ /root/a1         in a tool or a wait   1m12s     $0.01
 and 2 finished agents                                  $0.03
-`), strings.Join(Live(atWork(), titles, liveNow, Screen{Columns: 60, Lines: 8}), "\n"))
+`), strings.Join(Live(Moment{Sessions: atWork(), Titles: titles, Now: liveNow}, Screen{Columns: 60, Lines: 8}), "\n"))
 }
 
 func TestLiveFitsAnyScreenAndKeepsNamesText(t *testing.T) {
@@ -63,7 +63,7 @@ func TestLiveFitsAnyScreenAndKeepsNamesText(t *testing.T) {
 	for _, sessions := range [][]*agenttree.Session{nil, atWork(), {hostile}, viewtest.Bushy(40, 1).Sessions} {
 		for _, columns := range []int{1, 10, 39, 40, 61, 80, 200} {
 			for _, height := range []int{1, 2, 3, 7, 50} {
-				lines := Live(sessions, titles, liveNow, Screen{Columns: columns, Lines: height})
+				lines := Live(Moment{Sessions: sessions, Titles: titles, Now: liveNow}, Screen{Columns: columns, Lines: height})
 				require.NotEmpty(t, lines)
 				require.LessOrEqual(t, len(lines), height)
 				for _, line := range lines {

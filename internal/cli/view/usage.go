@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -19,11 +21,17 @@ const (
 	maxNameWidth = 36
 )
 
-// UsageText writes a table with a total. On a terminal each row has a bar for its cost.
+// UsageText writes a table with a total. On a terminal each row has a bar for its cost, and a session its title.
 func UsageText(w io.Writer, usage history.Usage) error {
-	p := newPrinter(w, Options{})
-	_, bars := terminal.Width(w)
-	p.usage(usage, bars)
+	_, isTerminal := terminal.Width(w)
+	p := newPrinter(w, Options{CodexFiles: isTerminal})
+	p.usage(usage, isTerminal)
+	for i, line := range PlanLines(usage.Plans, time.Now()) {
+		if i == 0 {
+			p.paragraph()
+		}
+		p.note(stylePlain, line)
+	}
 	return p.out.Flush()
 }
 
@@ -34,7 +42,8 @@ func (p *printer) usage(usage history.Usage, bars bool) {
 		p.missingUsage(usage)
 		return
 	}
-	lines := alignColumns(usageCells(usage), len(usage.By))
+	cells := usageCells(usage)
+	lines := alignColumns(cells, len(cells[0])-len(usageFigureNames))
 	room := min(maxBarWidth, p.options.Width-cellWidth.StringWidth(lines[0]+gutter))
 	fmt.Fprintln(p.out, p.paint(styleDim, lines[0]))
 	for i, share := range usageShares(usage) {
@@ -42,6 +51,11 @@ func (p *printer) usage(usage history.Usage, bars bool) {
 			lines[i+1] += gutter + bar(share, room)
 		}
 		fmt.Fprintln(p.out, lines[i+1])
+		if session := slices.Index(usage.By, history.BySession); session >= 0 && (i == 0 || usage.Rows[i-1].Key[session] != usage.Rows[i].Key[session]) {
+			if title := p.codex.titles()[usage.Rows[i].Key[session]]; title != "" {
+				fmt.Fprintln(p.out, p.paint(styleDim, cellWidth.Truncate(gutter+terminal.Printable(title), p.options.Width, "…")))
+			}
+		}
 	}
 	fmt.Fprintln(p.out, p.paint(styleBold, lines[len(lines)-1]))
 	p.missingUsage(usage)
@@ -63,6 +77,31 @@ func (p *printer) missingUsage(usage history.Usage) {
 	}
 }
 
+var usageFigureNames = []string{"CALLS", "INPUT", "CACHED", "OUTPUT", "COST"}
+
+// usageLabels returns the names of the columns that describe a session, beside those that the rows are by.
+func usageLabels(usage history.Usage) (names []string) {
+	if slices.Contains(usage.By, history.BySession) {
+		if names = append(names, "date"); !slices.Contains(usage.By, history.ByProject) {
+			names = append(names, string(history.ByProject))
+		}
+	}
+	return names
+}
+
+// labelsOf returns a row's values for them. The date is that of the session's start.
+func labelsOf(usage history.Usage, row history.UsageRow) []string {
+	session := slices.Index(usage.By, history.BySession)
+	if session < 0 {
+		return nil
+	}
+	label, date := usage.Sessions[row.Key[session]], ""
+	if !label.Start.IsZero() {
+		date = label.Start.Local().Format(time.DateOnly)
+	}
+	return []string{date, label.Project}[:len(usageLabels(usage))]
+}
+
 // usageCells gives the heading, the rows and the total.
 func usageCells(usage history.Usage) [][]string {
 	figures := func(t history.Totals) []string {
@@ -74,15 +113,18 @@ func usageCells(usage history.Usage) [][]string {
 	for _, dimension := range usage.By {
 		heading = append(heading, strings.ToUpper(string(dimension)))
 	}
-	cells := [][]string{append(heading, "CALLS", "INPUT", "CACHED", "OUTPUT", "COST")}
+	for _, label := range usageLabels(usage) {
+		heading = append(heading, strings.ToUpper(label))
+	}
+	cells := [][]string{slices.Concat(heading, usageFigureNames)}
 	for _, row := range usage.Rows {
 		var names []string
-		for _, name := range row.Key {
+		for _, name := range slices.Concat(row.Key, labelsOf(usage, row)) {
 			names = append(names, shorten(terminal.Printable(cmp.Or(name, "(unknown)")), maxNameWidth))
 		}
 		cells = append(cells, append(names, figures(row.Totals)...))
 	}
-	total := make([]string, len(usage.By))
+	total := make([]string, len(heading))
 	total[0] = "Total"
 	return append(cells, append(total, figures(usage.Total)...))
 }

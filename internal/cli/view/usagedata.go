@@ -25,7 +25,7 @@ func newUsageFigures(t history.Totals) usageFigures {
 
 // usageRecord is a row in JSON: a field for each dimension, null if it is unknown, and then the figures.
 type usageRecord struct {
-	names   map[history.Dimension]*string
+	names   map[string]*string
 	figures usageFigures
 }
 
@@ -42,13 +42,16 @@ func (r usageRecord) MarshalJSON() ([]byte, error) {
 	return append(names, figures[1:]...), nil
 }
 
-// UsageJSON writes {"rows": [...], "total": {...}}.
+// UsageJSON writes {"rows": [...], "total": {...}, "plan": [...]}.
 func UsageJSON(w io.Writer, usage history.Usage) error {
 	rows := []usageRecord{}
 	for _, row := range usage.Rows {
-		names := map[history.Dimension]*string{}
+		names := map[string]*string{}
 		for i, dimension := range usage.By {
-			names[dimension] = orNull(row.Key[i])
+			names[string(dimension)] = orNull(row.Key[i])
+		}
+		for i, label := range labelsOf(usage, row) {
+			names[usageLabels(usage)[i]] = orNull(label)
 		}
 		rows = append(rows, usageRecord{names, newUsageFigures(row.Totals)})
 	}
@@ -61,7 +64,8 @@ func UsageJSON(w io.Writer, usage history.Usage) error {
 	return writeJSON(w, struct {
 		Rows  []usageRecord `json:"rows"`
 		Total total         `json:"total"`
-	}{rows, total{newUsageFigures(usage.Total), usage.Partial, usage.Uncounted, orNull(usage.Pruned.UTC())}})
+		Plan  []planWindow  `json:"plan"`
+	}{rows, total{newUsageFigures(usage.Total), usage.Partial, usage.Uncounted, orNull(usage.Pruned.UTC())}, newPlanWindows(usage.Plans, time.Now())})
 }
 
 // UsageCSV writes the rows of UsageJSON, and no total, so that a column can be summed.
@@ -70,9 +74,9 @@ func UsageCSV(w io.Writer, usage history.Usage) error {
 	for _, dimension := range usage.By {
 		heading = append(heading, string(dimension))
 	}
-	lines := [][]string{append(heading,
+	lines := [][]string{append(append(heading,
 		"model_calls", "input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "reasoning_tokens", "cost_usd", "unpriced_calls",
-		"cost_estimated", "partial")}
+		"cost_estimated", "partial"), usageLabels(usage)...)}
 	for _, row := range usage.Rows {
 		var line []string
 		for i, name := range row.Key {
@@ -89,7 +93,14 @@ func UsageCSV(w io.Writer, usage history.Usage) error {
 		if usd := newSpend(tokens, row.Cost).CostUSD; usd != nil {
 			cost = strconv.FormatFloat(*usd, 'f', -1, 64)
 		}
-		lines = append(lines, append(line, cost, strconv.Itoa(row.Cost.LeftOut()), strconv.FormatBool(row.Cost.Estimated), strconv.FormatBool(row.Cost.Partial)))
+		line = append(line, cost, strconv.Itoa(row.Cost.LeftOut()), strconv.FormatBool(row.Cost.Estimated), strconv.FormatBool(row.Cost.Partial))
+		for i, label := range labelsOf(usage, row) {
+			if i > 0 {
+				label = spreadsheetText(label)
+			}
+			line = append(line, label)
+		}
+		lines = append(lines, line)
 	}
 	return csv.NewWriter(w).WriteAll(lines)
 }

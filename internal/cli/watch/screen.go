@@ -7,11 +7,9 @@ import (
 	"io"
 	"os"
 	"strings"
-	"time"
 
 	"golang.org/x/term"
 
-	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 )
 
@@ -60,13 +58,13 @@ func awaitQuit(keys io.ByteReader, quit func()) {
 	}
 }
 
-func (s *screen) show(sessions []*agenttree.Session, titles map[string]string, now time.Time) error {
+func (s *screen) show(at view.Moment) error {
 	columns, lines, err := term.GetSize(int(s.out.Fd()))
 	if err != nil {
 		return err
 	}
 	size := view.Screen{Columns: cmp.Or(columns, 80), Lines: cmp.Or(lines, 24), Colour: os.Getenv("NO_COLOR") == ""}
-	drawn := view.Live(sessions, titles, now, size)
+	drawn := view.Live(at, size)
 	frame := cursorHome + eraseLine + strings.Join(drawn, "\r\n"+eraseLine)
 	// On a full line the cursor stands on the last character, which erasing would take.
 	if len(drawn) < size.Lines {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
+	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 )
@@ -22,7 +23,7 @@ const interval = 500 * time.Millisecond
 
 // display shows sessions, again and again.
 type display interface {
-	show(sessions []*agenttree.Session, titles map[string]string, now time.Time) error
+	show(at view.Moment) error
 	io.Closer
 }
 
@@ -57,7 +58,7 @@ func Run(ctx context.Context, follower *history.Follower, choose func(*agenttree
 		}
 		all := agenttree.Tree{Sessions: append(running, resting...)}
 		choose(&all)
-		return out.show(all.Sessions, titles, time.Now())
+		return out.show(view.Moment{Sessions: all.Sessions, Titles: titles, Plans: follower.Plans(), Now: time.Now()})
 	}
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view/viewtest"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
@@ -90,7 +91,7 @@ func TestLinesAreNotRepeatedAndNamesStayText(t *testing.T) {
 	var out bytes.Buffer
 	log := newLineLog(&out)
 	for range 2 {
-		require.NoError(t, log.show(viewtest.HostileTree().Sessions, nil, time.Now()))
+		require.NoError(t, log.show(view.Moment{Sessions: viewtest.HostileTree().Sessions, Now: time.Now()}))
 	}
 	assert.Equal(t, 3, strings.Count(out.String(), "\n"))
 	assert.NotContains(t, out.String(), "\x1b")

@@ -1,6 +1,7 @@
 package wrap
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,21 +47,41 @@ func (m *maxCost) String() string { return strconv.FormatFloat(float64(*m), 'f',
 
 func (*maxCost) Type() string { return "USD" }
 
-// budget holds a run to a cost.
+// limits are the flags that stop a run.
+type limits struct {
+	maxCost maxCost
+	maxPlan maxPlan
+}
+
+// flag names one that is set, or is empty.
+func (l limits) flag() string {
+	switch {
+	case l.maxCost > 0:
+		return "--max-cost"
+	case l.maxPlan > 0:
+		return "--max-plan"
+	}
+	return ""
+}
+
+// budget holds a run to its limits.
 type budget struct {
-	limit   maxCost
+	limits
 	command launch.Command
 	run     *history.Store
+	threads *ownThreads
 	prices  *price.Follower
 }
 
-var errSilent = errors.New("no telemetry came, so --max-cost could not count anything")
+func (b budget) errSilent() error {
+	return fmt.Errorf("no telemetry came, so %s could not count anything", b.flag())
+}
 
 // watch returns why the run must stop, or nil once ctx has ended. A cost that
 // cannot be known is a reason too: it is never taken for none.
 func (b budget) watch(ctx context.Context) error {
 	sessions := b.follow()
-	for expected := time.Now(); b.limit > 0; {
+	for expected := time.Now(); b.flag() != "" || b.threads.unrecorded != ""; {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -71,12 +92,14 @@ func (b budget) watch(ctx context.Context) error {
 		}
 		var reason error
 		err := sessions.Update(ctx, time.Now(), func(followed []history.Followed) error {
-			if reason = b.check(followed); len(followed) == 0 && time.Since(expected) > silenceLimit && b.isBlind(ctx) {
-				reason = errSilent
+			tree := treeOf(followed)
+			if reason = cmp.Or(b.checkCost(tree), b.maxPlan.check(tree, time.Now())); len(followed) == 0 && time.Since(expected) > silenceLimit && b.isBlind(ctx) {
+				reason = b.errSilent()
 			}
-			return nil
+			_, err := b.threads.add(tree)
+			return err
 		})
-		if err != nil && ctx.Err() == nil {
+		if err != nil && ctx.Err() == nil && b.flag() != "" {
 			return fmt.Errorf("its cost cannot be read: %w", err)
 		}
 		if reason != nil {
@@ -86,11 +109,19 @@ func (b budget) watch(ctx context.Context) error {
 	return nil
 }
 
+func treeOf(followed []history.Followed) *agenttree.Tree {
+	tree := &agenttree.Tree{}
+	for _, session := range followed {
+		tree.Sessions = append(tree.Sessions, session.Session)
+	}
+	return tree
+}
+
 // follow gives every call a price, if only an assumed one.
 func (b budget) follow() *history.Follower {
 	var assuming price.Table
 	var known int
-	return b.run.Follow(history.FollowOptions{All: true, Prices: func() (price.Table, int) {
+	return b.run.Follow(history.FollowOptions{All: true, Transcripts: b.threads.transcripts, Prices: func() (price.Table, int) {
 		if prices, edition := b.prices.Edition(); edition != known {
 			assuming, known = prices.OrHighest(codex.ListedModels()), edition
 		}
@@ -108,28 +139,27 @@ func (b budget) awaitsPrompt() bool {
 
 // isBlind reports whether a limited exec has sent nothing. Other frontends may rightly be silent while they wait for a person.
 func (b budget) isBlind(ctx context.Context) bool {
-	if b.limit == 0 || b.command.Frontend() != launch.FrontendExec {
+	if b.flag() == "" || b.command.Frontend() != launch.FrontendExec {
 		return false
 	}
 	heard, err := b.run.LastHeard(ctx)
 	return err == nil && heard.IsZero()
 }
 
-func (b budget) check(followed []history.Followed) error {
-	var tree agenttree.Tree
-	for _, session := range followed {
-		tree.Sessions = append(tree.Sessions, session.Session)
+func (b budget) checkCost(tree *agenttree.Tree) error {
+	if b.maxCost == 0 {
+		return nil
 	}
 	spent, verb := tree.Spent().USD, "had"
-	if spent < float64(b.limit) {
-		return uncountable(&tree)
+	if spent < float64(b.maxCost) {
+		return uncountable(tree)
 	}
 	for charge, cost := range tree.Charges() {
 		if _, listed := b.prices.Table().Cost(price.Call{Model: charge.Model, Tier: charge.Tier}); cost.Priced > 0 && !listed {
 			verb = "may have"
 		}
 	}
-	return fmt.Errorf("it %s cost %s, and --max-cost is %s", verb, view.FormatUSD(spent), b.limit.String())
+	return fmt.Errorf("it %s cost %s, and --max-cost is %s", verb, view.FormatUSD(spent), b.maxCost.String())
 }
 
 // assume returns what the calls with no price would cost on the dearest model that Codex lists, and its name.

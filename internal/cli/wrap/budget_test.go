@@ -53,9 +53,9 @@ func reasonToStop(t *testing.T, requests []capture.Request, limit float64) (reas
 	historytest.Record(t, path, requests...)
 	prices, err := price.Files{}.Follow(nil, nil)
 	require.NoError(t, err)
-	b := budget{limit: maxCost(limit), run: historytest.Open(t, path), prices: prices}
+	b := budget{limits: limits{maxCost: maxCost(limit)}, run: historytest.Open(t, path), threads: &ownThreads{}, prices: prices}
 	require.NoError(t, b.follow().Update(t.Context(), time.Now(), func(sessions []history.Followed) error {
-		reason = b.check(sessions)
+		reason = b.checkCost(treeOf(sessions))
 		return nil
 	}))
 	return reason
@@ -119,7 +119,7 @@ func TestALimitedExecThatSentNothingFails(t *testing.T) {
 	s := newSession(t, "", "--max-cost", "5")
 	require.Error(t, s.Run())
 	assert.Equal(t, exitOwnError, s.ProcessState.ExitCode())
-	assert.Contains(t, s.stderr.String(), errSilent.Error())
+	assert.Contains(t, s.stderr.String(), "no telemetry came, so --max-cost could not count anything")
 }
 
 func TestAProviderThatReportsNoUsageStopsTheRun(t *testing.T) {

@@ -31,7 +31,7 @@ processors:
   history/user: {path: %q}
 service:
   pipelines:
-    logs: {processors: &all [codex_redact, history, history/user, spawn_link]}
+    logs: {processors: &all [history, history/user, codex_redact, spawn_link]}
     traces: {processors: *all}
 `
 

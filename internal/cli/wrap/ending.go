@@ -55,7 +55,7 @@ func (e ending) conclude(ctx context.Context) (blind bool) {
 	}))
 	report(e.endOpenTurns(ctx), e.collector.stop())
 	blind = e.budget.isBlind(ctx)
-	tree, err := e.collector.tree(ctx)
+	tree, err := e.collector.tree(ctx, e.budget.threads)
 	if report(err, e.collector.run.Close()); err != nil {
 		tree = &agenttree.Tree{}
 	} else {
@@ -75,21 +75,21 @@ func (e ending) conclude(ctx context.Context) (blind bool) {
 }
 
 func (e ending) explainLimit(tree *agenttree.Tree) {
-	if e.budget.limit == 0 {
-		return
-	}
-	if usd, dearest := assume(tree, e.budget.prices.Table()); usd > 0 {
+	if usd, dearest := assume(tree, e.budget.prices.Table()); usd > 0 && e.budget.maxCost > 0 {
 		e.say("for --max-cost alone, the calls with no price count as %s: the rates of %s, the dearest model that Codex lists", view.FormatUSD(usd), dearest)
 	}
 	if e.stopped == nil {
-		if spent := tree.Spent().USD; spent > float64(e.budget.limit) {
-			e.say("Codex ended before it could be stopped: it cost %s, and --max-cost is %s", view.FormatUSD(spent), e.budget.limit.String())
+		if spent := tree.Spent().USD; e.budget.maxCost > 0 && spent > float64(e.budget.maxCost) {
+			e.say("Codex ended before it could be stopped: it cost %s, and --max-cost is %s", view.FormatUSD(spent), e.budget.maxCost.String())
+		}
+		if reason := e.budget.maxPlan.check(tree, time.Now()); reason != nil {
+			e.say("Codex ended before it could be stopped: %v", reason)
 		}
 		return
 	}
 	e.say("stopped Codex: %v", e.stopped)
 	if line := resumeLine(tree, e.command, e.options); line != "" {
-		e.say("to go on, with the limit counted anew:")
+		e.say("to go on, with any cost counted anew:")
 		fmt.Fprintln(e.stderr, " ", terminal.Printable(line))
 	}
 }

@@ -36,7 +36,7 @@ func (e ending) endOpenTurns(ctx context.Context) error {
 	if outcome == "" {
 		return nil
 	}
-	tree, err := e.collector.run.WholeTree(ctx, history.TreeOptions{})
+	tree, err := e.collector.run.WholeTree(ctx, history.TreeOptions{TelemetryOnly: true})
 	if err != nil {
 		return err
 	}

@@ -34,8 +34,8 @@ func resumeLine(tree *agenttree.Tree, command launch.Command, o options) string 
 var plainWord = regexp.MustCompile(`\A[\w@%+=:,./-]+\z`)
 
 // tree returns the run's own work. For a session that it resumed, the user's history says who spawned whom.
-func (c *collector) tree(ctx context.Context) (*agenttree.Tree, error) {
-	tree, err := c.run.WholeTree(ctx, history.TreeOptions{})
+func (c *collector) tree(ctx context.Context, threads *ownThreads) (*agenttree.Tree, error) {
+	tree, err := threads.finish(ctx)
 	if err != nil || c.recordIn == "" {
 		return tree, err
 	}
@@ -43,7 +43,7 @@ func (c *collector) tree(ctx context.Context) (*agenttree.Tree, error) {
 	defer store.Close() //nolint:errcheck // All that it wrote is committed.
 	earlier := map[string]*agenttree.Agent{}
 	for _, session := range tree.Sessions {
-		if earlier[session.Key()] != nil || session.IsSide() || (session.ID != "" && !session.Partial) {
+		if earlier[session.Key()] != nil || session.IsSide() || (session.ID != "" && !session.Partial && session.Summary().Unlinked == 0) {
 			continue
 		}
 		// The run is shown all the same if that history cannot be read.

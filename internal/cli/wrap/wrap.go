@@ -2,7 +2,7 @@
 // private collector, and then shows the agent tree.
 //
 // While Codex runs, wrap touches neither the terminal nor the standard streams.
-// Once Codex has started, nothing but --max-cost changes the exit code.
+// Once Codex has started, nothing but a limit changes the exit code.
 package wrap
 
 import (
@@ -19,6 +19,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
 	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
+	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
 // Exit codes for when Codex did not start, as env(1) has them.
@@ -28,15 +29,15 @@ const (
 	exitNotFound    = 127
 )
 
-// exitStopped is for a run that --max-cost stopped, as timeout(1) has it.
+// exitStopped is for a run that --max-cost or --max-plan stopped, as timeout(1) has it.
 const exitStopped = 124
 
 // options is wrap's own flags.
 type options struct {
 	html      string
 	noHistory bool
-	maxCost   maxCost
-	prices    local.Prices
+	limits
+	prices local.Prices
 	// given has them as the user gave them.
 	given []string
 }
@@ -66,6 +67,7 @@ If OTEL_EXPORTER_OTLP_ENDPOINT is set, the agent spans are also sent there.`,
 	command.Flags().StringVar(&o.html, "html", "", "also write the tree and its timeline to `FILE`")
 	command.Flags().BoolVar(&o.noHistory, "no-history", false, "keep this run out of the history")
 	command.Flags().Var(&o.maxCost, "max-cost", "stop Codex, with exit code 124, once all its agents have cost this much at list prices")
+	command.Flags().Var(&o.maxPlan, "max-plan", "stop Codex, with exit code 124, once a window of the ChatGPT plan is this far used")
 	o.prices.Register(command)
 	return command
 }
@@ -78,8 +80,11 @@ func run(ctx context.Context, distribution local.Distribution, argv []string, o 
 	}
 	distribution.Prices = o.prices
 	var recordIn local.Home
-	if !o.noHistory {
-		recordIn, _ = local.DefaultHome() // A user with no home has no history.
+	var unrecorded history.UnrecordedList
+	if home, err := local.DefaultHome(); err == nil && o.noHistory { // A user with no home has no history.
+		unrecorded = home.Unrecorded()
+	} else {
+		recordIn = home
 	}
 	command := launch.Parse(argv)
 	config, _ := command.Config(ctx) // Codex itself reports a config that is wrong.
@@ -92,8 +97,8 @@ func run(ctx context.Context, distribution local.Distribution, argv []string, o 
 	takeBackSignals()
 
 	routing, err := route(ctx, command, config, collector.receiver, collector.pipeline.Headers)
-	if err == nil && o.maxCost > 0 && routing.blind != nil {
-		err = fmt.Errorf("--max-cost cannot see what this run spends: %w", routing.blind)
+	if err == nil && o.flag() != "" && routing.blind != nil {
+		err = fmt.Errorf("%s cannot see what this run spends: %w", o.flag(), routing.blind)
 	}
 	if err != nil {
 		return &exit.Error{Code: exitOwnError, Err: errors.Join(err, collector.discard(ctx))}
@@ -102,7 +107,7 @@ func run(ctx context.Context, distribution local.Distribution, argv []string, o 
 		say(stderr, "%s", notice)
 	}
 
-	budget := budget{o.maxCost, command, collector.run, prices}
+	budget := budget{o.limits, command, collector.run, newOwnThreads(collector.run, unrecorded), prices}
 	ended, err := runCodex(ctx, routing, budget, received)
 	if err != nil {
 		return errors.Join(err, collector.discard(ctx))
@@ -114,7 +119,7 @@ func run(ctx context.Context, distribution local.Distribution, argv []string, o 
 		return &exit.Error{Code: exitStopped}
 	}
 	if blind && ended.state.Success() {
-		return &exit.Error{Code: exitOwnError, Err: errSilent}
+		return &exit.Error{Code: exitOwnError, Err: budget.errSilent()}
 	}
 	if code := endLike(ended.state); code != 0 {
 		return &exit.Error{Code: code}
@@ -127,8 +132,11 @@ func (o options) check(argv []string) error {
 	if len(argv) == 0 {
 		return errors.New("name the command to run, as in: otelcol-codex wrap -- codex")
 	}
-	if o.maxCost > 0 && !launch.Parse(argv).Observable() {
-		return errors.New("--max-cost cannot see what this command spends. " +
+	if o.maxPlan > 0 && local.TranscriptHome() == "" {
+		return errors.New("--max-plan needs Codex's transcripts, and " + local.TranscriptsVariable + " is off")
+	}
+	if o.flag() != "" && !launch.Parse(argv).Observable() {
+		return errors.New(o.flag() + " cannot see what this command spends. " +
 			"Wrap Codex's TUI, exec, review or app-server, and give --no-daemon to a script that starts the TUI")
 	}
 	if o.html == "" {

@@ -1,15 +1,12 @@
-// Package codexhome reads the little that commands show from Codex's own
-// folder. What is missing or unreadable there is simply not found.
+// Package codexhome finds the titles and the transcripts in Codex's own folder.
 package codexhome
 
 import (
 	"bufio"
 	"bytes"
 	"encoding/json"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 // Dir returns Codex's folder, or "" if the user has no home.
@@ -47,24 +44,4 @@ func Titles() map[string]string {
 		}
 	}
 	return titles
-}
-
-// Transcripts returns the path of each thread's transcript.
-func Transcripts() map[string]string {
-	const idLength = 36
-	paths := map[string]string{}
-	dir := Dir()
-	for _, folder := range []string{"archived_sessions", "sessions"} {
-		_ = fs.WalkDir(os.DirFS(dir), folder, func(path string, entry fs.DirEntry, err error) error {
-			if err != nil {
-				return fs.SkipDir
-			}
-			// As in rollout-2026-01-31T09-00-00-ID.jsonl, which may be compressed.
-			if stem, _, ok := strings.Cut(entry.Name(), ".jsonl"); ok && strings.HasPrefix(stem, "rollout-") && len(stem) > idLength {
-				paths[stem[len(stem)-idLength:]] = filepath.Join(dir, path)
-			}
-			return nil
-		})
-	}
-	return paths
 }

@@ -23,8 +23,17 @@ func TestTranscriptsAreFoundLiveOrArchived(t *testing.T) {
 	const live, archived = "01a2cdc9-12f3-74c0-9931-cc1e5d013fc2", "01a2cdc9-12f3-74c0-9931-cc1e5d013fc3"
 	livePath := "sessions/2026/01/31/rollout-2026-01-31T09-00-00-" + live + ".jsonl"
 	archivedPath := "archived_sessions/rollout-2026-01-30T09-00-00-" + archived + ".jsonl.zst"
-	t.Setenv("CODEX_HOME", t.TempDir())
-	assert.Empty(t, Transcripts())
-	require.NoError(t, os.CopyFS(Dir(), fstest.MapFS{livePath: {}, archivedPath: {}, "sessions/notes.jsonl": {}}))
-	assert.Equal(t, map[string]string{live: filepath.Join(Dir(), livePath), archived: filepath.Join(Dir(), archivedPath)}, Transcripts())
+	revertedPath := "sessions/2026/01/31/rollout-2026-01-31T09-05-00-" + live + "_" + archived + " (1).jsonl"
+	home := t.TempDir()
+	assert.False(t, HasTranscripts(home))
+	require.NoError(t, os.CopyFS(home, fstest.MapFS{livePath: {}, archivedPath: {}, revertedPath: {}, "sessions/notes.txt": {}, "sessions/._rollout.jsonl": {}}))
+	assert.True(t, HasTranscripts(home))
+	found, faults := Transcripts(home)
+	require.Empty(t, faults)
+	var threads []string
+	for _, file := range found {
+		threads = append(threads, string(file.Thread()))
+	}
+	assert.Equal(t, []string{archived, live, live}, threads)
+	assert.Equal(t, Transcript(filepath.Join(home, archivedPath)), found[0])
 }

@@ -278,11 +278,12 @@ type Detail struct {
 	Effort string          `json:"effort,omitzero"`
 }
 
-// Project is the last element of the working directory of an agent, or of a turn's agent.
+// Project is where an agent, or a turn's agent, works.
 type Project struct {
 	Agent lineage.AgentID
 	Turn  TurnID
-	Name  string
+	// Name is what redaction leaves of Directory.
+	Name, Directory string
 }
 
 // TurnCost is Codex's own estimate for a turn. It comes minutes later, and is no activity.

@@ -13,6 +13,14 @@ type TurnID string
 // Time is nanoseconds since 1970 on Codex's clock, or 0 when unknown.
 type Time uint64
 
+// Local returns the zero time for an unknown one.
+func (t Time) Local() time.Time {
+	if t == 0 {
+		return time.Time{}
+	}
+	return time.Unix(0, int64(t))
+}
+
 // Interval is when something ran.
 type Interval struct {
 	Start Time `json:"start,omitzero"`

@@ -70,6 +70,9 @@ type Agent struct {
 	CacheWriteTokens int64       `json:"cache_write_tokens,omitempty"`
 	Calls            []ModelCall `json:"calls,omitempty"`
 	CostUSD          *float64    `json:"cost_usd,omitempty"`
+	// Outcome is only in homes, as is NotInHome, which names the fields that its transcripts lack.
+	Outcome   string   `json:"outcome,omitempty"`
+	NotInHome []string `json:"not_in_home,omitempty"`
 	// Abandoned are the calls on which Codex hung up, and whose usage it never learned.
 	Abandoned []ModelCall `json:"abandoned_calls,omitempty"`
 }

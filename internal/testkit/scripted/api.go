@@ -39,6 +39,14 @@ type event struct {
 
 	Status int      `json:"status,omitempty"`
 	Error  *Failure `json:"error,omitempty"`
+
+	RateLimits map[string]planWindow `json:"rate_limits,omitempty"`
+}
+
+type planWindow struct {
+	UsedPercent float64 `json:"used_percent"`
+	Minutes     int64   `json:"window_minutes"`
+	Resets      int64   `json:"reset_at"`
 }
 
 type response struct {

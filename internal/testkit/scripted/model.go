@@ -34,15 +34,18 @@ var labelPattern = regexp.MustCompile(`\[\[agent:(\w+)\]\]`)
 type Model struct {
 	// RefuseSockets, if set before the first request, is the answer to every WebSocket handshake.
 	RefuseSockets *Failure
+	// PlanPercent, if set then, is how much of a ChatGPT plan's five hours each answer over a WebSocket uses.
+	PlanPercent float64
 
 	dialect Dialect
 
 	mu     sync.Mutex
 	script Script
 	// agents are in the order in which they first asked.
-	agents []*capture.Agent
-	spawns []spawn
-	ended  map[string]int
+	agents   []*capture.Agent
+	spawns   []spawn
+	ended    map[string]int
+	planUsed float64
 	// failed has the failure of each turn that has met one.
 	failed map[string]*Failure
 	// changed is closed and replaced when an agent starts or ends a turn.
@@ -141,6 +144,9 @@ func (m *Model) follow(ctx context.Context, header http.Header, asked request) (
 		Model: asked.Model, Tier: asked.Tier, InputTokens: used.Input, OutputTokens: used.Output,
 		CachedTokens: used.InputDetails.Cached, CacheWriteTokens: used.InputDetails.CacheWrite,
 	})
+	if m.planUsed += m.PlanPercent; m.planUsed > 0 {
+		return slices.Insert(stream(used, items...), 1, planReading(m.planUsed)), nil
+	}
 	return stream(used, items...), nil
 }
 

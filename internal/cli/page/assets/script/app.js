@@ -41,6 +41,12 @@ async function load() {
   draw();
 }
 
+// A reading is not shown while it cannot be renewed, as its window may end.
+function drawPlan() {
+  const text = app.trouble ? "" : app.source.plan.join("\n");
+  if (byId("plan").textContent !== text) byId("plan").textContent = text;
+}
+
 function report({ message }) {
   app.trouble = message;
   drawFrame();
@@ -52,6 +58,7 @@ function drawFrame() {
   const tree = place.session === app.loaded.session && app.tree;
   byId("session").hidden = !tree;
   byId("list").hidden = Boolean(place.session);
+  drawPlan();
   byId("home").href = addressOf(THE_LIST);
   fill(byId("trouble"), trouble || (place.session && !tree && `There is no session ${place.session} here.`));
   fill(byId("live"), source.isLive && element("span", trouble ? "warn" : "good", trouble ? "Paused" : "Live"));
@@ -81,6 +88,7 @@ function draw() {
 
 async function update() {
   const changed = await app.source.refresh();
+  drawPlan();
   app.loaded.isStale ||= changed?.some(({ key }) => key === app.loaded.session);
   if (changed || app.trouble) await load();
 }

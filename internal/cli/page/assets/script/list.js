@@ -37,7 +37,7 @@ function drawList({ source, found }) {
   if (today) {
     const earliest = firstDay || spend.reduce((day, row) => (row.day < day ? row.day : day), today);
     drawChart(daysUpTo(today, earliest), spendInRange,
-      (row) => (place.split ? byKey.get(row.session)?.project || "no project" : row.model || "unnamed model"));
+      (row) => (place.split ? row.project || byKey.get(row.session)?.project || "no project" : row.model || "unnamed model"));
   }
   drawSessionRows(list.showsSide || own.length === 0 || isFiltering() ? shown : own, byKey);
   fill(byId("list-notes"),
@@ -59,7 +59,7 @@ function daysUpTo(last, first) {
 
 function emptyListNote(source, sessions) {
   if (sessions.length > 0) return isFiltering() ? "No session matches." : "No session in this time.";
-  return source.isLive ? "No session yet. Run `otelcol-codex setup` or `otelcol-codex wrap -- codex`, and it appears here." : "There is no session to show.";
+  return source.isLive ? "No session yet. Run Codex, and it appears here." : "There is no session to show.";
 }
 
 // Running sessions come first, and go by their start, so that they do not swap places as they work.

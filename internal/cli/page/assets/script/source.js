@@ -2,6 +2,7 @@
 
 class FileSource {
   isLive = false;
+  plan = [];
 
   constructor({ overview, sessions }) {
     this.overview = overview;
@@ -21,6 +22,7 @@ const WHOLE_OVERVIEW_MS = 300000;
 
 class ServerSource {
   isLive = true;
+  plan = [];
   overview = { sessions: [], spend: [] };
   #wholeAt = -Infinity;
 
@@ -39,6 +41,7 @@ class ServerSource {
   async refresh() {
     const after = Date.now() - this.#wholeAt < WHOLE_OVERVIEW_MS ? this.overview.revision : 0;
     const changes = await this.#get("changes", { after });
+    this.plan = changes.plan ?? [];
     if (after === 0) {
       this.overview = changes;
       this.#wholeAt = Date.now();

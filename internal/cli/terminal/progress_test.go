@@ -1,14 +1,12 @@
-package input
+package terminal
 
 import (
-	"io"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
 
 func TestProgressShowsOnlyOnATerminalAndOnlyWhenSlow(t *testing.T) {
@@ -18,16 +16,14 @@ func TestProgressShowsOnlyOnATerminalAndOnlyWhenSlow(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var out strings.Builder
-			c := newConsole(&out, []source{{size: 3e6}, {size: 1e6}})
+			c := NewConsole(&out)
 			c.isTerminal = isTerminal
-			stream := c.watch(strings.NewReader(strings.Repeat("x", 4e6)))
-			for range 2 {
-				_, err := io.ReadFull(stream, make([]byte, 1e6))
-				require.NoError(t, err)
+			for _, done := range []int64{1e6, 2e6} {
+				c.Progress("Reading", done, 4e6)
 				time.Sleep(2 * progressDelay)
 			}
-			c.warn("careful")
-			c.clear()
+			c.Warn("careful")
+			c.Clear()
 			assert.Equal(t, want, out.String())
 		})
 	}

@@ -1,0 +1,252 @@
+package agenttree
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/stamp"
+)
+
+// This file joins an agent's transcript with its telemetry. A model call has
+// no ID in both, so each turn's come whole from one. Tool calls meet by their IDs.
+
+// describe adds a transcript to what telemetry, if there is any, has told of its agent.
+func (t *transcript) describe(a *Agent, told draft, verdicts map[lineage.AgentID]lineage.Verdict) {
+	var beyond bool
+	a.Steps, beyond = t.merge(told, verdicts)
+	flawed := t.isFlawed() || t.unproven
+	a.Transcribed, a.lacking = !flawed && !beyond, flawed && told.during == event.Interval{}
+	a.Name, a.Role, a.Side, a.Project = cmp.Or(t.Traits.Name, a.Name), cmp.Or(a.Role, t.Traits.Role), cmp.Or(t.Traits.Side, a.Side), t.Project
+	if t.Traits.Side != "" {
+		a.ServesID = cmp.Or(string(t.Parent), a.ServesID)
+	}
+	during := told.during
+	for _, turn := range t.own {
+		during.Cover(turn.Interval)
+		if a.answered = a.answered || turn.Answered; turn.Plan.At > a.Plan.At {
+			a.Plan = turn.Plan
+		}
+		if turn.End > told.during.End {
+			a.Asking = toTime(turn.Asking)
+		}
+	}
+	during = cmp.Or(during, event.Instant(t.Start))
+	a.Start, a.End, a.LastHeard = toTime(during.Start), toTime(during.End), toTime(during.End)
+}
+
+// merge returns the agent's steps, and whether telemetry has work of a turn that the transcript lacks.
+func (t *transcript) merge(told draft, verdicts map[lineage.AgentID]lineage.Verdict) (steps []Step, beyond bool) {
+	size := len(told.steps)
+	for _, turn := range t.own {
+		size += 1 + len(turn.steps)
+	}
+	steps = make([]Step, 0, size)
+	placed := map[*writtenTurn][]Step{}
+	for _, step := range told.steps {
+		switch turn := t.place(&step); {
+		case step.isFoldedBy(told.folded):
+		case turn != nil:
+			step.TurnID, step.TurnSpan = turn.key.id, turn.key.span
+			placed[turn] = append(placed[turn], step)
+		default:
+			steps, beyond = append(steps, step), beyond || (step.IsCharged() && !step.Background) || step.CallID != ""
+		}
+	}
+	for i, turn := range t.own {
+		first := len(steps)
+		steps = appendModelCalls(steps, turn, placed[turn])
+		steps = appendToolCalls(steps, turn.steps, placed[turn])
+		for i := first; i < len(steps); i++ {
+			steps[i].checkChild(t.ID, verdicts)
+		}
+		steps = append(steps, turn.turnStep(steps[first:], placed[turn], i == len(t.own)-1))
+	}
+	// Either source can repeat, or bring late, what has been folded.
+	return slices.DeleteFunc(steps, func(step Step) bool { return step.isFoldedBy(told.folded) }), beyond
+}
+
+// place returns the turn that one of telemetry's steps is, or is in. A log names
+// no turn, and the transcript's times place it better than telemetry that may have gaps.
+func (t *transcript) place(step *Step) *writtenTurn {
+	var named *writtenTurn
+	if step.TurnID != "" {
+		named = t.byKey[TurnKey{id: step.TurnID}]
+	}
+	if named != nil && (step.Kind != StepModel || step.Summed) {
+		return named
+	}
+	for _, at := range [...]time.Time{step.End.Truncate(time.Millisecond), step.Start} {
+		begun := sort.Search(len(t.own), func(i int) bool { return toTime(t.own[i].Start).After(at) })
+		if begun == 0 {
+			continue
+		}
+		turn := t.own[begun-1]
+		mayBe := step.TurnID == "" || turn.ID == "" || step.Kind == StepModel
+		if mayBe && (!at.After(toTime(turn.End)) || (turn.Outcome == "" && step.TurnID == "")) {
+			return turn
+		}
+	}
+	return named
+}
+
+// isMetered reports whether the step is one model call of the agent's own, with its usage.
+func (s *Step) isMetered() bool {
+	return s.Kind == StepModel && s.UsageKnown && !s.Summed && !s.Background
+}
+
+// prefersTelemetry reports whether telemetry has all of a turn's written calls, and knows them no worse.
+func prefersTelemetry(written, told []Step) bool {
+	type size struct{ input, output int64 }
+	unmatched, more, vaguer := map[size]int{}, 0, 0
+	count := func(steps []Step, sign int) {
+		for i := range steps {
+			if call := &steps[i]; call.isMetered() {
+				unmatched[size{call.Tokens.Input, call.Tokens.Output}] += sign
+				if more += sign; call.Estimated {
+					vaguer += sign
+				}
+			}
+		}
+	}
+	count(told, 1)
+	count(written, -1)
+	for _, surplus := range unmatched {
+		if surplus < 0 {
+			return false
+		}
+	}
+	return more > 0 || vaguer <= 0
+}
+
+func appendModelCalls(steps []Step, turn *writtenTurn, told []Step) []Step {
+	first, fromTelemetry := len(steps), len(told) > 0 && prefersTelemetry(turn.steps, told)
+	var sum event.Tokens
+	var rest, logged *Step
+	for i := range told {
+		switch step := &told[i]; {
+		case step.Kind == StepTurn:
+			sum = sum.Plus(step.Tokens)
+		case step.Kind != StepModel:
+		case step.Summed:
+			rest = step
+		case fromTelemetry || step.Background || (step.Cause.Type != "" && !step.UsageKnown):
+			steps = append(steps, *step)
+		case step.UsageKnown && !step.Estimated:
+			logged = step
+		}
+	}
+	for _, call := range turn.steps {
+		if call.Kind == StepModel && !fromTelemetry {
+			if call.Estimated && logged != nil {
+				call.Tier = logged.Tier
+			}
+			steps = append(steps, call)
+		}
+	}
+	// Only a turn's sum has an answer that was cut off.
+	if rest != nil {
+		if rest.Tokens = sum.Beyond(ownTokens(steps[first:])).Clamped(); rest.Tokens.Input > 0 {
+			steps = append(steps, *rest)
+		}
+	}
+	if turn.Answered && !turn.metered && turn.Outcome != "" && turn.Outcome != event.Failed && len(steps) == first {
+		steps = append(steps, turn.step(StepModel, turn.Model, turn.Interval))
+		steps[first].Unmetered = true
+	}
+	return steps
+}
+
+func ownTokens(steps []Step) (sum event.Tokens) {
+	for i := range steps {
+		if steps[i].Kind == StepModel && !steps[i].Background {
+			sum = sum.Plus(steps[i].Tokens)
+		}
+	}
+	return sum
+}
+
+// appendToolCalls prefers telemetry's, which know of approvals, unless only the transcript names a spawn's child.
+func appendToolCalls(steps, written, told []Step) []Step {
+	unmatched := map[string][]int{}
+	for _, call := range told {
+		if call.Kind != StepTurn && call.Kind != StepModel {
+			unmatched[call.CallID], steps = append(unmatched[call.CallID], len(steps)), append(steps, call)
+		}
+	}
+	for _, call := range written {
+		if call.Kind == StepModel {
+			continue
+		}
+		// Some providers repeat call IDs.
+		twins := unmatched[call.CallID]
+		i := slices.IndexFunc(twins, func(i int) bool { return steps[i].ChildID == call.ChildID })
+		if i < 0 {
+			i = slices.IndexFunc(twins, func(i int) bool { return steps[i].ChildID == "" || call.ChildID == "" })
+		}
+		if i < 0 {
+			steps = append(steps, call)
+			continue
+		}
+		if twin := &steps[twins[i]]; twin.ChildID == "" && call.ChildID != "" {
+			*twin = call
+		} else if twin.Cause.Type == "" && call.Cause.Type == event.NonzeroExit {
+			twin.Cause = call.Cause // which no span has
+		}
+		unmatched[call.CallID] = slices.Delete(twins, i, i+1)
+	}
+	return steps
+}
+
+// checkChild leaves a spawn its child only if the linker agrees.
+func (s *Step) checkChild(caller lineage.AgentID, verdicts map[lineage.AgentID]lineage.Verdict) {
+	if s.ChildID == "" {
+		return
+	}
+	if v := verdicts[lineage.AgentID(s.ChildID)]; v.Parent == caller && string(v.Call) == s.CallID {
+		s.SpawnStatus = string(stamp.Linked)
+	} else {
+		s.SpawnStatus, s.ChildID = string(stamp.Unlinked), ""
+	}
+}
+
+// lateWrite is how long after telemetry's end of a turn its last line may be written.
+const lateWrite = time.Second
+
+// turnStep takes the end from the transcript if that says how it was, and else from telemetry.
+func (w *writtenTurn) turnStep(calls, told []Step, isLast bool) Step {
+	step := w.step(StepTurn, w.Model, w.Interval)
+	step.Project, step.Branch, step.Cause, step.Reconciled = w.Project, w.Branch, w.Cause, true
+	step.Tokens = ownTokens(calls)
+	step.UsageKnown = step.Tokens.Known()
+	// Old files mark neither the start of a turn nor its end.
+	if step.Outcome = string(w.Outcome); w.Outcome == "" && (w.Started || w.ID != "") {
+		step.Outcome, step.Open = string(event.Incomplete), isLast
+	}
+	for i := range told {
+		other := &told[i]
+		if other.Kind != StepTurn {
+			continue
+		}
+		if step.Sender = cmp.Or(step.Sender, other.Sender); other.Project.IsPath() && !step.Project.IsPath() {
+			step.Project = other.Project
+		}
+		isCurrent := other.End.Add(lateWrite).After(step.End)
+		switch {
+		case step.Outcome == outcomeFailed && (step.Cause.Type == event.OtherError || step.Cause.Type == other.Cause.Type):
+			step.Cause = cmp.Or(other.Cause, step.Cause)
+			step.Cause.HTTPStatus = cmp.Or(step.Cause.HTTPStatus, w.Cause.HTTPStatus)
+		case step.Outcome == other.Outcome && step.Outcome != string(event.Incomplete):
+			step.Cause = cmp.Or(step.Cause, other.Cause)
+		case step.Outcome == string(event.Incomplete) && other.Outcome != "" && !other.Open && isCurrent:
+			step.Outcome, step.Cause, step.Open = other.Outcome, other.Cause, false
+		}
+		if w.Outcome == "" {
+			step.End = latest(step.End, other.End)
+		}
+	}
+	return step
+}

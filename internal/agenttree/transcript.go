@@ -1,0 +1,251 @@
+package agenttree
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/stamp"
+)
+
+// This file gathers what transcripts say, each thing once, and tells a thread's own turns from copies.
+
+type transcripts map[lineage.AgentID]*transcript
+
+// transcript is all the parts of one thread's files.
+type transcript struct {
+	rollout.Thread
+	// begun means that some part has its first lines.
+	begun, damaged bool
+	unreadable     map[rollout.Key]bool
+	// turns are in the order of the files, and marks has the mark of each.
+	turns []*writtenTurn
+	byKey map[TurnKey]*writtenTurn
+	marks map[turnMark]bool
+	calls map[rollout.Key]bool
+
+	// own are the turns that are no copies, by their start. unproven means that one which is left out may be its own too.
+	own      []*writtenTurn
+	unproven bool
+}
+
+type writtenTurn struct {
+	rollout.Turn
+	key  TurnKey
+	mark turnMark
+	// steps are its calls, less those that were folded. metered tells that it has had one with usage.
+	steps   []Step
+	metered bool
+}
+
+// turnMark is what a turn and its copies have in common: its ID, or in old files its first call's key.
+type turnMark struct {
+	id   event.TurnID
+	call rollout.Key
+}
+
+func (all transcripts) add(part *rollout.Part) {
+	t := all[part.Thread.ID]
+	if t == nil {
+		t = &transcript{
+			Thread: part.Thread, unreadable: map[rollout.Key]bool{},
+			byKey: map[TurnKey]*writtenTurn{}, marks: map[turnMark]bool{}, calls: map[rollout.Key]bool{},
+		}
+		all[part.Thread.ID] = t
+	}
+	// A revert repeats the header in a later file, and a file that cannot be read has none.
+	if hasHeader := t.Session != "" || t.Parent != "" || t.Traits.Side != ""; !hasHeader || (!part.Continues && !t.begun) {
+		t.Thread = part.Thread
+	}
+	t.Source = cmp.Or(t.Source, part.Thread.Source)
+	t.begun, t.damaged = t.begun || !part.Continues, t.damaged || part.Damaged
+	if delete(t.unreadable, part.File); part.Unreadable {
+		t.unreadable[part.File] = true
+	}
+	for i := range part.Turns {
+		t.addTurn(&part.Turns[i])
+	}
+}
+
+func (t *transcript) addTurn(more *rollout.Turn) {
+	key := TurnKey{id: string(more.ID)}
+	if more.ID == "" {
+		binary.BigEndian.PutUint64(key.span[:], uint64(more.Start)+1)
+	}
+	turn := t.byKey[key]
+	if turn == nil {
+		turn = &writtenTurn{Turn: *more, key: key, mark: turnMark{id: more.ID}}
+		t.byKey[key], t.turns = turn, append(t.turns, turn)
+	}
+	turn.update(more)
+	turn.steps = slices.Grow(turn.steps, len(more.ModelCalls)+len(more.ToolCalls))
+	for i := range more.ModelCalls {
+		if call := &more.ModelCalls[i]; t.isNew(turn, call.Key) {
+			turn.steps, turn.metered = append(turn.steps, turn.modelStep(call)), true
+		}
+	}
+	for i := range more.ToolCalls {
+		if call := &more.ToolCalls[i]; t.isNew(turn, call.Key) {
+			turn.steps = append(turn.steps, turn.toolStep(call))
+		}
+	}
+	if turn.ID != "" {
+		t.marks[turn.mark] = true
+	}
+}
+
+func (t *transcript) isNew(turn *writtenTurn, call rollout.Key) bool {
+	if t.calls[call] {
+		return false
+	}
+	if t.calls[call] = true; turn.ID == "" {
+		turn.mark.call = cmp.Or(turn.mark.call, call)
+		t.marks[turnMark{call: call}] = true
+	}
+	return true
+}
+
+// update takes a later reading of the turn. A copy of its file may give an earlier one.
+func (w *writtenTurn) update(more *rollout.Turn) {
+	known := w.Turn
+	if w.Outcome == "" && (more.End >= w.End || more.Outcome != "") {
+		w.Turn = *more
+		w.Start = min(cmp.Or(known.Start, w.Start), w.Start)
+	}
+	w.Started, w.Own, w.Answered = known.Started || more.Started, known.Own || more.Own, known.Answered || more.Answered
+	if w.Plan = known.Plan; more.Plan.At >= known.Plan.At {
+		w.Plan = more.Plan
+	}
+	w.ModelCalls, w.ToolCalls = nil, nil
+}
+
+func (w *writtenTurn) step(kind StepKind, name string, during event.Interval) Step {
+	return Step{Kind: kind, Name: name, TurnID: w.key.id, TurnSpan: w.key.span, Start: toTime(during.Start), End: toTime(during.End)}
+}
+
+func (w *writtenTurn) modelStep(call *rollout.ModelCall) Step {
+	step := w.step(StepModel, call.Model.Name, call.Interval)
+	step.Tokens, step.UsageKnown, step.Estimated, step.Tier, step.Effort = call.Tokens, true, call.Estimated, call.Model.Tier, call.Model.Effort
+	return step
+}
+
+func (w *writtenTurn) toolStep(call *rollout.ToolCall) Step {
+	step := w.step(cmp.Or(stepKinds[call.Tool.Kind], StepTool), call.Tool.Name, call.Interval)
+	step.CallID, step.Cause, step.TimedOut, step.ChildID = string(call.Tool.Call), call.Cause, call.TimedOut, string(call.Child)
+	step.Unmetered = call.Tool.IsBilled() && call.Cause.Type == ""
+	switch {
+	case call.Declined:
+		step.Approval.Decision = event.Deny
+	case call.Cause.Type == event.SpawnRefused:
+		step.SpawnStatus = string(stamp.Failed)
+	case step.Kind == StepSpawn:
+		step.SpawnStatus = string(stamp.Unlinked)
+	}
+	return step
+}
+
+// isFlawed reports that lines are missing, as when migration has cut the start off a turn.
+func (t *transcript) isFlawed() bool {
+	return !t.begun || t.damaged || len(t.unreadable) > 0 ||
+		slices.ContainsFunc(t.turns, func(turn *writtenTurn) bool { return turn.ID != "" && !turn.Started && turn.metered })
+}
+
+// findOwnTurns finds the thread's own turns. Copies come first, so they end with the last turn that the source has too.
+// If there is none, and the source may have lost it, only a turn's own IDs can prove it.
+func (t *transcript) findOwnTurns(source *transcript) {
+	copies := 0
+	if source != nil {
+		for i, turn := range t.turns {
+			if source.marks[turn.mark] && !turn.Own {
+				copies = i + 1
+			}
+		}
+	}
+	doubtful := t.Source != "" && copies == 0 && (source == nil || source.isFlawed())
+	t.own, t.unproven = t.own[:0], false
+	for i, turn := range t.turns {
+		if doubtful = doubtful && !turn.Own; turn.Own || (i >= copies && !doubtful) {
+			t.own = append(t.own, turn)
+		} else if doubtful && turn.metered {
+			t.unproven = true
+		}
+	}
+	slices.SortStableFunc(t.own, func(a, b *writtenTurn) int { return cmp.Compare(a.Start, b.Start) })
+}
+
+// facts finds each thread's own turns, and returns what they and its header say of lineage.
+func (all transcripts) facts() (facts []lineage.Fact) {
+	for id, t := range all {
+		t.findOwnTurns(all[t.Source])
+		facts = append(facts, lineage.Fact{Kind: lineage.Seen, Agent: id})
+		if t.Traits.Side == "" {
+			facts = append(facts, lineage.Fact{Kind: lineage.Announced, Agent: t.Parent, Other: id})
+		}
+		// A parent knows the session better than a child that was resumed by itself.
+		if all[t.Parent] == nil {
+			facts = append(facts, lineage.Fact{Kind: lineage.Member, Agent: id, Other: t.Session})
+		}
+		for spawn := range t.spawns {
+			facts = append(facts, lineage.Fact{
+				Kind: lineage.Proven, Evidence: lineage.Transcript, Agent: id, Call: lineage.CallID(spawn.CallID), Other: lineage.AgentID(spawn.ChildID),
+			})
+		}
+	}
+	return facts
+}
+
+func (t *transcript) spawns(yield func(*Step) bool) {
+	for _, turn := range t.own {
+		for i := range turn.steps {
+			if turn.steps[i].ChildID != "" && !yield(&turn.steps[i]) {
+				return
+			}
+		}
+	}
+}
+
+// named returns the agents that should have a transcript, as another names them.
+func (all transcripts) named() map[lineage.AgentID]bool {
+	named := map[lineage.AgentID]bool{}
+	for _, t := range all {
+		named[t.Parent] = true
+		for spawn := range t.spawns {
+			named[lineage.AgentID(spawn.ChildID)] = true
+		}
+	}
+	return named
+}
+
+// ends returns those of the steps that could be folded.
+func (all transcripts) ends() (ends []time.Time) {
+	for _, t := range all {
+		for _, turn := range t.own {
+			ends = appendEnds(ends, turn.steps)
+		}
+	}
+	return ends
+}
+
+// cutAt moves a time back to where it cannot part a model call from its log, which comes just before it. The last turn ends after it.
+func (t *transcript) cutAt(until time.Time) (cut time.Time) {
+	for _, turn := range t.own {
+		for i := range turn.steps {
+			if call := &turn.steps[i]; call.Kind == StepModel && !call.End.After(until) && call.End.Before(toTime(t.own[len(t.own)-1].End)) {
+				cut = latest(cut, call.End)
+			}
+		}
+	}
+	return cut
+}
+
+func (t *transcript) dropUntil(folded time.Time) {
+	for _, turn := range t.own {
+		if kept := slices.DeleteFunc(turn.steps, func(step Step) bool { return step.isFoldedBy(folded) }); len(kept) < len(turn.steps) {
+			turn.steps = slices.Clone(kept) // which frees the rest
+		}
+	}
+}

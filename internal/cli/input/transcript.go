@@ -1,0 +1,50 @@
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
+)
+
+// pieceBytes is how much of a transcript is read before the sink gets that.
+const pieceBytes = 32 << 20
+
+func (s source) namedAsTranscript() bool {
+	return s.namedAsJSON() && strings.HasPrefix(filepath.Base(s.path), "rollout-")
+}
+
+// isTranscript reports one that has a record on each line, as Codex writes it. Its first may be torn.
+func isTranscript(text *bufio.Reader) bool {
+	head, _ := text.Peek(rollout.BufferBytes)
+	const linesTried = 3
+	for _, line := range bytes.SplitN(head, []byte("\n"), linesTried+1) {
+		if first, _, _ := bytes.Cut(line, []byte("\n")); rollout.IsRecord(first) {
+			return true
+		}
+	}
+	return false
+}
+
+func (f *fileReader) readTranscript(text *bufio.Reader) (err error) {
+	for err == nil {
+		_, err = f.transcript.Read(text, pieceBytes)
+		f.takeParts()
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+func (f *fileReader) takeParts() {
+	parts := f.transcript.Take()
+	for i := range parts {
+		f.sink.AddTranscript(&parts[i])
+		f.codexRecords, f.torn = f.codexRecords+parts[i].Records(), f.torn || parts[i].Damaged
+	}
+}

@@ -1,0 +1,79 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
+)
+
+// PlanLines says, for each limit of a ChatGPT plan, how far its windows are used and how old that reading is.
+// A model's own limit is left out once its windows have reset.
+func PlanLines(plans []rollout.Plan, now time.Time) (lines []string) {
+	for _, plan := range plans {
+		var parts []string
+		for _, window := range plan.Current(now) {
+			parts = append(parts, fmt.Sprintf("%s, resets %s", WindowUse(window), formatReset(window.Resets.Local(), now)))
+		}
+		if len(parts) == 0 && plan.Limit != "" {
+			continue
+		}
+		if len(parts) == 0 {
+			parts = append(parts, "reset since the last reading")
+		}
+		age := "just now"
+		if now.Sub(plan.At.Local()) >= time.Minute {
+			age = humanize.RelTime(plan.At.Local(), now, "ago", "")
+		}
+		name := strings.TrimSpace("Plan " + terminal.Printable(plan.Limit))
+		lines = append(lines, fmt.Sprintf("%s (%s): %s", name, age, strings.Join(parts, separator)))
+	}
+	return lines
+}
+
+// WindowUse gives "42% of 5 hours".
+func WindowUse(window rollout.Window) string {
+	const hour, day, week = 60, 24 * 60, 7 * 24 * 60
+	length := counted(int(window.Minutes), "minute")
+	// Early releases wrote a minute less.
+	switch rounded := int(window.Minutes+1) / hour * hour; {
+	case int(window.Minutes)-rounded > 0:
+	case rounded == week:
+		length = "the week"
+	case rounded%day == 0:
+		length = counted(rounded/day, "day")
+	default:
+		length = counted(rounded/hour, "hour")
+	}
+	return humanize.FtoaWithDigits(window.UsedPercent, 1) + "% of " + length
+}
+
+func formatReset(at, now time.Time) string {
+	if at.Format(time.DateOnly) == now.Local().Format(time.DateOnly) {
+		return at.Format("15:04")
+	}
+	return at.Format("Jan 2 15:04")
+}
+
+// planWindow is a current window in JSON.
+type planWindow struct {
+	Limit       *string   `json:"limit"`
+	Minutes     int64     `json:"window_minutes"`
+	UsedPercent float64   `json:"used_percent"`
+	Resets      time.Time `json:"resets_at"`
+	Read        time.Time `json:"read_at"`
+}
+
+func newPlanWindows(plans []rollout.Plan, now time.Time) []planWindow {
+	windows := []planWindow{}
+	for _, plan := range plans {
+		for _, window := range plan.Current(now) {
+			windows = append(windows, planWindow{orNull(plan.Limit), window.Minutes, window.UsedPercent, window.Resets.Local().UTC(), plan.At.Local().UTC()})
+		}
+	}
+	return windows
+}

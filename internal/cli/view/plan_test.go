@@ -1,0 +1,32 @@
+package view
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
+)
+
+func TestOnlyWindowsThatHaveNotResetAreShown(t *testing.T) {
+	read := time.Date(2026, 1, 30, 9, 0, 0, 0, time.Local)
+	at := func(later time.Duration) event.Time { return event.Time(read.Add(later).UnixNano()) }
+	plans := []rollout.Plan{
+		{At: at(0), Windows: [2]rollout.Window{{UsedPercent: 6.5, Minutes: 10080, Resets: at(72 * time.Hour)}, {UsedPercent: 42, Minutes: 299, Resets: at(time.Hour)}}},
+		{Limit: "Spark\x1b", At: at(0), Windows: [2]rollout.Window{{UsedPercent: 1, Minutes: 90, Resets: at(time.Minute)}}},
+	}
+	for later, want := range map[time.Duration][]string{
+		0: {
+			"Plan (just now): 42% of 5 hours, resets 10:00 · 6.5% of the week, resets Feb 2 09:00",
+			`Plan Spark\x1b (just now): 1% of 90 minutes, resets 09:01`,
+		},
+		2 * time.Hour:  {"Plan (2 hours ago): 6.5% of the week, resets Feb 2 09:00"},
+		96 * time.Hour: {"Plan (4 days ago): reset since the last reading"},
+	} {
+		assert.Equal(t, want, PlanLines(plans, read.Add(later)))
+	}
+	assert.Len(t, newPlanWindows(plans, read.Add(2*time.Hour)), 1)
+	assert.Contains(t, Live(Moment{Plans: plans, Now: read}, Screen{Columns: 100, Lines: 9})[1], "42% of 5 hours")
+}

@@ -1,0 +1,154 @@
+// Package rollout reads Codex's transcripts, which Codex calls rollouts, into
+// values that have no content. It knows no database.
+//
+// A file can be read in pieces, and more than once. Each Part stands by itself,
+// and what two have in common has equal IDs or keys.
+package rollout
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/project"
+)
+
+// The types of this file are stored, by the names in their tags. Add fields, and change none.
+
+// Part is what some lines in a row say of a thread.
+type Part struct {
+	Thread Thread `json:"thread"`
+	Turns  []Turn `json:"turns,omitzero"`
+	// Continues means that the thread's first lines are elsewhere, and Damaged that a line of some use was torn.
+	Continues bool `json:"continues,omitzero"`
+	Damaged   bool `json:"damaged,omitzero"`
+	// File is the same for a file wherever it is kept. Unreadable holds until a later part of it is not.
+	File       Key  `json:"file,omitzero"`
+	Unreadable bool `json:"unreadable,omitzero"`
+}
+
+// Unreadable stands for the rest of a thread's file, which was last written at some time.
+func Unreadable(thread lineage.AgentID, written time.Time) Part {
+	return Part{Thread: Thread{ID: thread, Start: toTime(float64(written.Unix()))}, Continues: true, Unreadable: true}
+}
+
+// Key is a hash that stands for something with no ID of its own.
+type Key uint64
+
+// Thread is a transcript's header.
+type Thread struct {
+	ID lineage.AgentID `json:"id"`
+	// Session is its own ID for a root. Old releases name no child's.
+	Session lineage.AgentID `json:"session,omitzero"`
+	// Parent spawned it or, if it is a side thread, is the agent that it serves.
+	Parent lineage.AgentID `json:"parent,omitzero"`
+	// Source is the thread with copies of whose turns it may begin.
+	Source  lineage.AgentID `json:"source,omitzero"`
+	Traits  event.Traits    `json:"traits,omitzero"`
+	Start   event.Time      `json:"start,omitzero"`
+	Project project.Key     `json:"project,omitzero"`
+}
+
+// Turn is a turn as far as it has been read, with only the calls that are new in its Part.
+type Turn struct {
+	// ID is empty in old files. Start then tells the thread's turns apart.
+	ID event.TurnID `json:"id,omitzero"`
+	event.Interval
+	// Started means that the file has its first line, and Own that an ID proves it to be no copy.
+	Started bool `json:"started,omitzero"`
+	Own     bool `json:"own,omitzero"`
+	// Answered means that a model did.
+	Answered bool `json:"answered,omitzero"`
+	// Asking is since when it has waited for the model, if it does.
+	Asking event.Time `json:"asking,omitzero"`
+	// Outcome is empty until it ends, and Incomplete if the file does not say how.
+	Outcome event.Outcome `json:"outcome,omitzero"`
+	Cause   event.Cause   `json:"cause,omitzero"`
+	Model   string        `json:"model,omitzero"`
+	Project project.Key   `json:"project,omitzero"`
+	Branch  string        `json:"branch,omitzero"`
+	Plan    Plan          `json:"plan,omitzero"`
+
+	ModelCalls []ModelCall `json:"model_calls,omitzero"`
+	ToolCalls  []ToolCall  `json:"tool_calls,omitzero"`
+}
+
+// ModelCall is a call that has usage.
+type ModelCall struct {
+	Key Key `json:"key"`
+	event.Interval
+	Model  event.Model  `json:"model,omitzero"`
+	Tokens event.Tokens `json:"tokens"`
+	// Estimated means that the file lacks its tier or its cache writes.
+	Estimated bool `json:"estimated,omitzero"`
+}
+
+// ToolCall is a call that has ended, or has spawned its Child.
+type ToolCall struct {
+	Key Key `json:"key"`
+	event.Interval
+	Tool     event.Tool      `json:"tool"`
+	Cause    event.Cause     `json:"cause,omitzero"`
+	Child    lineage.AgentID `json:"child,omitzero"`
+	TimedOut bool            `json:"timed_out,omitzero"`
+	Declined bool            `json:"declined,omitzero"`
+}
+
+// Plan is a reading of the limits of a ChatGPT plan. It is about the whole account.
+type Plan struct {
+	// Limit is empty for the general one. Some models have their own.
+	Limit   string     `json:"limit,omitzero"`
+	At      event.Time `json:"at"`
+	Windows [2]Window  `json:"windows"`
+}
+
+// Window is an allowance for some time. One that a plan does not have is zero.
+type Window struct {
+	UsedPercent float64    `json:"used_percent,omitzero"`
+	Minutes     int64      `json:"minutes,omitzero"`
+	Resets      event.Time `json:"resets,omitzero"`
+}
+
+// Current returns the windows that have not reset since, the shorter first.
+func (p Plan) Current(now time.Time) (windows []Window) {
+	for _, window := range p.Windows {
+		if window.Resets.Local().After(now) {
+			windows = append(windows, window)
+		}
+	}
+	slices.SortFunc(windows, func(a, b Window) int { return cmp.Compare(a.Minutes, b.Minutes) })
+	return windows
+}
+
+// Agents lists the threads that the part names. Some may be empty.
+func (p *Part) Agents() []lineage.AgentID {
+	agents := []lineage.AgentID{p.Thread.ID, p.Thread.Session, p.Thread.Parent, p.Thread.Source}
+	for i := range p.Turns {
+		for _, call := range p.Turns[i].ToolCalls {
+			if call.Child != "" {
+				agents = append(agents, call.Child)
+			}
+		}
+	}
+	return agents
+}
+
+// Records counts its header, turns and calls.
+func (p *Part) Records() int {
+	records := 1
+	for i := range p.Turns {
+		records += 1 + len(p.Turns[i].ModelCalls) + len(p.Turns[i].ToolCalls)
+	}
+	return records
+}
+
+// End is the time of the last line that was of use.
+func (p *Part) End() event.Time {
+	end := p.Thread.Start
+	for i := range p.Turns {
+		end = max(end, p.Turns[i].End)
+	}
+	return end
+}

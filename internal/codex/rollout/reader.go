@@ -1,0 +1,169 @@
+package rollout
+
+import (
+	"cmp"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/project"
+)
+
+// State is what a Reader needs to go on in a file. It has no content.
+type State struct {
+	Thread Thread
+	// Copied has the threads whose headers the file may repeat, its own too.
+	Copied []lineage.AgentID
+	// OwnFrom is the ordinal of the first line that is no copy, or 0 if the header does not say.
+	OwnFrom int64
+	// Directory is where the thread began, and Branch what was checked out there.
+	Directory, Branch string
+	// Continues is for the next Part. InBody is set after the headers.
+	Continues, InBody bool
+	// Now is the time of the latest line that was of use.
+	Now event.Time
+
+	// Turn has no calls.
+	Turn  Turn
+	Signs TurnSigns
+	// Effort and Tier are for the next model call.
+	Effort, Tier string
+	TierKnown    bool
+
+	Usage UsageState
+	// Pending are the tool calls that have no output yet. Serial counts the calls since Usage.Total changed.
+	Pending []ToolCall
+	Serial  int64
+}
+
+// Reader turns the lines of one file into Parts.
+type Reader struct {
+	State
+	projects *project.Locator
+	// parts are those of the threads before this one, in files that were joined.
+	parts []Part
+	part  Part
+	// changed means that Turn is not yet in part as it is now.
+	changed    bool
+	modelCalls []ModelCall
+	toolCalls  []ToolCall
+}
+
+// NewReader goes on from a state, or with the zero State begins a file. If that
+// has no header, its lines are taken to be those of the thread named, if any.
+func NewReader(from State, named lineage.AgentID, projects *project.Locator) *Reader {
+	from.Thread.ID = cmp.Or(from.Thread.ID, named)
+	return &Reader{State: from, projects: projects}
+}
+
+// Take returns what has been read since it was last called.
+func (r *Reader) Take() []Part {
+	r.closePart()
+	parts := r.parts
+	r.parts = nil
+	return parts
+}
+
+func (r *Reader) closePart() {
+	r.flushTurn()
+	isNew := len(r.Copied) > 0 && !r.Continues
+	if r.Thread.ID != "" && (isNew || len(r.part.Turns) > 0 || r.part.Damaged) {
+		r.part.Thread, r.part.Continues = r.Thread, !isNew
+		r.parts, r.Continues = append(r.parts, r.part), len(r.Copied) > 0
+	}
+	r.part = Part{}
+}
+
+func (r *Reader) flushTurn() {
+	if r.changed {
+		turn := r.Turn
+		turn.ModelCalls, turn.ToolCalls = r.modelCalls, r.toolCalls
+		r.part.Turns = append(r.part.Turns, turn)
+	}
+	r.changed, r.modelCalls, r.toolCalls = false, nil, nil
+}
+
+// readers has every kind of record that is of use. No other is read past its type.
+var readers = map[string]func(*Reader, line){
+	"session_meta":       (*Reader).readHeader,
+	"turn_context":       (*Reader).readContext,
+	"token_usage_record": (*Reader).readUsageRecord,
+
+	"event_msg task_started":            (*Reader).readStart,
+	"event_msg turn_started":            (*Reader).readStart,
+	"event_msg user_message":            (*Reader).readPrompt,
+	"event_msg task_complete":           (*Reader).readEnd,
+	"event_msg turn_complete":           (*Reader).readEnd,
+	"event_msg turn_aborted":            (*Reader).readAbort,
+	"event_msg entered_review_mode":     (*Reader).readReview,
+	"event_msg exited_review_mode":      (*Reader).readFindings,
+	"event_msg context_compacted":       (*Reader).readCompaction,
+	"event_msg thread_settings_applied": (*Reader).readSettings,
+	"event_msg token_count":             (*Reader).readTokenCount,
+	"event_msg sub_agent_activity":      (*Reader).readActivityEvent,
+
+	"item UserMessage":         (*Reader).readPrompt,
+	"item ExitedReviewMode":    (*Reader).readFindings,
+	"item EnteredReviewMode":   (*Reader).readReview,
+	"item ContextCompaction":   (*Reader).readCompaction,
+	"item SubAgentActivity":    (*Reader).readActivityItem,
+	"item CollabAgentToolCall": (*Reader).readDelegation,
+	"item CommandExecution":    (*Reader).readCommand,
+	"item FileChange":          (*Reader).readPatch,
+	"item McpToolCall":         (*Reader).readMCPCall,
+
+	"response_item function_call":    (*Reader).readCall,
+	"response_item custom_tool_call": (*Reader).readCall,
+}
+
+// Line reads one record. It keeps no hold on the text.
+func (r *Reader) Line(text []byte) {
+	l := asLine(text)
+	kind := l.get("type").Str
+	switch kind {
+	case "event_msg", "response_item":
+		if kind += " " + l.get("payload.type").Str; kind == "event_msg item_completed" {
+			kind = "item " + l.get("payload.item.type").Str
+		}
+	case "", "message", "function_call", "function_call_output":
+		if l.isBare() {
+			r.readBare(kind, l)
+			return
+		}
+	}
+	r.read(kind, l)
+}
+
+func (r *Reader) read(kind string, l line) {
+	switch read := readers[kind]; {
+	case kind == "response_item function_call_output", kind == "response_item custom_tool_call_output":
+		r.readOutput(l.opening())
+	case kind == "response_item reasoning", kind == "response_item message" && l.get("payload.role").Str == "assistant":
+		r.noteAnswer(l)
+	case read != nil && l.isWhole():
+		read(r, l)
+	case read != nil, len(l) > 0 && (kind == "" || kind[len(kind)-1] == ' ') && !l.isWhole():
+		r.part.Damaged, r.Usage.Recorded = true, false
+	}
+	r.InBody = r.InBody || kind != "session_meta"
+}
+
+// isBare reports a record in the earliest format, which has no envelope.
+func (l line) isBare() bool { return len(l) > 0 && !l.get("payload").Exists() && l.isWhole() }
+
+func (r *Reader) readBare(kind string, l line) {
+	if kind = "response_item " + kind; l.isRecord() {
+		kind = "session_meta"
+	}
+	r.read(kind, `{"payload":`+l+`}`)
+}
+
+// touch notes that the turn was at work when a line was written.
+func (r *Reader) touch(l line) {
+	r.Now = cmp.Or(l.time(), r.Now)
+	if r.Turn.Start == 0 && r.Turn.ID == "" {
+		r.beginTurn("")
+	}
+	if r.changed = true; r.Turn.Outcome == "" {
+		r.Turn.End = max(r.Turn.End, r.Now)
+	}
+}

@@ -1,0 +1,60 @@
+package rollout
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+)
+
+const (
+	// BufferBytes is the size of buffer with which most lines are read in place.
+	BufferBytes = 256 << 10
+	// maxLineBytes is how much is kept of a line. A longer one loses its middle.
+	maxLineBytes = 16 << 20
+	// padding is what editors and crashes leave around a line.
+	padding = " \t\r\n\x00\ufeff"
+)
+
+// recordStart begins every line, and cannot be inside a string.
+var recordStart = []byte(`{"timestamp":"`)
+
+// Read takes lines until it has had about limit bytes, and returns how many
+// that was. The error is io.EOF after the last line. One that is still being written is left.
+func (r *Reader) Read(text *bufio.Reader, limit int64) (taken int64, err error) {
+	var long []byte
+	for err == nil && taken < limit {
+		var next []byte
+		next, err = text.ReadSlice('\n')
+		size := len(next)
+		if errors.Is(err, bufio.ErrBufferFull) {
+			for long = append(long[:0], next...); errors.Is(err, bufio.ErrBufferFull); size += len(next) {
+				if len(long) >= maxLineBytes {
+					long = append(long[:maxLineBytes-2*len(next)], next...)
+				}
+				next, err = text.ReadSlice('\n')
+				long = append(long, next...)
+			}
+			next = long
+		}
+		if next = bytes.Trim(next, padding); err == nil || json.Valid(next) {
+			r.readJoined(next)
+			taken += int64(size)
+		}
+	}
+	return taken, err
+}
+
+// readJoined finds the record that Codex has appended to a torn one. An object within a record is never its end.
+func (r *Reader) readJoined(text []byte) {
+	if len(text) == 0 {
+		return
+	}
+	if bytes.Contains(text[1:], recordStart) {
+		if last := bytes.LastIndex(text, recordStart); json.Valid(text[last:]) {
+			r.Line(bytes.Trim(text[:last], padding))
+			text = text[last:]
+		}
+	}
+	r.Line(text)
+}

@@ -1,0 +1,155 @@
+package rollout
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+)
+
+// TurnSigns are what a turn's lines have shown of its kind.
+type TurnSigns struct {
+	Prompted bool
+	// Review is set in a turn of /review, and ReviewerDue until the start of the reviewer's own turn has come too.
+	Review, ReviewerDue bool
+	// Concluded means that it did what it was for, which was not to answer.
+	Concluded bool
+}
+
+// turnID is empty where migration has made one up.
+func (l line) turnID() event.TurnID {
+	id := name[event.TurnID](l.get("payload.turn_id"))
+	if strings.HasPrefix(string(id), "rollout-") {
+		return ""
+	}
+	return id
+}
+
+func (r *Reader) beginTurn(id event.TurnID) {
+	r.abandonCalls()
+	r.flushTurn()
+	r.Turn = Turn{ID: id, Interval: event.Instant(r.Now), Model: r.Turn.Model, Project: r.Thread.Project, Branch: r.Branch}
+	r.Signs, r.Usage.Recorded, r.Usage.Asked, r.Usage.Answering = TurnSigns{}, false, r.Now, false
+}
+
+// enter goes to the turn that a line names, if that is another one.
+func (r *Reader) enter(l line) {
+	if id := l.turnID(); id != "" && id != r.Turn.ID {
+		r.Now = cmp.Or(l.time(), r.Now)
+		r.beginTurn(id)
+	}
+}
+
+func (r *Reader) readStart(l line) {
+	id := l.turnID()
+	switch {
+	case r.Signs.ReviewerDue && r.Turn.Outcome == "" && id != r.Turn.ID:
+		r.Signs.ReviewerDue = false
+		return
+	case id == "" && r.Turn.ID != "" && !r.Turn.Started && r.Turn.Outcome == "":
+		return // migration has cut off this turn's start, and made one up
+	case id == "" || id != r.Turn.ID:
+		r.Now = cmp.Or(l.time(), r.Now)
+		r.beginTurn(id)
+	}
+	r.touch(l)
+	r.Turn.Started, r.Turn.Asking = true, r.Now
+	r.Turn.Own = r.Turn.Own || (r.OwnFrom > 0 && l.get("ordinal").Int() >= r.OwnFrom)
+}
+
+// readPrompt begins a turn in the files that have no other sign of one.
+func (r *Reader) readPrompt(l line) {
+	if (r.Turn.ID == "" && !r.Turn.Started) || r.Turn.Outcome != "" {
+		r.Now = cmp.Or(l.time(), r.Now)
+		r.beginTurn("")
+	}
+	r.Signs.Prompted, r.Signs.Concluded = true, r.Signs.Concluded && r.Signs.Review
+}
+
+// readReview begins a turn that has no start. The one that follows is the reviewer's.
+func (r *Reader) readReview(l line) {
+	if id := l.turnID(); id == "" || id != r.Turn.ID {
+		r.Now = cmp.Or(l.time(), r.Now)
+		r.beginTurn(id)
+	}
+	r.touch(l)
+	r.Turn.Started, r.Signs.Review, r.Signs.ReviewerDue = true, true, true
+}
+
+func (r *Reader) readFindings(l line) {
+	r.Signs.Concluded = l.get("payload.review_output").IsObject() || l.get("payload.item.review_output").IsObject()
+}
+
+func (r *Reader) readContext(l line) {
+	r.enter(l)
+	r.Turn.Model = name[string](l.get("payload.model"))
+	r.Effort = name[string](l.get("payload.effort"))
+	if cwd := directory(l.get("payload.cwd")); cwd != "" && cwd != r.Directory {
+		// The header's branch is that of the header's folder.
+		if r.Turn.Project = r.projects.Of(cwd); !strings.HasPrefix(cwd, r.Directory+"/") || r.Turn.Project != r.Thread.Project {
+			r.Turn.Branch = ""
+		}
+	}
+	if r.Turn.ID != "" {
+		r.touch(l)
+	}
+}
+
+func (r *Reader) readSettings(l line) {
+	r.Tier, r.TierKnown = codex.Tier(name[string](l.get("payload.thread_settings.service_tier"))), true
+}
+
+// readCompaction tells a manual one, which is a turn of its own, from one on the way to an answer.
+func (r *Reader) readCompaction(line) { r.Signs.Concluded = !r.Signs.Prompted && r.Thread.Parent == "" }
+
+func (r *Reader) noteAnswer(l line) {
+	if r.Signs.Review {
+		return // a review's findings, which Codex writes in the model's name
+	}
+	r.touch(l)
+	r.Turn.Answered, r.Usage.Answering, r.Usage.Inherited = true, true, false
+}
+
+func (r *Reader) readEnd(l line) {
+	switch failure := l.get("payload.error"); {
+	case failure.IsObject():
+		r.endTurn(l, event.Failed, readFailure(failure))
+	// The releases that write started_at here also write any error.
+	case r.Signs.Concluded, l.get("payload.started_at").Exists(), l.get("payload.last_agent_message").Type == gjson.String:
+		r.endTurn(l, event.Completed, event.Cause{})
+	default:
+		r.endTurn(l, event.Incomplete, event.Cause{})
+	}
+}
+
+func (r *Reader) readAbort(l line) { r.endTurn(l, event.Interrupted, event.Cause{}) }
+
+// readFailure takes codex_error_info as a name, or as an object with one name and a status.
+func readFailure(failure gjson.Result) event.Cause {
+	info := failure.Get("codex_error_info")
+	kind, status := info.Str, int64(0)
+	for key, details := range info.Map() {
+		kind, status = key, details.Get("http_status_code").Int()
+	}
+	return codex.TurnCause(kind, status, failure.Get("message").Str)
+}
+
+func (r *Reader) endTurn(l line, outcome event.Outcome, cause event.Cause) {
+	if r.Turn.ID != "" {
+		r.enter(l)
+	}
+	if r.Turn.Outcome != "" {
+		return
+	}
+	r.touch(l)
+	r.abandonCalls()
+	r.Turn.Outcome, r.Turn.Cause, r.Turn.Asking = outcome, cause, 0
+	// Migration gives all of a child's lines one time.
+	if lasted := toTime(l.get("payload.duration_ms").Float() / 1000); r.Turn.End+event.Time(time.Second) < r.Turn.Start+lasted {
+		r.Turn.End = r.Turn.Start + lasted
+	}
+}

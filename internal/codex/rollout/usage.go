@@ -1,0 +1,93 @@
+package rollout
+
+import (
+	"cmp"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
+)
+
+// UsageState is what it takes to count each model call once.
+type UsageState struct {
+	// Total is the thread's, as the latest token_count had it. It only tells a new event from a repeated one.
+	Total event.Tokens
+	// Inherited means that no model has answered in this file, so that any total is that of its source.
+	Inherited bool
+	// Recorded means that the turn has a token_usage_record for each call, and Latest is the last one's usage.
+	Recorded bool
+	Latest   event.Tokens
+	// Asked is when the next call began, and Answering means that its output has.
+	Asked     event.Time
+	Answering bool
+}
+
+func (r *Reader) readUsageRecord(l line) {
+	usage, hasCacheWrites := readTokens(l.get("payload.usage"))
+	r.Usage.Latest = usage
+	if thread := name[lineage.AgentID](l.get("payload.thread_id")); thread != "" && thread != r.Thread.ID {
+		return // a copy
+	}
+	r.enter(l)
+	r.touch(l)
+	r.Turn.Own, r.Usage.Recorded, r.Usage.Inherited = true, true, false
+	// Some providers give every response one ID.
+	key := keyOf(string(r.Turn.ID)+l.get("payload.response_id").Str, usage, 0)
+	r.addModelCall(key, cmp.Or(name[string](l.get("payload.model")), r.Turn.Model), usage, hasCacheWrites)
+}
+
+// readTokenCount is for the turns of releases that write no token_usage_record.
+func (r *Reader) readTokenCount(l line) {
+	info := l.get("payload.info")
+	total, _ := readTokens(info.Get("total_token_usage"))
+	isNew := total.Known() && total != r.Usage.Total
+	if isNew {
+		r.Usage.Total, r.Serial = total, 0
+	}
+	if isNew && !r.Usage.Recorded && !r.Usage.Inherited {
+		// After a compaction comes an estimate, which has no input.
+		if usage, hasCacheWrites := readTokens(info.Get("last_token_usage")); usage.Input > 0 && usage != r.Usage.Latest {
+			r.touch(l)
+			r.addModelCall(keyOf("", total, 0), r.Turn.Model, usage, hasCacheWrites)
+		}
+		r.Usage.Latest = event.Tokens{}
+	}
+	if limits := l.get("payload.rate_limits"); limits.Get("primary").IsObject() || limits.Get("secondary").IsObject() {
+		r.touch(l)
+		r.Turn.Plan = readPlan(limits, r.Now)
+	}
+}
+
+func (r *Reader) addModelCall(key Key, model string, usage event.Tokens, hasCacheWrites bool) {
+	if usage = codex.CallTokens(usage); usage.Known() {
+		r.modelCalls = append(r.modelCalls, ModelCall{
+			Key: key, Interval: event.Interval{Start: min(r.Usage.Asked, r.Now), End: r.Now},
+			Model: event.Model{Name: model, Tier: r.Tier, Effort: r.Effort}, Tokens: usage, Estimated: !r.TierKnown || !hasCacheWrites,
+		})
+	}
+	r.Usage.Asked, r.Usage.Answering = r.Now, false
+}
+
+// maxWindowMinutes is ten years.
+const maxWindowMinutes = 10 * 366 * 24 * 60
+
+func readPlan(limits gjson.Result, at event.Time) Plan {
+	plan := Plan{At: at}
+	if id := name[string](limits.Get("limit_id")); id != "codex" {
+		plan.Limit = cmp.Or(name[string](limits.Get("limit_name")), id)
+	}
+	for i, which := range [...]string{"primary", "secondary"} {
+		window := limits.Get(which)
+		used, minutes := window.Get("used_percent"), window.Get("window_minutes").Int()
+		if used.Type != gjson.Number || minutes <= 0 || minutes > maxWindowMinutes {
+			continue
+		}
+		// With no word on its reset, a window ends one length from now at the latest.
+		resets := toTime(window.Get("resets_at").Float())
+		resets = cmp.Or(resets, at+toTime(cmp.Or(window.Get("resets_in_seconds").Float(), float64(minutes*60))))
+		plan.Windows[i] = Window{UsedPercent: min(max(0, used.Num), 100), Minutes: minutes, Resets: resets}
+	}
+	return plan
+}

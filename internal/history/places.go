@@ -1,0 +1,60 @@
+package history
+
+import (
+	"slices"
+
+	"github.com/spawnlink/otelcol-codex/internal/project"
+)
+
+// place is where a turn ran.
+type place struct {
+	project project.Key
+	branch  string
+}
+
+type placeID int64
+
+// places are the rows of the table, as one transaction that indexes knows them.
+type places struct {
+	ids   map[place]placeID
+	added bool
+}
+
+func (p *places) id(t *transaction, where place) placeID {
+	if p.ids[where] == 0 {
+		id := t.number(`SELECT id FROM place WHERE project = ? AND branch = ?`, where.project, where.branch)
+		if id == 0 {
+			id, p.added = t.exec(`INSERT INTO place VALUES (NULL, ?, ?, '')`, where.project, where.branch), true
+		}
+		p.ids[where] = placeID(id)
+	}
+	return p.ids[where]
+}
+
+// rename is due after any new place, as one project's name depends on the others.
+func (p *places) rename(t *transaction, revision Revision) {
+	if !p.added {
+		return
+	}
+	for key, name := range project.Name(t.projects()) {
+		for _, id := range column[placeID](t, `UPDATE place SET name = ?1 WHERE project = ?2 AND name != ?1 RETURNING id`, name, key) {
+			t.exec(`UPDATE session SET revision = ? WHERE place = ?`, revision, id)
+		}
+	}
+}
+
+func (t *transaction) projects() []project.Key {
+	return column[project.Key](t, `SELECT DISTINCT project FROM place`)
+}
+
+// placesIn returns those of the projects that a user means, as a list for SQL.
+func (t *transaction) placesIn(wanted project.Key) string {
+	keys := slices.DeleteFunc(t.projects(), func(key project.Key) bool { return !key.Matches(wanted) })
+	return list(column[placeID](t, `SELECT id FROM place WHERE project IN (SELECT value FROM json_each(?))`, list(keys)))
+}
+
+// inPlaces is the condition for a session that began in one of some places, or called a model there.
+func inPlaces(parameter string) string {
+	return `(session.place IN (SELECT value FROM json_each(` + parameter + `)) OR session.id IN (
+		SELECT session FROM agent JOIN model_call ON model_call.agent = agent.id WHERE model_call.place IN (SELECT value FROM json_each(` + parameter + `))))`
+}

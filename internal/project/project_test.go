@@ -1,0 +1,61 @@
+package project
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"testing/fstest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestAProjectIsARepository(t *testing.T) {
+	home, err := filepath.EvalSymlinks(t.TempDir())
+	require.NoError(t, err)
+	t.Setenv("HOME", filepath.Join(home, "dotfiles"))
+	link := func(to string) *fstest.MapFile { return &fstest.MapFile{Data: []byte("gitdir: " + to + "\r\n")} }
+	require.NoError(t, os.CopyFS(home, fstest.MapFS{
+		"shop/.git/HEAD": {}, "shop/src/a": {}, "notes/a": {}, "dotfiles/.git/HEAD": {},
+		"shop-fix/.git":       link(filepath.Join(home, "shop/.git/worktrees/shop-fix")),
+		"relative/.git":       link("../shop/.git/worktrees/relative"),
+		"shop/vendored/.git":  link("../.git/modules/vendored"),
+		"checkouts/main/.git": link("../../site.git/worktrees/main"),
+	}))
+	require.NoError(t, os.Symlink("shop/src", filepath.Join(home, "link")))
+	var locator Locator
+	for folder, want := range map[string]string{
+		"shop": "shop", "shop/src": "shop", "shop/deleted/deep": "shop", "shop-fix": "shop", "relative": "shop", "link": "shop",
+		"shop/vendored": "shop/vendored", "checkouts/main": "site", "notes": "notes",
+	} {
+		assert.Equal(t, Key(filepath.Join(home, want)), locator.Of(filepath.Join(home, folder)), folder)
+	}
+	for _, gone := range []string{filepath.Join(home, "dotfiles/worktrees/api"), `C:\work\api\`, "work/api"} {
+		assert.Equal(t, Key("api"), locator.Of(gone), gone)
+	}
+}
+
+func TestNamesAreAsShortAsTellsProjectsApart(t *testing.T) {
+	for _, want := range []Names{
+		{"/u/shop": "shop", "shop": "shop", "team/shop": "shop", "/u/blog": "blog", "": ""},
+		{"/u/acme/api": "acme/api", "/u/other/api": "other/api", "acme/api": "acme/api", "api": "api"},
+		{"/a/x/api": "a/x/api", "/b/x/api": "b/x/api", "/api": "api"},
+		{"acme/api": "acme/api", "other/api": "other/api"},
+	} {
+		var keys []Key
+		for key := range want {
+			keys = append(keys, key, key)
+		}
+		assert.Equal(t, want, Name(keys))
+	}
+}
+
+func TestMatches(t *testing.T) {
+	for wanted, want := range map[Key]bool{
+		"API": true, "acme/api/": true, "/u/acme/api": true, "other/api": false, "/u/other/api": false, "pi": false, "acme": false,
+	} {
+		assert.Equal(t, want, Key("/u/acme/api").Matches(wanted), wanted)
+	}
+	assert.True(t, Key("api").Matches("/u/acme/api"))
+	assert.False(t, Key("").Matches("api"))
+}
