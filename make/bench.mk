@@ -1,4 +1,4 @@
-.PHONY: bench bench-collector bench-pipelines bench-answer bench-open-work bench-follow bench-go
+.PHONY: bench bench-collector bench-pipelines bench-answer bench-open-work bench-follow bench-transcripts bench-go
 
 # For example: make bench-pipelines BENCH_FLAGS='-rows spawn_link -rounds 1 -profile'
 BENCH_FLAGS ?=
@@ -10,6 +10,7 @@ bench:
 	$(MAKE) bench-answer
 	$(MAKE) bench-open-work
 	$(MAKE) bench-follow
+	$(MAKE) bench-transcripts
 	$(MAKE) bench-go
 
 bench-collector:
@@ -29,6 +30,10 @@ bench-open-work:
 # Needs Linux, for /proc.
 bench-follow:
 	$(BENCH) -bench Follow $(BENCH_FLAGS)
+
+# Needs Linux, for /proc.
+bench-transcripts:
+	$(BENCH) -bench Transcripts $(BENCH_FLAGS)
 
 bench-go:
 	go test -p 1 -run '^$$' -bench . -benchmem ./processor/... ./internal/agentspan ./internal/plumbing/journal

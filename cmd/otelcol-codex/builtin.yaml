@@ -15,12 +15,12 @@ extensions:
     compaction: {directory: "${builtin:state}", on_rebound: true, cleanup_on_start: true}
 
 processors:
-  # Removes content and identity before anything is stored.
-  codex_redact: {drop_unused: true, keep: [project]}
-  # What the commands read. It never stores content, whatever codex_redact keeps.
+  # What the commands read. It never stores content. It comes first, to find the repository of a working directory.
   history:
     path: ${builtin:history}
     max_size_mib: 1024
+  # Removes content and identity from all that goes on.
+  codex_redact: {drop_unused: true, keep: [project]}
   spawn_link:
     storage: file_storage
 

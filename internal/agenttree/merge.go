@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
@@ -40,11 +41,15 @@ func (t *transcript) describe(a *Agent, told draft, verdicts map[lineage.AgentID
 
 // merge returns the agent's steps, and whether telemetry has work of a turn that the transcript lacks.
 func (t *transcript) merge(told draft, verdicts map[lineage.AgentID]lineage.Verdict) (steps []Step, beyond bool) {
-	size := len(told.steps)
-	for _, turn := range t.own {
-		size += 1 + len(turn.steps)
+	// A turn that has been folded whole costs no more work.
+	live := slices.DeleteFunc(slices.Clone(t.own), func(turn *writtenTurn) bool {
+		return isFolded(toTime(turn.End), told.folded) && len(turn.ModelCalls)+len(turn.ToolCalls) == 0
+	})
+	size := 0
+	for _, turn := range live {
+		size += 1 + len(turn.ModelCalls) + len(turn.ToolCalls)
 	}
-	steps = make([]Step, 0, size)
+	steps = make([]Step, 0, max(size, len(told.steps)))
 	placed := map[*writtenTurn][]Step{}
 	for _, step := range told.steps {
 		switch turn := t.place(&step); {
@@ -56,14 +61,14 @@ func (t *transcript) merge(told draft, verdicts map[lineage.AgentID]lineage.Verd
 			steps, beyond = append(steps, step), beyond || (step.IsCharged() && !step.Background) || step.CallID != ""
 		}
 	}
-	for i, turn := range t.own {
+	for _, turn := range live {
 		first := len(steps)
 		steps = appendModelCalls(steps, turn, placed[turn])
-		steps = appendToolCalls(steps, turn.steps, placed[turn])
+		steps = appendToolCalls(steps, turn, placed[turn])
 		for i := first; i < len(steps); i++ {
 			steps[i].checkChild(t.ID, verdicts)
 		}
-		steps = append(steps, turn.turnStep(steps[first:], placed[turn], i == len(t.own)-1))
+		steps = append(steps, turn.turnStep(steps[first:], placed[turn], turn == t.own[len(t.own)-1]))
 	}
 	// Either source can repeat, or bring late, what has been folded.
 	return slices.DeleteFunc(steps, func(step Step) bool { return step.isFoldedBy(told.folded) }), beyond
@@ -93,37 +98,32 @@ func (t *transcript) place(step *Step) *writtenTurn {
 	return named
 }
 
-// isMetered reports whether the step is one model call of the agent's own, with its usage.
-func (s *Step) isMetered() bool {
-	return s.Kind == StepModel && s.UsageKnown && !s.Summed && !s.Background
-}
-
-// prefersTelemetry reports whether telemetry has all of a turn's written calls, and knows them no worse.
-func prefersTelemetry(written, told []Step) bool {
+// prefersTelemetry reports whether telemetry has all of a turn's written calls, and either more or no more estimates.
+func prefersTelemetry(written []rollout.ModelCall, told []Step) bool {
 	type size struct{ input, output int64 }
-	unmatched, more, vaguer := map[size]int{}, 0, 0
-	count := func(steps []Step, sign int) {
-		for i := range steps {
-			if call := &steps[i]; call.isMetered() {
-				unmatched[size{call.Tokens.Input, call.Tokens.Output}] += sign
-				if more += sign; call.Estimated {
-					vaguer += sign
-				}
+	unmatched, calls, estimates := map[size]int{}, 0, 0
+	for i := range told {
+		if call := &told[i]; call.Kind == StepModel && call.UsageKnown && !call.Summed && !call.Background {
+			unmatched[size{call.Tokens.Input, call.Tokens.Output}]++
+			if calls++; call.Estimated {
+				estimates++
 			}
 		}
 	}
-	count(told, 1)
-	count(written, -1)
-	for _, surplus := range unmatched {
-		if surplus < 0 {
+	for i := range written {
+		own := size{written[i].Tokens.Input, written[i].Tokens.Output}
+		if unmatched[own]--; unmatched[own] < 0 {
 			return false
 		}
+		if written[i].Estimated {
+			estimates--
+		}
 	}
-	return more > 0 || vaguer <= 0
+	return calls > len(written) || estimates <= 0
 }
 
 func appendModelCalls(steps []Step, turn *writtenTurn, told []Step) []Step {
-	first, fromTelemetry := len(steps), len(told) > 0 && prefersTelemetry(turn.steps, told)
+	first, fromTelemetry := len(steps), len(told) > 0 && prefersTelemetry(turn.ModelCalls, told)
 	var sum event.Tokens
 	var rest, logged *Step
 	for i := range told {
@@ -139,13 +139,12 @@ func appendModelCalls(steps []Step, turn *writtenTurn, told []Step) []Step {
 			logged = step
 		}
 	}
-	for _, call := range turn.steps {
-		if call.Kind == StepModel && !fromTelemetry {
-			if call.Estimated && logged != nil {
-				call.Tier = logged.Tier
-			}
-			steps = append(steps, call)
+	for i := 0; i < len(turn.ModelCalls) && !fromTelemetry; i++ {
+		call := turn.modelStep(&turn.ModelCalls[i])
+		if call.Estimated && logged != nil {
+			call.Tier = logged.Tier
 		}
+		steps = append(steps, call)
 	}
 	// Only a turn's sum has an answer that was cut off.
 	if rest != nil {
@@ -170,17 +169,15 @@ func ownTokens(steps []Step) (sum event.Tokens) {
 }
 
 // appendToolCalls prefers telemetry's, which know of approvals, unless only the transcript names a spawn's child.
-func appendToolCalls(steps, written, told []Step) []Step {
+func appendToolCalls(steps []Step, turn *writtenTurn, told []Step) []Step {
 	unmatched := map[string][]int{}
 	for _, call := range told {
 		if call.Kind != StepTurn && call.Kind != StepModel {
 			unmatched[call.CallID], steps = append(unmatched[call.CallID], len(steps)), append(steps, call)
 		}
 	}
-	for _, call := range written {
-		if call.Kind == StepModel {
-			continue
-		}
+	for n := range turn.ToolCalls {
+		call := turn.toolStep(&turn.ToolCalls[n])
 		// Some providers repeat call IDs.
 		twins := unmatched[call.CallID]
 		i := slices.IndexFunc(twins, func(i int) bool { return steps[i].ChildID == call.ChildID })
@@ -247,6 +244,31 @@ func (w *writtenTurn) turnStep(calls, told []Step, isLast bool) Step {
 		if w.Outcome == "" {
 			step.End = latest(step.End, other.End)
 		}
+	}
+	return step
+}
+
+func (w *writtenTurn) step(kind StepKind, name string, during event.Interval) Step {
+	return Step{Kind: kind, Name: name, TurnID: w.key.id, TurnSpan: w.key.span, Start: toTime(during.Start), End: toTime(during.End)}
+}
+
+func (w *writtenTurn) modelStep(call *rollout.ModelCall) Step {
+	step := w.step(StepModel, call.Model.Name, call.Interval)
+	step.Tokens, step.UsageKnown, step.Estimated, step.Tier, step.Effort = call.Tokens, true, call.Estimated, call.Model.Tier, call.Model.Effort
+	return step
+}
+
+func (w *writtenTurn) toolStep(call *rollout.ToolCall) Step {
+	step := w.step(cmp.Or(stepKinds[call.Tool.Kind], StepTool), call.Tool.Name, call.Interval)
+	step.CallID, step.Cause, step.TimedOut, step.ChildID = string(call.Tool.Call), call.Cause, call.TimedOut, string(call.Child)
+	step.Unmetered = call.Tool.IsBilled() && call.Cause.Type == ""
+	switch {
+	case call.Declined:
+		step.Approval.Decision = event.Deny
+	case call.Cause.Type == event.SpawnRefused:
+		step.SpawnStatus = string(stamp.Failed)
+	case step.Kind == StepSpawn:
+		step.SpawnStatus = string(stamp.Unlinked)
 	}
 	return step
 }

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
-	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
-	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 
 // This file gathers what transcripts say, each thing once, and tells a thread's own turns from copies.
@@ -33,12 +31,12 @@ type transcript struct {
 	unproven bool
 }
 
+// writtenTurn has all of a turn's calls that are not folded.
 type writtenTurn struct {
 	rollout.Turn
 	key  TurnKey
 	mark turnMark
-	// steps are its calls, less those that were folded. metered tells that it has had one with usage.
-	steps   []Step
+	// metered tells that it has had a model call.
 	metered bool
 }
 
@@ -78,19 +76,18 @@ func (t *transcript) addTurn(more *rollout.Turn) {
 	}
 	turn := t.byKey[key]
 	if turn == nil {
-		turn = &writtenTurn{Turn: *more, key: key, mark: turnMark{id: more.ID}}
+		turn = &writtenTurn{key: key, mark: turnMark{id: more.ID}}
 		t.byKey[key], t.turns = turn, append(t.turns, turn)
 	}
 	turn.update(more)
-	turn.steps = slices.Grow(turn.steps, len(more.ModelCalls)+len(more.ToolCalls))
-	for i := range more.ModelCalls {
-		if call := &more.ModelCalls[i]; t.isNew(turn, call.Key) {
-			turn.steps, turn.metered = append(turn.steps, turn.modelStep(call)), true
+	for _, call := range more.ModelCalls {
+		if t.isNew(turn, call.Key) {
+			turn.ModelCalls, turn.metered = append(turn.ModelCalls, call), true
 		}
 	}
-	for i := range more.ToolCalls {
-		if call := &more.ToolCalls[i]; t.isNew(turn, call.Key) {
-			turn.steps = append(turn.steps, turn.toolStep(call))
+	for _, call := range more.ToolCalls {
+		if t.isNew(turn, call.Key) {
+			turn.ToolCalls = append(turn.ToolCalls, call)
 		}
 	}
 	if turn.ID != "" {
@@ -120,32 +117,7 @@ func (w *writtenTurn) update(more *rollout.Turn) {
 	if w.Plan = known.Plan; more.Plan.At >= known.Plan.At {
 		w.Plan = more.Plan
 	}
-	w.ModelCalls, w.ToolCalls = nil, nil
-}
-
-func (w *writtenTurn) step(kind StepKind, name string, during event.Interval) Step {
-	return Step{Kind: kind, Name: name, TurnID: w.key.id, TurnSpan: w.key.span, Start: toTime(during.Start), End: toTime(during.End)}
-}
-
-func (w *writtenTurn) modelStep(call *rollout.ModelCall) Step {
-	step := w.step(StepModel, call.Model.Name, call.Interval)
-	step.Tokens, step.UsageKnown, step.Estimated, step.Tier, step.Effort = call.Tokens, true, call.Estimated, call.Model.Tier, call.Model.Effort
-	return step
-}
-
-func (w *writtenTurn) toolStep(call *rollout.ToolCall) Step {
-	step := w.step(cmp.Or(stepKinds[call.Tool.Kind], StepTool), call.Tool.Name, call.Interval)
-	step.CallID, step.Cause, step.TimedOut, step.ChildID = string(call.Tool.Call), call.Cause, call.TimedOut, string(call.Child)
-	step.Unmetered = call.Tool.IsBilled() && call.Cause.Type == ""
-	switch {
-	case call.Declined:
-		step.Approval.Decision = event.Deny
-	case call.Cause.Type == event.SpawnRefused:
-		step.SpawnStatus = string(stamp.Failed)
-	case step.Kind == StepSpawn:
-		step.SpawnStatus = string(stamp.Unlinked)
-	}
-	return step
+	w.ModelCalls, w.ToolCalls = known.ModelCalls, known.ToolCalls
 }
 
 // isFlawed reports that lines are missing, as when migration has cut the start off a turn.
@@ -191,17 +163,17 @@ func (all transcripts) facts() (facts []lineage.Fact) {
 		}
 		for spawn := range t.spawns {
 			facts = append(facts, lineage.Fact{
-				Kind: lineage.Proven, Evidence: lineage.Transcript, Agent: id, Call: lineage.CallID(spawn.CallID), Other: lineage.AgentID(spawn.ChildID),
+				Kind: lineage.Proven, Evidence: lineage.Transcript, Agent: id, Call: spawn.Tool.Call, Other: spawn.Child,
 			})
 		}
 	}
 	return facts
 }
 
-func (t *transcript) spawns(yield func(*Step) bool) {
+func (t *transcript) spawns(yield func(*rollout.ToolCall) bool) {
 	for _, turn := range t.own {
-		for i := range turn.steps {
-			if turn.steps[i].ChildID != "" && !yield(&turn.steps[i]) {
+		for i := range turn.ToolCalls {
+			if call := &turn.ToolCalls[i]; call.Child != "" && !yield(call) {
 				return
 			}
 		}
@@ -214,38 +186,8 @@ func (all transcripts) named() map[lineage.AgentID]bool {
 	for _, t := range all {
 		named[t.Parent] = true
 		for spawn := range t.spawns {
-			named[lineage.AgentID(spawn.ChildID)] = true
+			named[spawn.Child] = true
 		}
 	}
 	return named
-}
-
-// ends returns those of the steps that could be folded.
-func (all transcripts) ends() (ends []time.Time) {
-	for _, t := range all {
-		for _, turn := range t.own {
-			ends = appendEnds(ends, turn.steps)
-		}
-	}
-	return ends
-}
-
-// cutAt moves a time back to where it cannot part a model call from its log, which comes just before it. The last turn ends after it.
-func (t *transcript) cutAt(until time.Time) (cut time.Time) {
-	for _, turn := range t.own {
-		for i := range turn.steps {
-			if call := &turn.steps[i]; call.Kind == StepModel && !call.End.After(until) && call.End.Before(toTime(t.own[len(t.own)-1].End)) {
-				cut = latest(cut, call.End)
-			}
-		}
-	}
-	return cut
-}
-
-func (t *transcript) dropUntil(folded time.Time) {
-	for _, turn := range t.own {
-		if kept := slices.DeleteFunc(turn.steps, func(step Step) bool { return step.isFoldedBy(folded) }); len(kept) < len(turn.steps) {
-			turn.steps = slices.Clone(kept) // which frees the rest
-		}
-	}
 }

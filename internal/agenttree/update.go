@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agentspan"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
@@ -56,19 +58,14 @@ func (b *Builder) advance(passed time.Duration, prices price.Table) (map[lineage
 	addSteps(b.drafts, emitted)
 	var ends []time.Time
 	for _, d := range b.drafts {
-		ends = appendEnds(ends, d.steps)
+		for i := range d.steps {
+			if d.steps[i].Kind != StepSpawn {
+				ends = append(ends, d.steps[i].End)
+			}
+		}
 	}
 	b.foldSteps(ends, verdicts, prices)
 	return verdicts, waiting
-}
-
-func appendEnds(ends []time.Time, steps []Step) []time.Time {
-	for i := range steps {
-		if steps[i].Kind != StepSpawn {
-			ends = append(ends, steps[i].End)
-		}
-	}
-	return ends
 }
 
 // foldSteps folds all but the latest steps, if a source has too many. These are their ends.
@@ -94,9 +91,12 @@ func (b *Builder) foldSteps(ends []time.Time, verdicts map[lineage.AgentID]linea
 	}
 }
 
-// isFoldedBy spares spawns, which hold the tree together. Transcripts have no finer time than milliseconds.
-func (s *Step) isFoldedBy(until time.Time) bool {
-	return !until.IsZero() && s.Kind != StepSpawn && !s.End.Truncate(time.Millisecond).After(until)
+// isFoldedBy spares spawns, which hold the tree together.
+func (s *Step) isFoldedBy(until time.Time) bool { return s.Kind != StepSpawn && isFolded(s.End, until) }
+
+// isFolded goes by milliseconds, as transcripts do.
+func isFolded(end, until time.Time) bool {
+	return !until.IsZero() && !end.Truncate(time.Millisecond).After(until)
 }
 
 // fold adds an agent's old steps, but for its last turn, to a tally, and returns the others.
@@ -144,4 +144,54 @@ func (s *Session) Folded() (steps int) {
 		steps += agent.earlier.steps
 	}
 	return steps
+}
+
+// ends returns those of the calls that could be folded.
+func (all transcripts) ends() (ends []time.Time) {
+	for _, t := range all {
+		for _, turn := range t.own {
+			for i := range turn.ModelCalls {
+				ends = append(ends, toTime(turn.ModelCalls[i].End))
+			}
+			for i := range turn.ToolCalls {
+				if call := &turn.ToolCalls[i]; call.Tool.Kind != event.SpawnTool {
+					ends = append(ends, toTime(call.End))
+				}
+			}
+		}
+	}
+	return ends
+}
+
+// cutAt moves a time back to where it cannot part a model call from its log, which comes just before it. The last turn ends after it.
+func (t *transcript) cutAt(until time.Time) time.Time {
+	var cut event.Time
+	for _, turn := range t.own {
+		for i := range turn.ModelCalls {
+			if end := turn.ModelCalls[i].End; !toTime(end).After(until) && end < t.own[len(t.own)-1].End {
+				cut = max(cut, end)
+			}
+		}
+	}
+	return toTime(cut)
+}
+
+// dropUntil clones what is left, which frees the rest.
+func (t *transcript) dropUntil(folded time.Time) {
+	for _, turn := range t.own {
+		turn.ModelCalls = slices.Clone(slices.DeleteFunc(turn.ModelCalls, func(call rollout.ModelCall) bool { return isFolded(toTime(call.End), folded) }))
+		turn.ToolCalls = slices.Clone(slices.DeleteFunc(turn.ToolCalls, func(call rollout.ToolCall) bool {
+			return call.Tool.Kind != event.SpawnTool && isFolded(toTime(call.End), folded)
+		}))
+	}
+}
+
+// Outdated reports that a transcript has come for an agent whose telemetry was already folded. Only a new Builder can join the two.
+func (b *Builder) Outdated() bool {
+	for id := range b.transcripts {
+		if d := b.drafts[id]; d.earlier.steps > 0 && d.folded.IsZero() {
+			return true
+		}
+	}
+	return false
 }

@@ -1,5 +1,5 @@
-// Package history keeps what Codex has exported, without content, in one
-// SQLite file that several processes write and read at once.
+// Package history keeps what Codex has exported and written, without content,
+// in one SQLite file that several processes write and read at once.
 //
 // A record takes three steps, and any process may take the last two:
 //
@@ -8,6 +8,8 @@
 //	        A bundle has all that is known of a session, and most often of just one.
 //	index   agenttree builds the bundle's tree. Its sessions, agents and model
 //	        calls replace the bundle's rows in the tables that answer queries.
+//
+// A TranscriptReader files what is new in Codex's transcripts in the same bundles.
 //
 // The records are the truth, and every tree is built from them when it is
 // read. Since rows are replaced and never added to, a record that arrives twice

@@ -199,7 +199,11 @@ func (b *followedBundle) readOn(ctx context.Context, t *transaction, id bundleID
 		return found
 	})
 	// Nothing is folded before the transcripts can stand in for what telemetry lacks.
-	b.reader.readTranscripts(t, fresh)
+	if b.reader.readTranscripts(t, fresh); b.reader.builder.Outdated() {
+		b.reader, b.read = nil, nil
+		b.readOn(ctx, t, id, evidence, now, prices)
+		return
+	}
 	for i, chunk := range fresh {
 		if i > 0 && t.ok(ctx.Err()) {
 			b.reader.builder.Advance(chunkTime, prices)

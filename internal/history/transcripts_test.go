@@ -364,6 +364,7 @@ func TestThePlanIsTheLatestReadingThatIsNoCopy(t *testing.T) {
 func TestALongSessionIsFollowedExactlyFromBothSources(t *testing.T) {
 	const past, more = 2400, 900
 	for name, hasTelemetry := range map[string]func(n int) bool{
+		"late transcript":  func(int) bool { return true },
 		"transcript alone": func(int) bool { return false },
 		"both":             func(int) bool { return true },
 		"outages":          func(n int) bool { return n/170%3 != 1 },
@@ -385,6 +386,9 @@ func TestALongSessionIsFollowedExactlyFromBothSources(t *testing.T) {
 							f.record(records...)
 							records = nil
 						}
+					}
+					if name == "late transcript" && from == 0 {
+						followed(t, follower, now)
 					}
 					s.Append(t, home, s.Lines(from, to))
 					require.NoError(t, transcripts.Read(t.Context(), nil))

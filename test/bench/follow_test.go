@@ -26,6 +26,9 @@ import (
 // newCalls come one a second, after a session's past.
 const newCalls = 20
 
+// root is shaped like an ID of Codex's, by which wrap finds its transcript.
+const root = "00000000-0000-4000-8000-000000000000"
+
 // follower is a command that follows a session.
 type follower struct {
 	pid int
@@ -36,27 +39,34 @@ type follower struct {
 }
 
 // BenchmarkFollow gives each command's share of a core, its longest lag and its
-// peak memory while a short or a long session gains a call each second.
+// peak memory while a short or a long session gains a call each second, in its transcript and its telemetry.
 func BenchmarkFollow(b *testing.B) {
 	for _, command := range []struct {
 		name  string
 		start func(b *testing.B, home string, limit float64) follower
-	}{{"watch", startWatch}, {"ui", startUI}, {"max-cost", startWrap}} {
+		// pastSeconds is how long ago the session began, for each call. wrap reads no turn from before its run.
+		pastSeconds int
+	}{{"watch", startWatch, 1}, {"ui", startUI, 1}, {"max-cost", startWrap, 0}} {
 		for _, size := range []struct{ calls, turnCalls int }{{500, 10}, {50_000, 10}, {50_000, 1}, {50_000, 100_000}} {
 			b.Run(fmt.Sprintf("%s/calls=%d/turn=%d", command.name, size.calls, size.turnCalls), func(b *testing.B) {
-				f := command.start(b, b.TempDir(), (float64(size.calls+newCalls)-0.5)*codextest.CallUSD)
-				f.measure(b, codextest.Session{Root: "root", Start: time.Now().Add(-time.Duration(size.calls) * time.Second), TurnCalls: size.turnCalls}, size.calls)
+				home := b.TempDir()
+				f := command.start(b, home, (float64(size.calls+newCalls)-0.5)*codextest.CallUSD)
+				f.measure(b, home, codextest.Session{Root: root, Start: time.Now().Add(-time.Duration(command.pastSeconds*size.calls) * time.Second), TurnCalls: size.turnCalls}, size.calls)
 			})
 		}
 	}
 }
 
-func (f follower) measure(b *testing.B, session codextest.Session, past int) {
+func (f follower) measure(b *testing.B, home string, session codextest.Session, past int) {
 	b.Helper()
 	const batch = 100
 	await := func(done func() bool) { require.Eventually(b, done, collectortest.Patience, collectortest.Poll) }
+	work := func(from, to int) {
+		session.Append(b, home, session.Lines(from, to))
+		f.to.Send(b, codextest.Requests(session.Calls(from, to)...)...)
+	}
 	for n := 0; n < past; n += batch {
-		f.to.Send(b, codextest.Requests(session.Calls(n, n+batch)...)...)
+		work(n, n+batch)
 	}
 	// The past came at once, which no real one does.
 	await(func() bool {
@@ -70,7 +80,7 @@ func (f follower) measure(b *testing.B, session codextest.Session, past int) {
 		time.Sleep(time.Until(began.Add(time.Duration(n) * time.Second)))
 		sent := time.Now()
 		used = cpuTime(b, f.pid) - before
-		f.to.Send(b, codextest.Requests(session.Call(past+n)...)...)
+		work(past+n, past+n+1)
 		if f.shows != nil {
 			await(func() bool { return f.shows(float64(past+n+1) * codextest.CallUSD) })
 		} else if require.False(b, n < newCalls-1 && f.stopped()); n == newCalls-1 {
@@ -102,7 +112,7 @@ func runCommand(b *testing.B, home string, args ...string) (pid int, output func
 	out, err := os.Create(filepath.Join(b.TempDir(), "output"))
 	require.NoError(b, err)
 	command := exec.CommandContext(b.Context(), collectortest.Binary(b), args...)
-	command.Env, command.Stdout = append(os.Environ(), local.HomeVariable+"="+home, "CODEX_HOME="+home, "TMPDIR="+home), out
+	command.Env, command.Stdout = append(os.Environ(), local.HomeVariable+"="+home, "CODEX_HOME="+home, "TMPDIR="+home, local.TranscriptsVariable+"="), out
 	require.NoError(b, command.Start())
 	b.Cleanup(func() { _, _ = command.Wait(), out.Close() })
 	return command.Process.Pid, func() string {
@@ -135,7 +145,7 @@ func startUI(b *testing.B, home string, _ float64) follower {
 		for revision := int64(0); ctx.Err() == nil; time.Sleep(time.Second) {
 			changes := get[page.Changes](ctx, address+"changes?after="+strconv.FormatInt(revision, 10))
 			if revision = changes.Revision; len(changes.Sessions) > 0 {
-				shown.Store(new(view.FormatUSD(get[page.Session](ctx, address+"session?key=root").Summary.Cost.USD)))
+				shown.Store(new(view.FormatUSD(get[page.Session](ctx, address+"session?key="+root).Summary.Cost.USD)))
 			}
 		}
 	}(b.Context())

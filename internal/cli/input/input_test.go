@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	rolloutLine    = `{"timestamp":"2026-01-31T09:00:00Z","type":"session_meta","payload":{"id":"s"}}` + "\n"
+	rolloutLine    = `{"timestamp":"2026-01-31T09:00:00Z","type":"session_meta","payload":{"id":"written"}}` + "\n"
+	promptLine     = `{"session_id":"s","ts":1,"text":"hello"}` + "\n"
 	agentTraceLine = `{"resourceSpans":[{"scopeSpans":[{"spans":[{"name":"invoke_agent /root","attributes":[` +
 		`{"key":"gen_ai.operation.name","value":{"stringValue":"invoke_agent"}},{"key":"codex.agent_id","value":{"stringValue":"s"}}]}]}]}]}`
 )
@@ -50,14 +51,17 @@ func TestFolderWithRotatedAndUnrelatedFiles(t *testing.T) {
 		".hidden/otlp.jsonl":                         session("hidden"),
 		"notes.md":                                   "# Notes",
 		"sessions/a.jsonl":                           rolloutLine,
-		"sessions/b.jsonl":                           rolloutLine,
+		"sessions/rollout-01a2cdc9-12f3-74c0-9931-cc1e5d013fc2.jsonl.zst": "\x28\xb5\x2f\xfd\x04",
+		"history.jsonl":     promptLine,
+		"history (1).jsonl": promptLine,
 	})
 	sessions, warnings, err := load(".", "-")
 	require.NoError(t, err)
-	assert.ElementsMatch(t, []string{"rotated", "packed", "plain", "piped"}, sessions)
+	assert.ElementsMatch(t, []string{"rotated", "packed", "plain", "piped", "written"}, sessions)
 	assert.Contains(t, warnings, "Warning: skipped notes.md: it is not JSON\n")
-	assert.Contains(t, warnings, "and 1 more like it: it is a Codex rollout transcript")
-	assert.Equal(t, 2, strings.Count(warnings, "\n"), warnings)
+	assert.Contains(t, warnings, "and 1 more like it: it is Codex's prompt history")
+	assert.Contains(t, warnings, "cc1e5d013fc2.jsonl.zst")
+	assert.Equal(t, 3, strings.Count(warnings, "\n"), warnings)
 }
 
 func TestDamageStopsTheLoadEvenInAFolder(t *testing.T) {
@@ -74,8 +78,8 @@ func TestDamageStopsTheLoadEvenInAFolder(t *testing.T) {
 
 func TestWhatIsSkippedGetsAWarning(t *testing.T) {
 	for text, want := range map[string]string{
-		session("a") + session("b")[:20]:        "f:2: took only the whole records of a line that is cut off or still being written (1 in this file)",
-		session("a") + rolloutLine + `{"x": 1}`: "f:2: skipped JSON that is neither OTLP nor a hook payload (2 in this file)",
+		session("a") + session("b")[:20]:       "f:2: took only the whole records of a line that is cut off or still being written (1 in this file)",
+		session("a") + promptLine + `{"x": 1}`: "f:2: skipped JSON that is neither OTLP nor a hook payload (2 in this file)",
 	} {
 		inFolder(t, map[string]string{"f": text})
 		sessions, warnings, err := load("f")
@@ -90,7 +94,7 @@ func TestFileWithNothingOfCodexIsNamedForWhatItIs(t *testing.T) {
 		"":                         kindEmpty,
 		"\r\n\r\n":                 kindEmpty,
 		`{"resourceLogs":[]}`:      kindEmpty,
-		rolloutLine:                "it is a Codex rollout transcript, not telemetry",
+		promptLine:                 "it is Codex's prompt history, not telemetry",
 		agentTraceLine:             kindAgentTrace,
 		logsLine + spansLine:       kindOtherService,
 		`{"resourceMetrics":[{}]}`: kindMetrics,

@@ -16,6 +16,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
+	"github.com/spawnlink/otelcol-codex/internal/project"
 )
 
 const (

@@ -3,6 +3,7 @@
 package ui
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,9 +14,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view/viewtest"
 	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/browsertest"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
 )
 
 const (
@@ -33,7 +36,7 @@ func (s *server) open() *browsertest.Tab {
 func TestPageFollowsAgentsAndKeepsItsPlace(t *testing.T) {
 	s := start(t)
 	b := s.open()
-	b.Await("#list-notes", "No session yet. Run `otelcol-codex setup` or `otelcol-codex wrap -- codex`, and it appears here.")
+	b.Await("#list-notes", "No session yet. Run Codex, and it appears here.")
 
 	run := s.newRun("service-nested-v2", "shop", 10*time.Second)
 	before, after := historytest.Split(run, run.Truth.Agent("a1"))
@@ -57,6 +60,24 @@ func TestPageFollowsAgentsAndKeepsItsPlace(t *testing.T) {
 	s.stop()
 	b.Await("#live", "Paused")
 	assert.Len(t, b.Texts(agentNames), 4, "what was shown stays")
+}
+
+func TestPageFollowsTranscriptsAndThePlanWithNoCollector(t *testing.T) {
+	t.Setenv(local.TranscriptsVariable, "")
+	s := start(t)
+	b := s.open()
+	session := codextest.Session{Root: "root", Start: time.Now().Add(-3 * time.Second), TurnCalls: 2}
+	session.Append(t, s.codexHome, session.Lines(0, 1))
+	b.Await(projects, "shop")
+	b.Await("#sessions .when", "running")
+
+	resets := time.Now().Add(48 * time.Hour)
+	session.Append(t, s.codexHome, session.Lines(1, 2)+fmt.Sprintf(
+		`{"timestamp":%q,"type":"event_msg","payload":{"type":"token_count","rate_limits":{"primary":{"used_percent":42,"window_minutes":10080,"resets_at":%d}}}}`+"\n",
+		time.Now().Format(time.RFC3339), resets.Unix()))
+	b.Await("#plan", "Plan (just now): 42% of the week, resets "+resets.Format("Jan 2 15:04"))
+	b.Await("#sessions .cost", "$0.02")
+	b.Screenshot("plan")
 }
 
 func TestNewSessionWaitsWhileThePointerIsOnTheList(t *testing.T) {

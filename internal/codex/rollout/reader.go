@@ -46,6 +46,8 @@ type Reader struct {
 	changed    bool
 	modelCalls []ModelCall
 	toolCalls  []ToolCall
+	// long holds a line that the buffer does not.
+	long []byte
 }
 
 // NewReader goes on from a state, or with the zero State begins a file. If that

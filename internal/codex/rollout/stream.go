@@ -11,7 +11,7 @@ const (
 	// BufferBytes is the size of buffer with which most lines are read in place.
 	BufferBytes = 256 << 10
 	// maxLineBytes is how much is kept of a line. A longer one loses its middle.
-	maxLineBytes = 16 << 20
+	maxLineBytes = 8 << 20
 	// padding is what editors and crashes leave around a line.
 	padding = " \t\r\n\x00\ufeff"
 )
@@ -22,20 +22,19 @@ var recordStart = []byte(`{"timestamp":"`)
 // Read takes lines until it has had about limit bytes, and returns how many
 // that was. The error is io.EOF after the last line. One that is still being written is left.
 func (r *Reader) Read(text *bufio.Reader, limit int64) (taken int64, err error) {
-	var long []byte
 	for err == nil && taken < limit {
 		var next []byte
 		next, err = text.ReadSlice('\n')
 		size := len(next)
 		if errors.Is(err, bufio.ErrBufferFull) {
-			for long = append(long[:0], next...); errors.Is(err, bufio.ErrBufferFull); size += len(next) {
-				if len(long) >= maxLineBytes {
-					long = append(long[:maxLineBytes-2*len(next)], next...)
+			for r.long = append(r.long[:0], next...); errors.Is(err, bufio.ErrBufferFull); size += len(next) {
+				if len(r.long) >= maxLineBytes {
+					r.long = append(r.long[:maxLineBytes-2*len(next)], next...)
 				}
 				next, err = text.ReadSlice('\n')
-				long = append(long, next...)
+				r.long = append(r.long, next...)
 			}
-			next = long
+			next = r.long
 		}
 		if next = bytes.Trim(next, padding); err == nil || json.Valid(next) {
 			r.readJoined(next)
