@@ -3,10 +3,12 @@ package agenttree
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 	"github.com/spawnlink/otelcol-codex/internal/project"
 )
 
@@ -30,7 +32,7 @@ func Arrange(agents []*Agent) *Tree {
 		}
 		session := sessions[agent.SessionID]
 		if session == nil || agent.SessionID == "" {
-			session = &Session{ID: agent.SessionID}
+			session = &Session{ID: agent.SessionID, Catalog: project.Catalog{}}
 			sessions[agent.SessionID] = session
 			tree.Sessions = append(tree.Sessions, session)
 		}
@@ -44,41 +46,46 @@ func Arrange(agents []*Agent) *Tree {
 		for agent := range session.Agents() {
 			session.cover(agent.Start, agent.End)
 			session.Partial = session.Partial || agent.lacking
-			session.addProject(agent.Project)
+			session.addProject(agent.Project, agent.remotes[agent.Project])
 			for i := range agent.Steps {
-				session.addProject(agent.Steps[i].Project)
+				session.addProject(agent.Steps[i].Project, "")
 			}
 		}
 	}
-	tree.NameProjects(nil)
+	tree.NameProjects(project.Catalog{})
 	slices.SortStableFunc(tree.Sessions, func(a, b *Session) int { return b.Start.Compare(a.Start) })
 	return tree
 }
 
-func (s *Session) addProject(key project.Key) {
-	if key != "" && !slices.Contains(s.Projects, key) {
-		s.Projects = append(s.Projects, key)
+func (s *Session) addProject(key, remote project.Key) {
+	if key != "" {
+		s.FirstProject = cmp.Or(s.FirstProject, key)
+		s.Catalog.Add(key, remote)
 	}
 }
 
-// MainProject is the key of the session's first project, or empty.
-func (s *Session) MainProject() project.Key {
-	if len(s.Projects) == 0 {
-		return ""
+// NameProjects tells each session's apart from the rest of the tree's, and from those in a catalog, which it adds to.
+func (t *Tree) NameProjects(all project.Catalog) {
+	for _, session := range t.Sessions {
+		for key, remote := range session.Catalog {
+			all.Add(key, remote)
+		}
 	}
-	return s.Projects[0]
+	projects := all.Resolve()
+	for _, session := range t.Sessions {
+		session.Project, session.Projects = projects[session.FirstProject].Name, nil
+		for _, key := range slices.Sorted(maps.Keys(session.Catalog)) {
+			session.Projects = append(session.Projects, projects[key].Key)
+		}
+	}
 }
 
-// NameProjects gives each session's a name that tells it from the rest of the tree's, and from some others.
-func (t *Tree) NameProjects(others []project.Key) {
-	keys := slices.Clone(others)
-	for _, session := range t.Sessions {
-		keys = append(keys, session.Projects...)
+// Plans returns the latest readings in any of its sessions.
+func (t *Tree) Plans() (plans rollout.Plans) {
+	for agent := range t.Agents() {
+		plans = plans.With(agent.Plans)
 	}
-	names := project.Name(keys)
-	for _, session := range t.Sessions {
-		session.Project = names.Of(session.MainProject())
-	}
+	return plans
 }
 
 // leadsTo finds the edge that would close a circle, whose agents would then be in no session.

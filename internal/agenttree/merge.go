@@ -9,6 +9,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/project"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 
@@ -25,12 +26,11 @@ func (t *transcript) describe(a *Agent, told draft, verdicts map[lineage.AgentID
 	if t.Traits.Side != "" {
 		a.ServesID = cmp.Or(string(t.Parent), a.ServesID)
 	}
+	a.remotes = project.Catalog{t.Project: t.Remote}
 	during := told.during
 	for _, turn := range t.own {
 		during.Cover(turn.Interval)
-		if a.answered = a.answered || turn.Answered; turn.Plan.At > a.Plan.At {
-			a.Plan = turn.Plan
-		}
+		a.answered, a.Plans = a.answered || turn.Answered, a.Plans.With(turn.Plans)
 		if turn.End > told.during.End {
 			a.Asking = toTime(turn.Asking)
 		}
@@ -52,6 +52,7 @@ func (t *transcript) merge(told draft, verdicts map[lineage.AgentID]lineage.Verd
 	steps = make([]Step, 0, max(size, len(told.steps)))
 	placed := map[*writtenTurn][]Step{}
 	for _, step := range told.steps {
+		// Telemetry can repeat, or bring late, what has been folded.
 		switch turn := t.place(&step); {
 		case step.isFoldedBy(told.folded):
 		case turn != nil:
@@ -68,10 +69,11 @@ func (t *transcript) merge(told draft, verdicts map[lineage.AgentID]lineage.Verd
 		for i := first; i < len(steps); i++ {
 			steps[i].checkChild(t.ID, verdicts)
 		}
-		steps = append(steps, turn.turnStep(steps[first:], placed[turn], turn == t.own[len(t.own)-1]))
+		if step := turn.turnStep(steps[first:], placed[turn], turn == t.own[len(t.own)-1]); !step.isFoldedBy(told.folded) {
+			steps = append(steps, step)
+		}
 	}
-	// Either source can repeat, or bring late, what has been folded.
-	return slices.DeleteFunc(steps, func(step Step) bool { return step.isFoldedBy(told.folded) }), beyond
+	return steps, beyond
 }
 
 // place returns the turn that one of telemetry's steps is, or is in. A log names
@@ -80,6 +82,9 @@ func (t *transcript) place(step *Step) *writtenTurn {
 	var named *writtenTurn
 	if step.TurnID != "" {
 		named = t.byKey[TurnKey{id: step.TurnID}]
+	}
+	if named != nil && !named.isOwn {
+		named = nil
 	}
 	if named != nil && (step.Kind != StepModel || step.Summed) {
 		return named
@@ -111,6 +116,10 @@ func prefersTelemetry(written []rollout.ModelCall, told []Step) bool {
 		}
 	}
 	for i := range written {
+		if !written[i].Tokens.Known() {
+			continue
+		}
+		calls--
 		own := size{written[i].Tokens.Input, written[i].Tokens.Output}
 		if unmatched[own]--; unmatched[own] < 0 {
 			return false
@@ -119,13 +128,14 @@ func prefersTelemetry(written []rollout.ModelCall, told []Step) bool {
 			estimates--
 		}
 	}
-	return calls > len(written) || estimates <= 0
+	return calls > 0 || estimates <= 0
 }
 
 func appendModelCalls(steps []Step, turn *writtenTurn, told []Step) []Step {
 	first, fromTelemetry := len(steps), len(told) > 0 && prefersTelemetry(turn.ModelCalls, told)
 	var sum event.Tokens
 	var rest, logged *Step
+	var charged int
 	for i := range told {
 		switch step := &told[i]; {
 		case step.Kind == StepTurn:
@@ -134,27 +144,28 @@ func appendModelCalls(steps []Step, turn *writtenTurn, told []Step) []Step {
 		case step.Summed:
 			rest = step
 		case fromTelemetry || step.Background || (step.Cause.Type != "" && !step.UsageKnown):
-			steps = append(steps, *step)
+			if steps = append(steps, *step); step.IsCharged() && !step.Background {
+				charged++
+			}
 		case step.UsageKnown && !step.Estimated:
 			logged = step
 		}
 	}
-	for i := 0; i < len(turn.ModelCalls) && !fromTelemetry; i++ {
+	for i := range turn.ModelCalls {
 		call := turn.modelStep(&turn.ModelCalls[i])
 		if call.Estimated && logged != nil {
 			call.Tier = logged.Tier
 		}
-		steps = append(steps, call)
+		// No log shows a call that has no usage.
+		if !fromTelemetry || (call.Unmetered && charged < len(turn.ModelCalls)) {
+			steps, charged = append(steps, call), charged+1
+		}
 	}
 	// Only a turn's sum has an answer that was cut off.
 	if rest != nil {
 		if rest.Tokens = sum.Beyond(ownTokens(steps[first:])).Clamped(); rest.Tokens.Input > 0 {
 			steps = append(steps, *rest)
 		}
-	}
-	if turn.Answered && !turn.metered && turn.Outcome != "" && turn.Outcome != event.Failed && len(steps) == first {
-		steps = append(steps, turn.step(StepModel, turn.Model, turn.Interval))
-		steps[first].Unmetered = true
 	}
 	return steps
 }
@@ -254,7 +265,8 @@ func (w *writtenTurn) step(kind StepKind, name string, during event.Interval) St
 
 func (w *writtenTurn) modelStep(call *rollout.ModelCall) Step {
 	step := w.step(StepModel, call.Model.Name, call.Interval)
-	step.Tokens, step.UsageKnown, step.Estimated, step.Tier, step.Effort = call.Tokens, true, call.Estimated, call.Model.Tier, call.Model.Effort
+	step.Tokens, step.UsageKnown, step.Unmetered = call.Tokens, call.Tokens.Known(), !call.Tokens.Known()
+	step.Estimated, step.Tier, step.Effort = call.Estimated, call.Model.Tier, call.Model.Effort
 	return step
 }
 

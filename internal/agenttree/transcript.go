@@ -36,8 +36,8 @@ type writtenTurn struct {
 	rollout.Turn
 	key  TurnKey
 	mark turnMark
-	// metered tells that it has had a model call.
-	metered bool
+	// metered tells that it has had a call with usage, and isOwn that it is no copy.
+	metered, isOwn bool
 }
 
 // turnMark is what a turn and its copies have in common: its ID, or in old files its first call's key.
@@ -70,6 +70,12 @@ func (all transcripts) add(part *rollout.Part) {
 }
 
 func (t *transcript) addTurn(more *rollout.Turn) {
+	if more.ID != "" {
+		t.marks[turnMark{id: more.ID}] = true
+	}
+	if more.Hidden {
+		return
+	}
 	key := TurnKey{id: string(more.ID)}
 	if more.ID == "" {
 		binary.BigEndian.PutUint64(key.span[:], uint64(more.Start)+1)
@@ -82,16 +88,13 @@ func (t *transcript) addTurn(more *rollout.Turn) {
 	turn.update(more)
 	for _, call := range more.ModelCalls {
 		if t.isNew(turn, call.Key) {
-			turn.ModelCalls, turn.metered = append(turn.ModelCalls, call), true
+			turn.ModelCalls, turn.metered = append(turn.ModelCalls, call), turn.metered || call.Tokens.Known()
 		}
 	}
 	for _, call := range more.ToolCalls {
 		if t.isNew(turn, call.Key) {
 			turn.ToolCalls = append(turn.ToolCalls, call)
 		}
-	}
-	if turn.ID != "" {
-		t.marks[turn.mark] = true
 	}
 }
 
@@ -114,37 +117,46 @@ func (w *writtenTurn) update(more *rollout.Turn) {
 		w.Start = min(cmp.Or(known.Start, w.Start), w.Start)
 	}
 	w.Started, w.Own, w.Answered = known.Started || more.Started, known.Own || more.Own, known.Answered || more.Answered
-	if w.Plan = known.Plan; more.Plan.At >= known.Plan.At {
-		w.Plan = more.Plan
-	}
+	w.Plans = known.Plans.With(more.Plans)
 	w.ModelCalls, w.ToolCalls = known.ModelCalls, known.ToolCalls
 }
 
-// isFlawed reports that lines are missing, as when migration has cut the start off a turn.
+// isTorn reports that any of its lines may be missing.
+func (t *transcript) isTorn() bool { return t.damaged || len(t.unreadable) > 0 }
+
+// isFlawed also reports that its first lines are, as when migration has cut the start off a turn.
 func (t *transcript) isFlawed() bool {
-	return !t.begun || t.damaged || len(t.unreadable) > 0 ||
+	return t.isTorn() || !t.begun ||
 		slices.ContainsFunc(t.turns, func(turn *writtenTurn) bool { return turn.ID != "" && !turn.Started && turn.metered })
 }
 
-// findOwnTurns finds the thread's own turns. Copies come first, so they end with the last turn that the source has too.
-// If there is none, and the source may have lost it, only a turn's own IDs can prove it.
+// spawnedIn reports whether the turn with an ID made a child.
+func (t *transcript) spawnedIn(id event.TurnID, child lineage.AgentID) bool {
+	turn := t.byKey[TurnKey{id: string(id)}]
+	return turn != nil && slices.ContainsFunc(turn.ToolCalls, func(call rollout.ToolCall) bool { return call.Child == child })
+}
+
+// findOwnTurns relies on copies coming first, so that they end with the last turn that the source has too.
+// If the source may have lost that one, only a turn's own IDs can prove it.
 func (t *transcript) findOwnTurns(source *transcript) {
-	copies := 0
+	copies, doubtful := 0, t.Source != ""
 	if source != nil {
 		for i, turn := range t.turns {
 			if source.marks[turn.mark] && !turn.Own {
 				copies = i + 1
 			}
 		}
+		if doubtful = source.isFlawed(); copies > 0 {
+			doubtful = source.isTorn() && !source.spawnedIn(t.turns[copies-1].ID, t.ID)
+		}
 	}
-	doubtful := t.Source != "" && copies == 0 && (source == nil || source.isFlawed())
 	t.own, t.unproven = t.own[:0], false
 	for i, turn := range t.turns {
-		if doubtful = doubtful && !turn.Own; turn.Own || (i >= copies && !doubtful) {
+		doubtful = doubtful && !turn.Own
+		if turn.isOwn = turn.Own || (i >= copies && !doubtful); turn.isOwn {
 			t.own = append(t.own, turn)
-		} else if doubtful && turn.metered {
-			t.unproven = true
 		}
+		t.unproven = t.unproven || (i >= copies && doubtful && turn.metered)
 	}
 	slices.SortStableFunc(t.own, func(a, b *writtenTurn) int { return cmp.Compare(a.Start, b.Start) })
 }
@@ -161,19 +173,20 @@ func (all transcripts) facts() (facts []lineage.Fact) {
 		if all[t.Parent] == nil {
 			facts = append(facts, lineage.Fact{Kind: lineage.Member, Agent: id, Other: t.Session})
 		}
-		for spawn := range t.spawns {
-			facts = append(facts, lineage.Fact{
-				Kind: lineage.Proven, Evidence: lineage.Transcript, Agent: id, Call: spawn.Tool.Call, Other: spawn.Child,
-			})
+		for turn, spawn := range t.spawns {
+			// A copy that is mistaken for the thread's own must not give it its source's child.
+			if child := all[spawn.Child]; t.Source == "" || turn.Own || (child != nil && child.Parent == id) {
+				facts = append(facts, lineage.Fact{Kind: lineage.Proven, Evidence: lineage.Transcript, Agent: id, Call: spawn.Tool.Call, Other: spawn.Child})
+			}
 		}
 	}
 	return facts
 }
 
-func (t *transcript) spawns(yield func(*rollout.ToolCall) bool) {
+func (t *transcript) spawns(yield func(*writtenTurn, *rollout.ToolCall) bool) {
 	for _, turn := range t.own {
 		for i := range turn.ToolCalls {
-			if call := &turn.ToolCalls[i]; call.Child != "" && !yield(call) {
+			if call := &turn.ToolCalls[i]; call.Child != "" && !yield(turn, call) {
 				return
 			}
 		}
@@ -185,7 +198,7 @@ func (all transcripts) named() map[lineage.AgentID]bool {
 	named := map[lineage.AgentID]bool{}
 	for _, t := range all {
 		named[t.Parent] = true
-		for spawn := range t.spawns {
+		for _, spawn := range t.spawns {
 			named[spawn.Child] = true
 		}
 	}

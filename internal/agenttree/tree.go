@@ -26,7 +26,10 @@ type Tree struct {
 type Session struct {
 	ID         string
 	Start, End time.Time
-	// Projects are those in which its turns ran, and Project is the name of the first.
+	// Catalog has the projects in which its turns ran, as its records name them, and FirstProject is one of its keys.
+	Catalog      project.Catalog
+	FirstProject project.Key
+	// Projects is what those stand for, and Project the name of the first. NameProjects sets both.
 	Projects []project.Key
 	Project  string
 	// Partial means that some of its records are known to be missing, and nothing says how much they had.
@@ -60,8 +63,10 @@ type Agent struct {
 	ServesID string
 	// Project is where it began.
 	Project project.Key
-	// Plan is the latest reading that it got of the account's limits.
-	Plan rollout.Plan
+	// Plans are the latest readings that it got of the account's limits.
+	Plans rollout.Plans
+	// remotes has that of its project.
+	remotes project.Catalog
 	// Transcribed means that its transcript has all of its turns, whatever telemetry lacks.
 	Transcribed bool
 	// lacking means that its transcript is missing or flawed, and that no telemetry stands in. answered is by a transcript's word.

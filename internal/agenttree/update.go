@@ -51,6 +51,9 @@ func (b *Builder) Advance(passed time.Duration, prices price.Table) { b.advance(
 
 func (b *Builder) advance(passed time.Duration, prices price.Table) (map[lineage.AgentID]lineage.Verdict, []agentspan.Span) {
 	verdicts := b.link(spawnWait)
+	for id, t := range b.transcripts {
+		t.dropUntil(b.drafts[id].folded) // what came late
+	}
 	emitted, waiting := b.assembler.Preview(b.now)
 	b.linker.Forget(b.now)
 	// The clock moves last, so that what has just come is matched before any wait ends.
@@ -179,6 +182,9 @@ func (t *transcript) cutAt(until time.Time) time.Time {
 // dropUntil clones what is left, which frees the rest.
 func (t *transcript) dropUntil(folded time.Time) {
 	for _, turn := range t.own {
+		if len(turn.ModelCalls)+len(turn.ToolCalls) == 0 || !isFolded(toTime(turn.Start), folded) {
+			continue
+		}
 		turn.ModelCalls = slices.Clone(slices.DeleteFunc(turn.ModelCalls, func(call rollout.ModelCall) bool { return isFolded(toTime(call.End), folded) }))
 		turn.ToolCalls = slices.Clone(slices.DeleteFunc(turn.ToolCalls, func(call rollout.ToolCall) bool {
 			return call.Tool.Kind != event.SpawnTool && isFolded(toTime(call.End), folded)

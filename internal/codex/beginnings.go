@@ -43,6 +43,14 @@ func (b *Beginnings) Missed(thread string) bool {
 	if !logged || start == 0 {
 		return logged
 	}
-	id, err := uuid.Parse(thread)
-	return err == nil && id.Version() == 7 && start.AsTime().Sub(time.Unix(id.Time().UnixTime())) > maxStartup
+	made := MadeAt(thread)
+	return !made.IsZero() && start.AsTime().Sub(made) > maxStartup
+}
+
+// MadeAt returns when a thread got its ID, or the zero time if that does not tell.
+func MadeAt(thread string) time.Time {
+	if id, err := uuid.Parse(thread); err == nil && id.Version() == 7 {
+		return time.Unix(id.Time().UnixTime())
+	}
+	return time.Time{}
 }

@@ -20,8 +20,6 @@ import (
 )
 
 const (
-	// pieceBytes is how much of a transcript is read before that is stored.
-	pieceBytes = 32 << 20
 	// checkedBytes is how much before a cursor must be as it was.
 	checkedBytes = 512
 	// unfinished and unreadable stand in for the size of a file that is to be tried again.
@@ -99,7 +97,7 @@ func (f *changedFile) readPieces(ctx context.Context, text *bufio.Reader, projec
 	}
 	reader := rollout.NewReader(at.State, f.path.Thread(), projects)
 	for reported := int64(0); ctx.Err() == nil; {
-		taken, err := reader.Read(text, pieceBytes)
+		taken, err := reader.Read(text)
 		position, _ := source.Seek(0, io.SeekCurrent) // which cannot fail
 		p := piece{file: f, parts: reader.Take(), version: fileVersion{size: unfinished}, bytes: position - reported}
 		at.Offset, reported = at.Offset+taken, position

@@ -209,8 +209,8 @@ func TestImportReadsANewFileOfAnOldName(t *testing.T) {
 	assert.Equal(t, 3*historytest.Calls(rerun(noon, "shop")), usage(t, f.Store).Total.Cost.Calls())
 }
 
-// sample unpacks a history of a released version. Each must open in every later release.
-func sample(t *testing.T, version int) (path string) {
+// released unpacks a history of a released version. Each must open in every later release.
+func released(t *testing.T, version int) (path string) {
 	t.Helper()
 	path = filepath.Join(t.TempDir(), "history.db")
 	require.NoError(t, os.WriteFile(path, unpack(t, filepath.Join("testdata", fmt.Sprintf("version%d.db.gz", version))), 0o600))
@@ -231,7 +231,7 @@ func unpack(t *testing.T, path string) []byte {
 func TestVersions1And2Open(t *testing.T) {
 	for _, version := range []int{1, 2} {
 		// The file has the first half of the run. In version 1, some of it is still in the inbox.
-		path, run := sample(t, version), capture.Load(t, streamed)
+		path, run := released(t, version), capture.Load(t, streamed)
 		historytest.Record(t, path, run.Requests[len(run.Requests)/2:]...)
 		assert.Equal(t, edges(treeOf(t, run.Requests...)), edges(wholeTree(t, historytest.Open(t, path))))
 	}
@@ -239,11 +239,11 @@ func TestVersions1And2Open(t *testing.T) {
 
 func TestVersion3OpensAndItsTranscriptsCountOnceWhenReadAgain(t *testing.T) {
 	l := newLaptop(t, "0.177.4/service-kept-v2")
-	l.Store = historytest.Open(t, sample(t, 3))
+	l.Store = historytest.Open(t, released(t, 3))
 	stored := wholeTree(t, l.Store)
 	l.requireTruth()
 	requireSameTree(t, stored, wholeTree(t, l.Store))
 	require.NoError(t, os.RemoveAll(l.Dir))
-	l.Store = historytest.Open(t, sample(t, 3))
+	l.Store = historytest.Open(t, released(t, 3))
 	l.requireTruth()
 }

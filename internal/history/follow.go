@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
@@ -48,7 +49,7 @@ type Follower struct {
 	// newest is the last chunk that it has seen.
 	newest  chunkID
 	bundles map[bundleID]*followedBundle
-	plans   atomic.Pointer[Plans]
+	plans   atomic.Pointer[rollout.Plans]
 }
 
 // Followed is a session, and the history's revision when it last changed.
@@ -114,15 +115,11 @@ func (f *Follower) survey(t *transaction) {
 		all.Sessions = append(all.Sessions, bundle.tree.Sessions...)
 	}
 	all.NameProjects(t.projects())
-	plans := slices.Concat(t.plans(), f.Plans()).Latest()
-	for _, session := range all.Sessions {
-		plans = plans.With(session)
-	}
-	f.plans.Store(&plans)
+	f.plans.Store(new(f.Plans().With(t.plans()).With(all.Plans())))
 }
 
 // Plans returns the latest readings that it has seen, or that the index had.
-func (f *Follower) Plans() Plans { return *cmp.Or(f.plans.Load(), new(Plans)) }
+func (f *Follower) Plans() rollout.Plans { return *cmp.Or(f.plans.Load(), new(rollout.Plans)) }
 
 func (f *Follower) findChanges(t *transaction, now time.Time, edition int) {
 	if f.database != t.database {

@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -79,6 +80,7 @@ func (d *database) index(ctx context.Context, bundles []bundleID) error {
 			for _, session := range b.tree.Sessions {
 				t.addSession(b.bundle, revision, session, known)
 			}
+			t.notePlans(b.tree.Plans())
 		}
 	})
 }
@@ -90,13 +92,13 @@ func (t *transaction) nextRevision() Revision {
 func (t *transaction) addSession(bundle bundleID, revision Revision, session *agenttree.Session, known *places) {
 	s := session.Summary()
 	id := t.exec(`INSERT INTO session VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		bundle, revision, s.Key, known.id(t, place{project: session.MainProject()}), toMicros(s.Start), toMicros(s.End), toMicros(session.LastHeard),
+		bundle, revision, s.Key, known.id(t, place{project: session.FirstProject}), toMicros(s.Start), toMicros(s.End), toMicros(session.LastHeard),
 		s.State, s.Side, s.Partial, s.Agents, s.Failed, s.FailedCalls, s.Unlinked)
 	t.exec(`INSERT INTO session_words VALUES (?, ?)`, id, words(session))
 	for agent := range session.Agents() {
 		t.addAgent(id, session, agent, known)
 	}
-	t.notePlans(session)
+	known.noteRemotes(t, session.Catalog)
 }
 
 func (t *transaction) addAgent(sessionID int64, session *agenttree.Session, agent *agenttree.Agent, known *places) {
@@ -109,7 +111,7 @@ func (t *transaction) addAgent(sessionID int64, session *agenttree.Session, agen
 			turns[step.Turn()] = place{step.Project, step.Branch}
 		}
 	}
-	elsewhere := place{project: cmp.Or(agent.Project, session.MainProject())}
+	elsewhere := place{project: cmp.Or(agent.Project, session.FirstProject)}
 	for i := range agent.Steps {
 		if step := &agent.Steps[i]; step.IsCharged() {
 			t.exec(`INSERT INTO model_call VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
@@ -134,13 +136,18 @@ func role(agent *agenttree.Agent) string {
 
 // words is what Find searches: each once, in lower case, on a line of its own.
 func words(session *agenttree.Session) string {
-	var all []string
-	for agent := range session.Agents() {
-		all = append(all, agent.ID, agent.Name, agent.Role, agent.Model, string(agent.Side), agent.Outcome, agent.Cause.Describe())
-		for _, step := range agent.Steps {
-			all = append(all, step.CallID, step.TurnID, step.Name, step.Cause.Describe())
+	all := map[string]bool{}
+	add := func(words ...string) {
+		for _, word := range words {
+			all[word] = true
 		}
 	}
-	slices.Sort(all)
-	return strings.ToLower(strings.Join(slices.Compact(all), "\n"))
+	for agent := range session.Agents() {
+		add(agent.ID, agent.Name, agent.Role, agent.Model, string(agent.Side), agent.Outcome, agent.Cause.Describe())
+		for i := range agent.Steps {
+			step := &agent.Steps[i]
+			add(step.CallID, step.TurnID, step.Name, step.Cause.Describe())
+		}
+	}
+	return strings.ToLower(strings.Join(slices.Sorted(maps.Keys(all)), "\n"))
 }

@@ -11,17 +11,19 @@ DROP TABLE IF EXISTS session;
 DROP TABLE IF EXISTS place;
 DROP TABLE IF EXISTS plan;
 
--- Where turns ran: a project's key, its branch, and what it is called.
+-- Where turns ran: a project's key and its branch. The rest is as project.Catalog has and resolves it.
 CREATE TABLE place (
   id      INTEGER PRIMARY KEY,
   project TEXT NOT NULL,
   branch  TEXT NOT NULL,
-  name    TEXT NOT NULL,
+  remote  TEXT NOT NULL DEFAULT '',
+  joined  TEXT NOT NULL DEFAULT '',
+  name    TEXT NOT NULL DEFAULT '',
   UNIQUE (project, branch)
 ) STRICT;
 
--- The latest reading of each limit of a ChatGPT plan: a rollout.Plan in CBOR, and its time in nanoseconds.
-CREATE TABLE plan (name TEXT PRIMARY KEY, at INTEGER NOT NULL, reading BLOB NOT NULL) STRICT;
+-- One row, with rollout.Plans in CBOR.
+CREATE TABLE plan (id INTEGER PRIMARY KEY, readings BLOB NOT NULL) STRICT;
 
 CREATE TABLE session (
   id            INTEGER PRIMARY KEY,
@@ -42,6 +44,7 @@ CREATE TABLE session (
   unlinked      INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX session_bundle ON session (bundle);
+CREATE INDEX session_place ON session (place);
 CREATE INDEX session_key ON session (key);
 CREATE INDEX session_ended ON session (ended);
 

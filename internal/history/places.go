@@ -24,33 +24,48 @@ func (p *places) id(t *transaction, where place) placeID {
 	if p.ids[where] == 0 {
 		id := t.number(`SELECT id FROM place WHERE project = ? AND branch = ?`, where.project, where.branch)
 		if id == 0 {
-			id, p.added = t.exec(`INSERT INTO place VALUES (NULL, ?, ?, '')`, where.project, where.branch), true
+			id, p.added = t.exec(`INSERT INTO place (project, branch) VALUES (?, ?)`, where.project, where.branch), true
 		}
 		p.ids[where] = placeID(id)
 	}
 	return p.ids[where]
 }
 
-// rename is due after any new place, as one project's name depends on the others.
+func (p *places) noteRemotes(t *transaction, catalog project.Catalog) {
+	for key, remote := range catalog {
+		if remote != "" && t.number(`UPDATE place SET remote = ?1 WHERE project = ?2 AND remote < ?1 RETURNING 1`, remote, key) == 1 {
+			p.added = true
+		}
+	}
+}
+
+// rename is due after any new place or remote, as one project's name depends on the others.
 func (p *places) rename(t *transaction, revision Revision) {
 	if !p.added {
 		return
 	}
-	for key, name := range project.Name(t.projects()) {
-		for _, id := range column[placeID](t, `UPDATE place SET name = ?1 WHERE project = ?2 AND name != ?1 RETURNING id`, name, key) {
+	for key, to := range t.projects().Resolve() {
+		for _, id := range column[placeID](t, `
+			UPDATE place SET joined = ?1, name = ?2 WHERE project = ?3 AND (joined, name) != (?1, ?2) RETURNING id`, to.Key, to.Name, key) {
 			t.exec(`UPDATE session SET revision = ? WHERE place = ?`, revision, id)
 		}
 	}
 }
 
-func (t *transaction) projects() []project.Key {
-	return column[project.Key](t, `SELECT DISTINCT project FROM place`)
+func (t *transaction) projects() project.Catalog {
+	catalog := project.Catalog{}
+	for scan := range t.rows(`SELECT project, remote FROM place`) {
+		var key, remote project.Key
+		scan(&key, &remote)
+		catalog.Add(key, remote)
+	}
+	return catalog
 }
 
 // placesIn returns those of the projects that a user means, as a list for SQL.
 func (t *transaction) placesIn(wanted project.Key) string {
-	keys := slices.DeleteFunc(t.projects(), func(key project.Key) bool { return !key.Matches(wanted) })
-	return list(column[placeID](t, `SELECT id FROM place WHERE project IN (SELECT value FROM json_each(?))`, list(keys)))
+	keys := slices.DeleteFunc(column[project.Key](t, `SELECT DISTINCT joined FROM place`), func(key project.Key) bool { return !key.Matches(wanted) })
+	return list(column[placeID](t, `SELECT id FROM place WHERE joined IN (SELECT value FROM json_each(?))`, list(keys)))
 }
 
 // inPlaces is the condition for a session that began in one of some places, or called a model there.

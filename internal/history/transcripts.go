@@ -93,7 +93,7 @@ func (r *TranscriptReader) read(ctx context.Context, progress Progress) error {
 			return err
 		}
 		start := time.Now()
-		files, err := r.findChanges(ctx, d)
+		files, err := r.findChanges(ctx, d, unrecorded)
 		if r.due = time.Now().Add(restFactor * time.Since(start)); err != nil || len(files) == 0 {
 			return err
 		}
@@ -114,7 +114,7 @@ func (r *TranscriptReader) warn(path string, err error) {
 	}
 }
 
-func (r *TranscriptReader) findChanges(ctx context.Context, d *database) (changed []*changedFile, err error) {
+func (r *TranscriptReader) findChanges(ctx context.Context, d *database, unrecorded unrecordedRuns) (changed []*changedFile, err error) {
 	paths, faults := codexhome.Transcripts(r.options.Home)
 	for _, fault := range faults {
 		r.warn(r.options.Home, fault)
@@ -128,7 +128,7 @@ func (r *TranscriptReader) findChanges(ctx context.Context, d *database) (change
 			known[k] = version
 		}
 		for _, path := range paths {
-			if r.options.Threads != nil && !r.options.Threads(path.Thread()) {
+			if unrecorded.mayClaim(path) || (r.options.Threads != nil && !r.options.Threads(path.Thread())) {
 				continue
 			}
 			file := &changedFile{path: path, now: fileVersion{size: 1}} // if it cannot be examined, reading it says why
@@ -222,7 +222,7 @@ func (r *TranscriptReader) leaveOut(p *piece, unrecorded unrecordedRuns) {
 		p.cursor = nil // which would name the thread and its folder
 	}
 	for i := range p.parts {
-		p.parts[i].Turns = withoutTurns(p.parts[i].Turns, time.Time{}, r.options.Since)
+		p.parts[i].Hide(time.Time{}, r.options.Since)
 	}
 }
 

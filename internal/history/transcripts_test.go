@@ -325,7 +325,7 @@ func TestAnUnrecordedRunStaysOutAlsoIfItWasReadFirst(t *testing.T) {
 			l.read()
 		}
 		hidden := l.Truth.Agent("f")
-		require.NoError(t, l.unrecorded.Add([]lineage.AgentID{lineage.AgentID(hidden.ID)}, noon, noon.AddDate(10, 0, 0)))
+		require.NoError(t, l.unrecorded.End([]lineage.AgentID{lineage.AgentID(hidden.ID)}, noon, noon.AddDate(10, 0, 0)))
 		l.Truth.Agents = slices.DeleteFunc(l.Truth.Agents, func(a capture.Agent) bool { return a.Session == hidden.ID })
 		l.requireTruth()
 		assert.Len(t, l.read(), len(l.Truth.Agents))
@@ -338,9 +338,34 @@ func TestOnlyTheUnrecordedTurnsOfAResumedSessionStayOut(t *testing.T) {
 	require.NoError(t, os.RemoveAll(l.Dir))
 	s := codextest.Session{Root: "root", Start: noon, TurnCalls: 2}
 	s.Append(t, l.Dir, s.Lines(0, 6))
-	require.NoError(t, l.unrecorded.Add([]lineage.AgentID{"root"}, noon.Add(2*time.Second), time.Time{}))
-	require.NoError(t, l.unrecorded.Add([]lineage.AgentID{"root"}, noon.Add(2*time.Second), noon.Add(4*time.Second)))
+	require.NoError(t, l.unrecorded.Add([]lineage.AgentID{"root"}, noon.Add(2*time.Second)))
+	// The run was killed, and last renewed its lease in its first moment.
+	leases, err := filepath.Glob(string(l.unrecorded) + ".*")
+	require.NoError(t, err)
+	require.NoError(t, os.Chtimes(leases[0], noon, noon.Add(2*time.Second)))
 	assert.Equal(t, 4, l.read()["root"].OwnCost.Calls())
+}
+
+func TestAForkTakesNeitherTheTurnsNorTheChildThatItsSourceLacks(t *testing.T) {
+	for name, lose := range map[string]func(l *laptop, turn agenttree.Step){
+		"unrecorded": func(l *laptop, turn agenttree.Step) {
+			require.NoError(t, l.unrecorded.End([]lineage.AgentID{lineage.AgentID(l.Truth.Agent("root").ID)}, turn.Start, turn.End))
+		},
+		"torn": func(l *laptop, turn agenttree.Step) {
+			l.write(l.File(t, "root"), l.text("root")[:strings.Index(l.text("root"), turn.TurnID)]+"\n")
+		},
+	} {
+		turns := slices.DeleteFunc(newLaptop(t, "0.144.5/app-fork-v2").agent("root").Steps, func(s agenttree.Step) bool { return s.Kind != agenttree.StepTurn })
+		for _, lost := range turns[:2] {
+			l := newLaptop(t, "0.144.5/app-fork-v2")
+			lose(l, lost)
+			fork := l.agent("f")
+			assert.True(t, fork.Own.Input == l.Truth.Agent("f").InputTokens || fork.UsageUnknown && fork.OwnCost.Partial, name)
+			if child := l.agent("a"); child != nil {
+				assert.Equal(t, l.Truth.Agent("root").ID, child.ParentID, name)
+			}
+		}
+	}
 }
 
 func TestThePlanIsTheLatestReadingThatIsNoCopy(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 	"github.com/spawnlink/otelcol-codex/internal/price"
 	"github.com/spawnlink/otelcol-codex/internal/project"
 )
@@ -111,7 +112,7 @@ type Usage struct {
 	// Pruned is set if sessions in that time were deleted for room. It is the end of the latest.
 	Pruned time.Time
 	// Plans are about the whole account, now.
-	Plans Plans
+	Plans rollout.Plans
 	// Sessions describes those in the rows, by key, if they are by session.
 	Sessions map[string]SessionLabel
 }

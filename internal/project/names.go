@@ -1,7 +1,6 @@
 package project
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
@@ -20,48 +19,84 @@ func (k Key) tail(n int) string {
 // Base is the project's name where no other has the same.
 func (k Key) Base() string { return k.tail(1) }
 
+func (k Key) isBare() bool { return !k.IsPath() && len(k.elements()) < 2 }
+
 // Matches reports whether a user means this project by a path, or by the end of one in any case.
 func (k Key) Matches(wanted Key) bool {
-	switch {
-	case !wanted.IsPath():
-		shared := min(len(k.elements()), len(wanted.elements()))
-		return shared > 0 && strings.EqualFold(k.tail(shared), wanted.tail(shared))
-	case k.IsPath():
+	if wanted.IsPath() && !k.isBare() {
 		return k == wanted
 	}
-	return strings.EqualFold(k.Base(), wanted.Base())
+	shared := min(len(k.elements()), len(wanted.elements()))
+	return shared > 0 && strings.EqualFold(k.tail(shared), wanted.tail(shared))
 }
 
-// Names has what each project is called.
-type Names map[Key]string
+// Catalog has the keys that are known, each with the "owner/name" of its remote, or with none.
+type Catalog map[Key]Key
 
-// Name calls each project by its last element, and by as many more as tell it
-// from the others. A key that is no path counts as the one path that ends like it.
-func Name(keys []Key) Names {
-	alike := map[string][]Key{}
-	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
-		alike[key.Base()] = append(alike[key.Base()], key)
-	}
-	names := Names{}
-	for base, group := range alike {
-		paths := slices.DeleteFunc(slices.Clone(group), func(k Key) bool { return !k.IsPath() })
-		owned := slices.DeleteFunc(slices.Clone(group), func(k Key) bool { return k.IsPath() || len(k.elements()) < 2 })
-		for _, key := range group {
-			if names[key] = base; len(paths) > 1 || len(owned) > 1 {
-				names[key] = key.among(paths)
-			}
+// Add keeps a remote that is already known.
+func (c Catalog) Add(key, remote Key) { c[key] = max(c[key], remote) }
+
+// Project is what one or more keys stand for.
+type Project struct {
+	Key  Key
+	Name string
+}
+
+// Resolve joins the keys that stand for one project. It calls each by its
+// last element, and by as many more as tell it from the others.
+func (c Catalog) Resolve() map[Key]Project {
+	clones, alike, joined := map[Key][]Key{}, map[string][]Key{}, map[Key]Key{}
+	for key, remote := range c {
+		if remote != "" {
+			clones[remote] = append(clones[remote], key)
 		}
 	}
-	return names
+	for key := range c {
+		if len(clones[key]) == 1 {
+			joined[key] = clones[key][0]
+		} else {
+			alike[key.Base()] = append(alike[key.Base()], key)
+		}
+	}
+	projects := map[Key]Project{}
+	for base, group := range alike {
+		if only, isOne := c.asOne(group); isOne {
+			for _, key := range group {
+				projects[key] = Project{only, base}
+			}
+			continue
+		}
+		for _, key := range group {
+			projects[key] = Project{key, key.among(group)}
+		}
+	}
+	for key, clone := range joined {
+		projects[key] = projects[clone]
+	}
+	return projects
 }
 
-func (k Key) among(paths []Key) string {
+// asOne takes keys with one base for one project, unless two are paths or two have remotes.
+func (c Catalog) asOne(group []Key) (only Key, isOne bool) {
+	var paths, remotes int
+	for _, key := range group {
+		if key.IsPath() || (paths == 0 && len(key) > len(only)) {
+			only = key
+		}
+		if key.IsPath() {
+			paths++
+		}
+		if c[key] != "" || (!key.IsPath() && !key.isBare()) {
+			remotes++
+		}
+	}
+	return only, paths <= 1 && remotes <= 1
+}
+
+func (k Key) among(group []Key) string {
 	n := 2
-	for n < len(k.elements()) && slices.ContainsFunc(paths, func(other Key) bool { return other != k && other.tail(n) == k.tail(n) }) {
+	for n < len(k.elements()) && slices.ContainsFunc(group, func(other Key) bool { return other != k && other.IsPath() && other.tail(n) == k.tail(n) }) {
 		n++
 	}
 	return k.tail(n)
 }
-
-// Of also names a project that was not among the keys.
-func (n Names) Of(key Key) string { return cmp.Or(n[key], key.Base()) }

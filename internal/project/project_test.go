@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"testing"
@@ -36,17 +37,24 @@ func TestAProjectIsARepository(t *testing.T) {
 }
 
 func TestNamesAreAsShortAsTellsProjectsApart(t *testing.T) {
-	for _, want := range []Names{
+	remotes := Catalog{"/u/work/api": "acme/api", "/u/store": "acme/storefront"}
+	for _, want := range []map[Key]string{
 		{"/u/shop": "shop", "shop": "shop", "team/shop": "shop", "/u/blog": "blog", "": ""},
-		{"/u/acme/api": "acme/api", "/u/other/api": "other/api", "acme/api": "acme/api", "api": "api"},
+		{"/u/acme/api": "acme/api", "/u/other/api": "other/api", "api": "api"},
 		{"/a/x/api": "a/x/api", "/b/x/api": "b/x/api", "/api": "api"},
 		{"acme/api": "acme/api", "other/api": "other/api"},
+		{"/u/work/api": "work/api", "acme/api": "work/api", "rival/api": "rival/api"},
+		{"/u/store": "store", "acme/storefront": "store"},
 	} {
-		var keys []Key
+		catalog, keys := Catalog{}, map[string]Key{}
 		for key := range want {
-			keys = append(keys, key, key)
+			catalog.Add(key, remotes[key])
 		}
-		assert.Equal(t, want, Name(keys))
+		for key, project := range catalog.Resolve() {
+			assert.Equal(t, want[key], project.Name, key)
+			keys[project.Name] = cmp.Or(keys[project.Name], project.Key)
+			assert.Equal(t, keys[project.Name], project.Key, "one name is one project")
+		}
 	}
 }
 
@@ -57,5 +65,6 @@ func TestMatches(t *testing.T) {
 		assert.Equal(t, want, Key("/u/acme/api").Matches(wanted), wanted)
 	}
 	assert.True(t, Key("api").Matches("/u/acme/api"))
+	assert.False(t, Key("rival/api").Matches("/u/acme/api"))
 	assert.False(t, Key("").Matches("api"))
 }

@@ -57,7 +57,7 @@ func TestFolderWithRotatedAndUnrelatedFiles(t *testing.T) {
 	})
 	sessions, warnings, err := load(".", "-")
 	require.NoError(t, err)
-	assert.ElementsMatch(t, []string{"rotated", "packed", "plain", "piped", "written"}, sessions)
+	assert.ElementsMatch(t, []string{"rotated", "packed", "plain", "piped", "written", ""}, sessions)
 	assert.Contains(t, warnings, "Warning: skipped notes.md: it is not JSON\n")
 	assert.Contains(t, warnings, "and 1 more like it: it is Codex's prompt history")
 	assert.Contains(t, warnings, "cc1e5d013fc2.jsonl.zst")

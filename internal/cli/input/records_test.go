@@ -122,7 +122,7 @@ func TestDamageIsPlacedOnItsLine(t *testing.T) {
 		clean + `{"a":[` + "\n" + hookLine:                         "line 4: the JSON document that starts here never ends",
 		clean + pretty(t, logsLine)[:40]:                           "line 4: the JSON document that starts here never ends",
 		many + "{\n\"resourceLogs\": 7\n}\n" + many:                "line 3001: not valid OTLP/JSON logs",
-		packed[:len(packed)-4]:                                     "line 4: the gzip data is cut off",
+		packed[:len(packed)-4]:                                     "line 4: the compressed data is cut off",
 		packed[:len(packed)-8] + "12345678":                        "line 4: gzip: invalid checksum",
 		"\ufeff" + many + "\ufeff" + clean + "\ufeffoops\n" + many: "line 3004: not valid JSON: invalid character 'o'",
 		packed[:5]: "damaged gzip data",

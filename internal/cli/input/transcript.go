@@ -11,9 +11,6 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 )
 
-// pieceBytes is how much of a transcript is read before the sink gets that.
-const pieceBytes = 32 << 20
-
 func (s source) namedAsTranscript() bool {
 	return s.namedAsJSON() && strings.HasPrefix(filepath.Base(s.path), "rollout-")
 }
@@ -32,7 +29,7 @@ func isTranscript(text *bufio.Reader) bool {
 
 func (f *fileReader) readTranscript(text *bufio.Reader) (err error) {
 	for err == nil {
-		_, err = f.transcript.Read(text, pieceBytes)
+		_, err = f.transcript.Read(text)
 		f.takeParts()
 	}
 	if errors.Is(err, io.EOF) {

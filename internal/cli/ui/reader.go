@@ -35,7 +35,7 @@ func (r reader) changes(ctx context.Context, after history.Revision) (changes pa
 		return changes, err
 	}
 	plans, err := r.store.Plans(ctx)
-	changes.Revision, changes.Plan = int64(revision), view.PlanLines(slices.Concat(plans, r.long.Plans()).Latest(), time.Now())
+	changes.Revision, changes.Plan = int64(revision), view.PlanLines(plans.With(r.long.Plans()), time.Now())
 	if err != nil || revision == after {
 		return changes, err
 	}

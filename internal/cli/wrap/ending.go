@@ -63,7 +63,9 @@ func (e ending) conclude(ctx context.Context) (blind bool) {
 		tree.Derive(e.budget.prices.Table(), time.Time{})
 		report(e.showTree(tree))
 	}
-	e.explainLimit(tree)
+	if e.explainLimit(tree); e.budget.threads.keepsOut() && len(e.budget.threads.known) == 0 {
+		e.say("--no-history knows no thread of this run, so any transcript that it left will be read like others")
+	}
 	report(e.wait(ctx, deliveryLimit, e.collector.deliver))
 	report(e.collector.log.complaints()...)
 	if troubled {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
-	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
 // maxPlan is the flag --max-plan, in percent. Zero is no limit.
@@ -36,10 +35,7 @@ func (m maxPlan) check(tree *agenttree.Tree, now time.Time) error {
 	if m == 0 {
 		return nil
 	}
-	var plans history.Plans
-	for _, session := range tree.Sessions {
-		plans = plans.With(session)
-	}
+	plans := tree.Plans()
 	for _, plan := range plans {
 		for _, window := range plan.Current(now) {
 			if window.UsedPercent >= float64(m) {

@@ -2,6 +2,7 @@ package wrap
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -18,6 +19,7 @@ import (
 type ownThreads struct {
 	run   *history.Store
 	since time.Time
+	// known tells of each whether it is on the list of unrecorded runs.
 	known map[lineage.AgentID]bool
 	// transcripts is nil if they are not to be read.
 	transcripts *history.TranscriptReader
@@ -29,46 +31,52 @@ func newOwnThreads(run *history.Store, unrecorded history.UnrecordedList) *ownTh
 	o := &ownThreads{run: run, since: time.Now(), known: map[lineage.AgentID]bool{}, unrecorded: unrecorded}
 	if home := local.TranscriptHome(); home != "" {
 		o.transcripts = run.Transcripts(history.TranscriptOptions{
-			Home: home, Since: o.since, Threads: func(thread lineage.AgentID) bool { return o.known[thread] },
+			Home: home, Since: o.since, Threads: func(thread lineage.AgentID) bool {
+				_, known := o.known[thread]
+				return known
+			},
 		})
 	}
 	return o
 }
 
-// add reports whether the tree has any that were not known.
+// add reports whether the tree has any that were not known. An idle one may be only the source of a fork.
 func (o *ownThreads) add(tree *agenttree.Tree) (found bool, err error) {
-	var fresh []lineage.AgentID
+	var unlisted []lineage.AgentID
 	for agent := range tree.Agents() {
-		if id := lineage.AgentID(agent.ID); !o.known[id] {
-			o.known[id], fresh = true, append(fresh, id)
+		if id := lineage.AgentID(agent.ID); !agent.Idle() {
+			listed, known := o.known[id]
+			if o.known[id], found = listed, found || !known; !listed {
+				unlisted = append(unlisted, id)
+			}
 		}
 	}
-	return len(fresh) > 0, o.keepOut(fresh, time.Time{})
+	if !o.keepsOut() {
+		return found, nil
+	}
+	for _, id := range unlisted {
+		o.known[id] = true
+	}
+	return found, o.unrecorded.Add(unlisted, o.since)
 }
 
-func (o *ownThreads) keepOut(threads []lineage.AgentID, until time.Time) error {
-	if len(threads) == 0 || !codexhome.HasTranscripts(codexhome.Dir()) {
-		return nil
-	}
-	return o.unrecorded.Add(threads, o.since, until)
+// keepsOut is false until Codex has written any transcript.
+func (o *ownThreads) keepsOut() bool {
+	return o.unrecorded != "" && codexhome.HasTranscripts(codexhome.Dir())
 }
 
-// finish reads their last lines, and returns the run's tree.
-func (o *ownThreads) finish(ctx context.Context) (*agenttree.Tree, error) {
-	for read := o.transcripts == nil; ; read = true {
-		tree, err := o.run.WholeTree(ctx, history.TreeOptions{})
-		if err != nil {
-			return nil, err
+// finish reads their last lines, and those of any child that these name. It returns the run's tree.
+func (o *ownThreads) finish(ctx context.Context) (tree *agenttree.Tree, err error) {
+	for found := true; found && err == nil; found = found && o.transcripts != nil {
+		if err = o.transcripts.Read(ctx, nil); err == nil {
+			tree, err = o.run.WholeTree(ctx, history.TreeOptions{})
 		}
-		found, err := o.add(tree)
-		if err != nil {
-			return nil, err
-		}
-		if read && (!found || o.transcripts == nil) {
-			return tree, o.keepOut(slices.Collect(maps.Keys(o.known)), time.Now())
-		}
-		if err := o.transcripts.Read(ctx, nil); err != nil {
-			return nil, err
+		if err == nil {
+			found, err = o.add(tree)
 		}
 	}
+	if o.keepsOut() {
+		err = errors.Join(err, o.unrecorded.End(slices.Collect(maps.Keys(o.known)), o.since, time.Now()))
+	}
+	return tree, err
 }

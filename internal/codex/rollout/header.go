@@ -52,11 +52,12 @@ func (r *Reader) beginThread(id lineage.AgentID, header map[string]gjson.Result)
 	if base == "" {
 		r.Thread.Source = name[lineage.AgentID](header["forked_from_id"])
 	}
-	r.Continues, r.Usage.Inherited = base == id, base != "" || r.Thread.Source != ""
+	r.Continues, r.Usage.Inherited = base == id, base != ""
 
 	r.Directory = directory(header["cwd"])
-	if r.Thread.Project = r.projects.Of(r.Directory); !r.Thread.Project.IsPath() {
-		r.Thread.Project = cmp.Or(repositoryName(header["git"].Get("repository_url").Str), r.Thread.Project)
+	r.Thread.Project, r.Thread.Remote = r.projects.Of(r.Directory), repositoryName(header["git"].Get("repository_url").Str)
+	if !r.Thread.Project.IsPath() {
+		r.Thread.Project, r.Thread.Remote = cmp.Or(r.Thread.Remote, r.Thread.Project), ""
 	}
 }
 
@@ -85,7 +86,7 @@ func directory(value gjson.Result) string { return strings.Clone(codex.ValidDire
 // remote matches a remote's URL, in either of git's forms. Its group is the path, which lies after any password and before any query.
 var remote = regexp.MustCompile(`\A(?:[a-z+]+://[^/]*/|[\w.@-]+:)([\w.~-][\w.~/-]{0,200})(?:\z|\?[^@]*\z)`)
 
-// repositoryName gives "owner/name", for a repository whose folder is gone, as a worktree's often is.
+// repositoryName gives "owner/name", by which to know a repository whose folder is gone, as a worktree's often is.
 func repositoryName(url string) project.Key {
 	match := remote.FindStringSubmatch(url)
 	if match == nil {

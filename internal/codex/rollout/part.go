@@ -6,8 +6,6 @@
 package rollout
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
@@ -49,6 +47,8 @@ type Thread struct {
 	Traits  event.Traits    `json:"traits,omitzero"`
 	Start   event.Time      `json:"start,omitzero"`
 	Project project.Key     `json:"project,omitzero"`
+	// Remote is the "owner/name" of a Project that is a path.
+	Remote project.Key `json:"remote,omitzero"`
 }
 
 // Turn is a turn as far as it has been read, with only the calls that are new in its Part.
@@ -59,6 +59,8 @@ type Turn struct {
 	// Started means that the file has its first line, and Own that an ID proves it to be no copy.
 	Started bool `json:"started,omitzero"`
 	Own     bool `json:"own,omitzero"`
+	// Hidden stands for a turn that is kept out. It has only its ID, by which its copies are still known.
+	Hidden bool `json:"hidden,omitzero"`
 	// Answered means that a model did.
 	Answered bool `json:"answered,omitzero"`
 	// Asking is since when it has waited for the model, if it does.
@@ -69,18 +71,18 @@ type Turn struct {
 	Model   string        `json:"model,omitzero"`
 	Project project.Key   `json:"project,omitzero"`
 	Branch  string        `json:"branch,omitzero"`
-	Plan    Plan          `json:"plan,omitzero"`
+	Plans   Plans         `json:"plans,omitzero"`
 
 	ModelCalls []ModelCall `json:"model_calls,omitzero"`
 	ToolCalls  []ToolCall  `json:"tool_calls,omitzero"`
 }
 
-// ModelCall is a call that has usage.
+// ModelCall has no Tokens if the model answered and no usage was written.
 type ModelCall struct {
 	Key Key `json:"key"`
 	event.Interval
 	Model  event.Model  `json:"model,omitzero"`
-	Tokens event.Tokens `json:"tokens"`
+	Tokens event.Tokens `json:"tokens,omitzero"`
 	// Estimated means that the file lacks its tier or its cache writes.
 	Estimated bool `json:"estimated,omitzero"`
 }
@@ -96,32 +98,6 @@ type ToolCall struct {
 	Declined bool            `json:"declined,omitzero"`
 }
 
-// Plan is a reading of the limits of a ChatGPT plan. It is about the whole account.
-type Plan struct {
-	// Limit is empty for the general one. Some models have their own.
-	Limit   string     `json:"limit,omitzero"`
-	At      event.Time `json:"at"`
-	Windows [2]Window  `json:"windows"`
-}
-
-// Window is an allowance for some time. One that a plan does not have is zero.
-type Window struct {
-	UsedPercent float64    `json:"used_percent,omitzero"`
-	Minutes     int64      `json:"minutes,omitzero"`
-	Resets      event.Time `json:"resets,omitzero"`
-}
-
-// Current returns the windows that have not reset since, the shorter first.
-func (p Plan) Current(now time.Time) (windows []Window) {
-	for _, window := range p.Windows {
-		if window.Resets.Local().After(now) {
-			windows = append(windows, window)
-		}
-	}
-	slices.SortFunc(windows, func(a, b Window) int { return cmp.Compare(a.Minutes, b.Minutes) })
-	return windows
-}
-
 // Agents lists the threads that the part names. Some may be empty.
 func (p *Part) Agents() []lineage.AgentID {
 	agents := []lineage.AgentID{p.Thread.ID, p.Thread.Session, p.Thread.Parent, p.Thread.Source}
@@ -133,6 +109,22 @@ func (p *Part) Agents() []lineage.AgentID {
 		}
 	}
 	return agents
+}
+
+// Hide keeps out the turns that began from one time until another, and reports whether any other is left.
+func (p *Part) Hide(from, until time.Time) (shows bool) {
+	for i, turn := range p.Turns {
+		if IsWithin(turn.Start, from, until) {
+			p.Turns[i] = Turn{ID: turn.ID, Hidden: true}
+		}
+		shows = shows || !p.Turns[i].Hidden
+	}
+	return shows
+}
+
+// IsWithin compares in milliseconds, as transcripts have no finer time.
+func IsWithin(at event.Time, from, until time.Time) bool {
+	return !at.Local().Before(from.Truncate(time.Millisecond)) && at.Local().Before(until)
 }
 
 // Records counts its header, turns and calls.

@@ -90,6 +90,8 @@ var readers = map[string]func(*Reader, line){
 	"turn_context":       (*Reader).readContext,
 	"token_usage_record": (*Reader).readUsageRecord,
 
+	"inter_agent_communication_metadata": (*Reader).readMail,
+
 	"event_msg task_started":            (*Reader).readStart,
 	"event_msg turn_started":            (*Reader).readStart,
 	"event_msg user_message":            (*Reader).readPrompt,
@@ -163,7 +165,7 @@ func (r *Reader) readBare(kind string, l line) {
 func (r *Reader) touch(l line) {
 	r.Now = cmp.Or(l.time(), r.Now)
 	if r.Turn.Start == 0 && r.Turn.ID == "" {
-		r.beginTurn("")
+		r.beginTurn(l, "")
 	}
 	if r.changed = true; r.Turn.Outcome == "" {
 		r.Turn.End = max(r.Turn.End, r.Now)

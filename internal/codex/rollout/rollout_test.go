@@ -20,7 +20,7 @@ import (
 func read(t *testing.T, lines ...string) []Part {
 	t.Helper()
 	r := NewReader(State{}, "", new(project.Locator))
-	_, err := r.Read(bufio.NewReader(strings.NewReader(strings.Join(lines, "\n"))), math.MaxInt64)
+	_, err := r.readUpTo(bufio.NewReader(strings.NewReader(strings.Join(lines, "\n"))), math.MaxInt64)
 	require.ErrorIs(t, err, io.EOF)
 	return r.Take()
 }
@@ -66,7 +66,9 @@ func TestEachCallCountsOnce(t *testing.T) {
 		"another thread's record":       {[]string{header, started, usage("b", 5), count(5, 5)}, nil},
 		"a count for a torn record":     {[]string{header, started, usage("a", 5), count(5, 5), usage("a", 7)[:90], count(7, 12)}, []int64{5, 7}},
 		"a total that a fork inherited": {[]string{fork, started, count(5, 5), answer, count(7, 12)}, []int64{7}},
-		"more than any call has":        {[]string{header, started, count(1e12, 1e12)}, nil},
+		"more than any call has":        {[]string{header, started, count(1e12, 1e12)}, []int64{0}},
+		"an answer that was hung up on": {[]string{header, started, answer, record("inter_agent_communication_metadata", ""), answer, count(7, 7)}, []int64{0, 7}},
+		"an interrupted answer":         {[]string{header, started, answer, count(7, 7), answer, message("turn_aborted", "")}, []int64{7, 0}},
 	} {
 		assert.Equal(t, c.want, inputs(read(t, c.lines...)[0]), name)
 	}
@@ -111,6 +113,15 @@ func TestOldFormats(t *testing.T) {
 	assert.Equal(t, []any{"", "gpt-5", true}, []any{first.Model.Name, second.Model.Name, second.Estimated})
 }
 
+func TestEachLimitKeepsItsLatestReading(t *testing.T) {
+	reading := func(limit string, percent int) string {
+		return message("token_count", fmt.Sprintf(`"rate_limits":{"limit_id":%q,"primary":{"used_percent":%d,"window_minutes":300}}`, limit, percent))
+	}
+	plans := read(t, header, started, reading("codex", 94), reading("codex", 95), reading("codex_other", 3))[0].Turns[0].Plans
+	require.Len(t, plans, 2)
+	assert.Equal(t, []any{"", 95.0, "codex_other"}, []any{plans[0].Limit, plans[0].Windows[0].UsedPercent, plans[1].Limit})
+}
+
 func TestJoinedFilesAreThreadsOfTheirOwn(t *testing.T) {
 	parts := read(t, header, started, count(5, 5), record("session_meta", `"id":"b"`), header, started, count(5, 5), header)
 	require.Len(t, parts, 2)
@@ -150,7 +161,7 @@ func FuzzRead(f *testing.F) {
 			var state State
 			for rest := text; ; {
 				r := NewReader(state, "named", new(project.Locator))
-				taken, err := r.Read(bufio.NewReaderSize(strings.NewReader(rest), 512), limit)
+				taken, err := r.readUpTo(bufio.NewReaderSize(strings.NewReader(rest), 512), limit)
 				for _, part := range r.Take() {
 					for _, turn := range part.Turns {
 						models, tools = append(models, turn.ModelCalls...), append(tools, turn.ToolCalls...)

@@ -10,6 +10,8 @@ import (
 const (
 	// BufferBytes is the size of buffer with which most lines are read in place.
 	BufferBytes = 256 << 10
+	// pieceBytes is how much is read at a time.
+	pieceBytes = 32 << 20
 	// maxLineBytes is how much is kept of a line. A longer one loses its middle.
 	maxLineBytes = 8 << 20
 	// padding is what editors and crashes leave around a line.
@@ -19,9 +21,13 @@ const (
 // recordStart begins every line, and cannot be inside a string.
 var recordStart = []byte(`{"timestamp":"`)
 
-// Read takes lines until it has had about limit bytes, and returns how many
-// that was. The error is io.EOF after the last line. One that is still being written is left.
-func (r *Reader) Read(text *bufio.Reader, limit int64) (taken int64, err error) {
+// Read takes the next few megabytes of lines, and returns how many bytes that
+// was. The error is io.EOF after the last line. One that is still being written is left.
+func (r *Reader) Read(text *bufio.Reader) (taken int64, err error) {
+	return r.readUpTo(text, pieceBytes)
+}
+
+func (r *Reader) readUpTo(text *bufio.Reader, limit int64) (taken int64, err error) {
 	for err == nil && taken < limit {
 		var next []byte
 		next, err = text.ReadSlice('\n')

@@ -13,7 +13,8 @@ import (
 
 // TurnSigns are what a turn's lines have shown of its kind.
 type TurnSigns struct {
-	Prompted bool
+	// Metered means that some call had usage.
+	Prompted, Metered bool
 	// Review is set in a turn of /review, and ReviewerDue until the start of the reviewer's own turn has come too.
 	Review, ReviewerDue bool
 	// Concluded means that it did what it was for, which was not to answer.
@@ -29,7 +30,8 @@ func (l line) turnID() event.TurnID {
 	return id
 }
 
-func (r *Reader) beginTurn(id event.TurnID) {
+func (r *Reader) beginTurn(l line, id event.TurnID) {
+	r.Now = cmp.Or(l.time(), r.Now)
 	r.abandonCalls()
 	r.flushTurn()
 	r.Turn = Turn{ID: id, Interval: event.Instant(r.Now), Model: r.Turn.Model, Project: r.Thread.Project, Branch: r.Branch}
@@ -39,8 +41,7 @@ func (r *Reader) beginTurn(id event.TurnID) {
 // enter goes to the turn that a line names, if that is another one.
 func (r *Reader) enter(l line) {
 	if id := l.turnID(); id != "" && id != r.Turn.ID {
-		r.Now = cmp.Or(l.time(), r.Now)
-		r.beginTurn(id)
+		r.beginTurn(l, id)
 	}
 }
 
@@ -53,8 +54,7 @@ func (r *Reader) readStart(l line) {
 	case id == "" && r.Turn.ID != "" && !r.Turn.Started && r.Turn.Outcome == "":
 		return // migration has cut off this turn's start, and made one up
 	case id == "" || id != r.Turn.ID:
-		r.Now = cmp.Or(l.time(), r.Now)
-		r.beginTurn(id)
+		r.beginTurn(l, id)
 	}
 	r.touch(l)
 	r.Turn.Started, r.Turn.Asking = true, r.Now
@@ -64,8 +64,7 @@ func (r *Reader) readStart(l line) {
 // readPrompt begins a turn in the files that have no other sign of one.
 func (r *Reader) readPrompt(l line) {
 	if (r.Turn.ID == "" && !r.Turn.Started) || r.Turn.Outcome != "" {
-		r.Now = cmp.Or(l.time(), r.Now)
-		r.beginTurn("")
+		r.beginTurn(l, "")
 	}
 	r.Signs.Prompted, r.Signs.Concluded = true, r.Signs.Concluded && r.Signs.Review
 }
@@ -73,8 +72,7 @@ func (r *Reader) readPrompt(l line) {
 // readReview begins a turn that has no start. The one that follows is the reviewer's.
 func (r *Reader) readReview(l line) {
 	if id := l.turnID(); id == "" || id != r.Turn.ID {
-		r.Now = cmp.Or(l.time(), r.Now)
-		r.beginTurn(id)
+		r.beginTurn(l, id)
 	}
 	r.touch(l)
 	r.Turn.Started, r.Signs.Review, r.Signs.ReviewerDue = true, true, true
@@ -147,6 +145,10 @@ func (r *Reader) endTurn(l line, outcome event.Outcome, cause event.Cause) {
 	}
 	r.touch(l)
 	r.abandonCalls()
+	// The oldest releases write an answer after its usage. A call that failed is taken to be free.
+	if outcome == event.Interrupted || (outcome != event.Failed && !r.Signs.Metered) {
+		r.giveUpUsage()
+	}
 	r.Turn.Outcome, r.Turn.Cause, r.Turn.Asking = outcome, cause, 0
 	// Migration gives all of a child's lines one time.
 	if lasted := toTime(l.get("payload.duration_ms").Float() / 1000); r.Turn.End+event.Time(time.Second) < r.Turn.Start+lasted {

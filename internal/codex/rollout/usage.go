@@ -3,8 +3,6 @@ package rollout
 import (
 	"cmp"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/spawnlink/otelcol-codex/internal/codex"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
@@ -14,7 +12,7 @@ import (
 type UsageState struct {
 	// Total is the thread's, as the latest token_count had it. It only tells a new event from a repeated one.
 	Total event.Tokens
-	// Inherited means that no model has answered in this file, so that any total is that of its source.
+	// Inherited means that the file continues another and no model has answered yet, so that any total is that one's.
 	Inherited bool
 	// Recorded means that the turn has a token_usage_record for each call, and Latest is the last one's usage.
 	Recorded bool
@@ -56,38 +54,31 @@ func (r *Reader) readTokenCount(l line) {
 	}
 	if limits := l.get("payload.rate_limits"); limits.Get("primary").IsObject() || limits.Get("secondary").IsObject() {
 		r.touch(l)
-		r.Turn.Plan = readPlan(limits, r.Now)
+		r.Turn.Plans = r.Turn.Plans.With(Plans{readPlan(limits, r.Now)})
 	}
 }
 
 func (r *Reader) addModelCall(key Key, model string, usage event.Tokens, hasCacheWrites bool) {
-	if usage = codex.CallTokens(usage); usage.Known() {
-		r.modelCalls = append(r.modelCalls, ModelCall{
-			Key: key, Interval: event.Interval{Start: min(r.Usage.Asked, r.Now), End: r.Now},
-			Model: event.Model{Name: model, Tier: r.Tier, Effort: r.Effort}, Tokens: usage, Estimated: !r.TierKnown || !hasCacheWrites,
-		})
-	}
-	r.Usage.Asked, r.Usage.Answering = r.Now, false
+	usage = codex.CallTokens(usage)
+	r.modelCalls = append(r.modelCalls, ModelCall{
+		Key: key, Interval: event.Interval{Start: min(r.Usage.Asked, r.Now), End: r.Now},
+		Model: event.Model{Name: model, Tier: r.Tier, Effort: r.Effort}, Tokens: usage, Estimated: usage.Known() && (!r.TierKnown || !hasCacheWrites),
+	})
+	r.Usage.Asked, r.Usage.Answering, r.Signs.Metered = r.Now, false, r.Signs.Metered || usage.Known()
 }
 
-// maxWindowMinutes is ten years.
-const maxWindowMinutes = 10 * 366 * 24 * 60
+// giveUpUsage notes an answer whose usage will not be written.
+func (r *Reader) giveUpUsage() {
+	if r.Usage.Answering {
+		r.Serial++
+		r.addModelCall(keyOf(string(r.Turn.ID), r.Usage.Total, r.Serial), r.Turn.Model, event.Tokens{}, false)
+	}
+}
 
-func readPlan(limits gjson.Result, at event.Time) Plan {
-	plan := Plan{At: at}
-	if id := name[string](limits.Get("limit_id")); id != "codex" {
-		plan.Limit = cmp.Or(name[string](limits.Get("limit_name")), id)
+// readMail takes a message from another agent, for which Codex hangs up on an answer.
+func (r *Reader) readMail(l line) {
+	if r.Usage.Answering && r.Turn.Outcome == "" {
+		r.touch(l)
+		r.giveUpUsage()
 	}
-	for i, which := range [...]string{"primary", "secondary"} {
-		window := limits.Get(which)
-		used, minutes := window.Get("used_percent"), window.Get("window_minutes").Int()
-		if used.Type != gjson.Number || minutes <= 0 || minutes > maxWindowMinutes {
-			continue
-		}
-		// With no word on its reset, a window ends one length from now at the latest.
-		resets := toTime(window.Get("resets_at").Float())
-		resets = cmp.Or(resets, at+toTime(cmp.Or(window.Get("resets_in_seconds").Float(), float64(minutes*60))))
-		plan.Windows[i] = Window{UsedPercent: min(max(0, used.Num), 100), Minutes: minutes, Resets: resets}
-	}
-	return plan
 }
