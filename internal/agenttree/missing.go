@@ -55,6 +55,9 @@ func findHoles(tree *Tree, marks []mark) (holes []hole) {
 	return holes
 }
 
+// numberingLag is how long after it got its number a result may be recorded, so that two threads' come in the other order.
+const numberingLag = 100 * time.Millisecond
+
 // appendHoles looks only between logs. Codex sends those in order, and may hold a span back for hours.
 func appendHoles(holes []hole, run []mark) []hole {
 	slices.SortFunc(run, func(a, b mark) int { return cmp.Compare(a.sequence, b.sequence) })
@@ -62,7 +65,7 @@ func appendHoles(holes []hole, run []mark) []hole {
 	afterLog := false
 	for i, m := range run {
 		if afterLog && m.sequence > run[i-1].sequence+1 {
-			open = append(open, hole{m.agent, period{toTime(run[i-1].at), toTime(m.at)}})
+			open = append(open, hole{m.agent, period{toTime(run[i-1].at).Add(-numberingLag), toTime(m.at).Add(numberingLag)}})
 		}
 		if m.logged {
 			holes, open, afterLog = append(holes, open...), nil, true

@@ -352,7 +352,8 @@ func TestAForkTakesNeitherTheTurnsNorTheChildThatItsSourceLacks(t *testing.T) {
 			require.NoError(t, l.unrecorded.End([]lineage.AgentID{lineage.AgentID(l.Truth.Agent("root").ID)}, turn.Start, turn.End))
 		},
 		"torn": func(l *laptop, turn agenttree.Step) {
-			l.write(l.File(t, "root"), l.text("root")[:strings.Index(l.text("root"), turn.TurnID)]+"\n")
+			before, _, _ := strings.Cut(l.text("root"), turn.TurnID)
+			l.write(l.File(t, "root"), before+"\n")
 		},
 	} {
 		turns := slices.DeleteFunc(newLaptop(t, "0.144.5/app-fork-v2").agent("root").Steps, func(s agenttree.Step) bool { return s.Kind != agenttree.StepTurn })

@@ -23,7 +23,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/codex"
 	"github.com/spawnlink/otelcol-codex/internal/price"
-	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/scripted"
 )
@@ -277,7 +277,7 @@ func TestSetup(t *testing.T) {
 			t.Helper()
 			collector := u.startCollector()
 			u.expect(0, setup)
-			require.ErrorIs(t, collector.Post(t.Context(), capture.Case(t, "ultrafast")[0]), collectortest.StatusError(http.StatusUnauthorized))
+			require.ErrorIs(t, collector.Post(t.Context(), codextest.Requests(codextest.Root("stranger"))[0]), collectortest.StatusError(http.StatusUnauthorized))
 			hook := `echo '{"hook_event_name":"Stop"}' | OTEL_EXPORTER_OTLP_PROTOCOL=%s OTEL_EXPORTER_OTLP_ENDPOINT=%s %s otelcol-codex hook --fail-on-error`
 			receiver, _ := u.history().home.Running()
 			for protocol, url := range map[string]string{"http/protobuf": receiver.HTTP, "grpc": receiver.GRPC} {

@@ -90,7 +90,8 @@ func TestATurnIsCompletedOnlyIfTheFileSaysSo(t *testing.T) {
 		"a new turn with no message": {[]string{end(`"started_at":1`)}, event.Completed, event.Cause{}},
 		"a status": {
 			[]string{end(`"error":{"codex_error_info":{"http_connection_failed":{"http_status_code":401}}}`)},
-			event.Failed, event.Cause{Type: event.Unauthorized, HTTPStatus: 401},
+			event.Failed,
+			event.Cause{Type: event.Unauthorized, HTTPStatus: 401},
 		},
 		"an unknown error": {[]string{end(`"error":{"message":"CANARY","codex_error_info":"new"}`)}, event.Failed, event.Cause{Type: event.OtherError}},
 	} {
@@ -125,7 +126,7 @@ func TestEachLimitKeepsItsLatestReading(t *testing.T) {
 func TestJoinedFilesAreThreadsOfTheirOwn(t *testing.T) {
 	parts := read(t, header, started, count(5, 5), record("session_meta", `"id":"b"`), header, started, count(5, 5), header)
 	require.Len(t, parts, 2)
-	assert.EqualValues(t, []any{"b", "a"}, []any{string(parts[1].Thread.ID), string(parts[1].Thread.Source)})
+	assert.Equal(t, []any{"b", "a"}, []any{string(parts[1].Thread.ID), string(parts[1].Thread.Source)})
 }
 
 func TestOnlyTheEndOfARemotesPathIsKept(t *testing.T) {
