@@ -35,7 +35,9 @@ connectors:
 exporters:
   - gomod: go.opentelemetry.io/collector/exporter/debugexporter v0.165.0
   - gomod: go.opentelemetry.io/collector/exporter/otlpexporter v0.165.0
-  - gomod: go.opentelemetry.io/collector/exporter/otlphttpexporter v0.165.0
+  # The Collector's otlp_http, made to count partial rejections.
+  - gomod: github.com/spawnlink/otelcol-codex v0.0.0
+    import: github.com/spawnlink/otelcol-codex/exporter/otlphttpexporter
   - gomod: go.opentelemetry.io/collector/exporter/nopexporter v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/exporter/prometheusexporter v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/exporter/fileexporter v0.165.0
@@ -49,7 +51,7 @@ extensions:
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/pprofextension v0.165.0
-  # contrib's file_storage, made to survive a damaged or deleted file.
+  # contrib's file_storage, with a write-ahead log, and made to survive a damaged or deleted file.
   - gomod: github.com/spawnlink/otelcol-codex v0.0.0
     import: github.com/spawnlink/otelcol-codex/extension/filestorageextension
 

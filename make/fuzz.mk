@@ -7,5 +7,6 @@ fuzz:
 	go test ./internal/agenttree -run '^$$' -fuzz FuzzRecords $(FUZZFLAGS)
 	go test ./internal/codex/rollout -run '^$$' -fuzz FuzzRead $(FUZZFLAGS)
 	go test ./internal/lineage -run '^$$' -fuzz FuzzParseFacts $(FUZZFLAGS)
+	go test ./extension/requestlimitextension -run '^$$' -fuzz FuzzSkip $(FUZZFLAGS)
 	go test ./processor/spawnlinkprocessor -run '^$$' -fuzz FuzzStoredFormat $(FUZZFLAGS)
 	go test ./connector/agenttraceconnector -run '^$$' -fuzz FuzzStoredFormat $(FUZZFLAGS)

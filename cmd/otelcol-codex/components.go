@@ -14,6 +14,7 @@ import (
 	transformprocessor "github.com/open-telemetry/opentelemetry-collector-contrib/processor/transformprocessor"
 	agentlogsconnector "github.com/spawnlink/otelcol-codex/connector/agentlogsconnector"
 	agenttraceconnector "github.com/spawnlink/otelcol-codex/connector/agenttraceconnector"
+	otlphttpexporter "github.com/spawnlink/otelcol-codex/exporter/otlphttpexporter"
 	filesecretextension "github.com/spawnlink/otelcol-codex/extension/filesecretextension"
 	filestorageextension "github.com/spawnlink/otelcol-codex/extension/filestorageextension"
 	requestlimitextension "github.com/spawnlink/otelcol-codex/extension/requestlimitextension"
@@ -28,7 +29,6 @@ import (
 	debugexporter "go.opentelemetry.io/collector/exporter/debugexporter"
 	nopexporter "go.opentelemetry.io/collector/exporter/nopexporter"
 	otlpexporter "go.opentelemetry.io/collector/exporter/otlpexporter"
-	otlphttpexporter "go.opentelemetry.io/collector/exporter/otlphttpexporter"
 	"go.opentelemetry.io/collector/extension"
 	"go.opentelemetry.io/collector/otelcol"
 	"go.opentelemetry.io/collector/processor"
@@ -105,7 +105,7 @@ func components() (otelcol.Factories, error) {
 	factories.ExporterModules = makeModulesMap(factories.Exporters, map[component.Type]string{
 		debugexporter.NewFactory().Type():      "go.opentelemetry.io/collector/exporter/debugexporter v0.165.0",
 		otlpexporter.NewFactory().Type():       "go.opentelemetry.io/collector/exporter/otlpexporter v0.165.0",
-		otlphttpexporter.NewFactory().Type():   "go.opentelemetry.io/collector/exporter/otlphttpexporter v0.165.0",
+		otlphttpexporter.NewFactory().Type():   "github.com/spawnlink/otelcol-codex v0.0.0",
 		nopexporter.NewFactory().Type():        "go.opentelemetry.io/collector/exporter/nopexporter v0.165.0",
 		prometheusexporter.NewFactory().Type(): "github.com/open-telemetry/opentelemetry-collector-contrib/exporter/prometheusexporter v0.165.0",
 		fileexporter.NewFactory().Type():       "github.com/open-telemetry/opentelemetry-collector-contrib/exporter/fileexporter v0.165.0",

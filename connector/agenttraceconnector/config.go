@@ -51,8 +51,10 @@ type Config struct {
 	Traceparent string `mapstructure:"traceparent"`
 	// FailOnError makes an invalid Traceparent stop start-up, and an invalid one in data omit its turn.
 	FailOnError bool `mapstructure:"fail_on_error"`
-	// MaxHeldMiB bounds the memory. Past it the longest silent sessions are closed early.
+	// MaxHeldMiB bounds the memory. Past it some sessions are closed early.
 	MaxHeldMiB int64 `mapstructure:"max_held_mib"`
+	// MetricLabels names resource attributes that become labels of the metrics, beside team.
+	MetricLabels []string `mapstructure:"metric_labels"`
 	// Storage names an extension in which open turns survive a restart.
 	Storage *component.ID `mapstructure:"storage"`
 	// MetadataKeys lists the request metadata that separates tenants. A key of
@@ -70,7 +72,7 @@ func createDefaultConfig() component.Config {
 		InteractiveTimeout: 8 * time.Hour,
 		MaxContentChars:    20_000,
 		UserID:             UserIDNone,
-		MaxHeldMiB:         64,
+		MaxHeldMiB:         256,
 	}
 }
 
@@ -91,6 +93,7 @@ func (c *Config) Validate() error {
 		errs = append(errs, fmt.Errorf("traceparent %q is not a W3C traceparent such as 00-TRACEID-SPANID-01", c.Traceparent))
 	}
 	errs = append(errs, outbox.ValidateMaxHeld(c.MaxHeldMiB))
+	errs = append(errs, validateLabels(c.MetricLabels))
 	errs = append(errs, tenant.Keys(c.MetadataKeys).Validate())
 	return errors.Join(errs...)
 }

@@ -168,7 +168,8 @@ func (c *traceConnector) consume(ctx context.Context, events *codex.Events) erro
 		return as.Emit(now)
 	})
 	c.mu.Unlock()
-	c.send(ctx, deliveries)
+	c.journal.Commit(ctx)
+	c.send(deliveries)
 	return nil
 }
 
@@ -207,11 +208,10 @@ func (c *traceConnector) editAll(ctx context.Context, do change) {
 	c.reportOverflow()
 	c.mu.Unlock()
 	c.journal.Flush(ctx)
-	c.send(ctx, deliveries)
+	c.send(deliveries)
 }
 
-func (c *traceConnector) send(ctx context.Context, deliveries []*delivery) {
-	c.journal.Commit(ctx)
+func (c *traceConnector) send(deliveries []*delivery) {
 	for _, d := range deliveries {
 		c.outbox.Add(d)
 	}

@@ -92,14 +92,15 @@ func TestScrambledParentsGiveNoCycleNoRepeatAndTheSameTokens(t *testing.T) {
 func TestPastTheBoundTheLongestSilentSessionsCloseEarly(t *testing.T) {
 	c := capture.Shared(t, "0.177.4/logs-only-v2")
 	synctest.Test(t, func(t *testing.T) {
-		r := start(t, oneMiB)
+		r := start(t, oneMiB, func(s *setup) { s.TurnTimeout = 30 * time.Minute })
 		var sessions []capture.Capture
 		for i := range 100 {
+			time.Sleep(15 * time.Second)
 			sessions = append(sessions, collectortest.Fresh(c, i))
 			r.sendRequests(sessions[i].Requests...)
-			time.Sleep(time.Second)
 			require.Less(t, r.metric("held_bytes"), int64(1<<20+100<<10))
 		}
+		assert.Positive(t, r.metric("overflows"))
 		assert.NotEmpty(t, r.exported().of(sessions[0].Truth.Agent("root").ID))
 		assert.Empty(t, r.exported().of(sessions[99].Truth.Agent("root").ID))
 		spans := r.finish()

@@ -47,7 +47,7 @@ func (c *traceConnector) pack(edit *journal.Edit, who lineage.Tenant, spans []pr
 			c.lastDelivery++
 			d := &delivery{connector: c, tenant: who, key: deliveryKey(who, c.lastDelivery), payload: payload, spans: count}
 			if c.journal != nil {
-				edit.Put(d.key, slices.Clip(payload))
+				edit.Put(d.key, payload)
 			}
 			c.undeliveredBytes += int64(len(payload))
 			deliveries = append(deliveries, d)

@@ -2,6 +2,7 @@ package agenttraceconnector
 
 import (
 	"cmp"
+	"fmt"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
@@ -11,42 +12,67 @@ import (
 )
 
 const (
-	keyTeam      = "team"
-	unknownLabel = "unknown"
-	maxTeamBytes = 256
-	// maxSeries bounds the sets of labels of usage, and again those of turns.
-	maxSeries = 10_000
+	keyTeam        = "team"
+	unknownLabel   = "unknown"
+	maxLabelBytes  = 256
+	maxExtraLabels = 8
 )
+
+func validateLabels(names []string) error {
+	if len(names) > maxExtraLabels {
+		return fmt.Errorf("metric_labels may name %d attributes, not %d", maxExtraLabels, len(names))
+	}
+	own := pcommon.NewMap()
+	labels{origin{team: "-"}, "-", "-", "-", 0, true, "-", "-", true}.write(own, nil)
+	for _, name := range names {
+		if _, taken := own.Get(name); taken || name == "" {
+			return fmt.Errorf("metric_labels: %q is empty, or is a label already", name)
+		}
+		own.PutEmpty(name)
+	}
+	return nil
+}
+
+// origin is the labels that come from a resource.
+type origin struct {
+	team string
+	// extra has the value of each of metric_labels.
+	extra [maxExtraLabels]string
+}
 
 // labels tells one series from another. Empty ones are left out.
 type labels struct {
-	team, model, tier, effort string
-	depth                     int
-	estimated                 bool
-	outcome                   event.Outcome
-	errorType                 event.ErrorType
-	// overflow marks the series that stands for all beyond maxSeries.
+	origin
+	model, tier, effort string
+	depth               int
+	estimated           bool
+	outcome             event.Outcome
+	errorType           event.ErrorType
+	// overflow marks the series that stands for all of a team's that there is no room for.
 	overflow bool
 }
 
-func commonLabels(span pricedSpan, teams teamCache) labels {
-	return labels{team: teams.of(span.Resource), model: cmp.Or(span.Model.Name, unknownLabel), depth: span.Agent.Depth}
+func commonLabels(span pricedSpan, from origins) labels {
+	return labels{origin: from.of(span.Resource), model: cmp.Or(span.Model.Name, unknownLabel), depth: span.Agent.Depth}
 }
 
-func usageLabels(span pricedSpan, teams teamCache) labels {
-	l := commonLabels(span, teams)
+func usageLabels(span pricedSpan, from origins) labels {
+	l := commonLabels(span, from)
 	l.tier, l.effort, l.estimated = span.Model.Tier, span.Model.Effort, span.priced && span.Estimated
 	return l
 }
 
-func turnLabels(span pricedSpan, teams teamCache) labels {
-	l := commonLabels(span, teams)
+func turnLabels(span pricedSpan, from origins) labels {
+	l := commonLabels(span, from)
 	l.outcome, l.errorType = span.Outcome, span.Cause.Type
 	return l
 }
 
-func (l labels) write(to pcommon.Map) {
+func (l labels) write(to pcommon.Map, extra []string) {
 	stamp.PutText(to, keyTeam, l.team)
+	for i, name := range extra {
+		stamp.PutText(to, name, l.extra[i])
+	}
 	stamp.PutText(to, "codex.model", l.model)
 	stamp.PutText(to, "codex.service_tier", l.tier)
 	stamp.PutText(to, "codex.effort", l.effort)
@@ -63,27 +89,28 @@ func (l labels) write(to pcommon.Map) {
 	}
 }
 
-// seriesSet is the sets of labels that have been used since the start.
-type seriesSet map[labels]bool
-
-// admit returns the labels, or those of the overflow if there is no room for them.
-func (s seriesSet) admit(l labels) labels {
-	if !s[l] && len(s) >= maxSeries {
-		return labels{depth: lineage.UnknownDepth, overflow: true}
-	}
-	s[l] = true
-	return l
+// origins has that of each encoded resource, so that it is decoded once.
+type origins struct {
+	extra []string
+	known map[string]origin
 }
 
-// teamCache has the team of each encoded resource, so that it is decoded once.
-type teamCache map[string]string
-
-func (c teamCache) of(resource string) string {
-	if c[resource] == "" {
-		c[resource] = unknownLabel
-		if team, ok := unmarshalResource(resource).Attributes().Get(keyTeam); ok && len(team.Str()) <= maxTeamBytes {
-			c[resource] = cmp.Or(team.Str(), unknownLabel)
-		}
+func (o origins) of(resource string) origin {
+	found, ok := o.known[resource]
+	if ok {
+		return found
 	}
-	return c[resource]
+	attributes := unmarshalResource(resource).Attributes()
+	label := func(name string) string {
+		if value, ok := attributes.Get(name); ok && len(value.AsString()) <= maxLabelBytes {
+			return value.AsString()
+		}
+		return ""
+	}
+	found.team = cmp.Or(label(keyTeam), unknownLabel)
+	for i, name := range o.extra {
+		found.extra[i] = label(name)
+	}
+	o.known[resource] = found
+	return found
 }

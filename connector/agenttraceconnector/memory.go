@@ -1,8 +1,11 @@
 package agenttraceconnector
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math/bits"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -61,29 +64,51 @@ func (c *traceConnector) makeRoom(ctx context.Context) error {
 	}
 }
 
-// shed frees a sixteenth of the bound, so that it is not needed for every batch.
-// The tenant that holds the most gives first.
+// shed frees a sixteenth of the bound, so that it is not needed for every batch. All tenants
+// give what is long finished. Then the largest gives, where sizes within a factor of two count as one.
 func (c *traceConnector) shed(ctx context.Context) {
 	var deliveries []*delivery
 	c.mu.Lock()
 	target := max(c.maxBytes-c.undeliveredBytes, c.maxBytes/2) - c.maxBytes/16
-	for c.heldBytes > target {
-		var largest lineage.Tenant
-		var most int64
-		for who, as := range c.assemblers {
-			if as.Bytes() > most {
-				largest, most = who, as.Bytes()
+	for _, age := range [...]time.Duration{24 * time.Hour, c.config.TurnTimeout} {
+		for who := range c.assemblers {
+			if excess := c.heldBytes - target; excess > 0 {
+				c.edit(who, func(as *agentspan.Assembler, now time.Time) []agentspan.Span {
+					as.ForgetStale(now, now.Add(-age), as.Bytes()-excess)
+					return nil
+				})
 			}
 		}
-		before, keep := c.heldBytes, max(most-(c.heldBytes-target), most/2)
-		deliveries = append(deliveries, c.edit(largest, func(as *agentspan.Assembler, now time.Time) []agentspan.Span {
-			return as.Shed(now, keep)
-		})...)
+	}
+	for c.heldBytes > target {
+		before := c.heldBytes
+		for _, who := range c.largestTenants() {
+			if excess := c.heldBytes - target; excess > 0 {
+				deliveries = append(deliveries, c.edit(who, func(as *agentspan.Assembler, now time.Time) []agentspan.Span {
+					return as.Shed(now, max(as.Bytes()-excess, as.Bytes()/2))
+				})...)
+			}
+		}
 		if c.heldBytes >= before {
 			break
 		}
 	}
 	c.reportOverflow()
 	c.mu.Unlock()
-	c.send(ctx, deliveries)
+	c.journal.Commit(ctx)
+	c.send(deliveries)
+}
+
+func (c *traceConnector) largestTenants() (largest []lineage.Tenant) {
+	most := 0
+	for who, as := range c.assemblers {
+		switch magnitude := bits.Len64(uint64(as.Bytes())); {
+		case magnitude > most:
+			largest, most = append(largest[:0], who), magnitude
+		case magnitude == most:
+			largest = append(largest, who)
+		}
+	}
+	slices.SortFunc(largest, func(a, b lineage.Tenant) int { return cmp.Compare(agentspan.Lot(a), agentspan.Lot(b)) })
+	return largest
 }

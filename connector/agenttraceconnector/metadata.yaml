@@ -11,9 +11,9 @@ status:
 
 attributes:
   fault:
-    description: What went wrong.
+    description: What went wrong. `unstored` is an export that was answered before it was stored.
     type: string
-    enum: [damaged_entry, io]
+    enum: [damaged_entry, io, unstored]
   operation:
     description: The span's gen_ai.operation.name.
     type: string
@@ -55,6 +55,12 @@ telemetry:
       enabled: true
       stability: alpha
       description: Agent spans lost because the next consumer refused them permanently, or until shutdown with no storage.
+      unit: "{span}"
+      sum: {value_type: int, monotonic: true}
+    connector_agent_trace_series_overflows:
+      enabled: true
+      stability: alpha
+      description: Model calls and turns that were counted with no labels but their team, for want of room for another series.
       unit: "{span}"
       sum: {value_type: int, monotonic: true}
     connector_agent_trace_skipped:

@@ -24,6 +24,8 @@ type meter struct {
 	settings component.TelemetrySettings
 	trouble  health.Condition
 	next     consumer.Metrics
+	// extra is metric_labels.
+	extra []string
 
 	mu                      sync.Mutex
 	counted                 map[lineage.Tenant]tally
@@ -43,10 +45,10 @@ type report struct {
 	start, end pcommon.Timestamp
 }
 
-func newMeter(settings component.TelemetrySettings, status *health.Status, next consumer.Metrics) *meter {
+func newMeter(settings component.TelemetrySettings, status *health.Status, next consumer.Metrics, extra []string, overflowed func(team string, first bool)) *meter {
 	return &meter{
-		settings: settings, trouble: status.NewCondition(), next: next, last: pcommon.NewTimestampFromTime(time.Now()),
-		counted: map[lineage.Tenant]tally{}, usageSeries: seriesSet{}, turnSeries: seriesSet{},
+		settings: settings, trouble: status.NewCondition(), next: next, extra: extra, last: pcommon.NewTimestampFromTime(time.Now()),
+		counted: map[lineage.Tenant]tally{}, usageSeries: newSeriesSet(overflowed), turnSeries: newSeriesSet(overflowed),
 	}
 }
 
@@ -54,13 +56,13 @@ func newMeter(settings component.TelemetrySettings, status *health.Status, next 
 func (m *meter) count(who lineage.Tenant, spans []pricedSpan) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	teams := teamCache{}
+	from := origins{m.extra, map[string]origin{}}
 	for _, span := range spans {
 		switch {
 		case span.isMetered() || span.Unmetered():
-			m.figuresOf(who, m.usageSeries.admit(usageLabels(span, teams))).usage.add(span)
+			m.figuresOf(who, m.usageSeries.admit(usageLabels(span, from))).usage.add(span)
 		case span.Operation == agentspan.InvokeAgent && span.Outcome != "" && span.Traits.Side == "":
-			m.figuresOf(who, m.turnSeries.admit(turnLabels(span, teams))).turns.add(span)
+			m.figuresOf(who, m.turnSeries.admit(turnLabels(span, from))).turns.add(span)
 		}
 	}
 }
@@ -111,7 +113,7 @@ func (m *meter) endPeriod() {
 func (m *meter) send(ctx context.Context) error {
 	for ; len(m.unsent) > 0; m.unsent = m.unsent[1:] {
 		first := m.unsent[0]
-		err := m.next.ConsumeMetrics(tenant.Context(ctx, first.tenant), toMetrics(first, m.settings.Resource))
+		err := m.next.ConsumeMetrics(tenant.Context(ctx, first.tenant), toMetrics(first, m.settings.Resource, m.extra))
 		if consumererror.IsPermanent(err) {
 			m.settings.Logger.Error("Metrics are lost: the next consumer refused them.", zap.Error(err))
 		} else if err != nil {

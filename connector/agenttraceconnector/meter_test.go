@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -15,6 +16,7 @@ import (
 	"go.opentelemetry.io/collector/component/componenttest"
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/consumer/consumertest"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/spawnlink/otelcol-codex/internal/agentspan"
@@ -292,7 +294,7 @@ func metered(t *testing.T, spans ...agentspan.Span) *metricsBackend {
 	prices, err := price.Files{}.Follow(price.Overrides{"ours": {Card: card, Tiers: map[string]price.Card{"flex": card}}}, nil)
 	require.NoError(t, err)
 	got := new(metricsBackend)
-	m := newMeter(componenttest.NewNopTelemetrySettings(), new(health.Status), got)
+	m := newMeter(componenttest.NewNopTelemetrySettings(), new(health.Status), got, []string{"repository"}, func(string, bool) {})
 	m.count("", priceSpans(spans, prices.Table()))
 	require.NoError(t, m.shutdown(t.Context()))
 	return got
@@ -317,14 +319,48 @@ func TestACallWithNoPriceOrNoUsageHasNoCostPoint(t *testing.T) {
 	assert.Equal(t, map[string]float64{"theirs": 1, "unknown": 1}, got.by(unpricedCalls, "codex.model"))
 }
 
-func TestSeriesPastTheLimitAreAddedUpInOne(t *testing.T) {
-	spans := []agentspan.Span{{Operation: agentspan.InvokeAgent, Outcome: event.Completed}}
-	for i := range maxSeries + 5 {
-		spans = append(spans, callOf(strconv.Itoa(i)))
+func callFrom(model string, resource map[string]any) agentspan.Span {
+	span, from := callOf(model), pcommon.NewResource()
+	_ = from.Attributes().FromRaw(resource)
+	span.Resource = marshalResource(from)
+	return span
+}
+
+func TestATeamsSeriesPastItsLimitAreAddedUpInOneOfItsOwn(t *testing.T) {
+	var spans []agentspan.Span
+	for i := range maxTeamSeries + 5 {
+		spans = append(spans, callFrom(strconv.Itoa(i), map[string]any{"team": "noisy"}))
 	}
-	got := metered(t, spans...)
-	assert.Len(t, got.points(unpricedCalls), maxSeries+1)
-	assert.Equal(t, map[string]float64{"": maxSeries, "true": 5}, got.by(unpricedCalls, "otel.metric.overflow"))
+	got := metered(t, append(spans, callFrom("ours", map[string]any{"team": "noisy"}), callFrom("ours", map[string]any{"team": "quiet"}))...)
+	assert.Equal(t, map[string]float64{"": maxTeamSeries, "true": 5}, got.by(unpricedCalls, "otel.metric.overflow"))
+	assert.Equal(t, map[string]float64{"noisy": 3, "quiet": 3}, got.by(listCost, "team"))
+	assert.Equal(t, map[string]float64{"": 3, "ours": 3}, got.by(listCost, "codex.model"))
+}
+
+func TestSeriesAreBoundedHoweverManyTeamsThereAre(t *testing.T) {
+	logged := 0
+	series := newSeriesSet(func(_ string, first bool) {
+		if first {
+			logged++
+		}
+	})
+	for i := range maxSeries + spareSeries + 5 {
+		team := strconv.Itoa(i)
+		admitted := series.admit(labels{origin: origin{team: team}})
+		require.Equal(t, []bool{i >= maxSeries, i < maxSeries+spareSeries}, []bool{admitted.overflow, admitted.team == team})
+	}
+	assert.Len(t, series.used, maxSeries+spareSeries+1)
+	assert.Equal(t, spareSeries+1, logged)
+}
+
+func TestFurtherLabelsComeFromTheResource(t *testing.T) {
+	got := metered(t, callFrom("ours", map[string]any{"repository": "shop"}), callFrom("ours", map[string]any{"repository": 7}), callOf("ours"))
+	assert.Equal(t, map[string]float64{"shop": 3, "7": 3, "": 3}, got.by(listCost, "repository"))
+
+	require.NoError(t, validateLabels([]string{"tenant", "repository"}))
+	for _, names := range [][]string{{""}, {"team"}, {"codex.model"}, {"a", "a"}, strings.Split("abcdefghi", "")} {
+		assert.ErrorContains(t, validateLabels(names), "metric_labels")
+	}
 }
 
 func TestTurnMetricsLeaveSideThreadsOut(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 )
 
 // toMetrics gives each team a copy of the collector's own resource, which keeps replicas' series apart.
-func toMetrics(from report, collector pcommon.Resource) pmetric.Metrics {
+func toMetrics(from report, collector pcommon.Resource, extra []string) pmetric.Metrics {
 	metrics := pmetric.NewMetrics()
 	byTeam := map[string]pmetric.MetricSlice{}
 	for series, sums := range from.tally {
@@ -18,7 +18,7 @@ func toMetrics(from report, collector pcommon.Resource) pmetric.Metrics {
 			group = addTeam(metrics, collector, series.team)
 			byTeam[series.team] = group
 		}
-		to := points{metrics: group, labels: series, start: from.start, end: from.end}
+		to := points{metrics: group, labels: series, extra: extra, start: from.start, end: from.end}
 		sums.usage.write(to)
 		sums.turns.write(to)
 	}
@@ -41,6 +41,7 @@ type instrument struct{ name, unit, description string }
 type points struct {
 	metrics    pmetric.MetricSlice
 	labels     labels
+	extra      []string
 	start, end pcommon.Timestamp
 }
 
@@ -82,7 +83,7 @@ type dataPoint interface {
 }
 
 func describe[P dataPoint](p points, point P) P {
-	p.labels.write(point.Attributes())
+	p.labels.write(point.Attributes(), p.extra)
 	point.SetStartTimestamp(p.start)
 	point.SetTimestamp(p.end)
 	return point

@@ -20,7 +20,7 @@ import (
 
 // The stored format is described in docs/architecture.md.
 const (
-	formatVersion = 3
+	formatVersion = 4
 	// tenantEnd cannot occur in a tenant, which is JSON on one line.
 	tenantEnd      = "\n"
 	deliveryPrefix = "spans/"
@@ -53,7 +53,7 @@ func (c *traceConnector) restore(ctx context.Context, host component.Host) (err 
 	loaders := map[lineage.Tenant]*agentspan.Loader{}
 	options := journal.Options{
 		Storage: c.config.Storage, Kind: component.KindConnector, ID: c.id, Version: formatVersion, Upgrade: c.upgrade,
-		WriteAhead: true, MaxStateBytes: c.maxBytes, Logger: c.logger, Health: c.health, Count: c.countFault,
+		MaxStateBytes: c.maxBytes, Logger: c.logger, Health: c.health, Count: c.countFault,
 	}
 	c.journal, err = journal.Open(ctx, host, options, func(key string, value []byte) error {
 		name, rest, found := strings.Cut(key, tenantEnd)
@@ -94,29 +94,27 @@ func (c *traceConnector) restore(ctx context.Context, host component.Host) (err 
 	return nil
 }
 
-// upgrade converts the sessions of version 1. Undelivered spans, and all of version 2, are read as they are.
+// upgrade converts the sessions. Undelivered spans stay as they are.
 func (c *traceConnector) upgrade(version int, old map[string][]byte) (map[string][]byte, error) {
-	if version > 1 {
-		return old, nil
-	}
 	upgraded, byTenant := map[string][]byte{}, map[string]map[string][]byte{}
 	for key, value := range old {
-		who, rest, _ := strings.Cut(key, tenantEnd)
-		if strings.HasPrefix(rest, deliveryPrefix) {
+		switch who, rest, _ := strings.Cut(key, tenantEnd); {
+		case strings.HasPrefix(rest, deliveryPrefix):
 			upgraded[key] = value
-			continue
+		case version > 1:
+			upgraded[key], _ = agentspan.UpgradeRecord(value) // A damaged one is left empty, and counted when it is loaded.
+		case byTenant[who] == nil:
+			byTenant[who] = map[string][]byte{rest: value}
+		default:
+			byTenant[who][rest] = value
 		}
-		if byTenant[who] == nil {
-			byTenant[who] = map[string][]byte{}
-		}
-		byTenant[who][rest] = value
 	}
 	for who, entries := range byTenant {
 		as, damaged := agentspan.Upgrade(time.Now(), entries)
 		for range damaged {
 			c.countFault(journal.Damaged)
 		}
-		if err := as.Save(func(key string, value []byte) { upgraded[who+tenantEnd+key] = value }); err != nil {
+		if err := as.Save(func(key string, value []byte) { upgraded[who+tenantEnd+key] = slices.Clone(value) }); err != nil {
 			return nil, err
 		}
 	}

@@ -92,10 +92,10 @@ func asInSamples(u run) []codextest.Record {
 	return records
 }
 
-// current is stored state of format version 3: the same turn "t", and the beginning of the turn "ttt".
+// current is stored state of format version 4: the same turn "t", and the beginning of the turn "ttt".
 func current(t *testing.T) map[string][]byte {
 	t.Helper()
-	return codextest.Sample(t, "testdata/storage-v3.json", func() (entries map[string][]byte) {
+	return codextest.Sample(t, "testdata/storage-v4.json", func() (entries map[string][]byte) {
 		synctest.Test(t, func(t *testing.T) {
 			disk := codextest.NewDisk(nil)
 			r := start(t, func(s *setup) { s.disk = disk })
@@ -110,8 +110,8 @@ func current(t *testing.T) map[string][]byte {
 	})
 }
 
-func TestTheCommittedSamplesOfVersions2And3Open(t *testing.T) {
-	for _, entries := range []map[string][]byte{codextest.Sample(t, "testdata/storage-v2.json", nil), current(t)} {
+func TestTheCommittedSamplesOfVersions2To4Open(t *testing.T) {
+	for _, entries := range []map[string][]byte{codextest.Sample(t, "testdata/storage-v2.json", nil), codextest.Sample(t, "testdata/storage-v3.json", nil), current(t)} {
 		synctest.Test(t, func(t *testing.T) {
 			r := start(t, func(s *setup) { s.disk, s.InteractiveTimeout = codextest.NewDisk(entries), time.Minute })
 			r.send(run{turn: "ttt"}.records()[6:]...)
@@ -180,20 +180,20 @@ func TestAnyOneDamagedEntryIsSkippedAndCounted(t *testing.T) {
 }
 
 func TestANewerFormatIsRefusedAndLeftIntact(t *testing.T) {
-	entries := map[string][]byte{"version": []byte("4"), "future": []byte("unreadable")}
+	entries := map[string][]byte{"version": []byte("5"), "future": []byte("unreadable")}
 	disk, factory := codextest.NewDisk(entries), NewFactory()
 	config := factory.CreateDefaultConfig().(*Config)
 	config.Storage = &codextest.DiskID
 	c, err := factory.CreateLogsToTraces(t.Context(), connectortest.NewNopSettings(metadata.Type), config, consumertest.NewNop())
 	require.NoError(t, err)
-	require.ErrorContains(t, c.Start(t.Context(), disk), "format version 4")
+	require.ErrorContains(t, c.Start(t.Context(), disk), "format version 5")
 	require.NoError(t, c.Shutdown(t.Context()))
 	assert.Equal(t, entries, disk.Entries())
 }
 
-// FuzzStoredFormat replaces one entry of either version with one whose checksum is right.
+// FuzzStoredFormat replaces one entry of any version with one whose checksum is right.
 func FuzzStoredFormat(f *testing.F) {
-	samples := []map[string][]byte{sample(f), forgottenSample(f), codextest.Sample(f, "testdata/storage-v2.json", nil)}
+	samples := []map[string][]byte{sample(f), forgottenSample(f), codextest.Sample(f, "testdata/storage-v2.json", nil), codextest.Sample(f, "testdata/storage-v4.json", nil)}
 	for i, entries := range samples {
 		for key, sealed := range entries {
 			f.Add(uint8(i), key, sealed[:max(0, len(sealed)-4)])

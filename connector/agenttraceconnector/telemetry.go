@@ -83,3 +83,10 @@ func (c *traceConnector) countLoss(spans int, cause error) {
 	c.metrics.ConnectorAgentTraceRefusedSpans.Add(context.Background(), int64(spans))
 	c.logger.Error("Agent spans are lost: the next consumer refused them.", zap.Int("spans", spans), zap.Error(cause))
 }
+
+func (c *traceConnector) countSeriesOverflow(team string, first bool) {
+	c.metrics.ConnectorAgentTraceSeriesOverflows.Add(context.Background(), 1)
+	if first {
+		c.logger.Warn("There is no room for more series of metrics. The team's totals stay right, and new series are added up under otel.metric.overflow.", zap.String("team", team))
+	}
+}

@@ -72,7 +72,7 @@ func TestAfterAnUpgradeOpenTurnsGoOnAndNothingLeavesAgain(t *testing.T) {
 			spans := r.exported()
 			assert.Zero(t, r.metric("storage_errors"))
 			assert.Zero(t, r.metric("open_sessions"))
-			assert.Equal(t, "3", string(disk.Entries()["version"]))
+			assert.Equal(t, "4", string(disk.Entries()["version"]))
 			if strings.Contains(u.Capture, "unsampled") {
 				assert.Empty(t, spans)
 				return

@@ -27,7 +27,9 @@ connectors:
   - gomod: go.opentelemetry.io/collector/connector/forwardconnector v0.165.0
 
 exporters:
-  - gomod: go.opentelemetry.io/collector/exporter/otlphttpexporter v0.165.0
+  # The Collector's otlp_http, made to count partial rejections.
+  - gomod: github.com/spawnlink/otelcol-codex v0.0.0
+    import: github.com/spawnlink/otelcol-codex/exporter/otlphttpexporter
   - gomod: go.opentelemetry.io/collector/exporter/nopexporter v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/exporter/prometheusexporter v0.165.0
   - gomod: go.opentelemetry.io/collector/exporter/debugexporter v0.165.0
@@ -36,7 +38,7 @@ extensions:
   - gomod: github.com/spawnlink/otelcol-codex v0.0.0
     import: github.com/spawnlink/otelcol-codex/extension/requestlimitextension
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.0
-  # contrib's file_storage, made to survive a damaged or deleted file.
+  # contrib's file_storage, with a write-ahead log, and made to survive a damaged or deleted file.
   - gomod: github.com/spawnlink/otelcol-codex v0.0.0
     import: github.com/spawnlink/otelcol-codex/extension/filestorageextension
 

@@ -34,6 +34,7 @@ connectors:
   agent_trace:
     metadata_keys: [auth.username]
     max_held_mib: 512
+    metric_labels: [tenant]
   # Runs only with logs.yaml.
   agent_logs:
     metadata_keys: [auth.username]

@@ -60,6 +60,7 @@ spec:
       agent_trace:
         max_held_mib: 512
         metadata_keys: [auth.username]
+        metric_labels: [tenant]
         storage: file_storage
       forward/linked: {}
     exporters:

@@ -4,6 +4,10 @@ extensions:
   health_check:
     endpoint: "[${env:POD_IP}]:13133"
 
+connectors:
+  # One App Server's sessions, within the container's memory.
+  agent_trace: {max_held_mib: 64}
+
 exporters:
   prometheus:
     endpoint: "[${env:POD_IP}]:8889"

@@ -16,9 +16,11 @@ import (
 // rewritePause is the time between attempts to write a deleted file again.
 const rewritePause = 5 * time.Second
 
+// walkingClient is as much of a storage.Client as a database needs to be.
 type walkingClient interface {
-	storage.Client
 	storage.Walker
+	Batch(context.Context, ...*storage.Operation) error
+	Close(context.Context) error
 }
 
 // client notices that its file has been deleted. An open file can still be
@@ -35,26 +37,12 @@ type client struct {
 	retryAt time.Time
 }
 
-func newClient(ctx context.Context, path string, logger *zap.Logger, open func(context.Context) (walkingClient, error)) (storage.Client, error) {
+func newClient(ctx context.Context, path string, logger *zap.Logger, open func(context.Context) (walkingClient, error)) (walkingClient, error) {
 	file, err := open(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return &client{path: path, logger: logger, open: open, file: file}, nil
-}
-
-func (c *client) Get(ctx context.Context, key string) ([]byte, error) {
-	op := storage.GetOperation(key)
-	err := c.Batch(ctx, op)
-	return op.Value, err
-}
-
-func (c *client) Set(ctx context.Context, key string, value []byte) error {
-	return c.Batch(ctx, storage.SetOperation(key, value))
-}
-
-func (c *client) Delete(ctx context.Context, key string) error {
-	return c.Batch(ctx, storage.DeleteOperation(key))
 }
 
 func (c *client) Batch(ctx context.Context, ops ...*storage.Operation) error {

@@ -21,20 +21,23 @@ var owner = component.MustNewIDWithName("otlp_http", "a/é")
 
 const ownersFile = "exporter_otlp_http_a~002F~00E9_traces"
 
-func tryOpen(t *testing.T, dir string) (storage.Client, error) {
+func tryOpen(t *testing.T, dir string, options ...func(*filestorage.Config)) (storage.Client, error) {
 	t.Helper()
 	factory := NewFactory()
 	config := factory.CreateDefaultConfig().(*filestorage.Config)
 	config.Directory, config.CreateDirectory, config.Timeout = dir, true, 10*time.Millisecond
+	for _, option := range options {
+		option(config)
+	}
 	require.NoError(t, config.Validate())
 	files, err := factory.Create(t.Context(), extensiontest.NewNopSettings(factory.Type()), config)
 	require.NoError(t, err)
 	return files.(storage.Extension).GetClient(t.Context(), component.KindExporter, owner, "traces")
 }
 
-func open(t *testing.T, dir string) storage.Client {
+func open(t *testing.T, dir string, options ...func(*filestorage.Config)) storage.Client {
 	t.Helper()
-	client, err := tryOpen(t, dir)
+	client, err := tryOpen(t, dir, options...)
 	require.NoError(t, err)
 	return client
 }
@@ -76,19 +79,19 @@ func TestAFileThatAnotherCollectorHasOpenIsLeftAlone(t *testing.T) {
 func versions(t *testing.T, random *rand.Rand) (contents [][]byte) {
 	t.Helper()
 	dir := t.TempDir()
-	client := open(t, dir)
 	for n := range 12 {
+		client := open(t, dir)
 		var ops []*storage.Operation
 		for range n * n {
 			ops = append(ops, storage.DeleteOperation(fmt.Sprint(random.IntN(300))),
 				storage.SetOperation(fmt.Sprint(random.IntN(300)), make([]byte, 1<<random.IntN(14))))
 		}
 		require.NoError(t, client.Batch(t.Context(), ops...))
+		require.NoError(t, client.Close(t.Context()))
 		content, err := os.ReadFile(filepath.Join(dir, ownersFile))
 		require.NoError(t, err)
 		contents = append(contents, content)
 	}
-	require.NoError(t, client.Close(t.Context()))
 	return contents
 }
 

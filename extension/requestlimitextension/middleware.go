@@ -1,32 +1,30 @@
 package requestlimitextension
 
 import (
-	"bytes"
 	"context"
+	"errors"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
+	"slices"
 	"strings"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension/extensionmiddleware"
+	otelattribute "go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
 	"go.uber.org/zap"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/encoding"
-	"google.golang.org/grpc/encoding/proto"
-	"google.golang.org/grpc/mem"
+
+	"github.com/spawnlink/otelcol-codex/extension/requestlimitextension/internal/metadata"
 )
 
-// minItemBytes is the size of an empty item. A request that is too small to
-// hold too many, as nearly all are, is not looked at.
+// minItemBytes is the size of an empty item.
 const minItemBytes = 2
 
 type middleware struct {
 	component.StartFunc
-	component.ShutdownFunc
-	maxItems int64
-	logger   *zap.Logger
+	config  *Config
+	budget  budget
+	logger  *zap.Logger
+	metrics *metadata.TelemetryBuilder
 }
 
 var (
@@ -34,74 +32,61 @@ var (
 	_ extensionmiddleware.GRPCServer = (*middleware)(nil)
 )
 
-func (m *middleware) isSmall(size int64) bool { return size >= 0 && size/minItemBytes <= m.maxItems }
+func (m *middleware) Shutdown(context.Context) error {
+	m.metrics.Shutdown()
+	return nil
+}
 
-// check reads a request until it ends or passes a limit. Codex does not show
-// its user a refusal, so that is logged too.
-func (m *middleware) check(request io.Reader, count func(*counter) error) error {
-	err := count(newCounter(request, m.maxItems))
-	if err != nil {
-		m.logger.Warn("Refused a request", zap.Error(err))
+// rootOf returns the request of the signal that a URL path or a gRPC method names. Those of others are opaque.
+func rootOf(name string) message {
+	switch name = strings.ToLower(name); {
+	case strings.Contains(name, "logs"):
+		return logsRequest
+	case strings.Contains(name, "trace"):
+		return tracesRequest
 	}
+	return opaque
+}
+
+var signals = map[message]Signal{logsRequest: Logs, tracesRequest: Traces}
+
+// admit returns what the receiver is to decode of a request, once there is room for that. It may rewrite the request.
+func (m *middleware) admit(ctx context.Context, root message, isJSON bool, request []byte) ([]byte, *claim, error) {
+	s := newScanner(m.config.MaxItems, !isJSON && slices.Contains(m.config.SkipUnused, signals[root]))
+	defer scanners.Put(s)
+	var err error
+	if isJSON {
+		err = s.json(request)
+	} else {
+		err = s.protobuf(root, request, 0)
+	}
+	switch most := int64(len(request) / minItemBytes); {
+	case errors.Is(err, errMalformed) && most <= s.maxItems:
+		s.items, s.unusedItems = most, 0 // The receiver will say what is wrong with it.
+	case errors.Is(err, errTooMany):
+		return nil, nil, m.refuse(fmt.Errorf("the request holds more than %d records, attributes and other list items: "+
+			"send smaller batches, or raise max_items of the request_limit extension", s.maxItems))
+	case err != nil:
+		return nil, nil, m.refuse(err)
+	case s.judging:
+		var skipped int64
+		request, skipped = s.skipUnused(root, request)
+		m.metrics.ExtensionRequestLimitSkippedRecords.Add(ctx, skipped, metric.WithAttributes(otelattribute.String("signal", string(signals[root]))))
+	}
+	room, err := m.budget.admit(ctx, int64(len(request)), s.items-s.unusedItems)
+	return request, room, m.refuse(err)
+}
+
+// refuse counts and logs an error, as Codex does not show its user one.
+func (m *middleware) refuse(err error) error {
+	if err == nil {
+		return nil
+	}
+	reason := "invalid"
+	if errors.Is(err, errBusy) {
+		reason = "busy"
+	}
+	m.metrics.ExtensionRequestLimitRefusedRequests.Add(context.Background(), 1, metric.WithAttributes(otelattribute.String("reason", reason)))
+	m.logger.Warn("Refused a request", zap.Error(err))
 	return err
-}
-
-// GetHTTPHandler returns a handler that runs after decompression.
-func (m *middleware) GetHTTPHandler(context.Context) (extensionmiddleware.WrapHTTPHandlerFunc, error) {
-	return func(_ context.Context, next http.Handler) (http.Handler, error) {
-		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if !m.isSmall(r.ContentLength) {
-				count := protobufOf(r.URL.Path)
-				if strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "application/json") {
-					count = (*counter).json
-				}
-				body := &replay{Closer: r.Body}
-				body.refusal = m.check(io.TeeReader(r.Body, body), count)
-				r.Body = body
-			}
-			next.ServeHTTP(w, r)
-		}), nil
-	}, nil
-}
-
-// replay gives the receiver the body that was checked, or else the refusal,
-// which the receiver then answers in the client's encoding.
-type replay struct {
-	io.Closer
-	// chunks lets go of each chunk once it is read.
-	chunks  net.Buffers
-	refusal error
-}
-
-func (r *replay) Write(chunk []byte) (int, error) {
-	r.chunks = append(r.chunks, bytes.Clone(chunk))
-	return len(chunk), nil
-}
-
-func (r *replay) Read(to []byte) (int, error) {
-	if r.refusal != nil {
-		return 0, r.refusal
-	}
-	return r.chunks.Read(to)
-}
-
-// GetGRPCServerOptions returns a codec, since an interceptor runs only after decoding.
-func (m *middleware) GetGRPCServerOptions(context.Context) ([]grpc.ServerOption, error) {
-	return []grpc.ServerOption{grpc.ForceServerCodecV2(codec{encoding.GetCodecV2(proto.Name), m})}, nil
-}
-
-type codec struct {
-	encoding.CodecV2
-	limit *middleware
-}
-
-func (c codec) Unmarshal(data mem.BufferSlice, request any) error {
-	if !c.limit.isSmall(int64(data.Len())) {
-		reader := data.Reader()
-		defer func() { _ = reader.Close() }() // it only frees buffers
-		if err := c.limit.check(reader, protobufOf(fmt.Sprintf("%T", request))); err != nil {
-			return err
-		}
-	}
-	return c.CodecV2.Unmarshal(data, request)
 }

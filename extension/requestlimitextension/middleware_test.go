@@ -47,10 +47,10 @@ type server struct {
 	traces consumertest.TracesSink
 }
 
-func serve(t *testing.T, maxItems int64) *server {
+func serve(t *testing.T, maxItems int64, skip ...Signal) *server {
 	t.Helper()
 	id := component.NewID(NewFactory().Type())
-	limit, err := NewFactory().Create(t.Context(), extensiontest.NewNopSettings(id.Type()), &Config{MaxItems: maxItems})
+	limit, err := NewFactory().Create(t.Context(), extensiontest.NewNopSettings(id.Type()), &Config{MaxItems: maxItems, MaxInFlightMiB: 1, SkipUnused: skip})
 	require.NoError(t, err)
 	httpAddress, grpcAddress := collectortest.FreeAddress(t), collectortest.FreeAddress(t)
 	middlewares := []any{map[string]any{"id": id.String()}}
@@ -219,7 +219,7 @@ func TestBodiesThatNoSDKWritesAreRefusedWithTheCause(t *testing.T) {
 			`{"resourceLogs":[{"scopeLogs":[{"logRecords":[` + strings.Repeat("null,", 2*testLimit) + `null]}]}]}`,
 		},
 		"levels deep":        {strings.Repeat(`{"a":`, 2*maxDepth)},
-		"not valid protobuf": {string(nest(1, nest(2, records))[:20]), "\x0b", "\x00"},
+		"not valid protobuf": {string(nest(1, nest(2, records))[:300]), "\x0b" + string(records)},
 	} {
 		for _, body := range bodies {
 			contentType := "application/x-protobuf"
@@ -229,12 +229,6 @@ func TestBodiesThatNoSDKWritesAreRefusedWithTheCause(t *testing.T) {
 			assert.Regexp(t, "(?s)^400 .*"+want, s.post(t, "logs", contentType, []byte(body)))
 		}
 	}
-}
-
-func TestARefusalReadsNoFurther(t *testing.T) {
-	body := bytes.NewReader(bytes.Repeat([]byte{0x0a, 0}, 10_000_000))
-	require.ErrorContains(t, protobufOf("/v1/logs")(newCounter(body, testLimit)), tooMany)
-	assert.LessOrEqual(t, body.Size()-int64(body.Len()), int64(chunkBytes))
 }
 
 func TestMaxItemsMustBePositive(t *testing.T) {

@@ -1,6 +1,8 @@
 package agentspan
 
 import (
+	"cmp"
+	"hash/crc32"
 	"slices"
 	"time"
 
@@ -120,9 +122,28 @@ func (as *Assembler) dropSession(s *session) {
 	delete(as.sessions, s.id)
 }
 
-// Shed brings the memory down to a target, and returns the spans that had to
-// be emitted for it. What is cheapest to lose goes first: sessions with no open
-// work, nodes, old tombstones, and last the longest silent of the open sessions.
+// ForgetStale brings the memory towards a target, as far as that takes only what is finished and older than a time.
+func (as *Assembler) ForgetStale(now, before time.Time, target int64) {
+	as.now = now
+	stale := slices.DeleteFunc(as.schedule.all(), func(s *session) bool { return !s.heard.Before(before) })
+	slices.SortFunc(stale, func(s, r *session) int { return s.heard.Compare(r.heard) })
+	for _, s := range stale {
+		if as.Bytes() > target && !s.hasOpenWork() {
+			as.forget(s)
+		}
+	}
+	as.tombstones.dropWhile(func(filled time.Time) bool {
+		return as.Bytes() > target && filled.Before(before) && now.Sub(filled) >= nodeTimeouts*as.options.Timeout
+	})
+}
+
+// Lot orders those among whom there is no better choice of a victim. It never changes, so the same ones are
+// chosen again and the others stay whole. By age or size, all that take turns at work would be chosen in turn.
+func Lot[ID ~string](id ID) uint32 { return crc32.ChecksumIEEE([]byte(id)) }
+
+// Shed brings the memory down to a target, and returns the spans that had to be emitted for it. What is
+// cheapest to lose goes first: sessions with no open work, nodes, old tombstones, open sessions that have
+// been silent for a third of the timeout, and last the other open sessions, by Lot.
 func (as *Assembler) Shed(now time.Time, target int64) []Span {
 	as.now = now
 	over := func() bool { return as.Bytes() > target }
@@ -141,6 +162,9 @@ func (as *Assembler) Shed(now time.Time, target int64) []Span {
 	evict(false)
 	as.nodes.dropWhile(func(time.Time) bool { return over() && as.nodes.bytes > target/leastNodeShare })
 	as.tombstones.dropWhile(func(filled time.Time) bool { return over() && now.Sub(filled) >= nodeTimeouts*as.options.Timeout })
+	if active := slices.IndexFunc(sessions, func(s *session) bool { return now.Sub(s.heard) < as.options.Timeout/3 }); active >= 0 && over() {
+		slices.SortFunc(sessions[active:], func(s, r *session) int { return cmp.Compare(Lot(s.id), Lot(r.id)) })
+	}
 	evict(true)
 	if over() {
 		as.dropUnowned(now)

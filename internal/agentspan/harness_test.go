@@ -47,7 +47,7 @@ func (d *driver) take(spans []Span) {
 	}
 	err := d.Save(func(key string, value []byte) {
 		d.written += len(key) + len(value)
-		if d.disk[key] = value; value == nil {
+		if d.disk[key] = slices.Clone(value); value == nil {
 			delete(d.disk, key)
 		}
 	})

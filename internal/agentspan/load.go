@@ -2,7 +2,6 @@ package agentspan
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -32,7 +31,7 @@ func (l *Loader) Load(key string, value []byte) error {
 		return fmt.Errorf("%q is not the key of a record", key)
 	}
 	r := loadedRecord{serial: serial}
-	if err := json.Unmarshal(value, &r.storedRecord); err != nil {
+	if err := decoder.Unmarshal(value, &r.storedRecord); err != nil {
 		return err
 	}
 	if !r.isSound() {

@@ -1,7 +1,7 @@
 package agentspan
 
 import (
-	"encoding/json"
+	"bytes"
 	"errors"
 	"fmt"
 	"hash/maphash"
@@ -19,9 +19,10 @@ func recordKey(serial uint64) string { return fmt.Sprintf("%s%016x", recordPrefi
 var checksumSeed = maphash.MakeSeed()
 
 // Save passes on each record that has changed since the last Save, or nil for
-// one that is gone. The changes of one Save must be stored together.
+// one that is gone. A value is valid only during the call. The changes of one Save must be stored together.
 func (as *Assembler) Save(put func(key string, value []byte)) error {
 	var errs []error
+	var value bytes.Buffer
 	for _, r := range as.tracker.unsaved {
 		e := r.account()
 		if e.unsaved = false; e.gone {
@@ -30,8 +31,8 @@ func (as *Assembler) Save(put func(key string, value []byte)) error {
 			}
 			continue
 		}
-		value, err := json.Marshal(r.stored())
-		if err != nil {
+		value.Reset()
+		if err := encoder.MarshalToBuffer(r.stored(), &value); err != nil {
 			errs = append(errs, err)
 			continue
 		}
@@ -39,9 +40,9 @@ func (as *Assembler) Save(put func(key string, value []byte)) error {
 			as.tracker.lastSerial++
 			e.serial = as.tracker.lastSerial
 		}
-		if checksum := maphash.Bytes(checksumSeed, value); checksum != e.checksum {
+		if checksum := maphash.Bytes(checksumSeed, value.Bytes()); checksum != e.checksum {
 			e.checksum = checksum
-			put(recordKey(e.serial), value)
+			put(recordKey(e.serial), value.Bytes())
 		}
 	}
 	as.tracker.unsaved = nil

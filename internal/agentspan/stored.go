@@ -3,13 +3,21 @@ package agentspan
 import (
 	"time"
 
+	"github.com/fxamacker/cbor/v2"
+
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 
-// These types, and the tagged types that they use, are version 3 of the stored
-// format, and read version 2 as it is. testdata/stored-v3.json has a sample in which every field is set.
+// These types, and the tagged types that they use, are version 4 of the stored format in CBOR,
+// and versions 2 and 3 in JSON. testdata/stored-v3.json has a sample in which every field is set.
+
+// Only invalid options fail.
+var (
+	encoder, _ = cbor.EncOptions{Time: cbor.TimeRFC3339Nano}.UserBufferEncMode()
+	decoder, _ = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode()
+)
 
 // storedRecord has exactly one field set.
 type storedRecord struct {

@@ -70,7 +70,9 @@ func assertSurvives(t *testing.T, sample map[string]json.RawMessage) {
 	t.Helper()
 	var loader Loader
 	for key, text := range sample {
-		require.NoError(t, loader.Load(key, text))
+		value, err := UpgradeRecord(text)
+		require.NoError(t, err)
+		require.NoError(t, loader.Load(key, value))
 	}
 	as := loader.Resume(time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), Options{Stored: true, Content: true})
 	as.tracker.update(as.watermark)
@@ -87,7 +89,11 @@ func assertSurvives(t *testing.T, sample map[string]json.RawMessage) {
 	updateAll(as, as.forgotten.chunks)
 	as.tracker.update(as.seeds["job"])
 	require.NoError(t, as.Save(func(key string, value []byte) {
-		assert.JSONEq(t, string(sample[key]), string(value))
+		var r storedRecord
+		require.NoError(t, decoder.Unmarshal(value, &r))
+		text, err := json.Marshal(r)
+		require.NoError(t, err)
+		assert.JSONEq(t, string(sample[key]), string(text))
 		delete(sample, key)
 	}))
 	assert.Empty(t, sample)
@@ -100,7 +106,7 @@ func updateAll[R record](as *Assembler, records []R) {
 }
 
 func TestARecordThatThisReleaseCannotHaveWrittenIsRejected(t *testing.T) {
-	for key, value := range map[string]string{
+	for key, text := range map[string]string{
 		"turn/t":     `{"horizon":{"logs":1}}`,
 		recordKey(0): `{"horizon":{"logs":1}}`,
 		recordKey(1): `{}`,
@@ -108,9 +114,11 @@ func TestARecordThatThisReleaseCannotHaveWrittenIsRejected(t *testing.T) {
 		recordKey(3): `{"turn":{"state":"emitted","agent":"a"}}`,
 		recordKey(4): `{"call":{"state":"confirmed"}}`,
 		recordKey(5): `{"nodes":{"nodes":[{"kind":"request"}]}}`,
-		recordKey(6): `{"agent":`,
 	} {
-		assert.Error(t, new(Loader).Load(key, []byte(value)), value)
+		value, err := UpgradeRecord([]byte(text))
+		require.NoError(t, err)
+		require.Error(t, new(Loader).Load(key, value), text)
+		require.Error(t, new(Loader).Load(recordKey(1), value[:len(value)-1]), text)
 	}
 }
 

@@ -2,8 +2,8 @@ package agentspan
 
 import "time"
 
-// chunkKeys is how many keys are stored, and forgotten, together.
-const chunkKeys = 64
+// chunkKeys is how many keys are stored, and forgotten, together. Each new key writes its chunk again.
+const chunkKeys = 8
 
 // table is a map whose entries are too small and too many to be records of
 // their own. The oldest go first.

@@ -343,3 +343,12 @@ func (u *upgrade) node(old v1Node, calls []v1Call) {
 	}
 	u.mergeNode(n)
 }
+
+// UpgradeRecord converts one of version 2 or 3.
+func UpgradeRecord(text []byte) ([]byte, error) {
+	var r storedRecord
+	if err := json.Unmarshal(text, &r); err != nil {
+		return nil, err
+	}
+	return encoder.Marshal(r)
+}

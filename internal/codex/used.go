@@ -11,6 +11,67 @@ import (
 // rest. The readers look at no other record, so redaction can drop the others
 // and change nothing: to read another record is to name it here, or in shapeOf.
 
+// UsesLog reports whether the readers use a log record.
+func UsesLog(record plog.LogRecord) bool {
+	_, used := usedLog(record)
+	return used
+}
+
+// UsesSpan reports whether the readers use a span.
+func UsesSpan(span ptrace.Span) bool {
+	_, used := usedSpan(span)
+	return used
+}
+
+// Bearing is what an attribute's key means to the readers.
+type Bearing uint8
+
+// The bearings.
+const (
+	// Unread attributes are removed by any redaction.
+	Unread Bearing = iota
+	Read
+	// Decides marks all that UsesLog and UsesSpan look at, beside names, a body that is a map, and whether IDs are set.
+	Decides
+)
+
+type bearing struct {
+	key string
+	Bearing
+}
+
+// bearings is a hash table that is quicker than a map, which counts for millions of attributes a second.
+var bearings [1 << 10][]bearing
+
+func bucket[Key string | []byte](key Key) *[]bearing {
+	return &bearings[(len(key)<<5^int(key[0])<<2^int(key[len(key)-1]))%len(bearings)]
+}
+
+func init() {
+	for _, k := range []anyKey{
+		keyTarget, keyThread, keyEventName, keyHookEvent, keyAgent, keyConversation, keyAborted, keyMethod, callUsage.input,
+		keyMessageKind, keyStage, keyStartupPhase, keyEventKind, logUsage.input, keyError, keyResponseFrom,
+	} {
+		*bucket(k.line().name) = append(*bucket(k.line().name), bearing{k.line().name, Decides})
+	}
+	for name := range table {
+		*bucket(name) = append(*bucket(name), bearing{name, Read})
+	}
+}
+
+// BearingOf takes a key as it is on the wire.
+func BearingOf(key []byte) Bearing {
+	if len(key) == 0 {
+		return Unread
+	}
+	for _, known := range *bucket(key) {
+		if known.key == string(key) {
+			return known.Bearing
+		}
+	}
+	return Unread
+}
+
 // usedLog returns a log record's fields if the readers use it.
 func usedLog(record plog.LogRecord) (fields, bool) {
 	f, ok := logFields(record)
@@ -31,7 +92,7 @@ func CopyUsedLogs(from, to plog.Logs) {
 		records := copied.ScopeLogs().AppendEmpty().LogRecords()
 		for _, scope := range group.ScopeLogs().All() {
 			for _, record := range scope.LogRecords().All() {
-				if _, used := usedLog(record); used {
+				if UsesLog(record) {
 					record.CopyTo(records.AppendEmpty())
 				}
 			}
@@ -47,7 +108,7 @@ func CopyUsedSpans(from, to ptrace.Traces) {
 		spans := copied.ScopeSpans().AppendEmpty().Spans()
 		for _, scope := range group.ScopeSpans().All() {
 			for _, span := range scope.Spans().All() {
-				if _, used := usedSpan(span); used {
+				if UsesSpan(span) {
 					span.CopyTo(spans.AppendEmpty())
 				}
 			}

@@ -104,7 +104,10 @@ func (r *Recorder) add(own records) (wait func()) {
 		case <-time.After(maxAnswerDelay - time.Since(e.received)):
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			r.stalled = len(r.waiting) > 0
+			if !r.stalled && len(r.waiting) > 0 {
+				r.stalled = true
+				r.logger.Warn("The disk is slow, so exports are answered before they are in the history. A crash now would lose them.")
+			}
 		}
 	}
 }

@@ -22,9 +22,9 @@ attributes:
     type: string
     enum: [declared, shared_span, tool_output, span_parent, agent_path]
   fault:
-    description: What went wrong.
+    description: What went wrong. `unstored` is an export that was answered before it was stored.
     type: string
-    enum: [damaged_entry, io]
+    enum: [damaged_entry, io, unstored]
   reason:
     description: Why the agent's records were exported with no spawn call.
     type: string

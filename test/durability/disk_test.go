@@ -142,6 +142,7 @@ func TestStateStopsGrowingUnderSteadyLoad(t *testing.T) {
 		}
 		r.await("the wave is forgotten", func() bool { return r.gauge(linkAgents) == 0 })
 		if wave == warmUp {
+			r.restartCleanly() // which empties the logs into the files
 			warm[linkState], warm[traceState] = r.fileSize(linkState), r.fileSize(traceState)
 		}
 	}

@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"internal/stamp", "internal/plumbing"},
 	{"internal/codex"},
 	{"internal/agentspan"},
-	{"processor", "connector", "extension"},
+	{"processor", "connector", "exporter", "extension"},
 	{"internal/agenttree"},
 	{"internal/history"},
 	{"internal/cli"},

@@ -19,8 +19,11 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/jsonlines"
 )
 
-// maxDocumentBytes equals the largest request that the built-in collector accepts.
-const maxDocumentBytes = 256 << 20
+// These equal the largest request that the built-in collector accepts. An empty item is three bytes in a file, and hundreds in memory.
+const (
+	maxDocumentBytes = 256 << 20
+	maxItems         = 1_000_000
+)
 
 // sink takes telemetry, and says how many of its records are Codex's.
 type sink interface {
@@ -109,19 +112,18 @@ func (f *fileReader) take(d jsonlines.Document) error {
 
 // addAll takes one document, or an array of them as `jq -s` writes it.
 func (f *fileReader) addAll(document json.RawMessage) error {
-	elements := []json.RawMessage{document}
-	if document[0] == '[' {
-		elements = nil
-		if err := json.Unmarshal(document, &elements); err != nil {
-			return err
+	if document[0] != '[' {
+		return f.add(document)
+	}
+	elements := json.NewDecoder(bytes.NewReader(document))
+	_, err := elements.Token()
+	for err == nil && elements.More() {
+		var element json.RawMessage
+		if err = elements.Decode(&element); err == nil {
+			err = f.add(element)
 		}
 	}
-	for _, element := range elements {
-		if err := f.add(element); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }
 
 func (f *fileReader) add(document []byte) error {
@@ -129,7 +131,11 @@ func (f *fileReader) add(document []byte) error {
 		f.addOther(kindOtherJSON)
 		return nil
 	}
-	f.documents++
+	if f.documents++; len(document) > maxItems {
+		if items, _ := jsonlines.Measure(document); items > maxItems {
+			return fmt.Errorf("a JSON document holds more than %d records, attributes and other list items; write one export request on each line", maxItems)
+		}
+	}
 	hasLogs, err := f.addLogs(document)
 	if err != nil {
 		return fmt.Errorf("not valid OTLP/JSON logs: %s", brief(err))

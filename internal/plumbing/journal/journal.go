@@ -25,6 +25,8 @@ const (
 	hangLimit = 5 * time.Second
 	// pause is how long a failing disk is left alone.
 	pause = 5 * time.Second
+	// warningPause is the time between two warnings of a slow one.
+	warningPause = time.Minute
 	// spareBytes may wait for a failing disk beyond Options.MaxStateBytes.
 	spareBytes = 16 << 20
 )
@@ -37,7 +39,7 @@ type Edit struct {
 	changes []change
 }
 
-// Put adds an entry, and takes value over.
+// Put adds an entry.
 func (e *Edit) Put(key string, value []byte) {
 	e.changes = append(e.changes, change{key: key, sealed: Seal(value)})
 }
@@ -53,11 +55,10 @@ type Journal struct {
 
 	mu      sync.Mutex
 	pending pending
-	log     logExtent
 	// writing is the write under way, if any.
-	writing *write
-	failing bool
-	retryAt time.Time
+	writing         *write
+	failing         bool
+	retryAt, warned time.Time
 	// incomplete is set for good once an edit has been dropped.
 	incomplete bool
 }
@@ -81,7 +82,7 @@ func (j *Journal) Apply(edit Edit) {
 	}
 }
 
-// Put stages an edit of one entry, and takes value over.
+// Put stages an edit of one entry.
 func (j *Journal) Put(key string, value []byte) {
 	if j != nil {
 		j.Apply(Edit{[]change{{key: key, sealed: Seal(value)}}})
@@ -97,9 +98,11 @@ func (j *Journal) Delete(key string) {
 }
 
 // Commit returns once every edit so far is stored, or storage has failed, or
-// after commitPatience. It is for the path of a request.
+// after commitPatience. It is for the path of a request, and counts each of the last two.
 func (j *Journal) Commit(ctx context.Context) {
-	j.await(ctx, commitPatience, func() bool { return j.pending.awaited })
+	if !j.await(ctx, commitPatience, func() bool { return j.pending.awaited }) && ctx.Err() == nil {
+		j.noteUnstored()
+	}
 }
 
 // Flush is Commit for background work. It waits until storage counts as hung,
@@ -107,7 +110,7 @@ func (j *Journal) Commit(ctx context.Context) {
 // that failed, so the owner calls Flush regularly. It reports whether no edit
 // from before the call still waits to be stored.
 func (j *Journal) Flush(ctx context.Context) bool {
-	return j.await(ctx, hangLimit, func() bool { return len(j.pending.unwritten) > 0 || j.log.mustFold })
+	return j.await(ctx, hangLimit, func() bool { return len(j.pending.changes) > 0 })
 }
 
 // await sees two writes through at most: the one under way, and the next, which
@@ -201,7 +204,6 @@ func (j *Journal) Close(ctx context.Context) error {
 	}
 	j.mu.Lock()
 	j.retryAt = time.Time{} // one last try, with no pause
-	j.log.mustFold = j.log.mustFold || j.log.entries > 0
 	j.mu.Unlock()
 	j.Flush(ctx)
 	return unlessHung(func() error { return j.client.Close(ctx) })

@@ -29,11 +29,16 @@ type opened struct {
 }
 
 func tryOpen(t *testing.T, disk *codextest.Disk, options Options) (*opened, error) {
+	var counting sync.Mutex
 	o := &opened{loaded: map[string]string{}}
 	options.Storage, options.Logger, options.Health = &codextest.DiskID, zap.NewNop(), new(health.Status)
 	options.Version = max(options.Version, 1)
 	options.Health.Attach(pipeline.SignalLogs, disk)
-	options.Count = func(fault Fault) { o.faults = append(o.faults, fault) }
+	options.Count = func(fault Fault) {
+		counting.Lock()
+		defer counting.Unlock()
+		o.faults = append(o.faults, fault)
+	}
 	var err error
 	o.Journal, err = Open(t.Context(), disk, options, func(key string, value []byte) error {
 		if key == "rejected" {
@@ -58,16 +63,13 @@ func afterCrash(t *testing.T, disk *codextest.Disk, options Options) map[string]
 	return open(t, codextest.NewDisk(disk.Entries()), options).loaded
 }
 
-func inBothLayouts(t *testing.T, test func(*testing.T, *codextest.Disk, Options)) {
-	for _, writeAhead := range []bool{false, true} {
-		t.Run(fmt.Sprint("write ahead ", writeAhead), func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) { test(t, codextest.NewDisk(nil), Options{WriteAhead: writeAhead}) })
-		})
-	}
+// onADisk runs a test on a clock of its own.
+func onADisk(t *testing.T, test func(*testing.T, *codextest.Disk, Options)) {
+	synctest.Test(t, func(t *testing.T) { test(t, codextest.NewDisk(nil), Options{}) })
 }
 
 func TestACrashLeavesTheStateAfterSomeWholeEdit(t *testing.T) {
-	inBothLayouts(t, func(t *testing.T, disk *codextest.Disk, options Options) {
+	onADisk(t, func(t *testing.T, disk *codextest.Disk, options Options) {
 		random, j := rand.New(rand.NewPCG(1, 2)), open(t, disk, options)
 		state := map[string]string{}
 		states, full := []map[string]string{{}}, false
@@ -105,7 +107,7 @@ func TestACrashLeavesTheStateAfterSomeWholeEdit(t *testing.T) {
 }
 
 func TestEveryCommitThatReturnsIsStored(t *testing.T) {
-	inBothLayouts(t, func(t *testing.T, disk *codextest.Disk, options Options) {
+	onADisk(t, func(t *testing.T, disk *codextest.Disk, options Options) {
 		j := open(t, disk, options)
 		var requests sync.WaitGroup
 		for n := range 20 {
@@ -120,7 +122,7 @@ func TestEveryCommitThatReturnsIsStored(t *testing.T) {
 }
 
 func TestACleanupGoesWithTheNextFlushAndNotWithACommit(t *testing.T) {
-	inBothLayouts(t, func(t *testing.T, disk *codextest.Disk, options Options) {
+	onADisk(t, func(t *testing.T, disk *codextest.Disk, options Options) {
 		j := open(t, disk, options)
 		j.Put("a", []byte("1"))
 		j.Commit(t.Context())
@@ -133,7 +135,7 @@ func TestACleanupGoesWithTheNextFlushAndNotWithACommit(t *testing.T) {
 }
 
 func TestCleanupsMakeRoomOnAFullDisk(t *testing.T) {
-	inBothLayouts(t, func(t *testing.T, _ *codextest.Disk, options Options) {
+	onADisk(t, func(t *testing.T, _ *codextest.Disk, options Options) {
 		disk := codextest.NewDisk(map[string][]byte{"delivered": Seal(nil)})
 		j := open(t, disk, options)
 		disk.SetFull(true)
@@ -155,7 +157,7 @@ func TestCleanupsMakeRoomOnAFullDisk(t *testing.T) {
 }
 
 func TestWhatWaitsForAFullDiskIsBounded(t *testing.T) {
-	inBothLayouts(t, func(t *testing.T, disk *codextest.Disk, options Options) {
+	onADisk(t, func(t *testing.T, disk *codextest.Disk, options Options) {
 		options.MaxStateBytes = 4 << 20
 		j := open(t, disk, options)
 		disk.SetFull(true)
@@ -171,7 +173,7 @@ func TestWhatWaitsForAFullDiskIsBounded(t *testing.T) {
 }
 
 func TestAHungDiskHoldsNothingUp(t *testing.T) {
-	inBothLayouts(t, func(t *testing.T, disk *codextest.Disk, options Options) {
+	onADisk(t, func(t *testing.T, disk *codextest.Disk, options Options) {
 		j := open(t, disk, options)
 		resume, began := disk.Hang(), time.Now()
 		for _, key := range []string{"a", "b", "c"} {
@@ -179,6 +181,7 @@ func TestAHungDiskHoldsNothingUp(t *testing.T) {
 			j.Commit(t.Context())
 		}
 		assert.Equal(t, commitPatience, time.Since(began), "only the first request waits")
+		assert.Equal(t, []Fault{Unstored, Unstored, Unstored}, j.faults)
 		assert.True(t, j.Durable(), "a slow write is no failure")
 		j.Flush(t.Context())
 		assert.Equal(t, hangLimit, time.Since(began))
@@ -196,7 +199,7 @@ func TestAHungDiskHoldsNothingUp(t *testing.T) {
 }
 
 func TestGetSeesStagedAndStoredEntries(t *testing.T) {
-	inBothLayouts(t, func(t *testing.T, _ *codextest.Disk, options Options) {
+	onADisk(t, func(t *testing.T, _ *codextest.Disk, options Options) {
 		j := open(t, codextest.NewDisk(map[string][]byte{"old": Seal([]byte("1")), "deleted": Seal([]byte("2"))}), options)
 		j.Put("written", []byte("3"))
 		j.Commit(t.Context())
@@ -208,20 +211,7 @@ func TestGetSeesStagedAndStoredEntries(t *testing.T) {
 	})
 }
 
-func TestTheLogIsFoldedAtEitherLimit(t *testing.T) {
-	for edits, size := range map[int]int{maxLogEntries + 1: 1, 4: maxLogBytes / 4} {
-		disk := codextest.NewDisk(nil)
-		j := open(t, disk, Options{WriteAhead: true})
-		for n := 1; n <= edits; n++ {
-			require.Len(t, disk.Entries(), n, "the version, and a log entry for each edit")
-			j.Put("key", make([]byte, size))
-			j.Flush(t.Context())
-		}
-		assert.ElementsMatch(t, []string{versionKey, "key"}, slices.Collect(maps.Keys(disk.Entries())))
-	}
-}
-
-func TestTheFormatOfALogEntry(t *testing.T) {
+func TestALogThatAnOlderReleaseLeftIsRead(t *testing.T) {
 	// Snappy's length and literal tag; a put of "k" and its checksum; a deletion of "d".
 	const entry = "\x0b\x28" + "\x01k\x05v\x05\x44\xe0\xb4" + "\x01d\x00"
 	disk := codextest.NewDisk(map[string][]byte{"d": Seal(nil), "~log/0000": Seal([]byte(entry))})
@@ -243,7 +233,7 @@ func versionOne() map[string][]byte {
 }
 
 func TestAnUpgradeReplacesTheStateInOneWrite(t *testing.T) {
-	inBothLayouts(t, func(t *testing.T, _ *codextest.Disk, options Options) {
+	onADisk(t, func(t *testing.T, _ *codextest.Disk, options Options) {
 		options.Version = 2
 		options.Upgrade = func(from int, entries map[string][]byte) (map[string][]byte, error) {
 			upgraded := map[string][]byte{}
@@ -275,15 +265,4 @@ func TestStateThatCannotBeReadIsLeftIntact(t *testing.T) {
 		require.ErrorContains(t, err, message)
 		assert.Equal(t, entries, disk.Entries())
 	}
-}
-
-func FuzzLogEntry(f *testing.F) {
-	f.Add([]byte("\x03\x08\x01d\x00"))
-	f.Fuzz(func(t *testing.T, value []byte) {
-		if changes, err := parseLogEntry(Seal(value)); err == nil {
-			again, err := parseLogEntry(marshalLogEntry(changes))
-			require.NoError(t, err)
-			require.Equal(t, changes, again)
-		}
-	})
 }

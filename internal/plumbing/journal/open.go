@@ -22,6 +22,8 @@ type Fault string
 const (
 	Damaged Fault = "damaged_entry"
 	Failed  Fault = "io"
+	// Unstored is an answer to a request whose edits were not stored yet.
+	Unstored Fault = "unstored"
 )
 
 // Options name a component's storage. The key "version", and keys that begin
@@ -36,10 +38,6 @@ type Options struct {
 	// Upgrade turns all the intact entries of an older version into those of
 	// Version, which replace them in one edit. An error stops start-up.
 	Upgrade func(from int, entries map[string][]byte) (map[string][]byte, error)
-	// WriteAhead makes each write one entry of a log, which is folded into the
-	// entries' own keys now and then. It is for many small or scattered keys,
-	// each of which would otherwise cost a page of file_storage's B-tree.
-	WriteAhead bool
 	// MaxStateBytes is the component's bound on its state, all of which may
 	// have to wait for a failing disk.
 	MaxStateBytes int64
@@ -120,7 +118,6 @@ func (r *restorer) restore(ctx context.Context, load Loader) error {
 	}
 	if version != r.options.Version {
 		r.pending.stage(change{key: versionKey, sealed: []byte(strconv.Itoa(r.options.Version))})
-		r.log.mustFold = true
 	}
 	return nil
 }
@@ -133,11 +130,11 @@ func (r *restorer) replayLog(ctx context.Context) error {
 	if err := r.client.Batch(ctx, ops...); err != nil {
 		return err
 	}
-	for n, op := range ops {
+	for _, op := range ops {
 		if op.Value == nil {
 			continue
 		}
-		r.log = logExtent{entries: n + 1, mustFold: true}
+		r.pending.stage(change{key: op.Key})
 		changes, err := parseLogEntry(op.Value)
 		if err != nil {
 			r.countDamage()

@@ -20,19 +20,17 @@ type change struct {
 
 func (c change) size() int64 { return int64(len(c.key) + len(c.sealed) + changeOverhead) }
 
-// pending has the latest change of each key that is not yet stored under that key.
+// pending has the latest change of each key that is not yet stored.
 type pending struct {
 	changes map[string]change
 	bytes   int64
 	serial  uint64
-	// unwritten has the keys that have changed since the last write began.
-	unwritten map[string]struct{}
-	// awaited is whether any of those changes is more than a cleanup.
+	// awaited is whether any change since the last write began is more than a cleanup.
 	awaited bool
 }
 
 func newPending() pending {
-	return pending{changes: map[string]change{}, unwritten: map[string]struct{}{}}
+	return pending{changes: map[string]change{}}
 }
 
 // growth returns by how many bytes the changes would grow what is pending.
@@ -51,23 +49,18 @@ func (p *pending) stage(c change) {
 	c.serial = p.serial
 	p.bytes += p.growth([]change{c})
 	p.changes[c.key] = c
-	p.unwritten[c.key] = struct{}{}
 	p.awaited = p.awaited || !c.cleanup
 }
 
-// takeUnwritten returns what has changed since the last call.
-func (p *pending) takeUnwritten() []change {
-	changes := make([]change, 0, len(p.unwritten))
-	for key := range p.unwritten {
-		changes = append(changes, p.changes[key])
-	}
-	p.unwritten, p.awaited = map[string]struct{}{}, false
-	return changes
+// take returns all changes, for a write.
+func (p *pending) take() []change {
+	p.awaited = false
+	return p.all()
 }
 
 func (p *pending) all() []change { return slices.Collect(maps.Values(p.changes)) }
 
-// settle drops changes that are now stored under their keys.
+// settle drops changes that are now stored.
 func (p *pending) settle(stored []change) {
 	for _, c := range stored {
 		if p.changes[c.key].serial == c.serial {

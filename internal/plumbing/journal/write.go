@@ -18,70 +18,38 @@ type write struct {
 	done  chan struct{}
 }
 
-// startWrite appends the unwritten changes to the log or, if that is off or
-// long enough, stores every pending change under its key. It needs the lock.
+// startWrite stores every pending change. It needs the lock.
 func (j *Journal) startWrite(ctx context.Context) *write {
 	// The changes are other requests' too, so this one's end must not cancel them.
 	ctx = context.WithoutCancel(ctx)
-	unwritten, log := j.pending.takeUnwritten(), j.log
-	var run func()
-	if grown := log.with(unwritten); j.options.WriteAhead && grown.fits() {
-		run = func() { j.appendToLog(ctx, unwritten, grown) }
-	} else {
-		all := j.pending.all()
-		run = func() { j.fold(ctx, all, log) }
-	}
+	changes := j.pending.take()
 	j.writing = &write{began: time.Now(), done: make(chan struct{})}
-	go run()
+	go func() {
+		err := j.client.Batch(ctx, operations(changes)...)
+		if err != nil {
+			changes = j.makeRoom(ctx, changes)
+		}
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		j.pending.settle(changes)
+		j.endWrite(err)
+	}()
 	return j.writing
 }
 
-func (j *Journal) appendToLog(ctx context.Context, changes []change, grown logExtent) {
-	err := j.client.Set(ctx, logKey(grown.entries-1), marshalLogEntry(sorted(changes)))
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	// After a failure the entry may or may not be there, so the next fold deletes it.
-	j.log.entries, j.log.bytes = grown.entries, grown.bytes
-	j.endWrite(err)
-}
-
-// fold stores changes under their own keys, and empties the log.
-func (j *Journal) fold(ctx context.Context, changes []change, log logExtent) {
-	ops := operations(changes)
-	for n := range log.entries {
-		ops = append(ops, storage.DeleteOperation(logKey(n)))
-	}
-	err := j.client.Batch(ctx, ops...)
-	if err != nil {
-		changes = j.makeRoom(ctx, changes, log)
-	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.pending.settle(changes)
-	if err == nil {
-		j.log = logExtent{}
-	}
-	j.endWrite(err)
-}
-
-// makeRoom tries the cleanups alone, which a full disk may still take. It
-// returns those that are settled: none, if the log may hold their entries too.
-func (j *Journal) makeRoom(ctx context.Context, changes []change, log logExtent) []change {
+// makeRoom tries the cleanups alone, which a full disk may still take. It returns those that are settled.
+func (j *Journal) makeRoom(ctx context.Context, changes []change) []change {
 	cleanups := slices.DeleteFunc(changes, func(c change) bool { return !c.cleanup })
-	if len(cleanups) == 0 || j.client.Batch(ctx, operations(cleanups)...) != nil || log.entries > 0 {
+	if len(cleanups) == 0 || j.client.Batch(ctx, operations(cleanups)...) != nil {
 		return nil
 	}
 	return cleanups
 }
 
-func sorted(changes []change) []change {
-	slices.SortFunc(changes, func(a, b change) int { return strings.Compare(a.key, b.key) })
-	return changes
-}
-
 func operations(changes []change) []*storage.Operation {
 	ops := make([]*storage.Operation, len(changes))
-	for i, c := range sorted(changes) {
+	slices.SortFunc(changes, func(a, b change) int { return strings.Compare(a.key, b.key) })
+	for i, c := range changes {
 		if c.sealed == nil {
 			ops[i] = storage.DeleteOperation(c.key)
 		} else {
@@ -113,9 +81,20 @@ func (j *Journal) noteHang(w *write) {
 	}
 }
 
+// noteUnstored counts an answer that is given before its edits are stored.
+func (j *Journal) noteUnstored() {
+	j.options.Count(Unstored)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !j.failing && time.Since(j.warned) >= warningPause {
+		j.warned = time.Now()
+		j.options.Logger.Warn("Storage is slow, so exports are answered before they are stored: a crash will lose them.", zap.Duration("waited", commitPatience))
+	}
+}
+
 func (j *Journal) fail(err error) {
 	j.options.Count(Failed)
-	j.failing, j.retryAt, j.log.mustFold = true, time.Now().Add(pause), true
+	j.failing, j.retryAt = true, time.Now().Add(pause)
 	if j.trouble.Set(fmt.Errorf("storage fails: %w", err)) {
 		j.options.Logger.Warn("Storage fails. Running from memory until it works again: a crash will lose what is held.", zap.Error(err))
 	}

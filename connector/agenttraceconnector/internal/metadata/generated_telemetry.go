@@ -25,18 +25,19 @@ func Tracer(settings component.TelemetrySettings) trace.Tracer {
 // TelemetryBuilder provides an interface for components to report telemetry
 // as defined in metadata and user config.
 type TelemetryBuilder struct {
-	meter                             metric.Meter
-	mu                                sync.Mutex
-	registrations                     []metric.Registration
-	ConnectorAgentTraceHeldBytes      metric.Int64ObservableGauge
-	ConnectorAgentTraceInvalidParents metric.Int64Counter
-	ConnectorAgentTraceOpenSessions   metric.Int64ObservableGauge
-	ConnectorAgentTraceOverflows      metric.Int64Counter
-	ConnectorAgentTraceRefusedSpans   metric.Int64Counter
-	ConnectorAgentTraceSkipped        metric.Int64Counter
-	ConnectorAgentTraceSpans          metric.Int64Counter
-	ConnectorAgentTraceStorageErrors  metric.Int64Counter
-	ConnectorAgentTraceTurnConflicts  metric.Int64Counter
+	meter                              metric.Meter
+	mu                                 sync.Mutex
+	registrations                      []metric.Registration
+	ConnectorAgentTraceHeldBytes       metric.Int64ObservableGauge
+	ConnectorAgentTraceInvalidParents  metric.Int64Counter
+	ConnectorAgentTraceOpenSessions    metric.Int64ObservableGauge
+	ConnectorAgentTraceOverflows       metric.Int64Counter
+	ConnectorAgentTraceRefusedSpans    metric.Int64Counter
+	ConnectorAgentTraceSeriesOverflows metric.Int64Counter
+	ConnectorAgentTraceSkipped         metric.Int64Counter
+	ConnectorAgentTraceSpans           metric.Int64Counter
+	ConnectorAgentTraceStorageErrors   metric.Int64Counter
+	ConnectorAgentTraceTurnConflicts   metric.Int64Counter
 }
 
 // TelemetryBuilderOption applies changes to default builder.
@@ -135,6 +136,12 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	builder.ConnectorAgentTraceRefusedSpans, err = builder.meter.Int64Counter(
 		"otelcol_connector_agent_trace_refused_spans",
 		metric.WithDescription("Agent spans lost because the next consumer refused them permanently, or until shutdown with no storage. [Alpha]"),
+		metric.WithUnit("{span}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.ConnectorAgentTraceSeriesOverflows, err = builder.meter.Int64Counter(
+		"otelcol_connector_agent_trace_series_overflows",
+		metric.WithDescription("Model calls and turns that were counted with no labels but their team, for want of room for another series. [Alpha]"),
 		metric.WithUnit("{span}"),
 	)
 	errs = errors.Join(errs, err)

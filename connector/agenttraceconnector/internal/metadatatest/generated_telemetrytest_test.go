@@ -31,6 +31,7 @@ func TestSetupTelemetry(t *testing.T) {
 	tb.ConnectorAgentTraceInvalidParents.Add(context.Background(), 1)
 	tb.ConnectorAgentTraceOverflows.Add(context.Background(), 1)
 	tb.ConnectorAgentTraceRefusedSpans.Add(context.Background(), 1)
+	tb.ConnectorAgentTraceSeriesOverflows.Add(context.Background(), 1)
 	tb.ConnectorAgentTraceSkipped.Add(context.Background(), 1)
 	tb.ConnectorAgentTraceSpans.Add(context.Background(), 1)
 	tb.ConnectorAgentTraceStorageErrors.Add(context.Background(), 1)
@@ -48,6 +49,9 @@ func TestSetupTelemetry(t *testing.T) {
 		[]metricdata.DataPoint[int64]{{Value: 1}},
 		metricdatatest.IgnoreTimestamp())
 	AssertEqualConnectorAgentTraceRefusedSpans(t, testTel,
+		[]metricdata.DataPoint[int64]{{Value: 1}},
+		metricdatatest.IgnoreTimestamp())
+	AssertEqualConnectorAgentTraceSeriesOverflows(t, testTel,
 		[]metricdata.DataPoint[int64]{{Value: 1}},
 		metricdatatest.IgnoreTimestamp())
 	AssertEqualConnectorAgentTraceSkipped(t, testTel,

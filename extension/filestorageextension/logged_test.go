@@ -1,0 +1,128 @@
+package filestorageextension
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/extension/xextension/storage"
+)
+
+func entriesOf(t *testing.T, client storage.Client) map[string]string {
+	t.Helper()
+	entries := map[string]string{}
+	require.NoError(t, client.(storage.Walker).Walk(t.Context(), func(key string, value []byte) ([]*storage.Operation, error) {
+		entries[key] = string(value)
+		return nil, nil
+	}))
+	return entries
+}
+
+// afterKill returns what a start would find if the process died now, and its log were then changed.
+func afterKill(t *testing.T, client storage.Client, damage func(log []byte) []byte) map[string]string {
+	t.Helper()
+	c, dir := client.(*loggedClient), t.TempDir()
+	c.mu.Lock()
+	if c.folding != nil {
+		<-c.folding.done // Files that change cannot be copied at one moment.
+	}
+	require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Dir(c.path))))
+	c.mu.Unlock()
+	if log, err := os.ReadFile(filepath.Join(dir, ownersFile+logSuffix)); err == nil {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, ownersFile+logSuffix), damage(log), 0o600))
+	}
+	restarted := open(t, dir)
+	defer func() { require.NoError(t, restarted.Close(t.Context())) }()
+	return entriesOf(t, restarted)
+}
+
+func TestAKillLosesNoBatchAndATornLogNoPartOfOne(t *testing.T) {
+	random, state := rand.New(rand.NewPCG(5, 6)), map[string]string{}
+	client := open(t, t.TempDir(), func(c *filestorage.Config) { c.FSync = true })
+	client.(*loggedClient).foldBytes = 500
+	var states []map[string]string
+	for step := range 120 {
+		states = append(states, maps.Clone(state))
+		var ops []*storage.Operation
+		want := map[*storage.Operation]string{}
+		for range 1 + random.IntN(6) {
+			switch key := fmt.Sprint(random.IntN(12)); random.IntN(3) {
+			case 0:
+				ops = append(ops, storage.DeleteOperation(key))
+				delete(state, key)
+			case 1:
+				state[key] = fmt.Sprint("of step ", step)
+				ops = append(ops, storage.SetOperation(key, []byte(state[key])))
+			default:
+				ops = append(ops, storage.GetOperation(key))
+				want[ops[len(ops)-1]] = state[key]
+			}
+		}
+		require.NoError(t, client.Batch(t.Context(), ops...))
+		for read, value := range want {
+			require.Equal(t, value, string(read.Value), "step %d", step)
+		}
+		require.Equal(t, state, entriesOf(t, client), "step %d", step)
+		require.Equal(t, state, afterKill(t, client, bytes.Clone), "step %d", step)
+		require.Contains(t, append(states, state), afterKill(t, client, func(log []byte) []byte {
+			return log[:random.IntN(1+len(bytes.TrimRight(log, "\x00")))]
+		}), "step %d", step)
+	}
+	require.NoError(t, client.Close(t.Context()))
+}
+
+func TestTheFormatOfTheLogs(t *testing.T) {
+	const (
+		setsAAndB = "\x00\x00\x00\x00\x00\x00\x00\x0a" + "\xf0\x59\x6b\xfe" + "\x01a\x01\x011" + "\x01b\x01\x012"
+		deletesA  = "\x00\x00\x00\x00\x00\x00\x00\x04" + "\x16\x42\x08\xcc" + "\x01a\x00\x00"
+	)
+	dir := t.TempDir()
+	path := filepath.Join(dir, ownersFile)
+	require.NoError(t, os.WriteFile(path+".wal.old", []byte("file_storage log 1\n"+setsAAndB), 0o600))
+	require.NoError(t, os.WriteFile(path+".wal", []byte("file_storage log 1\n"+deletesA+"\x00\x00"), 0o600))
+	assert.Equal(t, []string{"b"}, keysIn(t, dir))
+	assert.NoFileExists(t, path+".wal")
+
+	require.NoError(t, os.WriteFile(path+".wal", []byte("file_storage log 2\n"), 0o600))
+	_, err := tryOpen(t, dir)
+	require.ErrorContains(t, err, "newer release")
+	assert.FileExists(t, path+".wal")
+}
+
+func TestDeletionsMakeRoomInAFullDatabase(t *testing.T) {
+	client, stored := open(t, t.TempDir(), func(c *filestorage.Config) { c.MaxSize = 256 << 10 }), 0
+	for ; client.Set(t.Context(), fmt.Sprint(stored), make([]byte, 1000)) == nil; stored++ {
+		require.Less(t, stored, 400)
+	}
+	assert.Len(t, entriesOf(t, client), stored)
+	for n := range stored {
+		require.NoError(t, client.Delete(t.Context(), fmt.Sprint(n)))
+	}
+	require.NoError(t, client.Set(t.Context(), "later", []byte("1")))
+	assert.Equal(t, map[string]string{"later": "1"}, afterKill(t, client, bytes.Clone))
+	require.NoError(t, client.Close(t.Context()))
+}
+
+func TestASyncThatHangsHoldsUpOneWriteAndLosesNone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, resume := open(t, t.TempDir(), func(c *filestorage.Config) { c.FSync = true }), make(chan struct{})
+		client.(*loggedClient).syncer.syncData = func(*os.File) error { <-resume; return nil }
+		began := time.Now()
+		for n := range 40 {
+			require.NoError(t, client.Set(t.Context(), fmt.Sprint(n), nil))
+		}
+		assert.Equal(t, syncPatience, time.Since(began))
+		assert.Len(t, afterKill(t, client, bytes.Clone), 40)
+		close(resume)
+		require.NoError(t, client.Close(t.Context()))
+	})
+}
