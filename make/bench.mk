@@ -1,4 +1,4 @@
-.PHONY: bench bench-collector bench-pipelines bench-answer bench-open-work bench-follow bench-transcripts bench-go
+.PHONY: bench bench-collector bench-pipelines bench-answer bench-open-work bench-trouble bench-follow bench-transcripts bench-go
 
 # For example: make bench-pipelines BENCH_FLAGS='-rows spawn_link -rounds 1 -profile'
 BENCH_FLAGS ?=
@@ -9,6 +9,7 @@ bench:
 	$(MAKE) bench-pipelines
 	$(MAKE) bench-answer
 	$(MAKE) bench-open-work
+	$(MAKE) bench-trouble
 	$(MAKE) bench-follow
 	$(MAKE) bench-transcripts
 	$(MAKE) bench-go
@@ -27,6 +28,10 @@ bench-answer:
 bench-open-work:
 	$(BENCH) -bench OpenWork $(BENCH_FLAGS)
 
+# Needs Linux and strace.
+bench-trouble:
+	$(BENCH) -bench Trouble $(BENCH_FLAGS)
+
 # Needs Linux, for /proc.
 bench-follow:
 	$(BENCH) -bench Follow $(BENCH_FLAGS)
@@ -36,4 +41,4 @@ bench-transcripts:
 	$(BENCH) -bench Transcripts $(BENCH_FLAGS)
 
 bench-go:
-	go test -p 1 -run '^$$' -bench . -benchmem ./processor/... ./internal/agentspan ./internal/plumbing/journal
+	go test -p 1 -run '^$$' -bench . -benchmem ./processor/... ./internal/agentspan ./extension/requestlimitextension

@@ -111,6 +111,43 @@ func TestPastTheBoundTheLongestSilentSessionsCloseEarly(t *testing.T) {
 	})
 }
 
+func TestAtOneAndAHalfTimesTheBoundAtMostHalfOfTheSessionsSuffer(t *testing.T) {
+	// inStep has sessions take turns at work, and returns their memory and how many end early.
+	inStep := func(t *testing.T, sessions, tenants int) (held int64, early int) {
+		t.Helper()
+		r := start(t, oneMiB, func(s *setup) { s.MetadataKeys = []string{"user"} })
+		for step := range 6 {
+			for n := range sessions {
+				id := fmt.Sprint(n)
+				records := []codextest.Record{
+					codextest.Root(id), codextest.Span("turn/start", "request"+id, "", "rpc.method", "turn/start", "turn.id", id),
+					codextest.Span("codex.sampling", fmt.Sprint(id, "/", step), "", "conversation.id", id, "turn.id", id),
+				}
+				ctx := client.NewContext(t.Context(), client.Info{Metadata: client.NewMetadata(map[string][]string{"user": {fmt.Sprint(n % tenants)}})})
+				for _, request := range codextest.Requests(records...) {
+					require.NoError(t, codextest.Send(ctx, request, r.logs, r.traces))
+				}
+			}
+			time.Sleep(time.Second)
+		}
+		ended := map[string]bool{}
+		for _, turn := range r.exported().with("codex.turn_outcome", "incomplete") {
+			ended[turn.Get("codex.turn_id")] = true
+		}
+		return r.metric("held_bytes"), len(ended)
+	}
+	for _, tenants := range []int{1, 7, 1 << 20} {
+		bubble(t, fmt.Sprint(tenants, " tenants"), func(t *testing.T) {
+			held, early := inStep(t, 100, tenants)
+			require.Zero(t, early)
+			sessions := int(1.5 * (1 << 20) * 100 / held)
+			_, early = inStep(t, sessions, tenants)
+			assert.Positive(t, early)
+			assert.LessOrEqual(t, early, sessions/2)
+		})
+	}
+}
+
 func TestAllStateIsFreedInTheEnd(t *testing.T) {
 	c := capture.Shared(t, "0.177.4/tui-daemon-v2")
 	synctest.Test(t, func(t *testing.T) {

@@ -1,17 +1,15 @@
 package agenttraceconnector
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"math/bits"
+	"maps"
 	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/spawnlink/otelcol-codex/internal/agentspan"
-	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/health"
 )
 
@@ -65,7 +63,7 @@ func (c *traceConnector) makeRoom(ctx context.Context) error {
 }
 
 // shed frees a sixteenth of the bound, so that it is not needed for every batch. All tenants
-// give what is long finished. Then the largest gives, where sizes within a factor of two count as one.
+// give what is long finished. Then those give that hold more than half as much as the largest.
 func (c *traceConnector) shed(ctx context.Context) {
 	var deliveries []*delivery
 	c.mu.Lock()
@@ -81,11 +79,14 @@ func (c *traceConnector) shed(ctx context.Context) {
 		}
 	}
 	for c.heldBytes > target {
-		before := c.heldBytes
-		for _, who := range c.largestTenants() {
-			if excess := c.heldBytes - target; excess > 0 {
+		before, floor := c.heldBytes, int64(0)
+		for _, as := range c.assemblers {
+			floor = max(floor, as.Bytes()/2)
+		}
+		for _, who := range slices.SortedFunc(maps.Keys(c.assemblers), agentspan.ByLot) {
+			if size, excess := c.assemblers[who].Bytes(), c.heldBytes-target; excess > 0 && size > floor {
 				deliveries = append(deliveries, c.edit(who, func(as *agentspan.Assembler, now time.Time) []agentspan.Span {
-					return as.Shed(now, max(as.Bytes()-excess, as.Bytes()/2))
+					return as.Shed(now, max(size-excess, floor))
 				})...)
 			}
 		}
@@ -97,18 +98,4 @@ func (c *traceConnector) shed(ctx context.Context) {
 	c.mu.Unlock()
 	c.journal.Commit(ctx)
 	c.send(deliveries)
-}
-
-func (c *traceConnector) largestTenants() (largest []lineage.Tenant) {
-	most := 0
-	for who, as := range c.assemblers {
-		switch magnitude := bits.Len64(uint64(as.Bytes())); {
-		case magnitude > most:
-			largest, most = append(largest[:0], who), magnitude
-		case magnitude == most:
-			largest = append(largest, who)
-		}
-	}
-	slices.SortFunc(largest, func(a, b lineage.Tenant) int { return cmp.Compare(agentspan.Lot(a), agentspan.Lot(b)) })
-	return largest
 }

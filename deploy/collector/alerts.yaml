@@ -60,3 +60,47 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The backend of {{ $labels.exporter }} rejects data for good"
+      - alert: CodexBackendRejectsSome
+        expr: >-
+          increase(otelcol_exporter_rejected_items[10m]) > 0
+          or (otelcol_exporter_rejected_items unless otelcol_exporter_rejected_items offset 10m)
+        labels: {severity: critical}
+        annotations:
+          summary: "The backend of {{ $labels.exporter }} rejects some {{ $labels.signal }}. The collector's log has its reason"
+      - alert: CodexRequestsRefused
+        expr: >-
+          increase(otelcol_extension_request_limit_refused_requests[10m]) > 0
+          or (otelcol_extension_request_limit_refused_requests unless otelcol_extension_request_limit_refused_requests offset 10m)
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} refuses requests as {{ $labels.reason }}, before it decodes them"
+      - alert: CodexSessionsClosedEarly
+        expr: >-
+          increase(otelcol_connector_agent_trace_overflows[10m]) > 0
+          or (otelcol_connector_agent_trace_overflows unless otelcol_connector_agent_trace_overflows offset 10m)
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} exports open turns as incomplete. Raise max_held_mib of agent_trace"
+      - alert: CodexSeriesOverflow
+        expr: >-
+          increase(otelcol_connector_agent_trace_series_overflows[10m]) > 0
+          or (otelcol_connector_agent_trace_series_overflows unless otelcol_connector_agent_trace_series_overflows offset 10m)
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has no room for more series of a team, which its log names"
+      - alert: CodexStorageFails
+        expr: >-
+          increase(otelcol_connector_agent_trace_storage_errors[10m]) > 0
+          or increase(otelcol_processor_spawn_link_storage_errors[10m]) > 0
+          or (otelcol_connector_agent_trace_storage_errors unless otelcol_connector_agent_trace_storage_errors offset 10m)
+          or (otelcol_processor_spawn_link_storage_errors unless otelcol_processor_spawn_link_storage_errors offset 10m)
+        labels: {severity: critical}
+        annotations:
+          summary: "The storage of {{ $labels.instance }} has the fault {{ $labels.fault }}, so a crash can lose what it has answered"
+      - alert: CodexDiskSlow
+        expr: >-
+          increase(otelcol_extension_file_storage_late_syncs[10m]) > 0
+          or (otelcol_extension_file_storage_late_syncs unless otelcol_extension_file_storage_late_syncs offset 10m)
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} answers before its disk has synced, so a power cut can lose what it has answered"

@@ -137,13 +137,15 @@ func (as *Assembler) ForgetStale(now, before time.Time, target int64) {
 	})
 }
 
-// Lot orders those among whom there is no better choice of a victim. It never changes, so the same ones are
+// ByLot orders those among whom there is no better choice of a victim. It never changes, so the same ones are
 // chosen again and the others stay whole. By age or size, all that take turns at work would be chosen in turn.
-func Lot[ID ~string](id ID) uint32 { return crc32.ChecksumIEEE([]byte(id)) }
+func ByLot[ID ~string](a, b ID) int {
+	return cmp.Compare(crc32.ChecksumIEEE([]byte(a)), crc32.ChecksumIEEE([]byte(b)))
+}
 
 // Shed brings the memory down to a target, and returns the spans that had to be emitted for it. What is
 // cheapest to lose goes first: sessions with no open work, nodes, old tombstones, open sessions that have
-// been silent for a third of the timeout, and last the other open sessions, by Lot.
+// been silent for a third of the timeout, and last the other open sessions, by lot.
 func (as *Assembler) Shed(now time.Time, target int64) []Span {
 	as.now = now
 	over := func() bool { return as.Bytes() > target }
@@ -163,7 +165,7 @@ func (as *Assembler) Shed(now time.Time, target int64) []Span {
 	as.nodes.dropWhile(func(time.Time) bool { return over() && as.nodes.bytes > target/leastNodeShare })
 	as.tombstones.dropWhile(func(filled time.Time) bool { return over() && now.Sub(filled) >= nodeTimeouts*as.options.Timeout })
 	if active := slices.IndexFunc(sessions, func(s *session) bool { return now.Sub(s.heard) < as.options.Timeout/3 }); active >= 0 && over() {
-		slices.SortFunc(sessions[active:], func(s, r *session) int { return cmp.Compare(Lot(s.id), Lot(r.id)) })
+		slices.SortFunc(sessions[active:], func(s, r *session) int { return ByLot(s.id, r.id) })
 	}
 	evict(true)
 	if over() {

@@ -86,14 +86,13 @@ func encode(b *testing.B, request capture.Request) export {
 }
 
 // replay sends each export, when it is due, to one collector after the other.
-func (l load) replay(b *testing.B, urls []string) {
-	b.Helper()
+func (l load) replay(senders []func(export)) {
 	start, order := time.Now(), rand.New(rand.NewPCG(1, 1))
 	for _, e := range l.exports {
 		time.Sleep(time.Until(start.Add(e.due)))
 		// None always finds the machine idle, or busy with the same neighbour.
-		for _, i := range order.Perm(len(urls)) {
-			e.post(b, urls[i])
+		for _, i := range order.Perm(len(senders)) {
+			senders[i](e)
 		}
 	}
 }

@@ -28,7 +28,7 @@ var (
 // buildDir is where profiles go, and builder-config.yaml puts its collector.
 var buildDir = filepath.Join(collectortest.Root(), ".build", "bench")
 
-// cost is what one collector process used, from its start to its exit.
+// cost is what one collector process used, from its start to its exit, with the command that indexes what it left.
 type cost struct {
 	cpu       time.Duration
 	peakKiB   int64
@@ -45,12 +45,12 @@ func BenchmarkPipelines(b *testing.B) {
 	costs := make([][]cost, len(chosen))
 	for round := range *rounds {
 		var runs []run
-		var urls []string
+		var senders []func(export)
 		for i, r := range chosen {
 			runs = append(runs, r.start(b))
-			urls = append(urls, runs[i].collector.URL)
+			senders = append(senders, runs[i].sender(b))
 		}
-		l.replay(b, urls)
+		l.replay(senders)
 		for i, r := range runs {
 			c := r.finish(b, l.truth)
 			costs[i] = append(costs[i], c)
@@ -110,17 +110,29 @@ func (r run) finish(b *testing.B, truth tally) cost {
 	r.backend.await(func(got tally) bool { return r.arrived(truth, got) })
 	state := r.collector.Stop()
 	r.server.Close()
-	got := r.backend.tally
+	got, cpu := r.backend.tally, lifetimeCPU(state)
 	if r.output == history {
-		got.outputTokens = r.outputTokensInHistory(b)
+		got.outputTokens, state = r.outputTokensInHistory(b)
+		cpu += lifetimeCPU(state)
 	}
-	return cost{cpu: state.UserTime() + state.SystemTime(), peakKiB: r.peakKiB(), lostSpans: r.check(b, truth, got)}
+	return cost{cpu: cpu, peakKiB: r.peakKiB(), lostSpans: r.check(b, truth, got)}
 }
 
-func (r run) outputTokensInHistory(b *testing.B) int64 {
+func lifetimeCPU(state *os.ProcessState) time.Duration { return state.UserTime() + state.SystemTime() }
+
+func (r run) sender(b *testing.B) func(export) {
+	b.Helper()
+	if !r.overGRPC {
+		return func(e export) { e.post(b, r.collector.URL) }
+	}
+	conn := dial(b, r.collector)
+	return func(e export) { require.NoError(b, e.invoke(b.Context(), conn)) }
+}
+
+func (r run) outputTokensInHistory(b *testing.B) (int64, *os.ProcessState) {
 	b.Helper()
 	command := exec.CommandContext(b.Context(), collectortest.Binary(b), "usage", "--json", "--since", "2000-01-01")
-	command.Env = append(os.Environ(), local.HomeVariable+"="+r.home)
+	command.Env = append(os.Environ(), local.HomeVariable+"="+r.home, "OTELCOL_CODEX_TRANSCRIPTS=off")
 	report, err := command.Output()
 	require.NoError(b, err)
 	var usage struct {
@@ -129,5 +141,5 @@ func (r run) outputTokensInHistory(b *testing.B) int64 {
 		}
 	}
 	require.NoError(b, json.Unmarshal(report, &usage))
-	return usage.Total.OutputTokens
+	return usage.Total.OutputTokens, command.ProcessState
 }

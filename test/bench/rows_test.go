@@ -15,8 +15,8 @@ import (
 
 var (
 	rowNames = flag.String("rows", "", "the rows to run beside the baseline, with commas between them; the default is all")
-	// gzip is the exporter's own default. It adds much to the baseline's CPU time, so none is the harder test.
-	compression = flag.String("compression", "gzip", "the compression of the rows that forward every record: gzip or none")
+	// gzip, the exporter's own default, adds much to the baseline's CPU time, so none is the harder test.
+	compression = flag.String("compression", "none", "the compression of the rows that forward every record: gzip or none")
 )
 
 // forwarding is the pipeline with no processor.
@@ -52,8 +52,9 @@ type row struct {
 	// extensions are those that the configs start.
 	extensions []string
 	// stock rows need the collector of builder-config.yaml.
-	stock  bool
-	output output
+	stock    bool
+	output   output
+	overGRPC bool
 	// The targets are ratios to the baseline, and 0 where there is none.
 	maxCPU, maxMemory float64
 }
@@ -71,11 +72,15 @@ var rows = []row{
 exporters: {nop: {}}
 service: {pipelines: {logs: {receivers: [otlp], exporters: [nop]}, traces: {receivers: [otlp], exporters: [nop]}}}`}},
 	{
-		name: "pipeline.yaml", output: agentSpans, maxCPU: 0.95, maxMemory: 1.5,
+		name: "pipeline.yaml", output: agentSpans, maxCPU: 0.50, maxMemory: 1.5,
 		configs: []string{deployed("pipeline.yaml"), deployed("jaeger.yaml")}, extensions: []string{"file_storage"},
 	},
 	{
-		name: "builtin", output: history, maxCPU: 1.10, maxMemory: 1.5,
+		name: "pipeline.yaml-grpc", output: agentSpans, overGRPC: true, maxCPU: 0.50, maxMemory: 1.5,
+		configs: []string{deployed("pipeline.yaml"), deployed("jaeger.yaml")}, extensions: []string{"file_storage"},
+	},
+	{
+		name: "builtin", output: history, maxCPU: 0.45, maxMemory: 1.5,
 		configs: []string{local.ConfigURI},
 	},
 	{name: "spawn_link", output: linkedRecords, maxCPU: 1.15, maxMemory: 1.5, configs: []string{forwarding, `yaml:

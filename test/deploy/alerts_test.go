@@ -4,10 +4,13 @@ package deploy_test
 
 import (
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -16,6 +19,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
@@ -70,8 +74,41 @@ func TestPrometheusAlertsOnTheReleaseThatStoppedLinking(t *testing.T) {
 	})
 	assert.Equal(t, figures{"0.177.4": 1, "9.9.9": 0}, server.panels(t, t, time.Now().Add(-time.Hour))["Link rate by Codex version"])
 
+	// The rules on our other counters fire in the next test.
 	metrics := collector.OwnMetrics()
-	for _, name := range regexp.MustCompile(`otelcol_\w+[a-z]\b`).FindAllString(read(t, shipped("collector/alerts.yaml")), -1) {
+	for _, name := range regexp.MustCompile(`otelcol_(exporter_(queue|send)|receiver)_\w+[a-z]\b`).FindAllString(read(t, shipped("collector/alerts.yaml")), -1) {
 		assert.Contains(t, metrics, "\n"+name+"{")
 	}
+}
+
+func TestPrometheusAlertsOnEachLossWithinTheCollector(t *testing.T) {
+	backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, `{"partialSuccess": {"rejectedSpans": 1}}`)
+	}))
+	defer backend.Close()
+	collector := collectortest.Start(t, collectortest.Options{
+		Configs: append(layers("jaeger.yaml", "prometheus.yaml"), quickSettle, `yaml:
+extensions: {request_limit: {max_items: 5000}, file_storage/small: {directory: ., max_size: 65536}}
+processors: {spawn_link: {storage: file_storage/small}}
+connectors: {agent_trace: {max_held_mib: 1}}
+service: {extensions: [file_storage, file_storage/small]}`),
+		Env: []string{"JAEGER_URL=" + backend.URL, "PROMETHEUS_ADDRESS=" + collectortest.FreeAddress(t)},
+	})
+	server := startPrometheus(t, read(t, shipped("collector/alerts.yaml")),
+		fmt.Sprintf("scrape_configs: [{job_name: collector, static_configs: [{targets: [%q]}]}]", collector.MetricsAddress))
+
+	var records []codextest.Record
+	for n := range 11_000 {
+		id := strconv.Itoa(n)
+		records = append(records, codextest.Root(id), codextest.Log("codex.sse_event", id, "model", id, "input_token_count", "1", "output_token_count", "1"))
+	}
+	require.Error(t, collector.Post(t.Context(), codextest.Requests(records...)[0]))
+	for batch := range slices.Chunk(records, 400) {
+		collector.Send(t, codextest.Requests(batch...)...)
+	}
+	eventually(t, func(c *assert.CollectT) {
+		assert.Subset(c, slices.Collect(maps.Keys(server.query(t, c, "ALERTS", time.Now(), "alertname"))),
+			[]string{"CodexBackendRejectsSome", "CodexRequestsRefused", "CodexSessionsClosedEarly", "CodexSeriesOverflow", "CodexStorageFails"})
+	})
 }

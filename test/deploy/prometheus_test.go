@@ -5,6 +5,7 @@ package deploy_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -78,7 +79,7 @@ func (p prometheus) panels(t *testing.T, c require.TestingT, since time.Time) ma
 	for _, panel := range dashboard.Panels {
 		require.Len(c, panel.Targets, 1)
 		results[panel.Title] = p.query(t, c, variables.Replace(panel.Targets[0].Expr), now,
-			"team", "codex_model", "codex_agent_depth", "error_type", "codex_version")
+			"team", "tenant", "codex_model", "codex_agent_depth", "error_type", "codex_version")
 	}
 	return results
 }
@@ -106,8 +107,12 @@ func truePanels(runs map[string][]capture.Capture) map[string]figures {
 			}
 		}
 	}
+	// The gateway's credentials are named after their teams, and the sidecar has none.
+	developers := maps.Clone(teams)
+	delete(developers, "unknown")
 	return map[string]figures{
-		"Spend": {"": total}, "Spend over time": teams, "Spend by team": teams, "Spend by model": models,
+		"Spend by developer": developers,
+		"Spend":              {"": total}, "Spend over time": teams, "Spend by team": teams, "Spend by model": models,
 		"Share that goes to subagents": {"": subagents / total}, "Model calls with no price": {"": 0},
 		"Output tokens by depth": tokens, "Failed turns by cause": causes,
 	}

@@ -1,6 +1,7 @@
 package everyreceiver
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -40,5 +41,27 @@ extensions: {mine: , request_limit: {max_items: 5}}, service: {extensions: [mine
 			require.NoError(t, NewFactory().Create(confmap.ConverterSettings{}).Convert(t.Context(), config))
 			assert.Equal(t, parse(t, test.want).ToStringMap(), config.ToStringMap(), name)
 		}
+	}
+}
+
+func TestRecordsAreSkippedOnlyWhereNothingElseWouldSeeThem(t *testing.T) {
+	const others = `{receivers: {otlp: {protocols: {http: }}, otlp/apps: {protocols: {http: }}}, extensions: {request_limit: {max_items: 5}},
+processors: {codex_redact: {drop_unused: true}, codex_redact/all: {drop_unused: false}}, service: {pipelines: {
+logs/apps: {receivers: [otlp/apps]}, logs: {receivers: [otlp], processors: [memory_limiter, codex_redact]}, %s}}}`
+	for pipelines, want := range map[string][]string{
+		`traces: {receivers: [otlp], processors: [codex_redact, spawn_link]}`:                        {"logs", "traces"},
+		`traces: {receivers: [otlp], processors: [codex_redact/all]}`:                                {"logs"},
+		`traces: {receivers: [otlp], processors: [transform, codex_redact]}`:                         {"logs"},
+		`traces: {receivers: [otlp], processors: [codex_redact]}, logs/archive: {receivers: [otlp]}`: {"traces"},
+	} {
+		config := parse(t, fmt.Sprintf(others, pipelines))
+		require.NoError(t, NewFactory().Create(confmap.ConverterSettings{}).Convert(t.Context(), config))
+		settingsOf := func(receiver string) any {
+			middlewares := config.Get("receivers::" + receiver + "::protocols::http::middlewares").([]any)
+			require.Len(t, middlewares, 1)
+			return config.Get(fmt.Sprint("extensions::", idOf(middlewares[0])))
+		}
+		assert.Equal(t, map[string]any{"max_items": 5, "skip_unused": want}, settingsOf("otlp"), pipelines)
+		assert.Equal(t, map[string]any{"max_items": 5}, settingsOf("otlp/apps"), pipelines)
 	}
 }

@@ -115,16 +115,17 @@ func TestDamageIsPlacedOnItsLine(t *testing.T) {
 	many := strings.Repeat(clean, 1000)
 	packed := gzipped(t, clean)
 	for text, want := range map[string]string{
-		many + "oops\n" + clean:                                    "line 3001: not valid JSON: invalid character 'o'",
-		"\r\n\r\n" + logsLine[:8] + "\r\n" + clean:                 "line 3: the line ends in the middle of its JSON",
-		clean + logsLine[:8] + clean:                               "line 4: not valid JSON",
-		clean + `{"a":[` + "\n" + clean:                            "line 4: the JSON document that starts here breaks on line 6",
-		clean + `{"a":[` + "\n" + hookLine:                         "line 4: the JSON document that starts here never ends",
-		clean + pretty(t, logsLine)[:40]:                           "line 4: the JSON document that starts here never ends",
-		many + "{\n\"resourceLogs\": 7\n}\n" + many:                "line 3001: not valid OTLP/JSON logs",
-		packed[:len(packed)-4]:                                     "line 4: the compressed data is cut off",
-		packed[:len(packed)-8] + "12345678":                        "line 4: gzip: invalid checksum",
-		"\ufeff" + many + "\ufeff" + clean + "\ufeffoops\n" + many: "line 3004: not valid JSON: invalid character 'o'",
+		many + "oops\n" + clean:                                                        "line 3001: not valid JSON: invalid character 'o'",
+		"\r\n\r\n" + logsLine[:8] + "\r\n" + clean:                                     "line 3: the line ends in the middle of its JSON",
+		clean + logsLine[:8] + clean:                                                   "line 4: not valid JSON",
+		clean + `{"a":[` + "\n" + clean:                                                "line 4: the JSON document that starts here breaks on line 6",
+		clean + `{"a":[` + "\n" + hookLine:                                             "line 4: the JSON document that starts here never ends",
+		clean + pretty(t, logsLine)[:40]:                                               "line 4: the JSON document that starts here never ends",
+		many + "{\n\"resourceLogs\": 7\n}\n" + many:                                    "line 3001: not valid OTLP/JSON logs",
+		packed[:len(packed)-4]:                                                         "line 4: the compressed data is cut off",
+		packed[:len(packed)-8] + "12345678":                                            "line 4: gzip: invalid checksum",
+		"\ufeff" + many + "\ufeff" + clean + "\ufeffoops\n" + many:                     "line 3004: not valid JSON: invalid character 'o'",
+		gzipped(t, clean+`[{"resourceLogs":[`+strings.Repeat("{},", maxItems)+"{}]}]"): "line 4: a JSON document holds more than 1000000 records",
 		packed[:5]: "damaged gzip data",
 		strings.Replace(clean, `"name":"a span"`, `"traceId":"xyz"`, 1): "line 2: not valid OTLP/JSON spans",
 	} {

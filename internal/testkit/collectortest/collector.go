@@ -79,15 +79,15 @@ type Options struct {
 type Collector struct {
 	*Process
 	Client
-	// Address is the host and port of the OTLP/HTTP receiver.
-	Address string
+	// Address is the host and port of the OTLP/HTTP receiver, and GRPCAddress that of its gRPC server.
+	Address, GRPCAddress string
 	// MetricsAddress is the host and port of its own metrics.
 	MetricsAddress string
 }
 
 const freePorts = `yaml:
 receivers:
-  otlp: {protocols: {http: {endpoint: %q}, grpc: {endpoint: "127.0.0.1:0"}}}
+  otlp: {protocols: {http: {endpoint: %q}, grpc: {endpoint: %q}}}
 service:
   telemetry:
     metrics:
@@ -103,18 +103,19 @@ func Start(tb testing.TB, options Options) *Collector {
 	if options.Binary == "" {
 		options.Binary = Binary(tb)
 	}
-	address, metricsAddress := FreeAddress(tb), FreeAddress(tb)
+	address, grpcAddress, metricsAddress := FreeAddress(tb), FreeAddress(tb), FreeAddress(tb)
 	host, port, err := net.SplitHostPort(metricsAddress)
 	require.NoError(tb, err)
 	server := Server{Path: options.Binary, Env: options.Env, Dir: cmp.Or(options.Dir, tb.TempDir()), Address: address}
 	for _, config := range options.Configs {
 		server.Args = append(server.Args, "--config", config)
 	}
-	server.Args = append(server.Args, "--config", fmt.Sprintf(freePorts, address, map[bool]string{false: "normal", true: "none"}[options.NoMetrics], host, port))
+	server.Args = append(server.Args, "--config", fmt.Sprintf(freePorts, address, grpcAddress, map[bool]string{false: "normal", true: "none"}[options.NoMetrics], host, port))
 	return &Collector{
 		Process:        StartServer(tb, server),
 		Client:         Client{URL: "http://" + address},
 		Address:        address,
+		GRPCAddress:    grpcAddress,
 		MetricsAddress: metricsAddress,
 	}
 }
