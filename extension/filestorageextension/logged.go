@@ -163,7 +163,7 @@ func (c *loggedClient) write(ctx context.Context, ops []*storage.Operation) (syn
 		c.rotate(ctx)
 	}
 	// The database comes first to the room on a full disk, and it writes a deleted file again.
-	if c.log == nil || c.log.size > maxGrowth*c.foldBytes || isGone(c.path) || isGone(c.path+logSuffix) || c.log.append(entry) != nil {
+	if c.log == nil || c.log.size > maxGrowth*c.foldBytes || isGone(c.path+logSuffix) || c.log.append(entry) != nil {
 		if err := c.empty(ctx); err != nil {
 			return nil, c.makeRoom(ctx, ops, err)
 		}

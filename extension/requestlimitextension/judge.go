@@ -21,7 +21,7 @@ const (
 type judge struct {
 	// outline is the type of the record, and then its fields.
 	outline []byte
-	// abstains leaves a record to codex_redact: one with a long outline, or a hook's payload in a body.
+	// abstains leaves a record to codex_redact: one with a mark or a long outline, or a hook's payload in a body.
 	abstains bool
 	verdicts map[string]bool
 }

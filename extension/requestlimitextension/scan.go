@@ -71,8 +71,13 @@ func (s *scanner) protobuf(of message, data []byte, depth int) error {
 			if key == nil {
 				key, err = keyOf(value), s.protobuf(keyValue, value, depth+1)
 			}
-			if s.judging && f.role == attribute && codex.BearingOf(key) == codex.Decides {
-				s.judge.add(data[:size])
+			if s.judging && f.role == attribute && !s.judge.abstains {
+				switch bearing := codex.BearingOf(key); {
+				case bearing == codex.Decides:
+					s.judge.add(data[:size])
+				case bearing == codex.Marks, bearing == codex.MarksSpan && of == span:
+					s.judge.abstains = true
+				}
 			}
 		case s.judging && f.role != 0:
 			err = s.outline(f, data[:size], value, depth+1)

@@ -31,8 +31,11 @@ const (
 	// Unread attributes are removed by any redaction.
 	Unread Bearing = iota
 	Read
-	// Decides marks all that UsesLog and UsesSpan look at, beside names, a body that is a map, and whether IDs are set.
+	// The rest are all that UsesLog and UsesSpan look at, beside names, a body that is a map, and whether IDs are set.
+	// Those that decide have few values. A record with a mark is nearly always used, and UsesLog ignores a span's mark.
 	Decides
+	Marks
+	MarksSpan
 )
 
 type bearing struct {
@@ -48,11 +51,14 @@ func bucket[Key string | []byte](key Key) *[]bearing {
 }
 
 func init() {
-	for _, k := range []anyKey{
-		keyTarget, keyThread, keyEventName, keyHookEvent, keyAgent, keyConversation, keyAborted, keyMethod, callUsage.input,
-		keyMessageKind, keyStage, keyStartupPhase, keyEventKind, logUsage.input, keyError, keyResponseFrom,
+	for b, keys := range map[Bearing][]anyKey{
+		Decides:   {keyTarget, keyThread, keyEventName, keyMessageKind, keyStage, keyStartupPhase, keyEventKind, keyResponseFrom},
+		Marks:     {keyHookEvent, keyAgent, keyAborted, keyMethod, callUsage.input, logUsage.input, keyError},
+		MarksSpan: {keyConversation},
 	} {
-		*bucket(k.line().name) = append(*bucket(k.line().name), bearing{k.line().name, Decides})
+		for _, k := range keys {
+			*bucket(k.line().name) = append(*bucket(k.line().name), bearing{k.line().name, b})
+		}
 	}
 	for name := range table {
 		*bucket(name) = append(*bucket(name), bearing{name, Read})

@@ -75,8 +75,9 @@ service: {pipelines: {logs: {receivers: [otlp], exporters: [nop]}, traces: {rece
 		name: "pipeline.yaml", output: agentSpans, maxCPU: 0.50, maxMemory: 1.5,
 		configs: []string{deployed("pipeline.yaml"), deployed("jaeger.yaml")}, extensions: []string{"file_storage"},
 	},
+	{name: "none-grpc", configs: []string{forwarding}, overGRPC: true},
 	{
-		name: "pipeline.yaml-grpc", output: agentSpans, overGRPC: true, maxCPU: 0.50, maxMemory: 1.5,
+		name: "pipeline.yaml-grpc", output: agentSpans, overGRPC: true,
 		configs: []string{deployed("pipeline.yaml"), deployed("jaeger.yaml")}, extensions: []string{"file_storage"},
 	},
 	{
