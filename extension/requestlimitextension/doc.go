@@ -1,8 +1,8 @@
 //go:generate go tool -modfile=../../tools/go.mod mdatagen metadata.yaml
 
-// Package requestlimitextension is middleware for the OTLP receiver that bounds
-// the memory that decoding one request takes.
+// Package requestlimitextension is middleware for the OTLP receiver, and the one place that walks OTLP's
+// wire format. It bounds the memory that decoding takes, and skips the records that nothing uses.
 //
-// A limit on bytes cannot do that: it must admit hundreds of megabytes of tool
+// A limit on bytes cannot bound that memory: it must admit hundreds of megabytes of tool
 // output, and an empty record is two bytes on the wire and hundreds in memory.
 package requestlimitextension
