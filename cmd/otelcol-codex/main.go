@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"go.opentelemetry.io/collector/component"
@@ -47,11 +48,21 @@ func newCommand() *cobra.Command {
 	distribution := newDistribution()
 	root := distribution.Command()
 	root.SilenceErrors = true
-	root.AddCommand(demo.Command(distribution))
-	root.AddCommand(tree.Command(), tree.Verify(), usage.Command(), ui.Command())
-	root.AddCommand(wrap.Command(distribution), hook.Command())
-	root.AddCommand(setup.Command(), setup.Status(), prices.Command())
+	stock := slices.Clone(root.Commands())
+	root.RemoveCommand(stock...)
+	cobra.EnableCommandSorting = false
+	addGroup(root, "See what Codex did, with no setup:", tree.Command(), tree.Show(), usage.Command(), ui.Command(), tree.Verify(), prices.Command(), demo.Command(distribution))
+	addGroup(root, "Record its telemetry too:", wrap.Command(distribution), setup.Command(), setup.Status(), hook.Command())
+	addGroup(root, "The Collector's own:", stock...)
 	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+	}
+	root.AddCommand(commands...)
 }
 
 func newDistribution() local.Distribution {

@@ -23,6 +23,23 @@ type walkingClient interface {
 	Close(context.Context) error
 }
 
+// plainClient adds the rest of a storage.Client.
+type plainClient struct{ walkingClient }
+
+func (c plainClient) Get(ctx context.Context, key string) ([]byte, error) {
+	op := storage.GetOperation(key)
+	err := c.Batch(ctx, op)
+	return op.Value, err
+}
+
+func (c plainClient) Set(ctx context.Context, key string, value []byte) error {
+	return c.Batch(ctx, storage.SetOperation(key, value))
+}
+
+func (c plainClient) Delete(ctx context.Context, key string) error {
+	return c.Batch(ctx, storage.DeleteOperation(key))
+}
+
 // client notices that its file has been deleted. An open file can still be
 // read, so it copies all that it has to a new one.
 type client struct {

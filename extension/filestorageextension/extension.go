@@ -1,5 +1,5 @@
 // Package filestorageextension is contrib's file_storage, with the same name,
-// settings and databases. Each has a write-ahead log, so that a batch is cheap and
+// settings and databases. Those of processors and connectors have a write-ahead log, so that a batch is cheap and
 // outlives the process at once. It also survives two accidents. A file that a power cut has
 // damaged, on which the original panics, is set aside. A file that is deleted
 // while it is in use is written again.
@@ -79,6 +79,10 @@ func (s *fileStorage) GetClient(ctx context.Context, kind component.Kind, id com
 	if err != nil {
 		return nil, err
 	}
+	// An exporter's queue drops what it cannot read, and reading takes a write. On a full disk, only the database alone has room for that.
+	if kind != component.KindProcessor && kind != component.KindConnector {
+		return plainClient{database}, nil
+	}
 	logged := &loggedClient{database: database, path: path, logger: logger, late: s.late, foldBytes: maxFoldBytes}
 	if s.config.MaxSize > 0 { // The logs must not take much that the database will refuse.
 		logged.foldBytes = min(maxFoldBytes, s.config.MaxSize/(4*maxGrowth))
@@ -89,7 +93,7 @@ func (s *fileStorage) GetClient(ctx context.Context, kind component.Kind, id com
 	if err := logged.recover(ctx); err != nil {
 		return nil, errors.Join(err, database.Close(ctx))
 	}
-	return logged, nil
+	return plainClient{logged}, nil
 }
 
 var unsafeInFileName = regexp.MustCompile(`[^\w.-]`)

@@ -19,7 +19,7 @@ import (
 
 var owner = component.MustNewIDWithName("otlp_http", "a/é")
 
-const ownersFile = "exporter_otlp_http_a~002F~00E9_traces"
+const ownersFile = "connector_otlp_http_a~002F~00E9_traces"
 
 func tryOpen(t *testing.T, dir string, options ...func(*filestorage.Config)) (storage.Client, error) {
 	t.Helper()
@@ -32,7 +32,7 @@ func tryOpen(t *testing.T, dir string, options ...func(*filestorage.Config)) (st
 	require.NoError(t, config.Validate())
 	files, err := factory.Create(t.Context(), extensiontest.NewNopSettings(factory.Type()), config)
 	require.NoError(t, err)
-	return files.(storage.Extension).GetClient(t.Context(), component.KindExporter, owner, "traces")
+	return files.(storage.Extension).GetClient(t.Context(), component.KindConnector, owner, "traces")
 }
 
 func open(t *testing.T, dir string, options ...func(*filestorage.Config)) storage.Client {
@@ -59,6 +59,9 @@ func TestAFileThatIsDeletedInUseIsWrittenAgain(t *testing.T) {
 	client := open(t, dir)
 	require.NoError(t, client.Set(t.Context(), "before", nil))
 	require.NoError(t, os.RemoveAll(dir))
+	require.NoError(t, client.Set(t.Context(), "between", nil))
+	assert.FileExists(t, filepath.Join(dir, ownersFile))
+	require.NoError(t, os.Remove(filepath.Join(dir, ownersFile)))
 	require.NoError(t, client.Set(t.Context(), "between", nil))
 	assert.FileExists(t, filepath.Join(dir, ownersFile))
 	require.NoError(t, os.RemoveAll(dir))

@@ -22,6 +22,8 @@ const (
 	maxFoldBytes            = 16 << 20
 	// While one log is folded, the next may grow to so many times its size. Then writes wait.
 	maxGrowth = 4
+	// maxLogAge keeps what was deleted, which may be content, from lingering in a log.
+	maxLogAge = time.Minute
 	// warningPause is the time between two warnings of a slow disk.
 	warningPause = time.Minute
 )
@@ -39,12 +41,15 @@ type loggedClient struct {
 	syncer *syncer
 
 	mu sync.Mutex
-	// log is nil if it could not be made. Batches then go straight to the database.
+	// log is nil if it could not be made, and a batch then goes straight to the database. So does
+	// the first, which has any upgrade, so that a release that knows no log refuses the state.
 	log *segment
 	// folding is the log before it, until that is in the database.
 	folding *fold
-	warned  time.Time
-	closed  bool
+	// aging runs from the first entry that no fold has begun on.
+	aging  *time.Timer
+	warned time.Time
+	closed bool
 }
 
 type fold struct {
@@ -68,24 +73,8 @@ func (c *loggedClient) recover(ctx context.Context) error {
 	}
 	c.folding = &fold{segment: &segment{changes: left}, done: make(chan struct{})}
 	close(c.folding.done)
-	if c.empty(ctx) == nil { // If not, the first write reports why.
-		c.log, _ = createSegment(c.path + logSuffix)
-	}
+	_ = c.empty(ctx) // If that fails, the first write reports why.
 	return nil
-}
-
-func (c *loggedClient) Get(ctx context.Context, key string) ([]byte, error) {
-	op := storage.GetOperation(key)
-	err := c.Batch(ctx, op)
-	return op.Value, err
-}
-
-func (c *loggedClient) Set(ctx context.Context, key string, value []byte) error {
-	return c.Batch(ctx, storage.SetOperation(key, value))
-}
-
-func (c *loggedClient) Delete(ctx context.Context, key string) error {
-	return c.Batch(ctx, storage.DeleteOperation(key))
 }
 
 func (c *loggedClient) Batch(ctx context.Context, ops ...*storage.Operation) error {
@@ -163,7 +152,7 @@ func (c *loggedClient) write(ctx context.Context, ops []*storage.Operation) (syn
 		c.rotate(ctx)
 	}
 	// The database comes first to the room on a full disk, and it writes a deleted file again.
-	if c.log == nil || c.log.size > maxGrowth*c.foldBytes || isGone(c.path+logSuffix) || c.log.append(entry) != nil {
+	if c.log == nil || c.log.size > maxGrowth*c.foldBytes || isGone(c.path) || isGone(c.path+logSuffix) || c.log.append(entry) != nil {
 		if err := c.empty(ctx); err != nil {
 			return nil, c.makeRoom(ctx, ops, err)
 		}
@@ -171,11 +160,22 @@ func (c *loggedClient) write(ctx context.Context, ops []*storage.Operation) (syn
 		c.log, _ = createSegment(c.path + logSuffix)
 		return nil, err
 	}
+	if c.aging == nil {
+		c.aging = time.AfterFunc(maxLogAge, func() { c.foldAged(context.WithoutCancel(ctx)) })
+	}
 	// If a deletion is lost, something is only done again.
 	if c.syncer == nil || !slices.ContainsFunc(ops, isSet) {
 		return nil, nil
 	}
 	return c.syncer.request(c.log.file), nil
+}
+
+func (c *loggedClient) foldAged(ctx context.Context) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.aging = nil; c.log != nil && c.folding == nil {
+		c.rotate(ctx)
+	}
 }
 
 // makeRoom gives a database that is too full for the logs their deletions alone, which do no harm if they are replayed.
@@ -308,7 +308,9 @@ func (c *loggedClient) Close(ctx context.Context) error {
 	if c.closed {
 		return nil
 	}
-	c.closed = true
+	if c.closed = true; c.aging != nil {
+		c.aging.Stop()
+	}
 	if err := c.empty(ctx); err != nil {
 		c.logger.Warn("A log cannot be put into its database, and stays for the next start.", zap.Error(err))
 		c.closeLogs()

@@ -17,6 +17,10 @@ import (
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 )
 
+func logOf(client storage.Client) *loggedClient {
+	return client.(plainClient).walkingClient.(*loggedClient)
+}
+
 func entriesOf(t *testing.T, client storage.Client) map[string]string {
 	t.Helper()
 	entries := map[string]string{}
@@ -30,7 +34,7 @@ func entriesOf(t *testing.T, client storage.Client) map[string]string {
 // afterKill returns what a start would find if the process died now, and its log were then changed.
 func afterKill(t *testing.T, client storage.Client, damage func(log []byte) []byte) map[string]string {
 	t.Helper()
-	c, dir := client.(*loggedClient), t.TempDir()
+	c, dir := logOf(client), t.TempDir()
 	c.mu.Lock()
 	if c.folding != nil {
 		<-c.folding.done // Files that change cannot be copied at one moment.
@@ -48,7 +52,7 @@ func afterKill(t *testing.T, client storage.Client, damage func(log []byte) []by
 func TestAKillLosesNoBatchAndATornLogNoPartOfOne(t *testing.T) {
 	random, state := rand.New(rand.NewPCG(5, 6)), map[string]string{}
 	client := open(t, t.TempDir(), func(c *filestorage.Config) { c.FSync = true })
-	client.(*loggedClient).foldBytes = 500
+	logOf(client).foldBytes = 500
 	var states []map[string]string
 	for step := range 120 {
 		states = append(states, maps.Clone(state))
@@ -115,7 +119,8 @@ func TestDeletionsMakeRoomInAFullDatabase(t *testing.T) {
 func TestASyncThatHangsHoldsUpOneWriteAndLosesNone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, resume := open(t, t.TempDir(), func(c *filestorage.Config) { c.FSync = true }), make(chan struct{})
-		client.(*loggedClient).syncer.syncData = func(*os.File) error { <-resume; return nil }
+		logOf(client).syncer.syncData = func(*os.File) error { <-resume; return nil }
+		require.NoError(t, client.Delete(t.Context(), "the first write, which makes the log"))
 		began := time.Now()
 		for n := range 40 {
 			require.NoError(t, client.Set(t.Context(), fmt.Sprint(n), nil))
@@ -125,4 +130,27 @@ func TestASyncThatHangsHoldsUpOneWriteAndLosesNone(t *testing.T) {
 		close(resume)
 		require.NoError(t, client.Close(t.Context()))
 	})
+}
+
+func TestWhatIsDeletedSoonLeavesTheLog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		client := open(t, dir)
+		require.NoError(t, client.Set(t.Context(), "version", []byte("upgraded")))
+		require.NoError(t, client.Set(t.Context(), "turn", []byte("CANARY")))
+		require.NoError(t, client.Delete(t.Context(), "turn"))
+		time.Sleep(maxLogAge + time.Second)
+		log, err := os.ReadFile(filepath.Join(dir, ownersFile+logSuffix))
+		require.NoError(t, err)
+		assert.False(t, bytes.Contains(log, []byte("CANARY")))
+		assert.NoFileExists(t, filepath.Join(dir, ownersFile+oldLogSuffix))
+		require.NoError(t, client.Close(t.Context()))
+	})
+}
+
+func TestTheFirstWriteNeedsNoLog(t *testing.T) {
+	client := open(t, t.TempDir())
+	require.NoError(t, client.Set(t.Context(), "version", []byte("4")))
+	assert.Equal(t, map[string]string{"version": "4"}, afterKill(t, client, func([]byte) []byte { return nil }))
+	require.NoError(t, client.Close(t.Context()))
 }

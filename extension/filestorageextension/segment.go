@@ -125,7 +125,8 @@ var zeros [growthBytes]byte
 
 func (s *segment) write(data []byte) error {
 	if _, err := s.file.WriteAt(data, s.size); err != nil {
-		return err
+		s.room = s.size
+		return errors.Join(err, s.file.Truncate(s.size)) // A part of an entry would end the replay.
 	}
 	if s.size += int64(len(data)); s.size > s.room {
 		n, _ := s.file.WriteAt(zeros[:], s.size) // A disk that is full says so at the next entry.

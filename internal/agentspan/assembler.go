@@ -176,13 +176,15 @@ type Profile struct {
 	Active event.Interval
 	// Asked is the start of its last request to the model, unless that failed.
 	Asked event.Time
+	// Unattended means that no person can answer it.
+	Unattended bool
 }
 
 // Profiles returns every agent's profile, in no particular order.
 func (as *Assembler) Profiles() []Profile {
 	profiles := make([]Profile, 0, len(as.agents))
 	for _, a := range as.agents {
-		p := Profile{ID: a.id(), Traits: a.description(), Serves: a.serves, Active: a.active}
+		p := Profile{ID: a.id(), Traits: a.description(), Serves: a.serves, Active: a.active, Unattended: a.launch.Unattended}
 		if last := a.timeline.lastAttempt(a.active, func(a attempt) bool { return a.kind != spannedRequest }); !last.failed() {
 			p.Asked = last.Start
 		}

@@ -44,7 +44,7 @@ func (b *Builder) assemble(verdicts map[lineage.AgentID]lineage.Verdict, drafts 
 			Scope: string(v.Scope), Evidence: v.Evidence.String(), Depth: v.Depth,
 			Name: profile.Name, Role: profile.Role, Model: profile.Model, Side: profile.Side, ServesID: string(profile.Serves),
 			Start: toTime(d.during.Start), End: toTime(d.during.End), LastHeard: toTime(d.during.End), Asking: toTime(profile.Asked),
-			Warmup: extra.warmup, Steps: d.steps, earlier: d.earlier,
+			Unattended: profile.Unattended, Warmup: extra.warmup, Steps: d.steps, earlier: d.earlier,
 		}
 		if extra.reported != nil {
 			agent.ReportedUSD = new(float64(*extra.reported) / 1e9)
@@ -57,6 +57,7 @@ func (b *Builder) assemble(verdicts map[lineage.AgentID]lineage.Verdict, drafts 
 		agent.Gap = gap(v, agent.Side)
 		b.extras.sortSteps(agent.ID, agent.Steps)
 		b.extras.finish(agent)
+		extra.noteRetries(agent.Steps)
 		agents = append(agents, agent)
 	}
 	return Arrange(agents)

@@ -1,7 +1,9 @@
 package agenttree
 
 import (
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
@@ -26,6 +28,8 @@ type agentExtras struct {
 	reported *nanodollars
 	// started and prompted tell whether its thread's start, and any prompt, was recorded.
 	started, prompted bool
+	// failures are its failed requests to the model, by when each ended. A log and a span may tell of the same one.
+	failures map[event.Source]map[event.Time]event.Cause
 }
 
 // nanodollars add up to the same in any order.
@@ -51,7 +55,7 @@ func newExtras() extras {
 
 func (x *extras) of(id lineage.AgentID) *agentExtras {
 	if x.agents[id] == nil {
-		x.agents[id] = &agentExtras{}
+		x.agents[id] = &agentExtras{failures: map[event.Source]map[event.Time]event.Cause{event.FromLog: {}, event.FromSpan: {}}}
 	}
 	return x.agents[id]
 }
@@ -65,6 +69,10 @@ func (x *extras) add(e event.Event) {
 	case event.Usage:
 		if e.Warmup && !x.warmups[e] {
 			x.warmups[e], x.of(e.Agent).warmup = true, x.of(e.Agent).warmup.Plus(e.Tokens)
+		}
+	case event.Attempt:
+		if failures := x.of(e.Agent).failures[e.Source]; failures != nil && e.Cause.Type != "" {
+			failures[e.End] = e.Cause
 		}
 	case event.TurnCost:
 		key, agent := turnOfAgent{e.Agent, e.Turn}, x.of(e.Agent)
@@ -86,6 +94,26 @@ func (x *extras) add(e event.Event) {
 		x.of(e.Agent).prompted = true
 	case event.Request:
 		x.requested[e.Turn] = e.Turn != ""
+	}
+}
+
+// noteRetries gives each failed request to the next model call of its turn. The steps are in order.
+func (x *agentExtras) noteRetries(steps []Step) {
+	failures := x.failures[event.FromLog]
+	if len(failures) == 0 {
+		failures = x.failures[event.FromSpan]
+	}
+	times := slices.Sorted(maps.Keys(failures))
+	for i := 0; i < len(steps) && len(times) > 0; i++ {
+		step, retried := &steps[i], []event.Cause(nil)
+		for ; step.Kind == StepTurn && len(times) > 0 && toTime(times[0]).Before(step.Start); times = times[1:] {
+		}
+		for ; step.Kind == StepModel && !step.Background && len(times) > 0 && !toTime(times[0]).After(step.End); times = times[1:] {
+			retried = append(retried, failures[times[0]])
+		}
+		if step.Retried = retried; step.Cause.Type != "" && len(retried) > 0 {
+			step.Retried = retried[:len(retried)-1] // The last is its own cause.
+		}
 	}
 }
 

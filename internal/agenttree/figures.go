@@ -15,12 +15,17 @@ const StateRunning = "running"
 // HeardLately is how long an open turn counts as running after the last sign of life.
 const HeardLately = 10 * time.Minute
 
+// WaitsForPerson is how long a silent turn may be waiting for one, as with agent_trace's interactive_timeout.
+const WaitsForPerson = 8 * time.Hour
+
 // Figures is what Derive works out for an agent.
 type Figures struct {
 	Tally
 	// State is StateRunning while its turn is open and it or a descendant has
 	// been heard lately, and else its Outcome.
 	State string
+	// Silent means that its turn is open and not running, and that Codex may be waiting for a person.
+	Silent bool
 	// Total and TotalCost add its descendants' usage to its own.
 	Total     event.Tokens
 	TotalCost Cost
@@ -37,10 +42,12 @@ type Figures struct {
 
 // SessionFigures is what Derive works out for a session.
 type SessionFigures struct {
-	// Running tells whether any of its agents is.
-	Running bool
+	// Running and Silent tell whether any of its agents is.
+	Running, Silent bool
 	// LastHeard is the latest sign of life of an open turn, or zero if there is none.
 	LastHeard time.Time
+	// Active is the time in which any of its agents was in a turn.
+	Active time.Duration
 	// Tokens and Cost are the sums for its agents.
 	Tokens event.Tokens
 	Cost   Cost
@@ -58,10 +65,13 @@ func (t *Tree) Derive(prices price.Table, now time.Time) {
 	for _, session := range t.Sessions {
 		session.SessionFigures = SessionFigures{}
 		d := deriver{prices: prices, now: now, session: session}
+		var all periods
 		for _, top := range session.Tops {
-			d.derive(top)
+			active, _ := d.derive(top)
+			all = append(all, active...)
 			session.Tokens, session.Cost = session.Tokens.Plus(top.Total), session.Cost.Plus(top.TotalCost)
 		}
+		session.Active = all.merged().length()
 	}
 }
 
@@ -110,6 +120,8 @@ func (d deriver) derive(a *Agent) (active periods, heard time.Time) {
 		d.session.LastHeard = latest(d.session.LastHeard, heard)
 		if IsLately(heard, d.now) {
 			a.State, d.session.Running = StateRunning, true
+		} else if silence := d.now.Sub(heard); silence > 0 && silence < WaitsForPerson && a.Asking.IsZero() && a.Side == "" && !d.session.Tops[0].Unattended {
+			a.Silent, d.session.Silent = true, true
 		}
 	}
 	return active, heard

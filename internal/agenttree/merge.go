@@ -26,7 +26,7 @@ func (t *transcript) describe(a *Agent, told draft, verdicts map[lineage.AgentID
 	if t.Traits.Side != "" {
 		a.ServesID = cmp.Or(string(t.Parent), a.ServesID)
 	}
-	a.remotes = project.Catalog{t.Project: t.Remote}
+	a.remotes, a.Unattended = project.Catalog{t.Project: t.Remote}, a.Unattended || t.Unattended
 	during := told.during
 	for _, turn := range t.own {
 		during.Cover(turn.Interval)

@@ -53,7 +53,7 @@ func (s Summary) Problems() []Problem {
 
 // Problems lists the agent's, the worst first.
 func (a *Agent) Problems() []Problem {
-	failed, calls := a.State == outcomeFailed, a.countFailedCalls()
+	failed, calls := a.State == outcomeFailed, a.FailedCalls()
 	if failed {
 		calls -= a.failedCalls[a.Cause] // the call that made it fail is no second problem
 	}
@@ -71,13 +71,14 @@ func (a *Agent) Severity(step *Step) Severity {
 	switch {
 	case step.Outcome == outcomeFailed || step.SpawnStatus == string(stamp.Failed) || (step.Kind != StepTurn && step.Cause.Type != ""):
 		return Failure
-	case isCutShort(step.Outcome) && (!step.Open || a.State != StateRunning):
+	case len(step.Retried) > 0, isCutShort(step.Outcome) && (!step.Open || a.State != StateRunning):
 		return Warning
 	}
 	return ""
 }
 
-func (t *Tally) countFailedCalls() (calls int) {
+// FailedCalls counts the model and tool calls that have a cause, but for refused spawns.
+func (t *Tally) FailedCalls() (calls int) {
 	for _, n := range t.failedCalls {
 		calls += n
 	}
@@ -86,6 +87,9 @@ func (t *Tally) countFailedCalls() (calls int) {
 
 // Failed tells whether any turn of the agent failed, or a spawn of its was refused.
 func (a *Agent) Failed() bool { return a.Outcome == outcomeFailed || a.FailedTurns+a.RefusedSpawns > 0 }
+
+// HadFailure also counts any call that failed.
+func (a *Agent) HadFailure() bool { return a.Failed() || a.FailedCalls() > 0 }
 
 // LacksEdge tells whether the agent should have an exact edge and has none.
 func (a *Agent) LacksEdge() bool {
@@ -102,4 +106,17 @@ func (a *Agent) Idle() bool {
 // Unused tells whether Codex prepared a side thread and never gave it work.
 func (a *Agent) Unused() bool {
 	return a.Side != "" && a.Outcome == "" && len(a.Steps)+len(a.Children) == 0
+}
+
+// Remark says what is notable about a step, beside its outcome and cause.
+func (s *Step) Remark() string {
+	switch retries := len(s.Retried); {
+	case s.TimedOut:
+		return "timed out"
+	case retries > 1:
+		return fmt.Sprintf("retried %d times after %s", retries, s.Retried[retries-1].Describe())
+	case retries == 1:
+		return "retried after " + s.Retried[0].Describe()
+	}
+	return ""
 }

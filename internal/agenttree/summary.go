@@ -10,6 +10,8 @@ import (
 type Summary struct {
 	Key, Project string
 	Start, End   time.Time
+	// Active is the time in which any agent was in a turn.
+	Active time.Duration
 	// State is StateRunning, or else the outcome of its top agent.
 	State string
 	// Side is set if it is only a thread that no user or agent asked for.
@@ -26,7 +28,7 @@ type Summary struct {
 // Summary sums up a session whose figures have been derived.
 func (s *Session) Summary() Summary {
 	sum := Summary{
-		Key: s.Key(), Project: s.Project, Start: s.Start, End: s.End, State: s.Tops[0].Outcome,
+		Key: s.Key(), Project: s.Project, Start: s.Start, End: s.End, Active: s.Active, State: s.Tops[0].Outcome,
 		Side: s.IsSide(), Partial: s.Partial, Tokens: s.Tokens, Cost: s.Cost,
 	}
 	if s.Running {
@@ -42,7 +44,7 @@ func (s *Session) Summary() Summary {
 		if agent.LacksEdge() {
 			sum.Unlinked++
 		}
-		sum.FailedCalls += agent.countFailedCalls() + agent.RefusedSpawns
+		sum.FailedCalls += agent.FailedCalls() + agent.RefusedSpawns
 	}
 	return sum
 }

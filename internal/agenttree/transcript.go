@@ -2,7 +2,6 @@ package agenttree
 
 import (
 	"cmp"
-	"encoding/binary"
 	"slices"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
@@ -76,10 +75,7 @@ func (t *transcript) addTurn(more *rollout.Turn) {
 	if more.Hidden {
 		return
 	}
-	key := TurnKey{id: string(more.ID)}
-	if more.ID == "" {
-		binary.BigEndian.PutUint64(key.span[:], uint64(more.Start)+1)
-	}
+	key := WrittenTurn(more.ID, more.Start)
 	turn := t.byKey[key]
 	if turn == nil {
 		turn = &writtenTurn{key: key, mark: turnMark{id: more.ID}}

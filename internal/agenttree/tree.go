@@ -7,6 +7,7 @@
 package agenttree
 
 import (
+	"encoding/binary"
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
@@ -59,6 +60,8 @@ type Agent struct {
 	Side event.Side
 	// OneOff marks requests that a helper sent to a model under an ID of their own, with no thread.
 	OneOff bool
+	// Unattended marks an agent of `codex exec`, which never waits for a person.
+	Unattended bool
 	// ServesID is the agent that a side thread works for, where IDs prove it.
 	ServesID string
 	// Project is where it began.
@@ -160,6 +163,8 @@ type Step struct {
 
 	// Tier and Effort are set on model calls. The standard tier is empty.
 	Tier, Effort string
+	// Retried has the causes of the requests that failed before a model call's last.
+	Retried []event.Cause
 	// Background marks a model call that summarises an old session, and is not the agent's own work.
 	Background bool
 
@@ -179,6 +184,15 @@ type Step struct {
 type TurnKey struct {
 	id   string
 	span lineage.SpanID
+}
+
+// WrittenTurn names a transcript's turn. One with no ID goes by its start.
+func WrittenTurn(id event.TurnID, start event.Time) TurnKey {
+	key := TurnKey{id: string(id)}
+	if id == "" {
+		binary.BigEndian.PutUint64(key.span[:], uint64(start)+1)
+	}
+	return key
 }
 
 // Turn names the turn that the step is, or is in.

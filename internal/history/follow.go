@@ -126,7 +126,8 @@ func (f *Follower) findChanges(t *transaction, now time.Time, edition int) {
 		f.database, f.newest, f.bundles = t.database, 0, map[bundleID]*followedBundle{}
 		if !f.options.All {
 			f.newest = chunkID(t.number(`SELECT coalesce(max(id), 0) FROM chunk`))
-			for _, id := range column[bundleID](t, `SELECT id FROM bundle WHERE ended >= ?`, toMicros(now.Add(-agenttree.HeardLately))) {
+			for _, id := range column[bundleID](t, `SELECT id FROM bundle WHERE ended >= ? UNION SELECT bundle FROM session WHERE heard >= ?`,
+				toMicros(now.Add(-agenttree.HeardLately)), toMicros(now.Add(-agenttree.WaitsForPerson))) {
 				f.bundles[id] = &followedBundle{stale: true}
 			}
 		}
@@ -154,8 +155,8 @@ func (f *Follower) findChanges(t *transaction, now time.Time, edition int) {
 
 // refresh reports whether the bundle is still to be followed, and else drops it.
 func (f *Follower) refresh(ctx context.Context, t *transaction, id bundleID, b *followedBundle, now time.Time, prices price.Table) bool {
-	isRunning := func() bool {
-		return slices.ContainsFunc(b.tree.Sessions, func(s *agenttree.Session) bool { return s.Running })
+	isOpen := func() bool {
+		return slices.ContainsFunc(b.tree.Sessions, func(s *agenttree.Session) bool { return s.Running || s.Silent })
 	}
 	switch {
 	case !b.stale:
@@ -170,11 +171,11 @@ func (f *Follower) refresh(ctx context.Context, t *transaction, id bundleID, b *
 	if b.stale {
 		b.revision = t.revision()
 	}
-	if b.stale || (isRunning() && now.Sub(b.derived) > silenceCheck) {
+	if b.stale || (isOpen() && now.Sub(b.derived) > silenceCheck) {
 		b.tree.Derive(prices, now)
 		b.derived = now
 	}
-	if b.stale = false; f.options.All || isRunning() || now.Sub(b.changed) <= agenttree.HeardLately {
+	if b.stale = false; f.options.All || isOpen() || now.Sub(b.changed) <= agenttree.HeardLately {
 		return true
 	}
 	delete(f.bundles, id)

@@ -85,7 +85,8 @@ func TestALongSessionIsFollowedWithNoIndex(t *testing.T) {
 	edition++
 	assert.InDelta(t, 2*(past+30)*codextest.CallUSD, followed(t, follower, now)[0].Cost.USD, 1e-6)
 
-	assert.Empty(t, followed(t, follower, now.Add(time.Hour)))
+	assert.Len(t, followed(t, follower, now.Add(time.Hour)), 1, "a person may be asked")
+	assert.Empty(t, followed(t, follower, now.Add(agenttree.WaitsForPerson+time.Minute)))
 	assert.Equal(t, past+30, indexedCalls(), "once it is no longer followed")
 }
 

@@ -273,10 +273,10 @@ func TestFilters(t *testing.T) {
 	}
 	found, err := f.Find(t.Context(), old.Truth.Agent("a").ID[20:])
 	require.NoError(t, err)
-	assert.Equal(t, []string{root(old)}, found)
+	assert.Equal(t, history.Found{Identified: []string{root(old)}}, found)
 	found, err = f.Find(t.Context(), "/ROOT/A/A1")
 	require.NoError(t, err)
-	assert.Equal(t, []string{root(recent), root(old)}, found)
+	assert.Equal(t, history.Found{Named: []string{root(recent), root(old)}}, found)
 }
 
 func TestRunningFinishedAndAbandonedSessionsDiffer(t *testing.T) {

@@ -91,10 +91,11 @@ func (t *transaction) nextRevision() Revision {
 
 func (t *transaction) addSession(bundle bundleID, revision Revision, session *agenttree.Session, known *places) {
 	s := session.Summary()
-	id := t.exec(`INSERT INTO session VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	id := t.exec(`INSERT INTO session VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		bundle, revision, s.Key, known.id(t, place{project: session.FirstProject}), toMicros(s.Start), toMicros(s.End), toMicros(session.LastHeard),
-		s.State, s.Side, s.Partial, s.Agents, s.Failed, s.FailedCalls, s.Unlinked)
-	t.exec(`INSERT INTO session_words VALUES (?, ?)`, id, words(session))
+		s.State, s.Side, s.Partial, s.Agents, s.Failed, s.FailedCalls, s.Unlinked, s.Active)
+	names, ids := words(session)
+	t.exec(`INSERT INTO session_words VALUES (?, ?, ?)`, id, names, ids)
 	for agent := range session.Agents() {
 		t.addAgent(id, session, agent, known)
 	}
@@ -135,19 +136,27 @@ func role(agent *agenttree.Agent) string {
 }
 
 // words is what Find searches: each once, in lower case, on a line of its own.
-func words(session *agenttree.Session) string {
-	all := map[string]bool{}
-	add := func(words ...string) {
+func words(session *agenttree.Session) (names, ids string) {
+	named, identified := map[string]bool{}, map[string]bool{}
+	add := func(to map[string]bool, words ...string) {
 		for _, word := range words {
-			all[word] = true
+			to[word] = true
 		}
 	}
 	for agent := range session.Agents() {
-		add(agent.ID, agent.Name, agent.Role, agent.Model, string(agent.Side), agent.Outcome, agent.Cause.Describe())
+		add(identified, agent.ID)
+		add(named, agent.Name, agent.Role, agent.Model, string(agent.Side), agent.Outcome, agent.Cause.Describe())
+		for _, problem := range agent.Problems() {
+			add(named, problem.Text)
+		}
 		for i := range agent.Steps {
 			step := &agent.Steps[i]
-			add(step.CallID, step.TurnID, step.Name, step.Cause.Describe())
+			add(identified, step.CallID, step.TurnID)
+			add(named, step.Name, step.Effort, step.Tier, step.Outcome, step.Cause.Describe(), step.Remark(), string(step.Approval.Decision))
 		}
 	}
-	return strings.ToLower(strings.Join(slices.Sorted(maps.Keys(all)), "\n"))
+	lines := func(words map[string]bool) string {
+		return strings.ToLower(strings.Join(slices.Sorted(maps.Keys(words)), "\n"))
+	}
+	return lines(named), lines(identified)
 }

@@ -41,7 +41,9 @@ CREATE TABLE session (
   agents        INTEGER NOT NULL,
   failed        INTEGER NOT NULL,
   failed_calls  INTEGER NOT NULL,
-  unlinked      INTEGER NOT NULL
+  unlinked      INTEGER NOT NULL,
+  -- Nanoseconds in turns.
+  active        INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX session_bundle ON session (bundle);
 CREATE INDEX session_place ON session (place);
@@ -50,7 +52,8 @@ CREATE INDEX session_ended ON session (ended);
 
 CREATE TABLE session_words (
   session INTEGER PRIMARY KEY REFERENCES session ON DELETE CASCADE,
-  words   TEXT NOT NULL
+  names   TEXT NOT NULL,
+  ids     TEXT NOT NULL
 ) STRICT;
 
 CREATE TABLE agent (

@@ -65,13 +65,17 @@ func (s *Store) LastHeard(ctx context.Context) (time.Time, error) {
 type Filter struct {
 	// ID is the start or the end of the session's ID or of an agent's.
 	ID string
+	// Name is an agent's, or the end of it after a slash.
+	Name string
 	// Project is as project.Key.Matches takes it.
 	Project project.Key
 	// Since keeps the sessions that were active since then, or have no times.
 	Since time.Time
 	// ChangedAfter keeps the sessions that have changed since that revision.
 	ChangedAfter Revision
-	// Failed keeps the sessions with an agent that failed.
+	// HeardAfter keeps the sessions with an open turn that was heard since then.
+	HeardAfter time.Time
+	// Failed keeps the sessions with an agent or a call that failed.
 	Failed bool
 	// NoSide leaves out the sessions that are only a side thread, or an idle one.
 	NoSide bool
@@ -97,6 +101,12 @@ func (f Filter) from(t *transaction) (string, []any) {
 	if f.Project != "" {
 		where(inPlaces(fmt.Sprint("?", len(args)+1)), t.placesIn(f.Project))
 	}
+	if f.Name != "" {
+		where(`id IN (SELECT session FROM agent WHERE name = ? OR substr(name, -length(?)) = ?)`, f.Name, "/"+f.Name, "/"+f.Name)
+	}
+	if !f.HeardAfter.IsZero() {
+		where(`heard > ?`, toMicros(f.HeardAfter))
+	}
 	if !f.Since.IsZero() {
 		where(`(ended >= ? OR ended = 0)`, toMicros(f.Since))
 	}
@@ -104,7 +114,7 @@ func (f Filter) from(t *transaction) (string, []any) {
 		where(`revision > ?`, f.ChangedAfter)
 	}
 	if f.Failed {
-		where(`failed > 0`)
+		where(`failed + failed_calls > 0`)
 	}
 	if f.NoSide {
 		where(`NOT side`)
@@ -130,13 +140,21 @@ func (s *Store) Count(ctx context.Context, filter Filter) (count int, err error)
 	return count, err
 }
 
-// Find returns the keys of the sessions in which the text, in any case, is
-// part of an ID, a name, a role, a model, an outcome or a cause.
-func (s *Store) Find(ctx context.Context, text string) (keys []string, err error) {
+// Found has the keys of sessions.
+type Found struct {
+	// Named have the word in a name, a role, a model, an outcome, a cause or a problem, and Identified in an ID.
+	Named, Identified []string
+}
+
+// Find looks for a part of a word, in any case.
+func (s *Store) Find(ctx context.Context, word string) (found Found, err error) {
 	err = s.query(ctx, func(t *transaction) {
-		keys = column[string](t, `SELECT key FROM session_words JOIN session ON id = session WHERE instr(words, ?) ORDER BY ended DESC`, strings.ToLower(text))
+		in := func(words string) []string {
+			return column[string](t, `SELECT key FROM session_words JOIN session ON id = session WHERE instr(`+words+`, ?) ORDER BY ended DESC`, strings.ToLower(word))
+		}
+		found = Found{in("names"), in("ids")}
 	})
-	return keys, err
+	return found, err
 }
 
 // Sessions sums up some sessions, the most recently active first, with no need to build their trees.
@@ -148,12 +166,12 @@ func (s *Store) Sessions(ctx context.Context, filter Filter, prices price.Table)
 		places := map[int64]int{}
 		for scan := range t.rows(`
 			SELECT id, key, (SELECT name FROM place WHERE id = place), started,
-			 ended, heard, outcome, side, partial, agents, failed, unlinked, failed_calls`+clauses, args...) {
+			 ended, heard, outcome, side, partial, agents, failed, unlinked, failed_calls, active`+clauses, args...) {
 			var session agenttree.Summary
 			var id int64
 			var start, end, heard micros
 			scan(&id, &session.Key, &session.Project, &start, &end, &heard, &session.State, &session.Side, &session.Partial,
-				&session.Agents, &session.Failed, &session.Unlinked, &session.FailedCalls)
+				&session.Agents, &session.Failed, &session.Unlinked, &session.FailedCalls, &session.Active)
 			session.Start, session.End, session.Cost.Partial = start.time(), end.time(), session.Partial
 			if agenttree.IsLately(heard.time(), time.Now()) {
 				session.State = agenttree.StateRunning

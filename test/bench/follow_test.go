@@ -19,6 +19,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
@@ -112,7 +113,7 @@ func runCommand(b *testing.B, home string, args ...string) (pid int, output func
 	out, err := os.Create(filepath.Join(b.TempDir(), "output"))
 	require.NoError(b, err)
 	command := exec.CommandContext(b.Context(), collectortest.Binary(b), args...)
-	command.Env, command.Stdout = append(os.Environ(), local.HomeVariable+"="+home, "CODEX_HOME="+home, "TMPDIR="+home, local.TranscriptsVariable+"="), out
+	command.Env, command.Stdout = append(os.Environ(), local.HomeVariable+"="+home, "CODEX_HOME="+home, "TMPDIR="+home, codexhome.TranscriptsVariable+"="), out
 	require.NoError(b, command.Start())
 	b.Cleanup(func() { _, _ = command.Wait(), out.Close() })
 	return command.Process.Pid, func() string {

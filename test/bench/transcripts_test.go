@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
@@ -66,7 +67,7 @@ func scanLines(b *testing.B, codex string) time.Duration {
 func timeUsage(b *testing.B, codex, home string, calls int) (took time.Duration, peakMiB float64) {
 	b.Helper()
 	command := exec.CommandContext(b.Context(), collectortest.Binary(b), "usage", "--by", "day,model", "--json")
-	command.Env = append(os.Environ(), local.HomeVariable+"="+home, "CODEX_HOME="+codex, local.TranscriptsVariable+"=")
+	command.Env = append(os.Environ(), local.HomeVariable+"="+home, "CODEX_HOME="+codex, codexhome.TranscriptsVariable+"=")
 	var printed strings.Builder
 	command.Stdout = &printed
 	start := time.Now()

@@ -94,7 +94,10 @@ func BenchmarkTroubleInFlight(b *testing.B) {
 		b.Run(protocol, func(b *testing.B) {
 			s, large := startShipped(b, "yaml:receivers::otlp::protocols::grpc::max_recv_msg_size_mib: 256"), largeResults(b, 62)
 			send := s.postPacked(b, large)
-			if conn := dial(b, s.Collector); protocol == "grpc" {
+			ordinary := encode(b, codextest.Requests(codextest.Root("ordinary"))[0])
+			sendOrdinary := s.postPacked(b, ordinary)
+			if conn, other := dial(b, s.Collector), dial(b, s.Collector); protocol == "grpc" {
+				sendOrdinary = func() error { return ordinary.invoke(b.Context(), other) }
 				send = func() error { return large.invoke(b.Context(), conn, grpc.UseCompressor(grpcgzip.Name)) }
 			}
 			var senders sync.WaitGroup
@@ -106,9 +109,9 @@ func BenchmarkTroubleInFlight(b *testing.B) {
 				})
 			}
 			var slowest time.Duration
-			for ordinary := encode(b, codextest.Requests(codextest.Root("ordinary"))[0]); answered.Load() < 32; time.Sleep(20 * time.Millisecond) {
+			for ; answered.Load() < 32; time.Sleep(20 * time.Millisecond) {
 				began := time.Now()
-				ordinary.post(b, s.URL)
+				require.NoError(b, sendOrdinary())
 				slowest = max(slowest, time.Since(began))
 			}
 			senders.Wait()

@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/scripted"
@@ -52,7 +53,7 @@ func otelcol(t *testing.T, from source, args ...string) []byte {
 	command := exec.CommandContext(t.Context(), collectortest.Binary(t), append(args, from.files...)...)
 	command.Env = append(command.Environ(), local.HomeVariable+"="+string(from.home))
 	if from.codex != "" {
-		command.Env = append(command.Env, "CODEX_HOME="+from.codex, local.TranscriptsVariable+"=")
+		command.Env = append(command.Env, "CODEX_HOME="+from.codex, codexhome.TranscriptsVariable+"=")
 	}
 	var stderr bytes.Buffer
 	command.Stderr = &stderr

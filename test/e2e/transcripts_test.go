@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 
@@ -68,4 +69,27 @@ func TestMaxPlanStopsARun(t *testing.T) {
 			assert.Contains(t, u.execExpecting(124), "no reading of a ChatGPT plan")
 		},
 	})
+}
+
+func TestShowTellsWhatAnAgentOfABadRunDid(t *testing.T) {
+	const patch = "*** Begin Patch\n*** Delete File: a.txt\n*** End Patch"
+	s := scenario{dialect: scripted.V2, agents: 3, script: scripted.Script{
+		"root": {spawns("a", "b"), scripted.After("a", "b")},
+		"a": {
+			scripted.Do(scripted.Shell("echo no tests; exit 3")),
+			scripted.Do(scripted.Code(fmt.Sprintf(`await tools.exec_command({cmd: "echo in a script; exit 4"}); await tools.apply_patch(%q)`, patch))),
+		},
+		"b": {{Fail: &scripted.Failure{Status: http.StatusBadRequest, Message: "no such thing"}}},
+	}}
+	forEachCase(t, s, map[string]func(*testing.T, *user){"in CI": func(t *testing.T, u *user) {
+		t.Helper()
+		u.write("summary.md", "earlier\n")
+		u.wrapped("--fail-on-agent-failure", "--summary", u.path("summary.md"))
+		assert.Regexp(t, `(?s)What went wrong in /root/b: otelcol-codex show \w{8}\n.*the last turn failed in /root/b\n`, u.execExpecting(123))
+		assert.Regexp(t, "(?s)^earlier\n### .*/root/a .* 2 calls .*```\n\n$", u.read("summary.md"))
+		assert.NotContains(t, u.read("summary.md"), scripted.Canary)
+		assert.Regexp(t, `(?s)Task from /root\n.*task for a\n.*exit 3\n  \$ echo no tests; exit 3\n  no tests\n.*exit 4\n.*\n  in a script\n.*answer of a\n.*delete \S*a.txt\n`,
+			u.expect(0, "otelcol-codex show a"))
+		assert.Regexp(t, `Failure\n.*no such thing`, u.expect(0, "otelcol-codex show b"))
+	}})
 }

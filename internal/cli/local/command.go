@@ -26,9 +26,20 @@ func (d Distribution) Command() *cobra.Command {
 	var home Home
 	secret := func() (string, error) { return home.Secret() }
 	root := otelcol.NewCommand(watcher.addTo(d.settingsAt(DefaultHome, &guard{header: SecretHeader, secret: secret})))
-	root.Short = "Link Codex subagents to the calls that spawned them"
-	root.Long = "Runs an OpenTelemetry Collector that links Codex subagents to the calls that spawned them.\n" +
-		"With no --config it takes OTLP on localhost, and keeps a history without content in a private folder."
+	root.Long = `See what each of Codex's subagents did, how it ended and what it cost. Start with:
+
+  otelcol-codex tree
+
+With no command, it runs an OpenTelemetry Collector. With no --config, that takes
+OTLP on localhost, and adds it to the history, without content.`
+	for name, usage := range map[string]string{
+		configFlag:      "a config `file`, or yaml:TEXT; several are merged in order",
+		"set":           "one setting over the config, as `path.to.key=value`",
+		"feature-gates": "the `gates` to turn on, or with - off; the command featuregate lists them",
+	} {
+		flag := root.Flags().Lookup(name)
+		flag.Usage, flag.DefValue = usage, ""
+	}
 	var bare bool
 	// `validate` and `print-config` share the flag.
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
@@ -20,18 +19,6 @@ var ErrNoHistory = errors.New("no session has been recorded yet")
 
 // FirstStep tells someone with no history how to get one.
 const FirstStep = `Run Codex, and its sessions appear here. To see an example: otelcol-codex demo`
-
-// TranscriptsVariable names the environment variable that, set to off, keeps every command from reading Codex's transcripts.
-const TranscriptsVariable = "OTELCOL_CODEX_TRANSCRIPTS"
-
-// TranscriptHome returns Codex's folder, or "" if its transcripts are not to be read.
-func TranscriptHome() string {
-	switch strings.ToLower(strings.TrimSpace(os.Getenv(TranscriptsVariable))) {
-	case "off", "0", "false", "no":
-		return ""
-	}
-	return codexhome.Dir()
-}
 
 // History is the user's.
 type History struct {
@@ -48,9 +35,9 @@ func OpenHistory(ctx context.Context, stderr io.Writer) (History, error) {
 		return History{}, err
 	}
 	if _, err := os.Stat(home.History()); errors.Is(err, fs.ErrNotExist) && !exists(home.Linked()) {
-		switch codex := TranscriptHome(); {
+		switch codex := codexhome.TranscriptHome(); {
 		case codex == "":
-			return History{}, fmt.Errorf("%w, and %s is off\nTo record a run: otelcol-codex wrap -- codex", ErrNoHistory, TranscriptsVariable)
+			return History{}, fmt.Errorf("%w, and %s is off\nTo record a run: otelcol-codex wrap -- codex", ErrNoHistory, codexhome.TranscriptsVariable)
 		case !codexhome.HasTranscripts(codex):
 			return History{}, fmt.Errorf("%w, and %s has no transcript\n%s", ErrNoHistory, terminal.Printable(codex), FirstStep)
 		}
@@ -67,7 +54,7 @@ func FollowHistory(ctx context.Context, stderr io.Writer) (History, error) {
 	console := terminal.NewConsole(stderr)
 	defer console.Clear()
 	h := History{Store: home.NewStore(console)}
-	if codex := TranscriptHome(); codex != "" {
+	if codex := codexhome.TranscriptHome(); codex != "" {
 		h.Transcripts = h.Store.Transcripts(history.TranscriptOptions{Home: codex, Unrecorded: home.Unrecorded()})
 	}
 	if err = home.importLinked(ctx, h.Store, stderr); err == nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/plog"
 
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
 )
@@ -42,7 +43,7 @@ func TestNoHistoryStopsOnlyACommandThatDoesNotWait(t *testing.T) {
 	home := newHome(t)
 	t.Setenv(HomeVariable, string(home))
 	t.Setenv("CODEX_HOME", t.TempDir())
-	t.Setenv(TranscriptsVariable, "")
+	t.Setenv(codexhome.TranscriptsVariable, "")
 	_, err := OpenHistory(t.Context(), t.Output())
 	require.ErrorIs(t, err, ErrNoHistory)
 	require.ErrorContains(t, err, FirstStep)

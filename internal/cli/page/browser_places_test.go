@@ -3,6 +3,7 @@
 package page
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -37,7 +38,7 @@ func TestAddressNamesThePlace(t *testing.T) {
 	b.Click("#sessions [data-key=blog-root]")
 	b.Click("#agent-2 .tool")
 	address := b.Address()
-	assert.Contains(t, address, "#session=blog-root&agent=images&step=call.exec_images.1")
+	assert.Contains(t, address, "#session=blog-root&agent=images&step=call.exec_images%40")
 	for _, arrive := range []func(){b.Reload, func() { b.Visit(address) }} {
 		arrive()
 		assert.Equal(t, "images", b.Text(selectedName))
@@ -113,4 +114,30 @@ func TestSideThreadsAreFoldedAway(t *testing.T) {
 	assert.Len(t, b.Texts("#sessions a"), 1)
 	b.Click("#side")
 	assert.Contains(t, b.Texts("#sessions .name"), "Codex's own thread title")
+}
+
+func TestClearingAFilterKeepsTheSelectionAndANameBeatsAnID(t *testing.T) {
+	root := viewtest.Root("root")
+	viewtest.Spawn(root, "b-cafe-0").Name = "/root/first"
+	viewtest.Spawn(root, "cafes")
+	viewtest.Spawn(root, "cafe")
+	b := open(t, viewtest.Tree(viewtest.Session(root)))
+	b.Press("/cafe")
+	b.Await(selectedName, "cafe")
+	b.Press(strings.Repeat(kb.Backspace, 4))
+	b.Await(agentNames, "/root", "first", "cafes", "cafe")
+	assert.Equal(t, "cafe", b.Text(selectedName))
+}
+
+func TestManyAgentsKeepTheEndsOfTheirNamesAndSortByCost(t *testing.T) {
+	root := viewtest.Root("root")
+	for n := range 30 {
+		viewtest.Spawn(root, fmt.Sprint("review_the_payment_service_module_", n)).Steps[1].Tokens.Output = int64(1000 * (n%7 + n))
+	}
+	b := open(t, viewtest.Tree(viewtest.Session(root)))
+	b.Click("#sort-cost a")
+	b.Await("#agent-1 .name", "review_the_payment_service_module_27")
+	end, name := b.Box("#agent-1 .name > :last-child"), b.Box("#agent-1 .name")
+	assert.LessOrEqual(t, end.X+end.Width, name.X+name.Width+1)
+	b.Screenshot("sorted")
 }

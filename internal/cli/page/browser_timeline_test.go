@@ -34,7 +34,7 @@ func TestPageDrawsTheTreeAndItsTimeline(t *testing.T) {
 	assert.Equal(t, 3, countLines(b, "spawn"), "a line for each proven call")
 
 	b.Click("#agent-3 .name")
-	line, spawn, turn := b.Box("#selected-lines"), b.Box("#agent-0 [data-key='call.call_b.1']"), b.Box("#agent-3 .turn")
+	line, spawn, turn := b.Box("#selected-lines"), b.Box("#agent-0 [data-key^='call.call_b@']"), b.Box("#agent-3 .turn")
 	assert.InDelta(t, spawn.X+spawn.Width, line.X, 3)
 	assert.InDelta(t, spawn.Y+spawn.Height, line.Y, 2)
 	assert.InDelta(t, turn.X, line.X+line.Width, 3)

@@ -26,8 +26,16 @@ type Changes struct {
 	Count int `json:"count"`
 	// Prices changes when the prices do, and with them every cost.
 	Prices int `json:"prices"`
+	// Running has the keys of the sessions that count as running now. Silence ends that, with no change of revision.
+	Running []string `json:"running"`
 	// Plan has a line for each limit of a ChatGPT plan. It ages while nothing else changes.
 	Plan []string `json:"plan,omitzero"`
+}
+
+// Found is history.Found in JSON.
+type Found struct {
+	Named      []string `json:"named"`
+	Identified []string `json:"identified"`
 }
 
 // Summary is a row of the list of sessions.
@@ -38,6 +46,9 @@ type Summary struct {
 	// Title is the user's content. No file has it.
 	Title   string `json:"title,omitzero"`
 	LastDay Day    `json:"last_day,omitzero"`
+	// Zone is the one that the days are in, as it was at the session's end.
+	Zone     zone  `json:"zone"`
+	ActiveMS int64 `json:"active_ms"`
 	// State is running, or else the outcome of the top agent.
 	State    string    `json:"state,omitzero"`
 	IsSide   bool      `json:"is_side,omitzero"`
@@ -49,9 +60,19 @@ type Summary struct {
 // NewSummary describes a session for the list.
 func NewSummary(s agenttree.Summary) Summary {
 	return Summary{
-		Interval: NewInterval(s.Start, s.End), Key: s.Key, Project: s.Project, LastDay: DayOf(s.End),
+		Interval: NewInterval(s.Start, s.End), Key: s.Key, Project: s.Project, LastDay: DayOf(s.End), Zone: zoneAt(s.End), ActiveMS: s.Active.Milliseconds(),
 		State: s.State, IsSide: s.Side, Agents: s.Agents, Problems: newProblems(s.Problems()), Cost: Cost(s.Cost),
 	}
+}
+
+type zone struct {
+	Name     string `json:"name"`
+	OffsetMS int    `json:"offset_ms"`
+}
+
+func zoneAt(t time.Time) zone {
+	name, seconds := t.Local().Zone()
+	return zone{name, 1000 * seconds}
 }
 
 // problem is agenttree.Problem in JSON. A tone is a CSS class.

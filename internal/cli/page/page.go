@@ -31,7 +31,8 @@ var assets embed.FS
 //	changes?after=  the Changes after a revision; after 0, everything
 //	keys            the keys of all sessions
 //	session?key=    a Session, or null
-//	find?text=      the keys of the sessions in which an agent or a call mentions the text
+//	find?word=      the sessions that have a word, as Found
+//	activity?key=&agent=  an agent's Activity, or with &step= that of a step; with &all=1 more of it
 func WriteLive(w io.Writer) error { return write(w, nil) }
 
 func write(w io.Writer, data *embedded) error {

@@ -106,7 +106,7 @@ func newAgent(node *view.Node, calls callIndex, sessionHasUsage bool) agent {
 	known := sessionHasUsage && !node.UsageUnknown
 	reason, cure := view.Explain(node.Gap)
 	var doing string
-	if node.State == agenttree.StateRunning {
+	if node.State == agenttree.StateRunning || node.Silent {
 		doing, _ = view.Doing(node.Agent)
 	}
 	return agent{

@@ -13,7 +13,7 @@ const noticeableQueue = 10 * time.Millisecond
 
 type step struct {
 	Interval
-	// ID is unique in its agent, and stays as the session grows, so that a link can name it.
+	// ID is unique in its agent, and does not depend on the other steps, so that a link can name it.
 	ID   string             `json:"id"`
 	Kind agenttree.StepKind `json:"kind"`
 	// Depth counts the turn and the scripts that it is part of.
@@ -43,63 +43,66 @@ type step struct {
 	ApprovalMS  int64         `json:"approval_ms,omitzero"`
 	Decision    event.Verdict `json:"decision,omitzero"`
 	DecidedBy   event.Decider `json:"decided_by,omitzero"`
-	TimedOut    bool          `json:"timed_out,omitzero"`
+	Remark      string        `json:"remark,omitzero"`
 	SpawnStatus string        `json:"spawn_status,omitzero"`
 	ChildID     string        `json:"child_id,omitzero"`
 }
 
-// callIndex counts the calls of a session by agent and call ID, which some providers repeat.
-type callIndex map[agenttree.Sender]int
+// callIndex has the step ID of each call of a session, by agent and call ID. Of several with the same IDs, as some providers give, it has none.
+type callIndex map[agenttree.Sender]string
 
 func newCallIndex(session *agenttree.Session) callIndex {
 	calls := callIndex{}
 	for agent := range session.Agents() {
-		for _, step := range agent.Steps {
-			if step.CallID != "" {
-				calls[agenttree.Sender{AgentID: agent.ID, CallID: step.CallID}]++
+		for i := range agent.Steps {
+			call := agenttree.Sender{AgentID: agent.ID, CallID: agent.Steps[i].CallID}
+			if _, repeated := calls[call]; repeated {
+				calls[call] = ""
+			} else if call.CallID != "" {
+				calls[call] = stepID(&agent.Steps[i])
 			}
 		}
 	}
 	return calls
 }
 
-// stepID names the only call with these IDs. Of several, it picks none.
-func (c callIndex) stepID(call agenttree.Sender) string {
-	if c[call] != 1 {
-		return ""
-	}
-	return stepID(stepName(agenttree.StepTool, "", call.CallID), 1)
-}
-
-// stepName is what a step is known by. Model calls have no ID, and share one name.
-func stepName(kind agenttree.StepKind, turnID, callID string) string {
-	switch kind {
+// stepID is what a step is known by, an @, and its time. A model call has no ID, and goes by its tokens.
+// A later record can move the time a little, or give a turn its ID, and findStep in the page allows for both.
+func stepID(s *agenttree.Step) string {
+	switch s.Kind {
 	case agenttree.StepTurn:
-		return "turn." + turnID
+		return fmt.Sprintf("turn.%s@%d", s.TurnID, NewInterval(s.Start, s.End).From)
 	case agenttree.StepModel:
-		return "model"
+		return fmt.Sprintf("model.%d.%d@%d", s.Tokens.Input, s.Tokens.Output, NewInterval(s.Start, s.End).To)
 	default:
-		return "call." + callID
+		return fmt.Sprintf("call.%s@%d", s.CallID, NewInterval(s.Start, s.End).To)
 	}
 }
 
-// stepID names the nth step of one name.
-func stepID(name string, n int) string { return fmt.Sprintf("%s.%d", name, n) }
+// stepIDs numbers the few steps that are alike in all of that.
+func stepIDs(agent *agenttree.Agent) []string {
+	ids, seen := make([]string, len(agent.Steps)), map[string]int{}
+	for i := range agent.Steps {
+		id := stepID(&agent.Steps[i])
+		if seen[id]++; seen[id] > 1 {
+			id = fmt.Sprintf("%s~%d", id, seen[id])
+		}
+		ids[i] = id
+	}
+	return ids
+}
 
 func newSteps(agent *agenttree.Agent, calls callIndex) []step {
-	steps := make([]step, len(agent.Steps))
-	seen := map[string]int{}
+	steps, ids := make([]step, len(agent.Steps)), stepIDs(agent)
 	for i, from := range agent.Steps {
-		name := stepName(from.Kind, from.TurnID, from.CallID)
-		seen[name]++
 		s := step{
-			Interval: NewInterval(from.Start, from.End), ID: stepID(name, seen[name]), Kind: from.Kind, Name: from.Name,
+			Interval: NewInterval(from.Start, from.End), ID: ids[i], Kind: from.Kind, Name: from.Name,
 			CallID: from.CallID, TurnID: from.TurnID, Outcome: from.Outcome, Cause: from.Cause.Describe(), Tone: agent.Severity(&from), turn: from.Turn(),
 			Usage: newUsage(from.Tokens, from.UsageKnown), Cost: Cost(from.Cost), Effort: from.Effort, Tier: from.Tier, Background: from.Background,
-			SenderID: from.Sender.AgentID, SenderStep: calls.stepID(from.Sender),
-			Script:   calls.stepID(agenttree.Sender{AgentID: agent.ID, CallID: from.ScriptCallID}),
+			SenderID: from.Sender.AgentID, SenderStep: calls[from.Sender],
+			Script:   calls[agenttree.Sender{AgentID: agent.ID, CallID: from.ScriptCallID}],
 			Decision: from.Approval.Decision, DecidedBy: from.Approval.By,
-			TimedOut: from.TimedOut, SpawnStatus: from.SpawnStatus, ChildID: from.ChildID,
+			Remark: from.Remark(), SpawnStatus: from.SpawnStatus, ChildID: from.ChildID,
 		}
 		if from.Queued >= noticeableQueue {
 			s.QueuedMS = min(from.Queued.Milliseconds(), s.To-s.From)

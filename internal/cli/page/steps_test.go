@@ -23,7 +23,7 @@ func outlineOf(steps ...agenttree.Step) []string {
 
 func TestCallsAreListedUnderTheirTurnAndScript(t *testing.T) {
 	assert.Equal(t,
-		[]string{"turn.t1.1", " call.z.1", "  call.inner.1", " model.1", "turn.t2.1", " call.a.1", " call.a.2", "call.loose.1"},
+		[]string{"turn.t1@0", " call.z@0", "  call.inner@0", " model.0.0@0", "turn.t2@0", " call.a@0", " call.a@0~2", "call.loose@0"},
 		outlineOf(
 			agenttree.Step{Kind: agenttree.StepTool, CallID: "loose", TurnID: "unheard of"},
 			agenttree.Step{Kind: agenttree.StepTurn, TurnID: "t1"},
@@ -37,7 +37,7 @@ func TestCallsAreListedUnderTheirTurnAndScript(t *testing.T) {
 }
 
 func TestScriptsThatNameEachOtherLoseNoStep(t *testing.T) {
-	assert.Equal(t, []string{"call.a.1", "call.b.1", "call.self.1"}, outlineOf(
+	assert.Equal(t, []string{"call.a@0", "call.b@0", "call.self@0"}, outlineOf(
 		agenttree.Step{Kind: agenttree.StepTool, CallID: "a", ScriptCallID: "b"},
 		agenttree.Step{Kind: agenttree.StepTool, CallID: "b", ScriptCallID: "a"},
 		agenttree.Step{Kind: agenttree.StepTool, CallID: "self", ScriptCallID: "self"},
@@ -45,7 +45,7 @@ func TestScriptsThatNameEachOtherLoseNoStep(t *testing.T) {
 }
 
 func TestFollowUpLeadsToItsCallOnlyIfOneCallHasTheID(t *testing.T) {
-	for calls, want := range []string{"", "call.send.1", ""} {
+	for calls, want := range []string{"", "call.send@0", ""} {
 		t.Run(fmt.Sprint(calls), func(t *testing.T) {
 			root := viewtest.Root("root")
 			viewtest.Spawn(root, "a").Steps[0].Sender = agenttree.Sender{AgentID: "root", CallID: "send"}

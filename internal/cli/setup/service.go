@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"html"
@@ -14,6 +15,7 @@ import (
 	"github.com/kardianos/service"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 )
 
 const (
@@ -155,9 +157,23 @@ func (s userService) install() error {
 		err = s.manager.Start()
 	}
 	if err != nil {
-		return errors.Join(fmt.Errorf("%s did not take the service (%w). %s", s.manager.Platform(), err, withoutService), s.uninstall())
+		return errors.Join(fmt.Errorf("%s did not take the service (%w). %s", s.manager.Platform(), s.explain(err), withoutService), s.uninstall())
 	}
 	return nil
+}
+
+// explain asks systemctl again, because the library keeps only its exit status.
+func (s userService) explain(refusal error) error {
+	if runtime.GOOS != "linux" || !s.installed() {
+		return refusal
+	}
+	for _, step := range [][]string{{"daemon-reload"}, {"enable", serviceName}, {"start", serviceName}} {
+		said, err := exec.CommandContext(context.Background(), "systemctl", append([]string{"--user"}, step...)...).CombinedOutput()
+		if err != nil && len(said) > 0 {
+			return errors.New(terminal.Printable(strings.Join(strings.Fields(string(said)), " ")))
+		}
+	}
+	return refusal
 }
 
 func (s userService) removal() change {

@@ -19,6 +19,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/otelenv"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
 )
 
@@ -90,8 +91,8 @@ func (s *status) show(ctx context.Context, stderr io.Writer) error {
 
 // showTranscripts also gives the plan's limits, which only they have.
 func (s *status) showTranscripts(ctx context.Context, stderr io.Writer) error {
-	if home := local.TranscriptHome(); home == "" {
-		s.row("Transcripts", "are not read, as "+local.TranscriptsVariable+" is off")
+	if home := codexhome.TranscriptHome(); home == "" {
+		s.row("Transcripts", "are not read, as "+codexhome.TranscriptsVariable+" is off")
 	} else {
 		s.row("Transcripts", "are read from "+home)
 	}

@@ -1,4 +1,4 @@
-// Package tree holds the commands `tree` and `verify`.
+// Package tree holds the commands `tree`, `show` and `verify`.
 package tree
 
 import (

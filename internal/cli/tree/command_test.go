@@ -177,7 +177,7 @@ func TestVerifyNamesAChildThatTwoCallsClaim(t *testing.T) {
 
 func TestFiltersThatLeaveNothingSaySo(t *testing.T) {
 	r := run(Command(), "--failed", hooks("0.177.4/nested-v1"))
-	assert.Equal(t, result{stderr: "No session matches the filters, of 1 in the input.\n"}, r)
+	assert.Equal(t, result{stderr: "No session matches the filters, of 1 in the input. Leave them out to see all.\n"}, r)
 }
 
 func TestPageNameIsCheckedBeforeTheInputIsRead(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/activity"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/history"
@@ -42,7 +43,7 @@ func (f *treeFlags) showHistory(command *cobra.Command, store *history.Store, to
 		return err
 	}
 	if len(keys) == 0 {
-		fmt.Fprintf(stderr, "No session matches the filters, of %d in the history.\n", total)
+		fmt.Fprintf(stderr, "No session matches the filters, of %d in the history. To see the latest: otelcol-codex tree\n", total)
 	}
 	write := h.writeText
 	if f.json {
@@ -124,8 +125,8 @@ func (h historyReader) writeText(ctx context.Context, w io.Writer, keys []string
 		return err
 	}
 	options := h.flags.viewOptions()
-	options.CodexFiles = true
-	return view.Text(w, tree, options)
+	options.Title = new(activity.Titles).Now()
+	return h.flags.textWriter()(w, tree, options)
 }
 
 func (h historyReader) writeJSON(ctx context.Context, w io.Writer, keys []string) error {

@@ -93,32 +93,20 @@ func TestTextHasTheLatestSessionsAndJSONAll(t *testing.T) {
 	assert.Zero(t, run(Verify()).code)
 }
 
-func TestTitlesAndTranscriptsAreOnlyShownInText(t *testing.T) {
+func TestTitlesAreOnlyShownInText(t *testing.T) {
 	home := useHome(t)
 	truth := record(t, home, "0.177.4/service-errors-v2", time.Hour, "shop")
 	files := fstest.MapFS{"session_index.jsonl": {Data: fmt.Appendf(nil, `{"id":%q,"thread_name":"Fix the \u001b[2Jcart"}`, truth.Agent("root").ID)}}
-	transcript := func(id string) string { return "sessions/2026/01/31/rollout-2026-01-31T09-00-00-" + id + ".jsonl" }
-	for _, agent := range truth.Agents {
-		files[transcript(agent.ID)] = &fstest.MapFile{}
-	}
 	require.NoError(t, os.CopyFS(os.Getenv("CODEX_HOME"), files))
 
 	html := filepath.Join(t.TempDir(), "agents.html")
 	text := run(Command(), "--html", html).stdout
 	assert.Contains(t, text, `Fix the \x1b[2Jcart`)
-	var failed int
-	for id, agent := range agents(t) {
-		if *agent.Outcome == "failed" {
-			failed++
-			assert.Contains(t, text, filepath.Join(os.Getenv("CODEX_HOME"), transcript(id)))
-		}
-	}
-	assert.Positive(t, failed)
-	assert.Less(t, strings.Count(text, "Transcript of"), len(truth.Agents))
+	assert.Equal(t, 3, strings.Count(text, ": otelcol-codex show "))
 	for _, path := range []string{html, home.History()} {
 		content, err := os.ReadFile(path)
 		require.NoError(t, err)
-		assert.NotRegexp(t, "Fix the|rollout-", string(content), path)
+		assert.NotRegexp(t, "Fix the", string(content), path)
 	}
 }
 

@@ -40,7 +40,7 @@ func (s *selection) filter() history.Filter {
 
 // errNoSuchID is an error where other filters only match nothing, as an ID is likely mistyped.
 func (s *selection) errNoSuchID() error {
-	return fmt.Errorf("no session or agent has an ID that starts or ends with %q", s.session)
+	return fmt.Errorf("no session or agent has an ID that starts or ends with %q. To list sessions: otelcol-codex usage --by session", s.session)
 }
 
 func (s *selection) apply(tree *agenttree.Tree) {
@@ -60,7 +60,7 @@ func (s *selection) apply(tree *agenttree.Tree) {
 		})
 	}
 	if s.failed {
-		keep(func(session *agenttree.Session) bool { return anyAgent(session.Tops, (*agenttree.Agent).Failed) })
+		keep(func(session *agenttree.Session) bool { return anyAgent(session.Tops, (*agenttree.Agent).HadFailure) })
 	}
 	if s.order == byTokens || s.order == byCost {
 		slices.SortStableFunc(tree.Sessions, func(a, b *agenttree.Session) int {

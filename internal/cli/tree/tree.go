@@ -3,10 +3,12 @@ package tree
 import (
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
@@ -18,11 +20,11 @@ import (
 
 type treeFlags struct {
 	shared
-	sideThreads bool
-	watch       bool
-	html        string
-	prices      local.Prices
-	limit       uint
+	sideThreads     bool
+	watch, markdown bool
+	html            string
+	prices          local.Prices
+	limit           uint
 }
 
 // Command returns the command that shows the agent tree.
@@ -41,10 +43,11 @@ func Command() *cobra.Command {
 	flags.register(command)
 	set := command.Flags()
 	set.BoolVar(&flags.watch, "watch", false, "follow the running sessions, until q or Ctrl-C")
+	set.BoolVar(&flags.markdown, "markdown", false, "print Markdown, without titles")
 	set.StringVar(&flags.html, "html", "", "also write a page with a timeline to `file`")
 	set.UintVar(&flags.limit, limitFlag, 0, "show at most `N` sessions of the history, or with 0 all (default 5 for text with no filter)")
 	flags.prices.Register(command)
-	set.BoolVar(&flags.failed, "failed", false, "show only failed agents and refused spawns, with their ancestors")
+	set.BoolVar(&flags.failed, "failed", false, "show only the agents with a failed turn, call or spawn, and their ancestors")
 	set.Var(&flags.order, "sort", "`order` of sessions and siblings: time, tokens or cost")
 	set.BoolVar(&flags.sideThreads, "side-threads", false, "show the threads that Codex started for itself, and that no ID ties to an agent")
 	return command
@@ -53,6 +56,9 @@ func Command() *cobra.Command {
 func (f *treeFlags) run(command *cobra.Command, paths []string) error {
 	if f.watch {
 		return f.runWatch(command, paths)
+	}
+	if f.json && f.markdown {
+		return errors.New("choose one of --json and --markdown")
 	}
 	if f.html != "" {
 		if err := page.Check(f.html); err != nil {
@@ -86,7 +92,7 @@ func (f *treeFlags) showFiles(command *cobra.Command, paths []string, prices pri
 	total := len(tree.Sessions)
 	f.apply(tree)
 	if len(tree.Sessions) == 0 {
-		fmt.Fprintf(command.ErrOrStderr(), "No session matches the filters, of %d in the input.\n", total)
+		fmt.Fprintf(command.ErrOrStderr(), "No session matches the filters, of %d in the input. Leave them out to see all.\n", total)
 	}
 	if f.html != "" {
 		if err := page.WriteFile(f.html, tree); err != nil {
@@ -96,7 +102,14 @@ func (f *treeFlags) showFiles(command *cobra.Command, paths []string, prices pri
 	if f.json {
 		return view.JSON(command.OutOrStdout(), tree, f.viewOptions())
 	}
-	return view.Text(command.OutOrStdout(), tree, f.viewOptions())
+	return f.textWriter()(command.OutOrStdout(), tree, f.viewOptions())
+}
+
+func (f *treeFlags) textWriter() func(io.Writer, *agenttree.Tree, view.Options) error {
+	if f.markdown {
+		return view.Markdown
+	}
+	return view.Text
 }
 
 func (f *treeFlags) viewOptions() view.Options {

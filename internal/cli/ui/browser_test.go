@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view/viewtest"
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/browsertest"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
@@ -63,7 +63,7 @@ func TestPageFollowsAgentsAndKeepsItsPlace(t *testing.T) {
 }
 
 func TestPageFollowsTranscriptsAndThePlanWithNoCollector(t *testing.T) {
-	t.Setenv(local.TranscriptsVariable, "")
+	t.Setenv(codexhome.TranscriptsVariable, "")
 	s := start(t)
 	b := s.open()
 	session := codextest.Session{Root: "root", Start: time.Now().Add(-3 * time.Second), TurnCalls: 2}
@@ -139,20 +139,6 @@ func TestBrowserWithoutTheSecretSeesNothing(t *testing.T) {
 	s := start(t)
 	home := strings.TrimSuffix(s.address.String(), s.address.Path) + "/"
 	assert.Contains(t, browsertest.Open(t, home, home).Text("body"), "Open the whole address")
-}
-
-// `make screenshot` puts the picture in the README.
-func TestSessionAtAGlance(t *testing.T) {
-	s := start(t)
-	s.setTitle(s.record("service-nested-v2", "shop", time.Hour), "Review the checkout flow")
-	b := s.open()
-	b.Resize(1280, 520)
-	b.Await(projects, "shop")
-	b.Click("#sessions a")
-	b.Await("#leaders .cost b", "/root", "a", "a1", "b")
-	b.Click("#agent-1 .model")
-	b.Screenshot("readme")
-	assert.Equal(t, "Review the checkout flow", b.Text("#session-name"))
 }
 
 func TestAnOpenPageTakesNewPrices(t *testing.T) {

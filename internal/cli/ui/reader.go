@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/activity"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
-	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
@@ -19,11 +19,12 @@ type reader struct {
 	store  *history.Store
 	prices *price.Follower
 	// long has the long sessions that are at work. The index lags behind those.
-	long *history.Follower
+	long   *history.Follower
+	titles *activity.Titles
 }
 
 func newReader(from local.History, prices *price.Follower) reader {
-	return reader{from.Store, prices, from.Follow(history.FollowOptions{Prices: prices.Edition, LongOnly: true, Transcripts: from.Transcripts})}
+	return reader{from.Store, prices, from.Follow(history.FollowOptions{Prices: prices.Edition, LongOnly: true, Transcripts: from.Transcripts}), new(activity.Titles)}
 }
 
 func (r reader) changes(ctx context.Context, after history.Revision) (changes page.Changes, err error) {
@@ -36,10 +37,13 @@ func (r reader) changes(ctx context.Context, after history.Revision) (changes pa
 	}
 	plans, err := r.store.Plans(ctx)
 	changes.Revision, changes.Plan = int64(revision), view.PlanLines(plans.With(r.long.Plans()), time.Now())
-	if err != nil || revision == after {
+	if err != nil {
 		return changes, err
 	}
-	err = r.long.Update(ctx, time.Now(), func(long []history.Followed) error {
+	err = r.long.Update(ctx, time.Now(), func(long []history.Followed) (err error) {
+		if changes.Running, err = r.running(ctx, long); err != nil || revision == after {
+			return err
+		}
 		indexed, err := r.store.Sessions(ctx, history.Filter{ChangedAfter: after}, prices)
 		if err != nil {
 			return err
@@ -57,13 +61,21 @@ func (r reader) changes(ctx context.Context, after history.Revision) (changes pa
 		changes.Count = len(keys)
 		return err
 	})
-	if len(changes.Sessions) > 0 {
-		titles := codexhome.Titles()
-		for i := range changes.Sessions {
-			changes.Sessions[i].Title = titles[changes.Sessions[i].Key]
-		}
+	title := r.titles.Now()
+	for i := range changes.Sessions {
+		changes.Sessions[i].Title = title(changes.Sessions[i].Key)
 	}
 	return changes, err
+}
+
+func (r reader) running(ctx context.Context, long []history.Followed) ([]string, error) {
+	keys, err := r.store.Keys(ctx, history.Filter{HeardAfter: time.Now().Add(-agenttree.HeardLately)})
+	for _, session := range long {
+		if keys = slices.DeleteFunc(keys, func(key string) bool { return key == session.Key() }); session.Running {
+			keys = append(keys, session.Key())
+		}
+	}
+	return keys, err
 }
 
 // revision finds the long sessions first, or asking for it would index them.
@@ -107,21 +119,40 @@ func (r reader) keysWith(ctx context.Context, long []history.Followed) ([]string
 	return keys, err
 }
 
-// session returns nil if the history has none with the key.
-func (r reader) session(ctx context.Context, key string) (session *page.Session, err error) {
-	err = r.long.Update(ctx, time.Now(), func(long []history.Followed) error {
+// withSession does nothing if the history has none with the key.
+func (r reader) withSession(ctx context.Context, key string, use func(*agenttree.Session)) error {
+	return r.long.Update(ctx, time.Now(), func(long []history.Followed) error {
 		if i := slices.IndexFunc(long, func(s history.Followed) bool { return s.Key() == key }); i >= 0 {
-			session = new(page.NewSession(long[i].Session))
+			use(long[i].Session)
 			return nil
 		}
 		tree, err := r.store.Tree(ctx, []string{key}, history.TreeOptions{Prices: r.prices.Table()})
 		if err == nil && len(tree.Sessions) > 0 {
-			session = new(page.NewSession(tree.Sessions[0]))
+			use(tree.Sessions[0])
 		}
 		return err
 	})
-	if session != nil {
-		session.Summary.Title = codexhome.Titles()[key]
+}
+
+func (r reader) session(ctx context.Context, key string) (session *page.Session, err error) {
+	if err = r.withSession(ctx, key, func(found *agenttree.Session) { session = new(page.NewSession(found)) }); session != nil {
+		session.Summary.Title = r.titles.Now()(key)
 	}
 	return session, err
+}
+
+// activity reads the transcript only once the follower is free again.
+func (r reader) activity(ctx context.Context, key, agentID, stepID string, all bool) (*page.Activity, error) {
+	var found *agenttree.Agent
+	err := r.withSession(ctx, key, func(session *agenttree.Session) {
+		for agent := range session.Agents() {
+			if agent.ID == agentID {
+				found = &agenttree.Agent{ID: agent.ID, Steps: slices.Clone(agent.Steps)}
+			}
+		}
+	})
+	if found == nil {
+		return nil, err
+	}
+	return new(page.ReadActivity(ctx, found, stepID, all)), nil
 }

@@ -34,8 +34,12 @@ func routes(from reader) http.Handler {
 		answer(w, session, err)
 	})
 	mux.HandleFunc("GET /find", func(w http.ResponseWriter, r *http.Request) {
-		keys, err := from.store.Find(r.Context(), r.FormValue("text"))
-		answer(w, keys, err)
+		found, err := from.store.Find(r.Context(), r.FormValue("word"))
+		answer(w, page.Found(found), err)
+	})
+	mux.HandleFunc("GET /activity", func(w http.ResponseWriter, r *http.Request) {
+		did, err := from.activity(r.Context(), r.FormValue("key"), r.FormValue("agent"), r.FormValue("step"), r.FormValue("all") != "")
+		answer(w, did, err)
 	})
 	return mux
 }

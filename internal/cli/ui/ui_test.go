@@ -111,7 +111,7 @@ func TestOnlyTheSecretAddressOnTheLoopbackIsServed(t *testing.T) {
 	assert.Regexp(t, `^/[A-Z2-7]{26}/$`, secret)
 	assert.NotEqual(t, secret, start(t).address.Path, "each start has its own")
 
-	for _, path := range []string{"", "changes?after=0", "keys", "session?key=" + session, "find?text=root"} {
+	for _, path := range []string{"", "changes?after=0", "keys", "session?key=" + session, "find?word=root", "activity?key=" + session + "&agent=" + session} {
 		for _, test := range []struct {
 			name, method, host, prefix string
 			want                       int

@@ -26,6 +26,7 @@ type summary struct {
 	warmup, background event.Tokens
 	backgroundCost     agenttree.Cost
 	approvalWait       time.Duration
+	retried            []event.Cause
 }
 
 func summarise(session *agenttree.Session) summary {
@@ -37,6 +38,9 @@ func summarise(session *agenttree.Session) summary {
 		}
 		if agent.Outcome == outcomeFailed {
 			sum.failed++
+		}
+		for i := range agent.Steps {
+			sum.retried = append(sum.retried, agent.Steps[i].Retried...)
 		}
 		sum.refused += agent.RefusedSpawns
 		if agent.OwnCost.Calls() > 0 {
@@ -56,6 +60,9 @@ func (sum summary) notes() []string {
 	var notes, apart []string
 	if sum.approvalWait >= time.Second {
 		notes = append(notes, "Agents waited "+formatDuration(sum.approvalWait)+" for approvals, which is part of their time.")
+	}
+	if n := len(sum.retried); n > 0 {
+		notes = append(notes, "Codex retried "+counted(n, "request")+" to the model ("+terminal.Printable(sum.retried[n-1].Describe())+").")
 	}
 	if calls := sum.backgroundCost.Calls(); calls > 0 {
 		apart = append(apart, fmt.Sprintf("%s that summarised old sessions (%s)", counted(calls, "call"), describeSpend(sum.background, sum.backgroundCost)))
@@ -89,7 +96,7 @@ func (p *printer) heading(session *agenttree.Session, sum summary) {
 		identity = append(identity, phrase{stylePlain, session.Start.Local().Format(startLayout)})
 	}
 	p.phrases(identity)
-	p.title(session)
+	p.title(stylePlain, "", session.ID)
 
 	var figures []phrase
 	addIf := func(applies bool, s style, text string) {
@@ -105,6 +112,13 @@ func (p *printer) heading(session *agenttree.Session, sum summary) {
 	addIf(sum.failed > 0, styleRed, humanize.Comma(int64(sum.failed))+" failed")
 	addIf(sum.refused > 0, styleRed, counted(sum.refused, "spawn")+" refused")
 	p.phrases(figures)
+}
+
+// title has a line of its own.
+func (p *printer) title(s style, indent, session string) {
+	if p.options.Title != nil {
+		p.phrases([]phrase{{s, strings.TrimRight(cellWidth.Truncate(indent+terminal.Printable(p.options.Title(session)), p.options.Width, "…"), " ")}})
+	}
 }
 
 // phrases writes those that are not empty, and breaks the line only between two.

@@ -45,6 +45,7 @@ type Record struct {
 	Turns          int      `json:"turns"`
 	ModelCalls     int      `json:"model_calls"`
 	ToolCalls      int      `json:"tool_calls"`
+	FailedCalls    int      `json:"failed_calls"`
 	Spawns         []Spawn  `json:"spawns"`
 	Warmup         Usage    `json:"warmup"`
 	Background     *Spend   `json:"background"`
@@ -133,7 +134,7 @@ func NewRecord(session *agenttree.Session, node *Node) Record {
 		Partial: session.Partial, TitleThread: node.Side == event.Title, SideThread: orNull(string(node.Side)), ServesID: orNull(node.ServesID),
 		State: orNull(node.State), Outcome: orNull(node.Outcome), Cause: newCause(node.Cause),
 		Period: newPeriod(node.Start, node.End, node.Active), ReportedUSD: roundUSD(node.ReportedUSD),
-		ApprovalWaitMS: node.ApprovalWait.Milliseconds(), TimedOutWaits: node.TimedOutWaits, Warmup: Usage(node.Warmup), Spawns: []Spawn{},
+		ApprovalWaitMS: node.ApprovalWait.Milliseconds(), TimedOutWaits: node.TimedOutWaits, FailedCalls: node.FailedCalls(), Warmup: Usage(node.Warmup), Spawns: []Spawn{},
 		Subtree: Subtree{Agents: 1 + node.Descendants, Period: newPeriod(node.First, node.Last, node.TotalActive)},
 	}
 	if !node.UsageUnknown {

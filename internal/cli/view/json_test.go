@@ -31,7 +31,7 @@ func TestJSONDescribesAnAgent(t *testing.T) {
 		"start": "2026-03-04T09:30:01Z", "end": "2026-03-04T09:30:05Z", "duration_ms": 4000, "active_ms": 4000,
 		"input_tokens": 1200, "cached_tokens": 300, "cache_write_tokens": 0, "output_tokens": 40, "reasoning_tokens": 5,
 		"cost_usd": 0.0133, "cost_estimated": false, "unpriced_calls": 0, "reported_cost_usd": null, "background": null,
-		"approval_wait_ms": 0, "timed_out_waits": 0, "turns": 1, "model_calls": 1, "tool_calls": 3,
+		"approval_wait_ms": 0, "timed_out_waits": 0, "turns": 1, "model_calls": 1, "failed_calls": 0, "tool_calls": 3,
 		"spawns": [{"tool_use_id": "call_a1", "status": "linked", "spawned_agent_id": "a1", "cause": null}],
 		"warmup": {"input_tokens": 0, "cached_tokens": 0, "cache_write_tokens": 0, "output_tokens": 0, "reasoning_tokens": 0},
 		"with_descendants": {

@@ -15,10 +15,10 @@ import (
 // Moment is what is at work at some time.
 type Moment struct {
 	Sessions []*agenttree.Session
-	// Titles are by session key.
-	Titles map[string]string
-	Plans  []rollout.Plan
-	Now    time.Time
+	// Title takes a session's key.
+	Title func(string) string
+	Plans []rollout.Plan
+	Now   time.Time
 }
 
 // Screen is what Live draws on.
@@ -33,6 +33,7 @@ const (
 	liveCostWidth  = len("no price")
 	minDoingWidth  = len("in a tool or a wait")
 	maxDoingWidth  = 40
+	maxTitleWidth  = 48
 	liveIdleNotice = "No session is running. One appears here as soon as Codex works."
 )
 
@@ -74,23 +75,29 @@ func Live(at Moment, screen Screen) []string {
 }
 
 func liveTotal(sessions []*agenttree.Session) liveRow {
-	var running int
+	var running, silent int
 	var cost agenttree.Cost
 	for _, session := range sessions {
 		cost = cost.Plus(session.Cost)
 		for agent := range session.Agents() {
 			if agent.State == agenttree.StateRunning {
 				running++
+			} else if agent.Silent {
+				silent++
 			}
 		}
 	}
-	return liveRow{wide: counted(running, "agent") + " running" + separator + "q quits", cost: FormatCost(cost), style: styleBold}
+	counts := counted(running, "agent") + " running"
+	if silent > 0 {
+		counts += fmt.Sprintf("%s%d silent", separator, silent)
+	}
+	return liveRow{wide: counts + separator + "q quits", cost: FormatCost(cost), style: styleBold}
 }
 
 func liveRows(at Moment, runningOnly bool) []liveRow {
 	var rows []liveRow
 	for _, session := range at.Sessions {
-		name := slices.DeleteFunc([]string{session.Project, at.Titles[session.Key()], ShortID(session.Key())}, func(part string) bool { return part == "" })
+		name := slices.DeleteFunc([]string{session.Project, cellWidth.Truncate(at.Title(session.Key()), maxTitleWidth, "…"), ShortID(session.Key())}, func(part string) bool { return part == "" })
 		rows = append(rows, liveRow{}, liveRow{wide: terminal.Printable(strings.Join(name, separator)), cost: FormatCost(session.Cost), style: styleBold})
 		b := liveBuilder{now: at.Now, runningOnly: runningOnly}
 		for _, top := range Nodes(session) {
@@ -130,11 +137,14 @@ func (b *liveBuilder) add(node *Node, at place) {
 		model: terminal.Printable(strings.TrimSpace(node.Model + " " + node.Effort)), cost: OwnCost(node.Agent), style: styleDim,
 	}
 	active := node.Active
-	switch node.State {
-	case agenttree.StateRunning:
+	switch {
+	case node.Silent:
+		r.since, r.style = formatClock(b.now.Sub(since)), styleYellow
+		active += max(0, b.now.Sub(node.End))
+	case node.State == agenttree.StateRunning:
 		r.since, r.style = formatClock(b.now.Sub(since)), stylePlain
 		active += max(0, b.now.Sub(node.End))
-	case outcomeFailed:
+	case node.State == outcomeFailed:
 		r.style = styleRed
 	}
 	r.active = formatClock(active)
@@ -152,7 +162,7 @@ func (b *liveBuilder) leavesOut(node *Node) bool {
 		return false
 	}
 	for below := range Walk([]*Node{node}) {
-		if below.State == agenttree.StateRunning {
+		if below.State == agenttree.StateRunning || below.Silent {
 			return false
 		}
 	}
@@ -237,10 +247,12 @@ func OwnCost(agent *agenttree.Agent) string {
 	return FormatCost(agent.OwnCost)
 }
 
-// Doing says what an agent is doing, and since when if it is running. Codex
+// Doing says what an agent is doing, and since when if it is running or silent. Codex
 // names a tool only when its call ends, so a running one has no name.
 func Doing(agent *agenttree.Agent) (doing string, since time.Time) {
 	switch cause := agent.Cause.Describe(); {
+	case agent.Silent:
+		return "may be asking you", agent.LastHeard
 	case agent.State != agenttree.StateRunning && cause != "":
 		return agent.State + ": " + cause, time.Time{}
 	case agent.State != agenttree.StateRunning:

@@ -32,7 +32,7 @@ func atWork() []*agenttree.Session {
 }
 
 func TestLiveShowsWhatEachAgentDoesAndCosts(t *testing.T) {
-	titles := map[string]string{"01a2cdc9-root": "Fix the checkout"}
+	title := func(string) string { return "Fix the checkout" }
 	assert.Equal(t, strings.TrimSpace(`
 2 agents running · q quits                                                                     $0.07
 AGENT                     DOING                                      FOR    TIME  MODEL         COST
@@ -43,7 +43,7 @@ shop · Fix the checkout · dc9-root                                            
 │  └─ /root/a1            in a tool or a wait                      1m12s   1m13s  gpt-test     $0.01
 ├─ /root/b                failed: rate_limited, HTTP 429                      4s  gpt-test     $0.01
 └─ /root/c                completed                                           4s  gpt-test     $0.01
-`), strings.Join(Live(Moment{Sessions: atWork(), Titles: titles, Now: liveNow}, Screen{Columns: 100, Lines: 24}), "\n"))
+`), strings.Join(Live(Moment{Sessions: atWork(), Title: title, Now: liveNow}, Screen{Columns: 100, Lines: 24}), "\n"))
 
 	assert.Equal(t, strings.TrimSpace(`
 2 agents running · q quits                             $0.07
@@ -54,16 +54,33 @@ shop · Fix the checkout · dc9-root                     $0.07
 └─ /root/a             completed                       $0.01
    └─ /root/a1         in a tool or a wait   1m12s     $0.01
 and 2 finished agents                                  $0.03
-`), strings.Join(Live(Moment{Sessions: atWork(), Titles: titles, Now: liveNow}, Screen{Columns: 60, Lines: 8}), "\n"))
+`), strings.Join(Live(Moment{Sessions: atWork(), Title: title, Now: liveNow}, Screen{Columns: 60, Lines: 8}), "\n"))
+}
+
+func TestASilentTurnStaysWhileAPersonMayBeAsked(t *testing.T) {
+	after := func(silence time.Duration, unattended bool) (*agenttree.Session, string) {
+		sessions := atWork()
+		sessions[0].Tops[0].Asking, sessions[0].Tops[0].Unattended = time.Time{}, unattended
+		(&agenttree.Tree{Sessions: sessions}).Derive(viewtest.Prices, liveNow.Add(silence))
+		at := Moment{Sessions: sessions, Title: func(string) string { return "" }, Now: liveNow.Add(silence)}
+		return sessions[0], strings.Join(Live(at, Screen{Columns: 100, Lines: 24}), "\n")
+	}
+	session, text := after(20*time.Minute, false)
+	assert.True(t, session.Silent)
+	assert.Regexp(t, `(?s)^0 agents running · 2 silent.*/root/a1 +may be asking you +21m\d\ds +21m13s`, text)
+	session, _ = after(20*time.Minute, true)
+	assert.False(t, session.Silent, "exec asks nobody")
+	session, _ = after(agenttree.WaitsForPerson, false)
+	assert.False(t, session.Silent)
 }
 
 func TestLiveFitsAnyScreenAndKeepsNamesText(t *testing.T) {
 	hostile := viewtest.HostileTree().Sessions[0]
-	titles := map[string]string{hostile.Key(): "日本語 " + viewtest.Hostile}
+	title := func(string) string { return "日本語 " + viewtest.Hostile }
 	for _, sessions := range [][]*agenttree.Session{nil, atWork(), {hostile}, viewtest.Bushy(40, 1).Sessions} {
 		for _, columns := range []int{1, 10, 39, 40, 61, 80, 200} {
 			for _, height := range []int{1, 2, 3, 7, 50} {
-				lines := Live(Moment{Sessions: sessions, Titles: titles, Now: liveNow}, Screen{Columns: columns, Lines: height})
+				lines := Live(Moment{Sessions: sessions, Title: title, Now: liveNow}, Screen{Columns: columns, Lines: height})
 				require.NotEmpty(t, lines)
 				require.LessOrEqual(t, len(lines), height)
 				for _, line := range lines {

@@ -124,6 +124,9 @@ func (b *rowBuilder) agentRow(agent *agenttree.Agent) row {
 	if !agent.Start.IsZero() {
 		r.cells[columnTime] = formatDuration(agent.Active)
 	}
+	if failed := agent.FailedCalls(); failed > 0 {
+		r.cells[columnFailedCalls] = counted(failed, "call")
+	}
 	b.fillUsage(&r, agent.Own, FormatCost(agent.OwnCost), agent.UsageUnknown)
 	if agent.ReportedUSD != nil {
 		r.cells[columnReported] = FormatUSD(*agent.ReportedUSD)

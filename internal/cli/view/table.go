@@ -16,6 +16,7 @@ const (
 	columnModel
 	columnOutcome
 	columnTime
+	columnFailedCalls
 	columnInput
 	columnCached
 	columnOutput
@@ -28,7 +29,7 @@ const (
 )
 
 var heading = row{
-	cells: [columnCount]string{"AGENT", "ROLE", "SPAWN CALL", "MODEL", "OUTCOME", "TIME", "INPUT", "CACHED", "OUTPUT", "REASONING", "COST", "REPORTED"},
+	cells: [columnCount]string{"AGENT", "ROLE", "SPAWN CALL", "MODEL", "OUTCOME", "TIME", "FAILED", "INPUT", "CACHED", "OUTPUT", "REASONING", "COST", "REPORTED"},
 	style: styleDim,
 }
 

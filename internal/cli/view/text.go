@@ -52,7 +52,6 @@ type printer struct {
 	// out keeps the first error for Flush.
 	out     *bufio.Writer
 	options Options
-	codex   codexFiles
 	started bool
 }
 
@@ -61,7 +60,7 @@ func newPrinter(w io.Writer, options Options) *printer {
 	options.Width = cmp.Or(options.Width, columns, defaultWidth)
 	return &printer{
 		painter: painter(isTerminal && os.Getenv("NO_COLOR") == ""), out: bufio.NewWriter(w),
-		options: options, codex: newCodexFiles(options.CodexFiles),
+		options: options,
 	}
 }
 
@@ -91,7 +90,11 @@ func (p *printer) session(session *agenttree.Session, tops []*Node) {
 		}
 	}
 	writeTable(p.out, builder.rows, p.options.Width, p.painter)
-	p.transcripts(session)
+	if p.options.Title != nil {
+		for _, hint := range showHints(session) {
+			fmt.Fprintln(p.out, p.paint(styleDim, hint))
+		}
+	}
 	if session.Partial {
 		p.note(styleYellow, PartlyKnown)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/spawnlink/otelcol-codex/internal/cli/activity"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 )
@@ -24,7 +25,10 @@ const (
 // UsageText writes a table with a total. On a terminal each row has a bar for its cost, and a session its title.
 func UsageText(w io.Writer, usage history.Usage) error {
 	_, isTerminal := terminal.Width(w)
-	p := newPrinter(w, Options{CodexFiles: isTerminal})
+	p := newPrinter(w, Options{})
+	if isTerminal {
+		p.options.Title = new(activity.Titles).Now()
+	}
 	p.usage(usage, isTerminal)
 	for i, line := range PlanLines(usage.Plans, time.Now()) {
 		if i == 0 {
@@ -38,7 +42,7 @@ func UsageText(w io.Writer, usage history.Usage) error {
 func (p *printer) usage(usage history.Usage, bars bool) {
 	p.paragraph()
 	if len(usage.Rows) == 0 {
-		p.note(stylePlain, "The history has no model call that matches.")
+		p.note(stylePlain, "The history has no model call that matches. To see the days that have some: otelcol-codex usage")
 		p.missingUsage(usage)
 		return
 	}
@@ -52,9 +56,7 @@ func (p *printer) usage(usage history.Usage, bars bool) {
 		}
 		fmt.Fprintln(p.out, lines[i+1])
 		if session := slices.Index(usage.By, history.BySession); session >= 0 && (i == 0 || usage.Rows[i-1].Key[session] != usage.Rows[i].Key[session]) {
-			if title := p.codex.titles()[usage.Rows[i].Key[session]]; title != "" {
-				fmt.Fprintln(p.out, p.paint(styleDim, cellWidth.Truncate(gutter+terminal.Printable(title), p.options.Width, "…")))
-			}
+			p.title(styleDim, gutter, usage.Rows[i].Key[session])
 		}
 	}
 	fmt.Fprintln(p.out, p.paint(styleBold, lines[len(lines)-1]))

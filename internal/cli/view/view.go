@@ -14,12 +14,12 @@ import (
 
 // Options adjusts a view. The zero value is valid.
 type Options struct {
-	// Failed keeps only the agents that Failed, and their ancestors.
+	// Failed keeps only the agents that HadFailure, and their ancestors.
 	Failed bool
 	// SideThreads unfolds, in text, the side threads that no ID ties to an agent. JSON always has them.
 	SideThreads bool
-	// CodexFiles adds to text, from Codex's own folder, each session's title and each failed agent's transcript.
-	CodexFiles bool
+	// Title, if set, gives text each session's title. The sessions are then this machine's, so text also points to `show`.
+	Title func(thread string) string
 	// Width is the number of columns to fit text to. The default is the terminal's, or 100.
 	Width int
 }
@@ -39,7 +39,7 @@ type Node struct {
 	Descendants int
 	// First and Last bound the time of the agent and its descendants.
 	First, Last time.Time
-	// FailureBelow tells whether the agent or a descendant Failed.
+	// FailureBelow tells whether the agent or a descendant HadFailure.
 	FailureBelow bool
 	Below        []*Node
 }
@@ -52,7 +52,7 @@ func newNodes(agents []*agenttree.Agent, level int) []*Node {
 	for i, agent := range agents {
 		node := &Node{
 			Agent: agent, Level: level, First: agent.Start, Last: agent.End,
-			FailureBelow: agent.Failed(), Below: newNodes(agent.Children, level+1),
+			FailureBelow: agent.HadFailure(), Below: newNodes(agent.Children, level+1),
 		}
 		for _, child := range node.Below {
 			node.Descendants += 1 + child.Descendants

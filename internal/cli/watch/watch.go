@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/activity"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
-	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
@@ -39,18 +39,19 @@ func Run(ctx context.Context, follower *history.Follower, choose func(*agenttree
 	}
 	defer func() { err = errors.Join(err, out.Close()) }()
 
-	var titles map[string]string
+	var titles activity.Titles
+	title := titles.Now()
 	var titled history.Revision
 	show := func(followed []history.Followed) error {
 		// The running sessions come first.
 		var running, resting []*agenttree.Session
 		for _, session := range followed {
 			if session.Revision > titled {
-				titles, titled = codexhome.Titles(), session.Revision
+				title, titled = titles.Now(), session.Revision
 			}
 			switch {
 			case session.IsSide():
-			case session.Running:
+			case session.Running || session.Silent:
 				running = append(running, session.Session)
 			default:
 				resting = append(resting, session.Session)
@@ -58,7 +59,7 @@ func Run(ctx context.Context, follower *history.Follower, choose func(*agenttree
 		}
 		all := agenttree.Tree{Sessions: append(running, resting...)}
 		choose(&all)
-		return out.show(view.Moment{Sessions: all.Sessions, Titles: titles, Plans: follower.Plans(), Now: time.Now()})
+		return out.show(view.Moment{Sessions: all.Sessions, Title: title, Plans: follower.Plans(), Now: time.Now()})
 	}
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/activity"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
@@ -36,8 +37,8 @@ type ending struct {
 }
 
 // conclude shows the tree and empties the backend's queue. The run's records
-// are deleted only if all of that went well. It reports whether a limit saw nothing of the run.
-func (e ending) conclude(ctx context.Context) (blind bool) {
+// are deleted only if all of that went well. It also reports whether a limit saw nothing of the run.
+func (e ending) conclude(ctx context.Context) (tree *agenttree.Tree, blind bool) {
 	var troubled bool
 	report := func(problems ...error) {
 		for _, problem := range problems {
@@ -62,6 +63,9 @@ func (e ending) conclude(ctx context.Context) (blind bool) {
 		// Codex has ended, so nothing is running.
 		tree.Derive(e.budget.prices.Table(), time.Time{})
 		report(e.showTree(tree))
+		if e.options.summary != "" {
+			report(appendSummary(e.options.summary, tree))
+		}
 	}
 	if e.explainLimit(tree); e.budget.threads.keepsOut() && len(e.budget.threads.known) == 0 {
 		e.say("--no-history knows no thread of this run, so any transcript that it left will be read like others")
@@ -70,10 +74,10 @@ func (e ending) conclude(ctx context.Context) (blind bool) {
 	report(e.collector.log.complaints()...)
 	if troubled {
 		e.say("this run's records, without content, are kept in %s", e.collector.home)
-		return blind
+		return tree, blind
 	}
 	report(os.RemoveAll(string(e.collector.home)))
-	return blind
+	return tree, blind
 }
 
 func (e ending) explainLimit(tree *agenttree.Tree) {
@@ -125,7 +129,7 @@ func (e ending) showTree(tree *agenttree.Tree) error {
 	}
 	fmt.Fprintln(e.stderr)
 	// A terminal that has closed must not cost the page.
-	textErr := view.Text(e.stderr, tree, view.Options{CodexFiles: true})
+	textErr := view.Text(e.stderr, tree, view.Options{Title: new(activity.Titles).Now()})
 	if html == "" {
 		return textErr
 	}

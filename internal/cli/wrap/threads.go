@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
-	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
@@ -29,7 +28,7 @@ type ownThreads struct {
 
 func newOwnThreads(run *history.Store, unrecorded history.UnrecordedList) *ownThreads {
 	o := &ownThreads{run: run, since: time.Now(), known: map[lineage.AgentID]bool{}, unrecorded: unrecorded}
-	if home := local.TranscriptHome(); home != "" {
+	if home := codexhome.TranscriptHome(); home != "" {
 		o.transcripts = run.Transcripts(history.TranscriptOptions{
 			Home: home, Since: o.since, Threads: func(thread lineage.AgentID) bool {
 				_, known := o.known[thread]

@@ -2,7 +2,7 @@
 // private collector, and then shows the agent tree.
 //
 // While Codex runs, wrap touches neither the terminal nor the standard streams.
-// Once Codex has started, nothing but a limit changes the exit code.
+// Once Codex has started, nothing but a flag of wrap's changes the exit code.
 package wrap
 
 import (
@@ -15,9 +15,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 )
@@ -32,10 +34,13 @@ const (
 // exitStopped is for a run that --max-cost or --max-plan stopped, as timeout(1) has it.
 const exitStopped = 124
 
+// exitAgentFailed is for --fail-on-agent-failure.
+const exitAgentFailed = 123
+
 // options is wrap's own flags.
 type options struct {
-	html      string
-	noHistory bool
+	html, summary                 string
+	noHistory, failOnAgentFailure bool
 	limits
 	prices local.Prices
 	// given has them as the user gave them.
@@ -65,6 +70,8 @@ If OTEL_EXPORTER_OTLP_ENDPOINT is set, the agent spans are also sent there.`,
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return &exit.Error{Code: exitOwnError, Err: err} })
 	command.Flags().SetInterspersed(false)
 	command.Flags().StringVar(&o.html, "html", "", "also write the tree and its timeline to `FILE`")
+	command.Flags().StringVar(&o.summary, "summary", "", "also append the tree as Markdown to `FILE`, such as $GITHUB_STEP_SUMMARY")
+	command.Flags().BoolVar(&o.failOnAgentFailure, "fail-on-agent-failure", false, "exit with code 123 if Codex exits 0 and a subagent's last turn failed")
 	command.Flags().BoolVar(&o.noHistory, "no-history", false, "keep this run out of the history")
 	command.Flags().Var(&o.maxCost, "max-cost", "stop Codex, with exit code 124, once all its agents have cost this much at list prices")
 	command.Flags().Var(&o.maxPlan, "max-plan", "stop Codex, with exit code 124, once a window of the ChatGPT plan is this far used")
@@ -112,7 +119,7 @@ func run(ctx context.Context, distribution local.Distribution, argv []string, o 
 	if err != nil {
 		return errors.Join(err, collector.discard(ctx))
 	}
-	blind := ending{
+	tree, blind := ending{
 		result: ended, options: o, collector: collector, command: command, budget: budget, routing: routing, received: received, stderr: stderr,
 	}.conclude(ctx)
 	if ended.stopped != nil {
@@ -124,6 +131,9 @@ func run(ctx context.Context, distribution local.Distribution, argv []string, o 
 	if code := endLike(ended.state); code != 0 {
 		return &exit.Error{Code: code}
 	}
+	if o.failOnAgentFailure {
+		return checkSubagents(tree)
+	}
 	return nil
 }
 
@@ -132,12 +142,17 @@ func (o options) check(argv []string) error {
 	if len(argv) == 0 {
 		return errors.New("name the command to run, as in: otelcol-codex wrap -- codex")
 	}
-	if o.maxPlan > 0 && local.TranscriptHome() == "" {
-		return errors.New("--max-plan needs Codex's transcripts, and " + local.TranscriptsVariable + " is off")
+	if o.maxPlan > 0 && codexhome.TranscriptHome() == "" {
+		return errors.New("--max-plan needs Codex's transcripts, and " + codexhome.TranscriptsVariable + " is off")
 	}
 	if o.flag() != "" && !launch.Parse(argv).Observable() {
 		return errors.New(o.flag() + " cannot see what this command spends. " +
 			"Wrap Codex's TUI, exec, review or app-server, and give --no-daemon to a script that starts the TUI")
+	}
+	if o.summary != "" {
+		if err := appendSummary(o.summary, new(agenttree.Tree)); err != nil {
+			return err
+		}
 	}
 	if o.html == "" {
 		return nil

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Dir returns Codex's folder, or "" if the user has no home.
@@ -18,6 +19,18 @@ func Dir() string {
 		return filepath.Join(user, ".codex")
 	}
 	return ""
+}
+
+// TranscriptsVariable names the environment variable that, set to off, keeps every command from reading Codex's transcripts.
+const TranscriptsVariable = "OTELCOL_CODEX_TRANSCRIPTS"
+
+// TranscriptHome returns Codex's folder, or "" if its transcripts are not to be read.
+func TranscriptHome() string {
+	switch strings.ToLower(strings.TrimSpace(os.Getenv(TranscriptsVariable))) {
+	case "off", "0", "false", "no":
+		return ""
+	}
+	return Dir()
 }
 
 // maxIndexLine is the length of a line at which the index is no longer read.

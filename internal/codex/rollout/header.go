@@ -77,7 +77,7 @@ func (t *Thread) readOrigin(header map[string]gjson.Result) {
 	case subagent.Exists(), header["source"].Get("internal").Exists(), t.Parent != "":
 		t.Traits.Side = cmp.Or(sides[cmp.Or(subagent.Str, subagent.Get("other").Str, header["source"].Get("internal").Str)], event.Background)
 	default:
-		t.Session, t.Traits.Name = t.ID, event.RootName
+		t.Session, t.Traits.Name, t.Unattended = t.ID, event.RootName, header["source"].Str == "exec"
 	}
 }
 

@@ -1,5 +1,5 @@
 // Package rollout reads Codex's transcripts, which Codex calls rollouts, into
-// values that have no content. It knows no database.
+// values that have no content, or else into a Content that is only shown. It knows no database.
 //
 // A file can be read in pieces, and more than once. Each Part stands by itself,
 // and what two have in common has equal IDs or keys.
@@ -49,6 +49,8 @@ type Thread struct {
 	Project project.Key     `json:"project,omitzero"`
 	// Remote is the "owner/name" of a Project that is a path.
 	Remote project.Key `json:"remote,omitzero"`
+	// Unattended marks a root of `codex exec`, which never waits for a person.
+	Unattended bool `json:"unattended,omitzero"`
 }
 
 // Turn is a turn as far as it has been read, with only the calls that are new in its Part.

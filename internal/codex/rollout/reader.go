@@ -48,6 +48,9 @@ type Reader struct {
 	toolCalls  []ToolCall
 	// long holds a line that the buffer does not.
 	long []byte
+	// listen, if set, is given each line after it has been read. isBare is set by one in the earliest format.
+	listen func(kind string, l line)
+	isBare bool
 }
 
 // NewReader goes on from a state, or with the zero State begins a file. If that
@@ -148,13 +151,16 @@ func (r *Reader) read(kind string, l line) {
 	case read != nil, len(l) > 0 && (kind == "" || kind[len(kind)-1] == ' ') && !l.isWhole():
 		r.part.Damaged, r.Usage.Recorded = true, false
 	}
-	r.InBody = r.InBody || kind != "session_meta"
+	if r.InBody = r.InBody || kind != "session_meta"; r.listen != nil {
+		r.listen(kind, l)
+	}
 }
 
 // isBare reports a record in the earliest format, which has no envelope.
 func (l line) isBare() bool { return len(l) > 0 && !l.get("payload").Exists() && l.isWhole() }
 
 func (r *Reader) readBare(kind string, l line) {
+	r.isBare = true
 	if kind = "response_item " + kind; l.isRecord() {
 		kind = "session_meta"
 	}

@@ -116,9 +116,8 @@ func (r *restorer) restore(ctx context.Context, load Loader) error {
 	if r.damaged > 0 {
 		r.options.Logger.Warn("Skipped damaged entries in storage.", zap.Int("entries", r.damaged))
 	}
-	if version != r.options.Version {
-		r.pending.stage(change{key: versionKey, sealed: []byte(strconv.Itoa(r.options.Version))})
-	}
+	// Even if it is unchanged, so that the first write, which is slower, is no request's.
+	r.pending.stage(change{key: versionKey, sealed: []byte(strconv.Itoa(r.options.Version))})
 	return nil
 }
 

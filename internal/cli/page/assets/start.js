@@ -5,7 +5,7 @@ app.source = embedded ? new FileSource(embedded) : new ServerSource();
 
 place = readPlace(location.hash);
 // A file with one session, Codex's own threads aside, opens on it.
-const ownSessions = app.source.overview.sessions.filter((summary) => !summary.is_side);
+const ownSessions = embedded?.overview.sessions.filter((summary) => !summary.is_side) ?? [];
 if (!location.hash && ownSessions.length === 1) place.session = ownSessions[0].key;
 writeAddress();
 showFilters();
@@ -15,6 +15,8 @@ listenToFilters();
 listenToTheme();
 listenToCopyButtons();
 listenToList();
+listenToSpot();
+listenToTranscript();
 listenToKeys(app);
 listenToTimeline(app);
 

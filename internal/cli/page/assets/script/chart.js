@@ -4,12 +4,12 @@ const MAX_SERIES = 6;
 const MAX_DAY_LABELS = 6;
 const MAX_SPACED_DAYS = 100;
 
-// spend has a cost for each day, session and model; nameOf tells its series.
-function drawChart(days, spend, nameOf) {
-  const series = chooseSeries(spend, nameOf);
+// spend has a cost for each day, session and model, and shown is the part of it in the chosen period. nameOf tells a row's series.
+function drawChart(days, spend, shown, nameOf) {
+  const series = chooseSeries(shown, nameOf);
   const seriesOf = (row) => series.find(({ name }) => name === nameOf(row)) ?? series.at(-1);
   const byDay = Map.groupBy(spend, (row) => row.day);
-  const top = roundUp(most([...byDay.values()], (rows) => totalCost(rows).usd));
+  const top = roundUp(most(days, (day) => totalCost(byDay.get(day) ?? []).usd));
   const split = (rows) => {
     const parts = Map.groupBy(rows, seriesOf);
     return series.filter((each) => parts.has(each)).map((each) => ({ ...each, cost: totalCost(parts.get(each)) }));
@@ -21,17 +21,17 @@ function drawChart(days, spend, nameOf) {
   const labelled = Math.ceil(days.length / (narrowWindow.matches ? MAX_DAY_LABELS / 2 : MAX_DAY_LABELS));
   fill(byId("day-axis"), days.map((day, index) => (days.length - 1 - index) % labelled === Math.floor(labelled / 2) &&
     element("span", { style: `left: ${(100 * (index + 0.5)) / days.length}%` }, shortDay(day))));
-  fill(byId("series"), split(place.day ? byDay.get(place.day) ?? [] : spend).sort(byCost).map(({ name, colour, cost }) =>
-    element("li", { class: colour, "data-key": name }, element("span", { title: name }, name), element("b", {}, money(cost)))));
+  fill(byId("series"), split(shown).sort(byCost).map(({ name, title, colour, cost }) =>
+    element("li", { class: colour, "data-key": name }, element("span", { title: title ?? name }, name), element("b", {}, money(cost)))));
 }
 
-// Colours go by name and not by rank, so that they stay as the figures change.
+// Colours go by name and not by rank, so that they stay as the figures change. The last is also for those of other days.
 function chooseSeries(spend, nameOf) {
   const ranked = [...Map.groupBy(spend, nameOf)].map(([name, rows]) => ({ name, usd: totalCost(rows).usd })).sort((a, b) => b.usd - a.usd);
   const named = ranked.slice(0, MAX_SERIES).map(({ name }) => name).sort();
-  const rest = ranked.slice(MAX_SERIES);
+  const rest = ranked.slice(MAX_SERIES).map(({ name }) => name);
   return named.map((name, index) => ({ name, colour: `series-${index}` }))
-    .concat(rest.length > 0 ? { name: rest.length === 1 ? rest[0].name : `${exact(rest.length)} others`, colour: "series-rest" } : []);
+    .concat({ name: rest.length === 1 ? rest[0] : `${exact(rest.length)} others`, title: rest.join(", "), colour: "series-rest" });
 }
 
 function roundUp(value) {
@@ -41,7 +41,7 @@ function roundUp(value) {
 }
 
 function dayColumn(day, parts, top) {
-  const isChosen = day === place.day;
+  const isChosen = day === chosenDay();
   return link({ day: isChosen ? "" : day }, {
     "data-key": day, tabindex: -1, "aria-current": isChosen,
     title: joined(longDay(day), parts.length > 0 && money(totalCost(parts))),

@@ -70,9 +70,9 @@ function keyAction({ tree }, { key, shiftKey, target }) {
   const toContent = () => (tree ? byId("scroller").focus() : focusSession(1));
   if (target === byId("search")) return ["Enter", "ArrowDown", "Escape"].includes(key) && toContent;
   if (key === "/") return () => byId("search").select();
-  if (!tree) return { ArrowDown: () => focusSession(1), ArrowUp: () => focusSession(-1) }[key];
+  if (!tree) return { ArrowDown: () => focusSession(1), ArrowUp: () => focusSession(-1), ArrowLeft: () => moveDay(-1), ArrowRight: () => moveDay(1) }[key];
   if (key === "Escape") return toContent;
-  if (!tree.agent || (key === "Enter" && target.matches("a, button"))) return null;
+  if (!tree.agent || (key === "Enter" && target.matches("a, button, summary")) || target === byId("entries")) return null;
   return (shiftKey && SESSION_KEYS[`Shift${key}`]) || SESSION_KEYS[key];
 }
 

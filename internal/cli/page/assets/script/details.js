@@ -2,19 +2,20 @@
 
 const TOKEN_KINDS = [["Input", "input"], ["Cached", "cached", "part"], ["Cache write", "cache_write", "part"], ["Output", "output"], ["Reasoning", "reasoning", "part"]];
 
-function drawDetails({ agent, step, scale }) {
-  fill(byId("about"), agent && element("div", { "data-key": `${agent.id} ${step?.id}` }, step ? aboutStep(agent, step, scale) : aboutAgent(agent)));
+function drawDetails({ agent, step, scale, session: { summary: { zone } } }) {
+  fill(byId("about"), agent && element("div", { "data-key": `${agent.id} ${step?.id}` }, step ? aboutStep(agent, step, scale, zone) : aboutAgent(agent, zone)));
 }
 
 const linkTo = (agent, step) => agent && link(placeOf(agent, step), {}, agent.label);
 const facts = (pairs) => element("dl", "facts", figures(pairs));
 const callout = (tone, text) => text && element("p", classes("callout", tone), text);
 
-function aboutAgent(agent) {
+function aboutAgent(agent, zone) {
   return [
     element("h2", {}, agent.label),
     callout(agent.tone, joined(agent.state === "failed" && agent.cause && agent.state, ...agent.problems.map(({ text }) => text))),
     callout("", agent.explanation),
+    facts([[agent.is_side ? "Serves" : "Parent", linkTo(agent.parent, agent.spawn)], ["Spawn call", copyable(agent.spawn_call_id)]]),
     usageTable(agent),
     facts([
       ["State", joined(agent.state, agent.doing)],
@@ -26,10 +27,8 @@ function aboutAgent(agent) {
         agent.timed_out_waits && `${counted(agent.timed_out_waits, "wait")} timed out`)],
       ["Codex says", agent.reported_usd !== undefined && `${dollars(agent.reported_usd)}, its own estimate`],
       ["Warm-up", agent.warmup_tokens && `${exact(agent.warmup_tokens)} tokens, not counted`],
-      ["Started", isTimed(agent) && dateAndSecond(agent.from)],
-      [agent.is_side ? "Serves" : "Parent", linkTo(agent.parent, agent.spawn)],
+      ["Started", isTimed(agent) && dateAndSecond(agent.from, zone)],
       ["Linked by", agent.evidence],
-      ["Spawn call", copyable(agent.spawn_call_id)],
       ["Thread ID", copyable(agent.id)],
     ]),
   ];
@@ -49,7 +48,7 @@ function usageTable(agent) {
   return lines.length > 0 && element("table", {}, heading, lines);
 }
 
-function aboutStep(agent, step, scale) {
+function aboutStep(agent, step, scale, zone) {
   const { usage } = step;
   const script = agent.stepsById.get(step.script);
   const part = (count, name) => count > 0 && `${exact(count)} ${name}`;
@@ -59,7 +58,7 @@ function aboutStep(agent, step, scale) {
     callout(step.tone, step.cause),
     callout("", step.background && "It summarises an old session, and is not counted as this agent's work."),
     facts([
-      ["Outcome", step.outcome || (step.timed_out && "timed out")],
+      ["Outcome", step.outcome || step.remark],
       ["Sent by", linkTo(step.sender, step.senderCall)],
       ["Task for", linkTo(step.started?.agent, step.started?.turn)],
       ["Child", linkTo(step.child) || { failed: "none: the spawn was refused", unlinked: "not proven" }[step.spawn_status]],
@@ -67,7 +66,7 @@ function aboutStep(agent, step, scale) {
       ["Decision", step.decision && `${step.decision} by ${DECIDERS[step.decided_by]}`],
       ["Waited", waitLabel(step)],
       [waitOf(step) > 0 ? "Ran" : "Time", runningTime(step)],
-      ["Started", isTimed(step) && `${dateAndSecond(step.from)}, at ${offsetLabel(step.from - scale.origin)}`],
+      ["Started", isTimed(step) && `${dateAndSecond(step.from, zone)}, at ${offsetLabel(step.from - scale.origin)}`],
       ["Cost", step.cost && money(step.cost, fineDollars)],
       ["Effort", step.effort],
       ["Tier", step.tier],

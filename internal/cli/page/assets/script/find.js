@@ -1,31 +1,47 @@
 // What Find and "Problems only" keep: sessions, agents and steps.
 
-const currentQuery = () => place.find.trim().toLowerCase();
+const MAX_WORDS = 8;
+// A shorter word counts as part of an ID only if it is in no name.
+const SURELY_AN_ID = 8;
+
+const currentQuery = () => place.find.toLowerCase().split(/[\s…·]+/).filter(Boolean).slice(0, MAX_WORDS).join(" ");
 const isFiltering = () => Boolean(currentQuery() || place.problems);
-const holds = (texts, query) => texts.some((text) => text?.toLowerCase().includes(query));
+const holds = (texts, word) => texts.some((text) => text?.toLowerCase().includes(word));
+const textsOf = (problems) => problems.map(({ text }) => text);
 
-const stepMentions = (step, query) => holds([step.name, step.call_id, step.kind === "turn" ? step.turn_id : "", step.cause], query);
-const summaryMentions = ({ key, title, project, state }, query) => holds([title, project, key, state], query);
+// Each of these takes a term: a word, and whether it may be part of an ID.
+const summaryMentions = ({ key, title, project, state, problems }, { word, inIDs }) =>
+  holds([title, project, state, ...textsOf(problems), inIDs ? key : ""], word);
+const stepMentions = (step, { word, inIDs }) =>
+  holds([step.name, step.cause, step.outcome, step.remark, step.effort, step.tier, step.decision], word) ||
+  (inIDs && holds([step.call_id, step.kind === "turn" ? step.turn_id : ""], word));
+const isNamed = ({ id, label }, { word, inIDs }) => holds([label === id ? "" : label, inIDs ? id : ""], word);
+const mentions = (agent, term) => isNamed(agent, term) || agent.steps.some((step) => stepMentions(step, term)) ||
+  holds([agent.role, agent.model, agent.state, agent.cause, ...textsOf(agent.problems)], term.word);
 
-function mentions(agent, query) {
-  return holds([agent.label, agent.id, agent.role, agent.model, agent.state, agent.cause], query) ||
-    agent.steps.some((step) => stepMentions(step, query));
+// Returns the word's term, with the keys of the sessions that mention it.
+async function lookUp(source, word) {
+  const { named, identified } = await source.find(word);
+  const keysWith = (inIDs) => source.overview.sessions.filter((summary) => summaryMentions(summary, { word, inIDs })).map(({ key }) => key)
+    .concat(named ?? [], (inIDs && identified) || []);
+  const inIDs = word.length >= SURELY_AN_ID || keysWith(false).length === 0;
+  return { word, inIDs, keys: new Set(keysWith(inIDs)) };
 }
 
-// found has the keys of the sessions in which some agent mentions the query.
-function sessionMatches(summary, found) {
-  const query = currentQuery();
-  return (!place.problems || summary.problems.length > 0) && (!query || found.has(summary.key) || summaryMentions(summary, query));
-}
+const sessionMatches = ({ key, problems }) => (!place.problems || problems.length > 0) && app.terms.every(({ keys }) => keys.has(key));
 
-// A session that was found by its title or project alone is shown whole.
+// Returns those that have the most of the words, and the best first. A session that was found by its title or project alone is shown whole.
 function matchingAgents({ agents, summary }) {
-  const query = currentQuery();
-  const named = query ? agents.filter((agent) => mentions(agent, query)) : agents;
-  return (named.length === 0 && summaryMentions(summary, query) ? agents : named).filter((agent) => !place.problems || agent.problems.length > 0);
+  const counts = new Map(agents.map((agent) => [agent, app.terms.filter((term) => mentions(agent, term)).length]));
+  const highest = most(agents, (agent) => counts.get(agent));
+  const hasAll = app.terms.every((term) => summaryMentions(summary, term) || agents.some((agent) => mentions(agent, term)));
+  const rank = (agent) => sum(app.terms, (term) => isNamed(agent, { ...term, inIDs: false }) + (agent.shortLabel.toLowerCase() === term.word));
+  return agents.filter((agent) => hasAll && counts.get(agent) === highest && (!place.problems || agent.problems.length > 0))
+    .sort((a, b) => rank(b) - rank(a));
 }
 
-function stepMatches(step) {
-  const query = currentQuery();
-  return isFiltering() && (!place.problems || step.tone !== "") && (!query || stepMentions(step, query));
+// The words that name the agent are not looked for in its steps.
+function stepMatches(agent, step) {
+  const terms = app.terms.filter((term) => !isNamed(agent, term));
+  return (place.problems ? step.tone !== "" : terms.length > 0) && (terms.length === 0 || terms.some((term) => stepMentions(step, term)));
 }

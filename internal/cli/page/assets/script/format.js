@@ -16,7 +16,6 @@ const shortID = (id) => (id.length > 12 ? `…${id.slice(-8)}` : id);
 
 const tokensOf = (usage) => (usage ? usage.input + usage.output : 0);
 const isTimed = (item) => item.from !== undefined;
-const lengthOf = (item) => (isTimed(item) ? duration(item.to - item.from) : "");
 
 function duration(ms) {
   if (ms < 999.5) return `${Math.round(ms)}ms`;
@@ -34,9 +33,14 @@ function offsetLabel(ms) {
 }
 
 const DATE = { year: "numeric", month: "short", day: "numeric" };
-const MINUTE = { hour: "2-digit", minute: "2-digit", hourCycle: "h23", timeZoneName: "short" };
-const dateAndMinute = new Intl.DateTimeFormat([], { ...DATE, ...MINUTE }).format;
-const dateAndSecond = new Intl.DateTimeFormat([], { ...DATE, ...MINUTE, second: "2-digit" }).format;
+const MINUTE = { hour: "2-digit", minute: "2-digit", hourCycle: "h23", timeZone: "UTC" };
+// Times are in the zone of the days, which need not be the browser's.
+const timeFormat = (options) => {
+  const { format } = new Intl.DateTimeFormat([], { ...DATE, ...MINUTE, ...options });
+  return (time, { name, offset_ms }) => `${format(time + offset_ms)} ${name}`;
+};
+const dateAndMinute = timeFormat({});
+const dateAndSecond = timeFormat({ second: "2-digit" });
 
 // A day is a date such as 2026-01-31. It has no zone, and is reckoned with in UTC.
 const dayAfter = (day, days) => new Date(Date.parse(day) + days * DAY_MS).toISOString().slice(0, 10);

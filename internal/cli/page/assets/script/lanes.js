@@ -4,6 +4,7 @@ const MAX_INDENT = 8;
 const MIN_BAR = 3;
 const SPARE_PIXELS = 160;
 const LABEL_PIXELS = 44;
+const NAME_ENDING = 12;
 
 function drawLanes(tree) {
   const scroller = byId("scroller");
@@ -31,7 +32,8 @@ function drawRow(agent, tree) {
     .filter(Boolean);
   const tone = worstTone(problems.map((each) => each.tone));
   const trouble = joined(...problems.map(({ text }) => text));
-  const about = joined(agent.doing, agent.level > MAX_INDENT && `level ${agent.level}`, folded && `with ${exact(agent.below)} more`,
+  const retried = agent.steps.filter(({ kind, remark }) => kind === "model" && remark).length;
+  const about = joined(agent.doing, retried > 0 && `${counted(retried, "call")} retried`, agent.level > MAX_INDENT && `level ${agent.level}`, folded && `with ${exact(agent.below)} more`,
     agent.is_side ? "Codex's own" : agent.role, modelLabel(agent));
   const time = isTimed(agent) ? duration(shown.active_ms) : UNKNOWN;
   const cost = shown.usage && tokensOf(shown.usage) === 0 ? dollars(0) : money(shown.cost);
@@ -45,12 +47,18 @@ function drawRow(agent, tree) {
   element("span", { class: "who", title: joined(agent.label, trouble, about) },
     element("span", "fold", agent.below > 0 && (folded ? "▸" : "▾")),
     stateMark(agent.state, tone),
-    element("span", "names", element("span", "name", agent.shortLabel),
+    element("span", "names", element("span", "name", ends(agent.shortLabel)),
       element("span", "about", trouble && element("span", `note ${tone}`, trouble), trouble && about && " · ", about))),
   element("span", "time", time, meter(shown.active_ms / highest.time, folded ? 1 : agent.working_ms / agent.active_ms)),
   element("span", "tokens", shown.usage ? compact(tokensOf(shown.usage)) : UNKNOWN),
   element("span", "cost", cost, meter(shown.cost.usd / highest.cost, 1)),
   drawLane(agent, tree));
+}
+
+// A name that does not fit loses its middle, as those of siblings often differ only at the end.
+function ends(name) {
+  const letters = [...name];
+  return [letters.slice(0, -NAME_ENDING), letters.slice(-NAME_ENDING)].map((part) => element("span", {}, part.join("")));
 }
 
 // A bar of the given share of its cell, of which a part is solid and the rest pale.

@@ -24,7 +24,7 @@ function shares(agents, { value, words }, selected) {
   const rest = ranked.slice(leaders.length);
   const part = (name, amount) => [
     { style: `flex-grow: ${(1000 * amount) / total}`, title: joined(name, words(amount), percent(amount / total)) },
-    element("b", {}, name), element("span", {}, words(amount)),
+    element("b", {}, element("bdi", {}, name)), element("span", {}, words(amount)),
   ];
   return [
     ...leaders.map((agent) => {

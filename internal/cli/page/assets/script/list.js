@@ -1,60 +1,51 @@
 // The view of all sessions: what they cost, and the list of them.
 
-const RANGES = [["7", "7 days"], ["30", "30 days"], ["90", "90 days"], ["all", "All"]];
-const MIN_CHART_DAYS = 7;
-const MAX_CHART_DAYS = 731;
 const PAGE_OF_SESSIONS = 100;
 
 // view names the choices that the list was drawn for, and keys are its rows, in order.
 const list = { view: "", keys: [], limit: PAGE_OF_SESSIONS, showsSide: false };
 
-function drawList({ source, found }) {
+function drawList({ source }) {
   const { sessions, spend, today } = source.overview;
-  // Find looks through all time.
-  const range = currentQuery() ? "all" : RANGES.find(([days]) => days === place.days)?.[0] ?? (source.isLive ? "30" : "all");
-  const firstDay = range === "all" || !today ? "" : dayAfter(today, 1 - range);
-  const matching = sessions.filter((summary) => sessionMatches(summary, found));
-  const byKey = new Map(matching.map((summary) => [summary.key, summary]));
-  const spendInRange = spend.filter((row) => row.day >= firstDay && (!isFiltering() || byKey.has(row.session)));
-  const spendShown = spendInRange.filter((row) => !place.day || row.day === place.day);
-  const spenders = new Set(spendShown.map((row) => row.session));
-  const shown = matching.filter(({ key, last_day }) => (place.day ? spenders.has(key) || last_day === place.day : !last_day || last_day >= firstDay));
+  const range = chosenRange(source);
+  const period = chosenDay() ? periodOf(chosenDay()) : range;
+  const matching = new Map(sessions.filter(sessionMatches).map((summary) => [summary.key, summary]));
+  const spendFound = spend.filter((row) => !isFiltering() || matching.has(row.session));
+  const spendShown = spendFound.filter((row) => isWithin(row.day, period));
+  const spent = Map.groupBy(spendShown, (row) => row.session);
+  // A row has what its session cost in the period.
+  const shown = [...matching.values()].filter(({ key, last_day }) => spent.has(key) || (last_day ? isWithin(last_day, period) : !period.last))
+    .map((summary) => ({ ...summary, cost: totalCost(spent.get(summary.key) ?? []) }));
   const [own, side] = [false, true].map((isSide) => shown.filter((summary) => Boolean(summary.is_side) === isSide));
 
-  const period = Date.parse(place.day) ? longDay(place.day) : range === "all" ? "all time" : `last ${range} days`;
   const cost = totalCost(spendShown);
   fill(byId("list-figures"), figures([
-    [`Cost, ${period}`, money(cost)],
-    ["Today", source.isLive && dollarsOn(today, spendInRange)],
+    [`Cost, ${period.name}`, spendShown.length > 0 ? money(cost) : dollars(0)],
+    ["Today", source.isLive && period.first !== today && dollarsOn(today, spendFound)],
     ["Sessions", exact(own.length)],
-    ["Agents", exact(sum(own, (summary) => summary.agents))],
+    ["Model calls", exact(cost.priced + cost.unpriced)],
     ["Calls with no price", cost.unpriced > 0 && exact(cost.unpriced), "warn"],
     ["Calls with no usage", cost.unmetered > 0 && exact(cost.unmetered), "warn"],
   ]));
-  fill(byId("ranges"), RANGES.map(([days, name]) => link({ days, day: "" }, { "aria-current": days === range && !place.day }, name)));
+  fill(byId("ranges"), periodLinks(source, range));
   fill(byId("splits"), [["", "Model"], ["project", "Project"]].map(([split, name]) => link({ split }, { "aria-current": split === place.split }, name)));
   byId("spend").hidden = !today;
   if (today) {
-    const earliest = firstDay || spend.reduce((day, row) => (row.day < day ? row.day : day), today);
-    drawChart(daysUpTo(today, earliest), spendInRange,
-      (row) => (place.split ? row.project || byKey.get(row.session)?.project || "no project" : row.model || "unnamed model"));
+    drawChart(chartDays(source.overview, range), spendFound, spendShown,
+      (row) => (place.split ? row.project || matching.get(row.session)?.project || "no project" : row.model || "unnamed model"));
   }
-  drawSessionRows(list.showsSide || own.length === 0 || isFiltering() ? shown : own, byKey);
+  drawSessionRows(list.showsSide || own.length === 0 || isFiltering() ? shown : own);
+  const sideCost = totalCost(side);
   fill(byId("list-notes"),
     shown.length === 0 && element("p", {}, emptyListNote(source, sessions)),
-    side.length > 0 && own.length > 0 && !isFiltering() &&
-      element("button", { type: "button", id: "side" }, `${list.showsSide ? "Hide" : "Show"} ${counted(side.length, "thread")} of Codex's own`),
-    matching.length > shown.length && link({ days: "all", day: "" }, {}, `${counted(matching.length - shown.length, "session")} on other days`));
+    side.length > 0 && own.length > 0 && !isFiltering() && element("button", { type: "button", id: "side" },
+      joined(`${list.showsSide ? "Hide" : "Show"} ${counted(side.length, "thread")} of Codex's own`, sideCost.priced > 0 && money(sideCost))),
+    matching.size > shown.length && link({ days: "all", day: "" }, {}, `${counted(matching.size - shown.length, "session")} on other days`));
 }
 
 function dollarsOn(day, spend) {
   const rows = spend.filter((row) => row.day === day);
   return rows.length > 0 ? money(totalCost(rows)) : dollars(0);
-}
-
-function daysUpTo(last, first) {
-  const count = Math.min(Math.max((Date.parse(last) - Date.parse(first)) / DAY_MS + 1, MIN_CHART_DAYS), MAX_CHART_DAYS);
-  return Array.from({ length: count }, (_, index) => dayAfter(last, index + 1 - count));
 }
 
 function emptyListNote(source, sessions) {
@@ -70,9 +61,12 @@ function byRecency(a, b) {
 
 const byCost = (a, b) => b.cost.usd - a.cost.usd;
 
-function drawSessionRows(summaries, byKey) {
+const listChoices = (showsSide) => [place.days, place.day, place.order, place.problems, currentQuery(), showsSide];
+
+function drawSessionRows(summaries) {
+  const byKey = new Map(summaries.map((summary) => [summary.key, summary]));
   const keys = summaries.toSorted(place.order === "cost" ? byCost : byRecency).map(({ key }) => key);
-  const view = JSON.stringify([place.days, place.day, place.order, place.problems, currentQuery(), list.showsSide]);
+  const view = JSON.stringify(listChoices(list.showsSide));
   // Rows that someone is reading or pointing at keep their places, and new ones wait.
   const isInUse = list.keys.length > 0 && (byId("list").scrollTop > 0 || byId("sessions").matches(":hover"));
   if (view !== list.view) Object.assign(list, { view, keys, limit: PAGE_OF_SESSIONS });
@@ -96,8 +90,8 @@ function sessionRow(summary, highestCost) {
     stateMark(summary.state, worstTone(problems.map(({ tone }) => tone))),
     element("span", { class: classes("name", !summary.title && "untitled"), title: name }, name),
     element("span", "project", summary.project),
-    element("span", "when", summary.state === "running" ? "running" : isTimed(summary) ? dateAndMinute(summary.to) : UNKNOWN),
-    element("span", "time", lengthOf(summary)),
+    element("span", "when", summary.state === "running" ? "running" : isTimed(summary) ? dateAndMinute(summary.to, summary.zone) : UNKNOWN),
+    element("span", "time", isTimed(summary) && duration(summary.active_ms)),
     element("span", "agents", exact(summary.agents), element("span", {}, summary.agents === 1 ? " agent" : " agents")),
     element("span", "cost", money(summary.cost), meter(summary.cost.usd / highestCost, 1)),
     element("span", "problems", problems.map(({ tone, text }) => element("span", `note ${tone}`, text))));
@@ -121,5 +115,6 @@ function listenToList() {
     if (!Object.hasOwn(onClick, target.id)) return;
     onClick[target.id]();
     draw();
+    noteSpot();
   });
 }

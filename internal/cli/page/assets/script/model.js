@@ -2,6 +2,7 @@
 
 function prepare(data) {
   const session = structuredClone(data);
+  if (place.sort) session.agents = dearestFirst(session.agents);
   const { agents } = session;
   session.agentsById = new Map(agents.map((agent) => [agent.id, agent]));
   const ancestors = [];
@@ -22,6 +23,39 @@ function prepare(data) {
     tokens: most(agents, (agent) => tokensOf(agent.usage)),
   };
   return session;
+}
+
+// Sorts siblings by their cost with descendants. Each agent stays before those below it.
+function dearestFirst(agents) {
+  const below = [[]];
+  const branches = agents.map((agent) => ({ agent, children: [] }));
+  for (const branch of branches) {
+    below[branch.agent.level].push(branch);
+    below[branch.agent.level + 1] = branch.children;
+  }
+  const sorted = [];
+  for (const due = [{ children: below[0] }]; due.length > 0; ) {
+    const { agent, children } = due.pop();
+    if (agent) sorted.push(agent);
+    for (const child of children.toSorted((a, b) => byCost(a.agent.total, b.agent.total)).reverse()) due.push(child);
+  }
+  return sorted;
+}
+
+// How far a later record may move the time in a step's ID.
+const STEP_DRIFT_MS = 2000;
+
+// A link outlasts a change of its step's time, and the coming of its turn's ID. It never leads to one of several.
+function findStep({ steps, stepsById }, id) {
+  const [, name, time] = /^(.*)@(\d+)$/.exec(id) ?? [];
+  const only = (candidates) => (candidates.length === 1 ? candidates[0] : undefined);
+  const isNear = (from, to) => time >= from - STEP_DRIFT_MS && time <= to + STEP_DRIFT_MS;
+  if (stepsById.has(id) || !name) return stepsById.get(id);
+  if (name === "turn.") {
+    const turns = steps.filter(({ kind }) => kind === "turn");
+    return only(turns.filter(({ from, to }) => time >= from && time <= to)) ?? only(turns.filter(({ from }) => isNear(from, from)));
+  }
+  return only(steps.filter((step) => step.id.startsWith(`${name}@`) && (step.kind === "turn" || isNear(step.from, step.to))));
 }
 
 function prepareAgent(agent, index, parent) {
@@ -64,7 +98,7 @@ function stepLabel(step) {
   const name = step.name || KIND_NAMES[step.kind];
   const receiver = step.child ?? step.started?.agent;
   if (receiver) return `${name} → ${receiver.shortLabel}`;
-  return joined(name, step.cause, step.timed_out && "timed out", step.background && "background");
+  return joined(name, step.cause, step.remark, step.background && "background");
 }
 
 // A call may first wait, behind others or for a decision, and only then run.

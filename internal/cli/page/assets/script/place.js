@@ -2,7 +2,7 @@
 // a reload, Back and Forward all work in the same way.
 
 // The list's choices stay in the address of a session, to be there on return.
-const PLACE_FIELDS = ["session", "agent", "step", "find", "problems", "days", "day", "split", "order"];
+const PLACE_FIELDS = ["session", "agent", "step", "find", "problems", "days", "day", "split", "order", "sort"];
 const THE_LIST = { session: "", agent: "", step: "" };
 
 let place = {};
@@ -14,10 +14,10 @@ function readPlace(hash) {
   return Object.fromEntries(PLACE_FIELDS.map((name) => [name, fields.get(name) ?? ""]));
 }
 
-// An address is never empty, since that means "wherever the page opens".
+// An address is never empty, since that means "wherever the page opens". Nor is it an element's ID, to which the browser would scroll.
 function addressOf(change) {
   const fields = Object.entries({ ...place, ...change }).filter(([, value]) => value);
-  return `#${new URLSearchParams(fields).toString() || "sessions"}`;
+  return `#${new URLSearchParams(fields).toString() || "all"}`;
 }
 
 function link(change, attributes, ...children) {

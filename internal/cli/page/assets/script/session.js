@@ -4,29 +4,31 @@ const MAX_OTHER_SESSIONS = 3;
 
 const sessionName = ({ title, project, key }) => title || project || `Session ${shortID(key)}`;
 
-function drawSession({ tree, source, found }) {
+function drawSession({ tree, source }) {
   const { summary, agents, notes = [] } = tree.session;
   fill(byId("session-name"), sessionName(summary));
-  fill(byId("session-facts"), joined(summary.title && summary.project, isTimed(summary) && dateAndMinute(summary.from)), copyable(summary.key));
+  fill(byId("session-facts"), joined(summary.title && summary.project, isTimed(summary) && dateAndMinute(summary.from, summary.zone)), copyable(summary.key));
   const tokens = sum(agents, (agent) => tokensOf(agent.usage));
   const failed = agents.filter((agent) => agent.state === "failed").length;
   fill(byId("session-figures"), figures([
     ["Running", summary.state === "running" && exact(agents.filter((agent) => agent.state === "running").length), "running"],
     ["Failed", failed > 0 && exact(failed), "bad"],
     ["Agents", summary.agents > 0 && exact(summary.agents)],
-    ["Time", tree.scale && duration(sum(tree.scale.periods, ({ from, to }) => to - from))],
+    ["Time", tree.scale && duration(summary.active_ms)],
     ["Tokens", tokens > 0 && compact(tokens)],
     ["Cost", tokens > 0 && money(summary.cost)],
   ]));
   // In a live page the bars are there from the start, so that a first child moves nothing.
   byId("leaders").hidden = !tree.scale || (agents.length === 1 && !source.isLive);
   byId("zoom").hidden = byId("legend").hidden = !tree.scale;
-  fill(byId("matches"), isFiltering() && matchesLine(tree, source.overview.sessions, found));
+  fill(byId("matches"), isFiltering() && matchesLine(tree, source.overview.sessions));
   fill(byId("notes"), [...notes, timelineNote(tree.scale)].map((note) => note && element("p", {}, note)));
+  fill(byId("sort-cost"), link({ sort: place.sort ? "" : "cost" }, { "aria-current": Boolean(place.sort) }, "Cost"));
   drawLeaders(tree);
   drawLanes(tree);
   drawDetails(tree);
   drawSteps(tree);
+  drawTranscript();
 }
 
 function timelineNote(scale) {
@@ -34,11 +36,11 @@ function timelineNote(scale) {
   return scale.periods.length > 1 && "Hatched bands are pauses in which no agent worked. They are not to scale.";
 }
 
-function matchesLine({ matches, session }, summaries, found) {
-  const others = summaries.filter((summary) => summary.key !== session.summary.key && sessionMatches(summary, found));
+function matchesLine({ matches, session }, summaries) {
+  const others = summaries.filter((summary) => summary.key !== session.summary.key && sessionMatches(summary));
   return [
     element("span", {}, `${matches.length > 0 ? counted(matches.length, "agent") : "No agent"} found here.`),
-    others.length > 0 ? link({ ...THE_LIST, day: "" }, {}, `${counted(others.length, "other session")}:`) : element("span", {}, "No other session matches."),
+    others.length > 0 ? link({ ...THE_LIST, day: "", days: "all" }, {}, `${counted(others.length, "other session")}:`) : element("span", {}, "No other session matches."),
     ...others.slice(0, MAX_OTHER_SESSIONS).map((summary) => link({ ...THE_LIST, session: summary.key }, { class: "other" }, sessionName(summary))),
   ];
 }

@@ -11,19 +11,20 @@ class FileSource {
 
   async session(key) { return this.sessions.get(key); }
 
-  async find(query) {
-    const found = [...this.sessions.values()].filter(({ agents }) => agents.some((agent) => mentions(agent, query)));
-    return found.map(({ summary }) => summary.key);
+  async find(word) {
+    const keys = (inIDs) => [...this.sessions.values()].filter(({ agents }) => agents.some((agent) => mentions(agent, { word, inIDs }))).map(({ summary }) => summary.key);
+    return { named: keys(false), identified: keys(true) };
   }
 }
 
-// Some things change with no new record: the day, a title, whether a silent session counts as running.
+// A title can change with no new record.
 const WHOLE_OVERVIEW_MS = 300000;
 
 class ServerSource {
   isLive = true;
   plan = [];
-  overview = { sessions: [], spend: [] };
+  // overview is null until the first answer.
+  overview = null;
   #wholeAt = -Infinity;
 
   async #get(path, parameters = {}) {
@@ -35,7 +36,8 @@ class ServerSource {
   }
 
   session(key) { return this.#get("session", { key }); }
-  find(query) { return this.#get("find", { text: query }); }
+  find(word) { return this.#get("find", { word }); }
+  activity(subject) { return this.#get("activity", subject); }
 
   // Brings the overview up to date, and returns the summaries that are new in it, or null if nothing changed.
   async refresh() {
@@ -45,7 +47,7 @@ class ServerSource {
     if (after === 0) {
       this.overview = changes;
       this.#wholeAt = Date.now();
-    } else if (changes.prices !== this.overview.prices) {
+    } else if (this.#isOutdatedBy(changes)) {
       this.#wholeAt = -Infinity;
       return this.refresh();
     } else if (changes.revision > after) {
@@ -56,6 +58,12 @@ class ServerSource {
       return null;
     }
     return changes.sessions;
+  }
+
+  // Prices and the day change, and a silent session stops running, with no new record.
+  #isOutdatedBy({ prices, today, running, sessions }) {
+    const accounted = new Set(sessions.map(({ key }) => key).concat(running));
+    return prices !== this.overview.prices || today !== this.overview.today || this.overview.running?.some((key) => !accounted.has(key));
   }
 
   async #merge(changes) {

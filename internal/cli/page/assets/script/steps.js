@@ -24,7 +24,7 @@ function drawSteps({ agent, step: current }) {
 function stepItem(agent, step, isCurrent) {
   const spent = step.cost?.priced > 0 ? money(step.cost, fineDollars) : step.usage && compact(tokensOf(step.usage));
   return link(placeOf(agent, step), {
-    class: classes(step.kind, step.tone, step.is_script && "script", step.started && "spawn", stepMatches(step) && "match"),
+    class: classes(step.kind, step.tone, step.is_script && "script", step.started && "spawn", stepMatches(agent, step) && "match"),
     "data-key": step.id, "aria-current": isCurrent, style: `--depth: ${Math.min(step.depth, MAX_INDENT)}`,
   }, element("span", {}, stepLabel(step)), element("small", {}, joined(spent, waitOf(step) > 0 && `waited ${duration(waitOf(step))}`, runningTime(step))));
 }

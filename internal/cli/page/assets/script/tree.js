@@ -12,6 +12,7 @@ class Tree {
 
   // Takes newer data for the same session.
   load(data) {
+    this.data = data;
     this.session = prepare(data);
     const { agents, summary } = this.session;
     const starts = agents.filter(isTimed).map(({ from }) => ({ from, to: from }));
@@ -24,7 +25,10 @@ class Tree {
     this.matches = matchingAgents(this.session);
     const named = this.session.agentsById.get(place.agent);
     this.agent = named ?? this.matches[0];
-    this.step = named ? named.stepsById.get(place.step) : this.agent?.steps.find(stepMatches);
+    this.step = named ? findStep(named, place.step) : this.agent?.steps.find((step) => stepMatches(this.agent, step));
+    this.missing = "";
+    if (place.agent && !named) this.missing = `This session has no agent ${place.agent}.`;
+    else if (named && place.step && !this.step) this.missing = "The step that this link names is not on the page.";
   }
 
   unfoldToSelection() {

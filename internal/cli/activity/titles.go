@@ -1,0 +1,43 @@
+package activity
+
+import (
+	"bufio"
+	"strings"
+	"sync"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
+)
+
+const maxPromptBytes = 200
+
+// Titles keeps the prompts that it has read, which never change. The zero Titles is ready for concurrent use.
+type Titles struct{ prompts sync.Map }
+
+// Now returns what gives a thread's title as it is now, or else the start of its first prompt.
+func (t *Titles) Now() func(thread string) string {
+	titles, home := sync.OnceValue(codexhome.Titles), codexhome.TranscriptHome()
+	files := sync.OnceValue(func() map[lineage.AgentID][]codexhome.Transcript { return list(home) })
+	return func(thread string) (title string) {
+		if title = titles()[thread]; title != "" || home == "" || thread == "" {
+			return title
+		}
+		if known, ok := t.prompts.Load(thread); ok {
+			return known.(string)
+		}
+		if own := files()[lineage.AgentID(thread)]; len(own) > 0 {
+			_ = open(own[0], func(text *bufio.Reader) error { // The history warns of a file that cannot be read.
+				prompt, final := rollout.FirstPrompt(lineage.AgentID(thread), text)
+				if title = strings.Join(strings.Fields(prompt), " "); len(title) > maxPromptBytes {
+					title = strings.ToValidUTF8(title[:maxPromptBytes], "") + "…"
+				}
+				if final {
+					t.prompts.Store(thread, strings.Clone(title))
+				}
+				return nil
+			})
+		}
+		return title
+	}
+}

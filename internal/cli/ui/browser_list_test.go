@@ -1,0 +1,167 @@
+//go:build browser
+
+package ui
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/usage"
+	"github.com/spawnlink/otelcol-codex/internal/cli/view"
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/browsertest"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
+)
+
+// noon is that of some days ago.
+func noon(daysAgo int) time.Time {
+	year, month, day := time.Now().Date()
+	return time.Date(year, month, day-daysAgo, 12, 0, 0, 0, time.Local)
+}
+
+// work adds calls from one number up to another to a session's transcript, on some day.
+func (s *server) work(session, project string, day time.Time, from, to int) {
+	run := codextest.Session{Root: session, Start: day, TurnCalls: 1}
+	run.Append(s.t, s.codexHome, string(bytes.ReplaceAll([]byte(run.Lines(from, to)), []byte("/shop"), []byte("/"+project))))
+}
+
+// usageSays returns each name and cost that `usage` has, the dearest first, and the total.
+func usageSays(t *testing.T, by string, flags ...string) (names, costs []string, total string) {
+	t.Helper()
+	var printed bytes.Buffer
+	command := usage.Command()
+	command.SetArgs(append(flags, "--json", "--by", by))
+	command.SetOut(&printed)
+	require.NoError(t, command.ExecuteContext(t.Context()))
+	var report struct {
+		Rows  []map[string]any
+		Total map[string]any
+	}
+	require.NoError(t, json.Unmarshal(printed.Bytes(), &report))
+	for _, row := range report.Rows {
+		names, costs = append(names, fmt.Sprint(row[by])), append(costs, view.FormatUSD(row["cost_usd"].(float64)))
+	}
+	return names, costs, view.FormatUSD(report.Total["cost_usd"].(float64))
+}
+
+func startWithTranscripts(t *testing.T) *server {
+	t.Helper()
+	t.Setenv(codexhome.TranscriptsVariable, "")
+	return start(t)
+}
+
+func TestEveryFigureUnderAPeriodEqualsUsage(t *testing.T) {
+	s := startWithTranscripts(t)
+	s.work("resumed", "p0", noon(16), 0, 400)
+	s.work("resumed", "p0", noon(1), 400, 402)
+	s.work("ancient", "p0", noon(60), 0, 5)
+	// The later a project is in this list, the more it cost yesterday, and the less in the month.
+	for n := 1; n < 8; n++ {
+		s.work(fmt.Sprint("old", n), fmt.Sprint("p", n), noon(7+n%3), 0, 200-20*n)
+		s.work(fmt.Sprint("new", n), fmt.Sprint("p", n), noon(1), 0, 2+3*n)
+	}
+	b := s.open()
+	b.Await("#live", "Live")
+	b.Click("#splits a:last-child")
+	b.Click("#order-cost a")
+	monday := noon((int(time.Now().Weekday()) + 6) % 7)
+	for choice, flags := range map[string][]string{
+		"Yesterday": {"--since=yesterday", "--until=today"},
+		"Last week": {"--since=" + monday.AddDate(0, 0, -7).Format(time.DateOnly), "--until=week"},
+		"30 days":   {"--since=" + noon(29).Format(time.DateOnly)},
+	} {
+		b.Click(fmt.Sprintf("#ranges [data-key=%q]", choice))
+		_, costs, total := usageSays(t, "session", flags...)
+		b.Await("#sessions .cost", costs...)
+		assert.Equal(t, total, b.Text("#list-figures dd"), choice)
+		names, costs, _ := usageSays(t, "project", flags...)
+		for i := range min(6, len(names)) {
+			assert.Contains(t, b.Texts("#series li"), names[i]+costs[i], choice)
+		}
+	}
+	b.Click("#ranges [data-key=Yesterday]")
+	assert.Contains(t, b.Texts("#series li span"), "2 others")
+	assert.Equal(t, "5m57s", b.Text("#sessions [data-key=resumed] .time"), "the days between its turns are left out")
+	b.Screenshot("yesterday")
+
+	b.Press("/p7 EXEC_command", kb.Enter)
+	b.Await("#sessions .name", "Session new7")
+	b.Press(kb.ArrowLeft)
+	b.Await("#list-notes p", "No session matches.")
+
+	b.Visit(s.address.String() + "#day=" + noon(60).Format(time.DateOnly))
+	_, costs, _ := usageSays(t, "session", "--until="+noon(59).Format(time.DateOnly))
+	b.Await("#sessions .cost", costs...)
+	assert.Equal(t, costs[0], b.Text("#list-figures dd"))
+}
+
+func TestBackAndReloadKeepTheRowAndTheScrollPosition(t *testing.T) {
+	s := startWithTranscripts(t)
+	for n := range 130 {
+		s.work(fmt.Sprint("s", n), "shop", noon(1).Add(-time.Duration(n)*time.Minute), 0, 1)
+	}
+	b := s.open()
+	b.Await("#more", "Show more of 130")
+	b.Click("#ranges [data-key='7 days']")
+	b.Travel(-1)
+	assert.Positive(t, b.Box("#list-figures").Y, "the totals are in sight")
+
+	const row = "#sessions [data-key=s120]"
+	b.Click("#more")
+	b.Point("#search")
+	browsertest.Evaluate[bool](b, `(document.querySelector("`+row+`").scrollIntoView({block: "center"}), true)`)
+	place := b.Box(row)
+	b.Click(row)
+	for name, goBack := range map[string]func(){"Back": func() { b.Travel(-1) }, "home": func() { b.Click("#home") }, "reload": func() { b.Travel(-1); b.Reload() }} {
+		b.Await(selectedName, "/root")
+		goBack()
+		b.Await("#sessions :focus .name", "Session s120")
+		assert.Equal(t, place, b.Box(row), name)
+		b.Press(kb.Enter)
+	}
+}
+
+func TestALinkToAStepOutlastsItsSessionsGrowth(t *testing.T) {
+	s := startWithTranscripts(t)
+	began := time.Now().Add(-2 * time.Hour)
+	run := codextest.Session{Root: "root", Start: began, TurnCalls: 10}
+	run.Append(t, s.codexHome, run.Lines(0, 1)+run.Lines(5, 7))
+	b := s.open()
+	b.Await(projects, "shop")
+	b.Click("#sessions a")
+	b.Await("#steps-heading", "1 turn · 3 model calls · 3 tool calls")
+	b.Click("#steps a.model:nth-child(6)")
+	address, started := b.Address(), b.Text("[data-key=Started]")
+
+	// Calls that were missing come before the one that is linked to.
+	(codextest.Session{Root: "root (1)"}).Append(t, s.codexHome, run.Lines(0, 5))
+	b.Await("#steps-heading", "1 turn · 7 model calls · 7 tool calls")
+	b.Visit(address)
+	b.Await("#steps-heading", "1 turn · 7 model calls · 7 tool calls")
+	assert.Equal(t, address, b.Address())
+	assert.Equal(t, started, b.Text("[data-key=Started]"))
+
+	const session = "#session=root&agent=root&step="
+	b.Visit(fmt.Sprintf("%s%sturn.@%d", s.address, session, began.UnixMilli()+300))
+	b.Await("[data-key='Turn ID'] dd", "root turn 0")
+	b.Visit(s.address.String() + session + "model.1.1@5")
+	b.Await("#trouble", "The step that this link names is not on the page.")
+	b.Visit(s.address.String() + "#session=root&agent=gone")
+	b.Await("#trouble", "This session has no agent gone.")
+}
+
+func TestARunThatFallsSilentStopsRunningInAnOpenPage(t *testing.T) {
+	s := startWithTranscripts(t)
+	run := codextest.Session{Root: "root", Start: time.Now().Add(4*time.Second - agenttree.HeardLately), TurnCalls: 10}
+	run.Append(t, s.codexHome, run.Lines(0, 1))
+	b := s.open()
+	b.Await("#sessions .problems", "incomplete")
+}
