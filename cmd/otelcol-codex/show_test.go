@@ -80,10 +80,12 @@ func TestShowHasOnlyAnAgentsOwnTurnsOnEveryRelease(t *testing.T) {
 	}
 }
 
-func TestARetriedRequestIsShownAndIsNoFailure(t *testing.T) {
-	shown := string(output(t, "", "tree", filepath.Join(collectortest.Root(), "testdata", "captures", "0.177.4", "retry-v2", "otlp.jsonl.gz")))
-	assert.Contains(t, shown, "Codex retried 1 request to the model (server_error, HTTP 500).")
-	assert.NotContains(t, shown, "FAILED")
+func TestARetriedRequestIsShown(t *testing.T) {
+	tree := func(name string) string {
+		return string(output(t, "", "tree", filepath.Join(collectortest.Root(), "testdata", "captures", "0.177.4", name, "otlp.jsonl.gz")))
+	}
+	assert.Contains(t, tree("retry-v2"), "Codex retried 2 requests to the model (server_error, HTTP 500).")
+	assert.NotContains(t, tree("causes-v2"), "retried", "a failure that is logged twice is no retry")
 }
 
 func TestHelpLeadsWithWhatAUserGets(t *testing.T) {

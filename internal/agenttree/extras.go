@@ -1,9 +1,7 @@
 package agenttree
 
 import (
-	"maps"
 	"math"
-	"slices"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
@@ -94,26 +92,6 @@ func (x *extras) add(e event.Event) {
 		x.of(e.Agent).prompted = true
 	case event.Request:
 		x.requested[e.Turn] = e.Turn != ""
-	}
-}
-
-// noteRetries gives each failed request to the next model call of its turn. The steps are in order.
-func (x *agentExtras) noteRetries(steps []Step) {
-	failures := x.failures[event.FromLog]
-	if len(failures) == 0 {
-		failures = x.failures[event.FromSpan]
-	}
-	times := slices.Sorted(maps.Keys(failures))
-	for i := 0; i < len(steps) && len(times) > 0; i++ {
-		step, retried := &steps[i], []event.Cause(nil)
-		for ; step.Kind == StepTurn && len(times) > 0 && toTime(times[0]).Before(step.Start); times = times[1:] {
-		}
-		for ; step.Kind == StepModel && !step.Background && len(times) > 0 && !toTime(times[0]).After(step.End); times = times[1:] {
-			retried = append(retried, failures[times[0]])
-		}
-		if step.Retried = retried; step.Cause.Type != "" && len(retried) > 0 {
-			step.Retried = retried[:len(retried)-1] // The last is its own cause.
-		}
 	}
 }
 

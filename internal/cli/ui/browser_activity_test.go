@@ -72,7 +72,7 @@ func TestTheSpawnCallAndALinkedCauseAreInSightInASmallWindow(t *testing.T) {
 // `make screenshot` puts the picture in the README.
 func TestSessionAtAGlance(t *testing.T) {
 	_, b := openBadRun(t, "")
-	b.Resize(1280, 700)
+	b.Resize(1280, 760)
 	browsertest.Evaluate[float64](b, "document.getElementById('entries').scrollTop = 28")
 	b.Screenshot("readme")
 	assert.Equal(t, "Make the checkout tests pass", b.Text("#session-name"))
