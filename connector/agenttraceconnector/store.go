@@ -18,7 +18,9 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/journal"
 )
 
-// The stored format is described in docs/architecture.md.
+// A key is the tenant, a line feed, a kind, a slash and a serial number. A value of the kind spans is undelivered
+// agent spans as an OTLP request. One of the kind record is as in agentspan's stored.go, and with capture_content
+// holds content until its span is exported.
 const (
 	formatVersion = 4
 	// tenantEnd cannot occur in a tenant, which is JSON on one line.

@@ -15,7 +15,9 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// The stored format is described in docs/architecture.md.
+// A log is its header, its entries, and zeros. An entry is the length of its payload in 8 bytes and the payload's
+// CRC-32C in 4, both big-endian. The payload has, for each change, the key as a string of Protocol Buffers,
+// the byte 1 or, for a deletion, 0, and the value as such a string.
 const (
 	logMagic   = "file_storage log "
 	logHeader  = logMagic + "1\n"

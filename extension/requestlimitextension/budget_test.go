@@ -19,8 +19,9 @@ func TestLargeRequestsWaitTheirTurnAndStarveNoOrdinaryOne(t *testing.T) {
 		for range maxWaiting {
 			waiting.Go(func() {
 				room, err := b.admit(t.Context(), 60<<20, 1)
-				assert.NoError(t, err)
-				room.release()
+				if assert.NoError(t, err) {
+					room.release()
+				}
 			})
 		}
 		synctest.Wait()

@@ -47,10 +47,10 @@ type server struct {
 	traces consumertest.TracesSink
 }
 
-func serve(t *testing.T, maxItems int64, skip ...Signal) *server {
+func serve(t *testing.T, skip ...Signal) *server {
 	t.Helper()
 	id := component.NewID(NewFactory().Type())
-	limit, err := NewFactory().Create(t.Context(), extensiontest.NewNopSettings(id.Type()), &Config{MaxItems: maxItems, MaxInFlightMiB: 256, SkipUnused: skip})
+	limit, err := NewFactory().Create(t.Context(), extensiontest.NewNopSettings(id.Type()), &Config{MaxItems: testLimit, MaxInFlightMiB: 256, SkipUnused: skip})
 	require.NoError(t, err)
 	httpAddress, grpcAddress := collectortest.FreeAddress(t), collectortest.FreeAddress(t)
 	middlewares := []any{map[string]any{"id": id.String()}}
@@ -155,7 +155,7 @@ func overfillMap(attributes pcommon.Map) {
 }
 
 func TestTooManyItemsAreRefusedWhereverTheyAre(t *testing.T) {
-	s := serve(t, testLimit)
+	s := serve(t)
 	for name, request := range map[string]export{
 		"log scopes":     logsWith(func(r plog.ResourceLogs, _ plog.ScopeLogs, _ plog.LogRecord) { overfill(r.ScopeLogs()) }),
 		"log resource":   logsWith(func(r plog.ResourceLogs, _ plog.ScopeLogs, _ plog.LogRecord) { overfillMap(r.Resource().Attributes()) }),
@@ -187,7 +187,7 @@ func TestTooManyItemsAreRefusedWhereverTheyAre(t *testing.T) {
 }
 
 func TestLargeRecordsArriveWholeWhateverTheirTextLooksLike(t *testing.T) {
-	s := serve(t, testLimit)
+	s := serve(t)
 	text := strings.Repeat("\x12\x00\n\x00[{},\\\",", 20_000)
 	logs := logsWith(func(_ plog.ResourceLogs, _ plog.ScopeLogs, l plog.LogRecord) {
 		l.Body().SetStr(text)
@@ -208,7 +208,7 @@ func TestLargeRecordsArriveWholeWhateverTheirTextLooksLike(t *testing.T) {
 }
 
 func TestBodiesThatNoSDKWritesAreRefusedWithTheCause(t *testing.T) {
-	s := serve(t, testLimit)
+	s := serve(t)
 	nest := func(number protowire.Number, inner []byte) []byte {
 		return protowire.AppendBytes(protowire.AppendTag(nil, number, protowire.BytesType), inner)
 	}
@@ -236,7 +236,7 @@ func TestMaxItemsMustBePositive(t *testing.T) {
 }
 
 func TestAStalledUploadHoldsUpNoSmallerOne(t *testing.T) {
-	s := serve(t, testLimit)
+	s := serve(t)
 	body, sender := io.Pipe()
 	stalled, err := http.NewRequestWithContext(t.Context(), http.MethodPost, s.url+"/v1/logs", body)
 	require.NoError(t, err)

@@ -19,7 +19,10 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/journal"
 )
 
-// The stored format is described in docs/architecture.md.
+// A key is a serial number of 16 hexadecimal digits, a slash and a kind. A value is the tenant as a string and the
+// Unix time as a varint, both as in Protocol Buffers, and a payload. For the kinds logs and traces, that is the held
+// records of one batch as an OTLP request. For facts, it is those that were news in one batch, as lineage.AppendFacts
+// writes them. They are replayed in the order of their keys.
 const (
 	formatVersion = 1
 	factsKind     = "facts"

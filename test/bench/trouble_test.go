@@ -104,8 +104,8 @@ func BenchmarkTroubleInFlight(b *testing.B) {
 			var answered atomic.Int32
 			for range 32 {
 				senders.Go(func() {
+					defer answered.Add(1)
 					assert.NoError(b, send())
-					answered.Add(1)
 				})
 			}
 			var slowest time.Duration
