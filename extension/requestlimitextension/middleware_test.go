@@ -47,10 +47,10 @@ type server struct {
 	traces consumertest.TracesSink
 }
 
-func serve(t *testing.T, skip ...Signal) *server {
+func serve(t *testing.T) *server {
 	t.Helper()
 	id := component.NewID(NewFactory().Type())
-	limit, err := NewFactory().Create(t.Context(), extensiontest.NewNopSettings(id.Type()), &Config{MaxItems: testLimit, MaxInFlightMiB: 256, SkipUnused: skip})
+	limit, err := NewFactory().Create(t.Context(), extensiontest.NewNopSettings(id.Type()), &Config{MaxItems: testLimit, MaxInFlightMiB: 256})
 	require.NoError(t, err)
 	httpAddress, grpcAddress := collectortest.FreeAddress(t), collectortest.FreeAddress(t)
 	middlewares := []any{map[string]any{"id": id.String()}}

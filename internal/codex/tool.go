@@ -134,7 +134,7 @@ func parseRole(arguments string) string {
 
 // exitCodeLine matches only within the header that Codex puts before a
 // command's output, so that a command cannot print its own exit code.
-var exitCodeLine = regexp.MustCompile(`\A(?:(?:Chunk ID|Wall time): [^\n]*\n)*(?:Process exited with code|Exit code:) (-?\d{1,10})(?:\n|\z)`)
+var exitCodeLine = regexp.MustCompile(`\A(?s:Command: .*?\nWall time: [^\n]*\n)?(?:(?:Chunk ID|Wall time): [^\n]*\n)*(?:Process exited with code|Exit code:) (-?\d{1,10})(?:\n|\z)`)
 
 // parseExitCode returns a command's exit code, or 0 if the output states none.
 func parseExitCode(output string) int64 {

@@ -2,7 +2,10 @@ package codex
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
@@ -17,6 +20,9 @@ type ToolOutput struct {
 	TimedOut bool
 }
 
+// failedOutput is how Codex begins when a script fails, or a call is refused or never runs.
+var failedOutput = regexp.MustCompile(`\A(?:(?:Script|exec_command|write_stdin|apply_patch verification) failed|(?:patch|exec command) rejected|failed to parse function arguments)`)
+
 // ReadOutput is for a transcript, where nothing else says whether a call succeeded.
 func ReadOutput(tool event.Tool, output string) (read ToolOutput) {
 	switch {
@@ -30,14 +36,22 @@ func ReadOutput(tool event.Tool, output string) (read ToolOutput) {
 		}
 	case tool.Kind == event.WaitTool:
 		read.TimedOut = parseAnswer(output).TimedOut
-	case strings.HasPrefix(output, "Script failed"):
+	case failedOutput.MatchString(output):
 		read.Cause.Type = event.ToolFailed
 	default:
-		if code := parseExitCode(output); code != 0 {
+		if code := cmp.Or(parseExitCode(output), wrappedExitCode(output)); code != 0 {
 			read.Cause = event.Cause{Type: event.NonzeroExit, ExitCode: code}
 		}
 	}
 	return read
+}
+
+// wrappedExitCode reads the output of an old release's shell.
+func wrappedExitCode(output string) int64 {
+	if !strings.HasPrefix(output, `{"output":`) {
+		return 0
+	}
+	return gjson.Get(output, "metadata.exit_code").Int()
 }
 
 // vagueKinds count where neither a status nor the message says more.

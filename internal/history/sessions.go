@@ -65,7 +65,7 @@ func (s *Store) LastHeard(ctx context.Context) (time.Time, error) {
 type Filter struct {
 	// ID is the start or the end of the session's ID or of an agent's.
 	ID string
-	// Name is an agent's, or the end of it after a slash.
+	// Name is an agent's, or the end of it after a slash, or the kind of a side thread that has none.
 	Name string
 	// Project is as project.Key.Matches takes it.
 	Project project.Key
@@ -102,7 +102,8 @@ func (f Filter) from(t *transaction) (string, []any) {
 		where(inPlaces(fmt.Sprint("?", len(args)+1)), t.placesIn(f.Project))
 	}
 	if f.Name != "" {
-		where(`id IN (SELECT session FROM agent WHERE name = ? OR substr(name, -length(?)) = ?)`, f.Name, "/"+f.Name, "/"+f.Name)
+		where(`id IN (SELECT session FROM agent WHERE name = ? OR substr(name, -length(?)) = ? OR (name = '' AND role = ?))`,
+			f.Name, "/"+f.Name, "/"+f.Name, f.Name)
 	}
 	if !f.HeardAfter.IsZero() {
 		where(`heard > ?`, toMicros(f.HeardAfter))

@@ -2,6 +2,7 @@ package durability
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -32,10 +33,14 @@ func TestWhatCameWhileTheDiskWasFullSurvivesALaterCrash(t *testing.T) {
 	r.records.SetStatus(http.StatusServiceUnavailable)
 	r.agents.SetStatus(http.StatusServiceUnavailable)
 	r.Send(t, newestFirst(all.Requests)...)
-	const components = 2
-	r.await("both have met the full disk", func() bool { return strings.Count(r.Output(), "Storage fails") == components })
+	r.await("both have met the full disk", func() bool {
+		return regexp.MustCompile(`Storage fails.*spawn_link`).MatchString(r.Output()) && regexp.MustCompile(`Storage fails.*agent_trace`).MatchString(r.Output())
+	})
 	r.limitFiles(unix.RLIM_INFINITY)
-	r.await("both use the disk again", func() bool { return strings.Count(r.Output(), "Storage works again") == components })
+	r.await("both use the disk again", func() bool {
+		output := r.Output()
+		return strings.Count(output, "Storage works again") == strings.Count(output, "Storage fails")
+	})
 
 	r.Kill()
 	r.records.SetStatus(http.StatusOK)

@@ -22,7 +22,7 @@ import (
 // Activity is what an agent did, or a part of that.
 type Activity struct {
 	Entries []Entry
-	// Changes are those of every patch that was applied, also if its entry is left out.
+	// Changes are those of every patch that was applied, also if Shorten leaves its entry out.
 	Changes []rollout.Change
 	// Notes say what could not be read, and why.
 	Notes []string
@@ -63,8 +63,11 @@ func Read(ctx context.Context, agent *agenttree.Agent) (a Activity) {
 			a.Notes = append(a.Notes, fmt.Sprintf("%s cannot be read to its end: %v.", file, err))
 		}
 	}
+	if content.HasCopies && len(content.Entries) == 0 {
+		a.Notes = append(a.Notes, "It is a fork, and no ID tells its own turns from those that it copied. They are all in "+string(files[0])+".")
+	}
 	if content.Dropped > 0 {
-		a.Notes = append(a.Notes, fmt.Sprintf("%d early entries are too many to show. They are in %s.", content.Dropped, files[0]))
+		a.Notes = append(a.Notes, fmt.Sprintf("%d early entries, and any files that they changed, are too many to show. They are in %s.", content.Dropped, files[0]))
 	}
 	for _, entry := range content.Entries {
 		a.Entries = append(a.Entries, Entry{Entry: entry})

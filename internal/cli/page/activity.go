@@ -36,6 +36,9 @@ func ReadActivity(ctx context.Context, agent *agenttree.Agent, stepID string, al
 	did, extent := activity.Read(ctx, agent), activity.Short
 	if i := slices.Index(stepIDs(agent), stepID); stepID != "" {
 		did = did.Only(func(e *rollout.Entry) bool { return i >= 0 && isOf(&agent.Steps[i], e) })
+		if len(did.Entries) > 1 && agent.Steps[i].CallID != "" {
+			did.Notes = append(did.Notes, "Several calls of this turn have this ID, so all of them are shown.")
+		}
 	}
 	if all {
 		extent = longest

@@ -77,7 +77,7 @@ func (f *showFlags) find(ctx context.Context, store *history.Store, wanted strin
 		return nil, nil, err
 	}
 	matches := func(agent *agenttree.Agent) bool {
-		return agent.Name == wanted || strings.HasSuffix(agent.Name, "/"+wanted)
+		return view.Label(agent) == wanted || strings.HasSuffix(agent.Name, "/"+wanted)
 	}
 	keys, err := store.Keys(ctx, history.Filter{ID: f.session, Name: wanted, Limit: 1})
 	if err == nil && len(keys) == 0 {

@@ -91,9 +91,10 @@ func (b budget) watch(ctx context.Context) error {
 			expected = time.Now()
 		}
 		var reason error
-		err := sessions.Update(ctx, time.Now(), func(followed []history.Followed) error {
+		// A query that is canceled ends in the background, and can make files in a folder that is being removed.
+		err := sessions.Update(context.WithoutCancel(ctx), time.Now(), func(followed []history.Followed) error {
 			tree := treeOf(followed)
-			if reason = cmp.Or(b.checkCost(tree), b.maxPlan.check(tree, time.Now())); len(followed) == 0 && time.Since(expected) > silenceLimit && b.isBlind(ctx) {
+			if reason = cmp.Or(b.checkCost(tree), b.maxPlan.check(tree, time.Now())); len(followed) == 0 && time.Since(expected) > silenceLimit && b.isBlind(context.WithoutCancel(ctx)) {
 				reason = b.errSilent()
 			}
 			_, err := b.threads.add(tree)

@@ -28,7 +28,7 @@ func TestMaxCostInterruptsCodex(t *testing.T) {
 	assert.Regexp(t, `(?s)\n/root .*stopped Codex: it had cost \$0\.\d+, and --max-cost is 0\.01\n`, s.stderr.String())
 	root := capture.Load(t, replayed).Truth.Agent("root").ID
 	assert.Contains(t, s.stderr.String(), "\n  otelcol-codex wrap --max-cost=0.01 -- sh codex exec resume "+root+" Continue.\n")
-	assert.Empty(t, s.leftBehind())
+	assert.Empty(t, s.leftBehind(), s.stderr.String())
 }
 
 // Output returns only when every process that has the pipe has ended.

@@ -125,7 +125,7 @@ func TestStreamsAndExitCodeAreCodexs(t *testing.T) {
 	page, err := os.ReadFile(filepath.Join(s.Dir, "agents.html"))
 	require.NoError(t, err)
 	assert.True(t, bytes.Contains(page, []byte(capture.Load(t, replayed).Truth.Agent("a1").ID)))
-	assert.Empty(t, s.leftBehind())
+	assert.Empty(t, s.leftBehind(), s.stderr.String())
 }
 
 func TestTheRunIsRecordedAndShownAlone(t *testing.T) {
@@ -147,7 +147,7 @@ func TestNoHistoryLeavesNothing(t *testing.T) {
 	require.NoError(t, s.Run())
 	s.assertWholeTree()
 	assert.NoDirExists(t, string(s.home))
-	assert.Empty(t, s.leftBehind())
+	assert.Empty(t, s.leftBehind(), s.stderr.String())
 }
 
 func TestAHistoryThatCannotBeWrittenCostsOnlyItself(t *testing.T) {
@@ -208,7 +208,7 @@ func TestSilenceIsExplained(t *testing.T) {
 		assert.Contains(t, s.stderr.String(), "no telemetry came")
 		assert.Contains(t, s.stderr.String(), cause)
 		assert.NoFileExists(t, filepath.Join(s.Dir, "agents.html"))
-		assert.Empty(t, s.leftBehind())
+		assert.Empty(t, s.leftBehind(), s.stderr.String())
 	}
 }
 
@@ -245,7 +245,7 @@ func TestWhatBecomesOfTheUsersOwnExporter(t *testing.T) {
 		}
 		assert.Contains(t, s.stderr.String(), test.said, test)
 		assert.NotContains(t, s.stderr.String(), "CANARY")
-		assert.Empty(t, s.leftBehind())
+		assert.Empty(t, s.leftBehind(), s.stderr.String())
 	}
 }
 
@@ -298,7 +298,7 @@ func TestFailureToStart(t *testing.T) {
 		require.Error(t, s.Run())
 		assert.Equal(t, test.code, s.ProcessState.ExitCode(), test.cause)
 		assert.Contains(t, s.stderr.String(), test.cause)
-		assert.Empty(t, s.leftBehind())
+		assert.Empty(t, s.leftBehind(), s.stderr.String())
 	}
 }
 
@@ -334,7 +334,7 @@ func TestDiesOfCodexsSignalAfterTheTree(t *testing.T) {
 		require.Error(t, s.Wait())
 		assert.Equal(t, sent, s.ProcessState.Sys().(syscall.WaitStatus).Signal())
 		s.assertWholeTree()
-		assert.Empty(t, s.leftBehind())
+		assert.Empty(t, s.leftBehind(), s.stderr.String())
 	}
 }
 

@@ -57,7 +57,7 @@ type Entry struct {
 	ExitCode *int64
 	Changes  []Change
 	// itemised means that Codex's own item has told the result, which is later and fuller than what the model was told.
-	itemised bool
+	itemised, answered bool
 }
 
 func (e *Entry) size() int {
@@ -77,12 +77,14 @@ type Content struct {
 	// Entries are in the order of the files. Dropped counts those that there was no room for.
 	Entries []*Entry
 	Dropped int
+	// HasCopies means that a fork's first turns were left out.
+	HasCopies bool
 
 	thread lineage.AgentID
 	isOwn  func(id event.TurnID, start event.Time) bool
 	reader *Reader
 	bytes  int
-	calls  map[lineage.CallID]*Entry
+	calls  map[lineage.CallID][]*Entry
 	// seen has the lines of earlier files, which a copy of one repeats, and read those of this file too.
 	seen, read map[uint64]bool
 	// pastCopies is set from the file's first own turn on.
@@ -91,7 +93,7 @@ type Content struct {
 
 // NewContent takes the test by which a fork's own turns are told from the copies that it begins with.
 func NewContent(thread lineage.AgentID, isOwn func(id event.TurnID, start event.Time) bool) *Content {
-	return &Content{thread: thread, isOwn: isOwn, calls: map[lineage.CallID]*Entry{}, seen: map[uint64]bool{}, read: map[uint64]bool{}}
+	return &Content{thread: thread, isOwn: isOwn, calls: map[lineage.CallID][]*Entry{}, seen: map[uint64]bool{}, read: map[uint64]bool{}}
 }
 
 // Begin returns the reader of one more file, from which the Content takes its entries.
@@ -102,9 +104,10 @@ func (c *Content) Begin() *Reader {
 	return c.reader
 }
 
-// FirstPrompt returns a thread's first task, or "". It reports whether it has one, or is too long to have one still to come.
+// FirstPrompt returns a thread's first task that is known to be its own, or "". It reports whether it has one, or is too long to have one still to come.
 func FirstPrompt(thread lineage.AgentID, text *bufio.Reader) (prompt string, final bool) {
-	c := NewContent(thread, func(event.TurnID, event.Time) bool { return true })
+	c := NewContent(thread, nil)
+	c.isOwn = func(event.TurnID, event.Time) bool { return c.reader.Turn.Own }
 	reader := c.Begin()
 	for read := int64(0); read < maxOpeningBytes; {
 		taken, err := reader.readUpTo(text, 1)
@@ -131,11 +134,14 @@ var contentReaders = map[string]func(*Content, gjson.Result){
 	"response_item function_call_output":    (*Content).readOutput,
 	"response_item custom_tool_call_output": (*Content).readOutput,
 
-	"item CommandExecution":      (*Content).readCommand,
-	"event_msg exec_command_end": (*Content).readCommand,
-	"item FileChange":            (*Content).readPatch,
-	"event_msg patch_apply_end":  (*Content).readPatch,
-	"item McpToolCall":           (*Content).readMCPCall,
+	"item CommandExecution":        (*Content).readCommand,
+	"event_msg exec_command_end":   (*Content).readCommand,
+	"item FileChange":              (*Content).readPatch,
+	"event_msg patch_apply_end":    (*Content).readPatch,
+	"item CollabAgentToolCall":     (*Content).readDelegation,
+	"item SubAgentActivity":        (*Content).readSpawned,
+	"event_msg sub_agent_activity": (*Content).readSpawned,
+	"item McpToolCall":             (*Content).readMCPCall,
 }
 
 func (c *Content) listen(kind string, l line) {
@@ -144,6 +150,7 @@ func (c *Content) listen(kind string, l line) {
 		return
 	}
 	if c.pastCopies = c.pastCopies || r.Thread.Source == "" || c.isOwn(r.Turn.ID, r.Turn.Start); !c.pastCopies {
+		c.HasCopies = true
 		return
 	}
 	if hash := xxhash.Sum64String(string(l)); !c.seen[hash] {
@@ -152,7 +159,7 @@ func (c *Content) listen(kind string, l line) {
 	}
 	for c.bytes > maxContentBytes && len(c.Entries) > 2 {
 		dropped := c.Entries[1]
-		if c.calls[dropped.Call] == dropped {
+		if c.calls[dropped.Call] = slices.DeleteFunc(c.calls[dropped.Call], func(e *Entry) bool { return e == dropped }); len(c.calls[dropped.Call]) == 0 {
 			delete(c.calls, dropped.Call)
 		}
 		c.Entries[0], c.Entries[1] = nil, c.Entries[0]
@@ -163,7 +170,7 @@ func (c *Content) listen(kind string, l line) {
 func (c *Content) add(e Entry) *Entry {
 	e.At, e.Turn, e.TurnStart = c.reader.Now, c.reader.Turn.ID, c.reader.Turn.Start
 	// With a real model, only the service can read what v2 agents send each other.
-	if strings.HasPrefix(e.Text, "gAAAA") || e.Text == "[plaintext]" {
+	if e.Peer != "" && (strings.HasPrefix(e.Text, "gAAAA") || e.Text == "[plaintext]") {
 		e.Text, e.Encrypted = "", true
 	}
 	c.Entries, c.bytes = append(c.Entries, &e), c.bytes+e.size()

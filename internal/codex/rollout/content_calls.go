@@ -19,6 +19,7 @@ type Status string
 // The statuses.
 const (
 	Unanswered Status = "no result"
+	Running    Status = "left running"
 	Failed     Status = "failed"
 	Declined   Status = "declined"
 )
@@ -47,12 +48,23 @@ func (c *Content) readCall(p gjson.Result) {
 			e.Text = cmp.Or(arguments.Get("input").Str, input)
 		}
 	}
-	if e.Tool == "apply_patch" || (e.Kind == Command && strings.HasPrefix(e.Text, "apply_patch")) {
+	if e.Tool == "apply_patch" || (e.Kind == Command && strings.Contains(e.Text, "apply_patch")) {
 		for _, header := range patchHeader.FindAllStringSubmatch(e.Text, -1) {
 			e.Changes = append(e.Changes, Change{strings.ToLower(header[1]), header[2]})
 		}
 	}
-	c.calls[e.Call] = c.add(e)
+	// Some providers repeat call IDs. Of the calls that have been answered, only the last can still get an item.
+	c.calls[e.Call] = append(slices.DeleteFunc(c.calls[e.Call], func(e *Entry) bool { return e.answered }), c.add(e))
+}
+
+// call returns the oldest with an ID that has had no output, or else the last.
+func (c *Content) call(id lineage.CallID) (found *Entry) {
+	for _, found = range c.calls[id] {
+		if !found.answered {
+			break
+		}
+	}
+	return found
 }
 
 // commandLine leaves out the shell that Codex runs a line with.
@@ -74,30 +86,44 @@ func (c *Content) change(e *Entry, edit func()) {
 }
 
 func (c *Content) readOutput(p gjson.Result) {
-	e := c.calls[lineage.CallID(p.Get("call_id").Str)]
-	if e == nil || (e.itemised && e.Output != "") {
+	e := c.call(lineage.CallID(p.Get("call_id").Str))
+	if e == nil {
+		return
+	}
+	if e.answered = true; e.itemised && e.Output != "" {
 		return
 	}
 	c.change(e, func() {
-		e.Output = textOf(p.Get("output"))
-		failed := codex.ReadOutput(codex.CalledTool("", e.Tool, e.Call), e.Output).Cause.Type != ""
-		if header := commandHeader.FindStringSubmatch(e.Output); header != nil {
-			if code, err := strconv.ParseInt(header[1], 10, 64); err == nil {
-				e.ExitCode = &code
-			}
-			e.Output = e.Output[len(header[0]):]
-		} else if code := gjson.Get(e.Output, "metadata.exit_code"); code.Exists() && e.Output[0] == '{' {
-			e.ExitCode, e.Output = new(code.Int()), gjson.Get(e.Output, "output").Str
+		if status := e.readOutput(textOf(p.Get("output"))); !e.itemised {
+			e.Status = status
 		}
-		switch {
-		case e.itemised:
-		// A patch that does not apply has only a sentence for an answer.
-		case failed, e.ExitCode != nil && *e.ExitCode != 0, len(e.Changes) > 0 && !strings.HasPrefix(e.Output, "Success"):
-			e.Status = Failed
-		default:
-			e.Status = ""
+		if !e.itemised && !strings.HasPrefix(e.Output, "Success") {
+			e.Changes = nil
 		}
 	})
+}
+
+// readOutput takes Codex's header off, and returns what the output says of the call.
+func (e *Entry) readOutput(output string) Status {
+	header, wrapped := commandHeader.FindStringSubmatch(output), gjson.Get(output, "metadata.exit_code")
+	switch e.Output = output; {
+	case header != nil:
+		if code, err := strconv.ParseInt(header[1], 10, 64); err == nil {
+			e.ExitCode = &code
+		}
+		e.Output = output[len(header[0]):]
+	case wrapped.Exists() && (e.Kind == Command || e.Tool == "apply_patch"):
+		e.ExitCode, e.Output = new(wrapped.Int()), gjson.Get(output, "output").Str
+	}
+	switch {
+	case codex.ReadOutput(codex.CalledTool("", e.Tool, e.Call), output).Cause.Type != "", e.ExitCode != nil && *e.ExitCode != 0:
+		return Failed
+	case e.Kind != Command || e.ExitCode != nil:
+		return ""
+	case header != nil:
+		return Running
+	}
+	return Failed // It never ran.
 }
 
 // readItem finds the call that an item, or an older release's event, is about. One within a script has no other record.
@@ -106,7 +132,7 @@ func (c *Content) readItem(p gjson.Result, kind EntryKind, tool string, edit fun
 		p = p.Get("item")
 	}
 	id := lineage.CallID(cmp.Or(p.Get("call_id").Str, p.Get("id").Str))
-	e := c.calls[id]
+	e := c.call(id)
 	if e == nil {
 		e = c.add(Entry{Kind: kind, Call: id, Tool: cmp.Or(tool, p.Get("tool").Str)})
 	}
@@ -148,4 +174,16 @@ func (c *Content) readMCPCall(p gjson.Result) {
 		e.Text = cmp.Or(e.Text, item.Get("arguments").Raw)
 		e.Output = cmp.Or(item.Get("error.message").Str, textOf(item.Get("result.content")), e.Output)
 	})
+}
+
+func (c *Content) readDelegation(p gjson.Result) {
+	c.readItem(p, Call, "", func(e *Entry, item gjson.Result) { e.Text = cmp.Or(e.Text, item.Get("prompt").Str) })
+}
+
+// readSpawned keeps a spawn a success, even if an interrupt takes its output.
+func (c *Content) readSpawned(p gjson.Result) {
+	id := cmp.Or(p.Get("event_id").Str, p.Get("item.id").Str)
+	if e := c.call(lineage.CallID(id)); e != nil && cmp.Or(p.Get("kind").Str, p.Get("item.kind").Str) == "started" {
+		e.Status, e.itemised = "", true
+	}
 }
