@@ -52,7 +52,6 @@ func TestMain(m *testing.M) {
 	client := collectortest.Client{URL: strings.TrimSuffix(os.Getenv("OTEL_EXPORTER_OTLP_LOGS_ENDPOINT"), "/v1/logs"), Header: http.Header{name: {secret}}}
 	// A refusal then comes before the body, whose writing it would otherwise cut off.
 	client.Header.Set("Expect", "100-continue")
-	client.HTTP = &http.Client{Transport: &http.Transport{ExpectContinueTimeout: collectortest.Patience}}
 	recorded, err := capture.Read(os.Getenv(replayVariable))
 	for i := 0; err == nil && i < len(recorded.Requests); i++ {
 		err = client.Post(context.Background(), recorded.Requests[i])

@@ -21,7 +21,7 @@ import (
 const protobuf = "application/x-protobuf"
 
 // unpooled keeps no connection, which a restart would leave dead.
-var unpooled = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: Patience}
+var unpooled = &http.Client{Transport: &http.Transport{DisableKeepAlives: true, ExpectContinueTimeout: Patience}, Timeout: Patience}
 
 // Client exports as Codex does: OTLP/HTTP, and never twice.
 type Client struct {
