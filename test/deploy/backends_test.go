@@ -2,7 +2,9 @@ package deploy_test
 
 import (
 	"encoding/base64"
+	"fmt"
 	"io/fs"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
@@ -153,6 +156,15 @@ func TestContentGoesOnlyWhereItIsAskedFor(t *testing.T) {
 	assertPrivate(t, "logs and metrics", exported(others))
 }
 
+// withoutRepeats drops the exact copies that a kill during a delivery leaves. A span that comes again changed stays.
+func withoutRepeats(spans []ptrace.Span) []ptrace.Span {
+	distinct := map[string]ptrace.Span{}
+	for _, span := range spans {
+		distinct[fmt.Sprint(span.TraceID(), span.SpanID(), span.ParentSpanID(), span.Attributes().AsRaw())] = span
+	}
+	return slices.Collect(maps.Values(distinct))
+}
+
 func TestBackendOutageNeverReachesCodexAndLosesNothing(t *testing.T) {
 	for name, status := range map[string]int{"refusing": http.StatusServiceUnavailable, "silent": collectortest.NoAnswer} {
 		t.Run(name, func(t *testing.T) {
@@ -171,7 +183,7 @@ func TestBackendOutageNeverReachesCodexAndLosesNothing(t *testing.T) {
 			collector.Kill()
 			sink.SetStatus(http.StatusOK)
 			collector.Restart()
-			awaitTree(t, sink, run.Truth)
+			eventually(t, func(c *assert.CollectT) { indexSpans(withoutRepeats(sink.Spans())).requireTree(c, run.Truth) })
 			eventually(t, func(c *assert.CollectT) {
 				missing := map[string]bool{}
 				for _, request := range run.Requests {
