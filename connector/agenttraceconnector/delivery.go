@@ -67,12 +67,12 @@ func (d *delivery) Send(ctx context.Context) error {
 }
 
 // Finish frees the spans' room, and their stored copy.
-func (d *delivery) Finish(refusal error) {
+func (d *delivery) Finish(ctx context.Context, refusal error) {
 	c := d.connector
 	if refusal != nil {
 		c.countLoss(d.spans, refusal)
 	}
-	c.journal.Delete(d.key)
+	c.journal.Delete(ctx, d.key)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.undeliveredBytes -= int64(len(d.payload))

@@ -59,6 +59,21 @@ func TestSpansThatWereNotDeliveredSurviveACrash(t *testing.T) {
 	})
 }
 
+func TestSpansThatWereJustDeliveredDoNotComeAgainAfterACrash(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := codextest.NewDisk(nil)
+		before := start(t, func(s *setup) { s.disk = disk })
+		before.send(run{turn: "t"}.records()...)
+		for len(before.exported()) < 4 {
+			time.Sleep(tick)
+			synctest.Wait()
+		}
+		after := start(t, func(s *setup) { s.disk = codextest.NewDisk(disk.Entries()) })
+		time.Sleep(turnTimeout)
+		assert.Empty(t, after.exported())
+	})
+}
+
 func TestABatchThatChangesNothingWritesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		disk := codextest.NewDisk(nil)

@@ -57,7 +57,7 @@ func (d *delivery) Send(ctx context.Context) error {
 }
 
 // Finish frees the records' room, and their stored copies.
-func (d *delivery) Finish(refusal error) {
+func (d *delivery) Finish(ctx context.Context, refusal error) {
 	p := d.queue.processor
 	if refusal != nil {
 		p.countLoss(len(d.items), refusal)
@@ -68,7 +68,7 @@ func (d *delivery) Finish(refusal error) {
 	p.releasedBytes -= d.size
 	for _, it := range d.items {
 		if it.held.undelivered--; it.held.undelivered == 0 {
-			p.journal.Delete(it.held.key)
+			p.journal.Delete(ctx, it.held.key)
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/processor/spawnlinkprocessor/internal/metadata"
 )
 
-// upkeepInterval is how often old state is forgotten and deletions are written.
+// upkeepInterval is how often old state is forgotten and a failed write is retried.
 const upkeepInterval = time.Second
 
 // linkProcessor is the state that the logs pipeline and the traces pipeline share.

@@ -224,7 +224,7 @@ func (p *linkProcessor) revise(ctx context.Context, numbers []uint64, keep func(
 			if buffer = p.reviseEntry(keys[i], value, buffer[:0], keep); len(buffer) > 0 {
 				left = append(left, chunk[i])
 			} else {
-				p.journal.Delete(keys[i])
+				p.journal.Delete(ctx, keys[i])
 			}
 		}
 		p.journal.Flush(ctx)

@@ -89,43 +89,44 @@ func (j *Journal) Put(key string, value []byte) {
 	}
 }
 
-// Delete stages the deletion of an entry that has served its purpose. Commit
-// does not wait for it, and on a full disk it may overtake edits to make room.
-func (j *Journal) Delete(key string) {
-	if key != "" {
-		j.Apply(Edit{[]change{{key: key, cleanup: true}}})
+// Delete removes an entry that has served its purpose, and does not wait. The write begins at once,
+// because a crash before it serves the entry again. On a full disk it may overtake edits to make room.
+func (j *Journal) Delete(ctx context.Context, key string) {
+	if j == nil || key == "" {
+		return
 	}
+	j.Apply(Edit{[]change{{key: key, cleanup: true}}})
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.startWrite(ctx)
 }
 
 // Commit returns once every edit so far is stored, or storage has failed, or
 // after commitPatience. It is for the path of a request, and counts each of the last two.
 func (j *Journal) Commit(ctx context.Context) {
-	if !j.await(ctx, commitPatience, func() bool { return j.pending.awaited }) && ctx.Err() == nil {
+	if !j.await(ctx, commitPatience) && ctx.Err() == nil {
 		j.noteUnstored()
 	}
 }
 
-// Flush is Commit for background work. It waits until storage counts as hung,
-// and also writes what Delete has staged. Only Flush and Commit retry a write
-// that failed, so the owner calls Flush regularly. It reports whether no edit
-// from before the call still waits to be stored.
+// Flush is Commit for background work. It waits until storage counts as hung.
+// No timer retries a write that failed, so the owner calls Flush regularly.
+// It reports whether no edit from before the call still waits to be stored.
 func (j *Journal) Flush(ctx context.Context) bool {
-	return j.await(ctx, hangLimit, func() bool { return len(j.pending.changes) > 0 })
+	return j.await(ctx, hangLimit)
 }
 
 // await sees two writes through at most: the one under way, and the next, which
 // has every edit that was staged before the call.
-func (j *Journal) await(ctx context.Context, patience time.Duration, needed func() bool) (stored bool) {
+func (j *Journal) await(ctx context.Context, patience time.Duration) (stored bool) {
 	if j == nil {
 		return true
 	}
 	called := time.Now()
 	for range 2 {
 		j.mu.Lock()
-		w, own := j.writing, false
-		if w == nil && needed() && !time.Now().Before(j.retryAt) {
-			w, own = j.startWrite(ctx), true
-		}
+		own := j.startWrite(ctx)
+		w := j.writing
 		j.mu.Unlock()
 		if w == nil {
 			break

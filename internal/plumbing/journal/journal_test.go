@@ -121,16 +121,19 @@ func TestEveryCommitThatReturnsIsStored(t *testing.T) {
 	})
 }
 
-func TestACleanupGoesWithTheNextFlushAndNotWithACommit(t *testing.T) {
-	onADisk(t, func(t *testing.T, disk *codextest.Disk, options Options) {
-		j := open(t, disk, options)
-		j.Put("a", []byte("1"))
-		j.Commit(t.Context())
-		j.Delete("a")
-		j.Commit(t.Context())
-		assert.Len(t, afterCrash(t, disk, options), 1)
-		j.Flush(t.Context())
+func TestACleanupIsStoredAsSoonAsTheDiskIsFree(t *testing.T) {
+	onADisk(t, func(t *testing.T, _ *codextest.Disk, options Options) {
+		disk := codextest.NewDisk(map[string][]byte{"a": Seal(nil), "b": Seal(nil), "c": Seal(nil)})
+		j, began := open(t, disk, options), time.Now()
+		opening, resume := disk.Writes(), disk.Hang()
+		for _, key := range []string{"a", "b", "c"} {
+			j.Delete(t.Context(), key)
+		}
+		resume()
+		synctest.Wait()
 		assert.Empty(t, afterCrash(t, disk, options))
+		assert.Equal(t, opening+2, disk.Writes(), "those that come during a write share the next")
+		assert.Zero(t, time.Since(began))
 	})
 }
 
@@ -140,7 +143,7 @@ func TestCleanupsMakeRoomOnAFullDisk(t *testing.T) {
 		j := open(t, disk, options)
 		disk.SetFull(true)
 		j.Put("new", nil)
-		j.Delete("delivered")
+		j.Delete(t.Context(), "delivered")
 		j.Flush(t.Context())
 		time.Sleep(pause)
 		j.Flush(t.Context())
@@ -198,13 +201,26 @@ func TestAHungDiskHoldsNothingUp(t *testing.T) {
 	})
 }
 
+func TestACommitIsStoredRightAfterAHungWriteEnds(t *testing.T) {
+	onADisk(t, func(t *testing.T, disk *codextest.Disk, options Options) {
+		j, resume := open(t, disk, options), disk.Hang()
+		j.Put("a", nil)
+		require.False(t, j.Flush(t.Context()))
+		resume()
+		synctest.Wait()
+		j.Put("b", nil)
+		j.Commit(t.Context())
+		assert.Len(t, afterCrash(t, disk, options), 2)
+	})
+}
+
 func TestGetSeesStagedAndStoredEntries(t *testing.T) {
 	onADisk(t, func(t *testing.T, _ *codextest.Disk, options Options) {
 		j := open(t, codextest.NewDisk(map[string][]byte{"old": Seal([]byte("1")), "deleted": Seal([]byte("2"))}), options)
 		j.Put("written", []byte("3"))
 		j.Commit(t.Context())
 		j.Put("staged", []byte("4"))
-		j.Delete("deleted")
+		j.Apply(Edit{[]change{{key: "deleted"}}})
 		values, ok := j.Get(t.Context(), []string{"old", "deleted", "written", "staged", "missing"})
 		require.True(t, ok)
 		assert.Equal(t, [][]byte{[]byte("1"), nil, []byte("3"), []byte("4"), nil}, values)

@@ -25,8 +25,6 @@ type pending struct {
 	changes map[string]change
 	bytes   int64
 	serial  uint64
-	// awaited is whether any change since the last write began is more than a cleanup.
-	awaited bool
 }
 
 func newPending() pending {
@@ -49,13 +47,6 @@ func (p *pending) stage(c change) {
 	c.serial = p.serial
 	p.bytes += p.growth([]change{c})
 	p.changes[c.key] = c
-	p.awaited = p.awaited || !c.cleanup
-}
-
-// take returns all changes, for a write.
-func (p *pending) take() []change {
-	p.awaited = false
-	return p.all()
 }
 
 func (p *pending) all() []change { return slices.Collect(maps.Values(p.changes)) }

@@ -18,23 +18,28 @@ type write struct {
 	done  chan struct{}
 }
 
-// startWrite stores every pending change. It needs the lock.
-func (j *Journal) startWrite(ctx context.Context) *write {
+// startWrite stores every pending change, and then those that came meanwhile. It does
+// nothing while a write is under way or a failing disk is left alone. It needs the lock.
+func (j *Journal) startWrite(ctx context.Context) (started bool) {
+	if j.writing != nil || len(j.pending.changes) == 0 || time.Now().Before(j.retryAt) {
+		return false
+	}
 	// The changes are other requests' too, so this one's end must not cancel them.
-	ctx = context.WithoutCancel(ctx)
-	changes := j.pending.take()
+	lasting := context.WithoutCancel(ctx)
+	changes := j.pending.all()
 	j.writing = &write{began: time.Now(), done: make(chan struct{})}
 	go func() {
-		err := j.client.Batch(ctx, operations(changes)...)
+		err := j.client.Batch(lasting, operations(changes)...)
 		if err != nil {
-			changes = j.makeRoom(ctx, changes)
+			changes = j.makeRoom(lasting, changes)
 		}
 		j.mu.Lock()
 		defer j.mu.Unlock()
 		j.pending.settle(changes)
 		j.endWrite(err)
+		j.startWrite(ctx)
 	}()
-	return j.writing
+	return true
 }
 
 // makeRoom tries the cleanups alone, which a full disk may still take. It returns those that are settled.
@@ -66,7 +71,7 @@ func (j *Journal) endWrite(err error) {
 		j.fail(err)
 		return
 	}
-	j.failing = false
+	j.failing, j.retryAt = false, time.Time{}
 	if j.trouble.Set(nil) {
 		j.options.Logger.Info("Storage works again.")
 	}

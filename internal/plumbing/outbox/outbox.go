@@ -31,7 +31,7 @@ type Request interface {
 	Send(ctx context.Context) error
 	// Finish is called once, with nil or with a permanent refusal. It is not
 	// called for a request that Close returns.
-	Finish(refusal error)
+	Finish(ctx context.Context, refusal error)
 }
 
 // Outbox sends requests one at a time, from a goroutine of its own and under no lock.
@@ -150,7 +150,7 @@ func (o *Outbox[R]) attempt(ctx context.Context) bool {
 	err := request.Send(ctx)
 	finished := err == nil || consumererror.IsPermanent(err)
 	if finished {
-		request.Finish(err)
+		request.Finish(ctx, err)
 		o.trouble.Set(nil)
 	} else if o.trouble.Set(fmt.Errorf("the next consumer refuses data: %w", err)) {
 		o.logger.Warn("The next consumer refuses data. Keeping it and retrying.", zap.Error(err))

@@ -42,7 +42,7 @@ func (p request) Send(context.Context) error {
 	return p.rig.answers[p.name]
 }
 
-func (p request) Finish(refusal error) {
+func (p request) Finish(_ context.Context, refusal error) {
 	p.rig.mu.Lock()
 	defer p.rig.mu.Unlock()
 	if refusal == nil {
