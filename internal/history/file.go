@@ -108,6 +108,10 @@ func (t *transaction) coverResults(bundle bundleID, first, last micros) {
 	}
 }
 
+func (t *transaction) bundlesWith(keys []key) []bundleID {
+	return column[bundleID](t, `SELECT DISTINCT bundle FROM bundle_key WHERE key IN (SELECT value FROM json_each(?))`, list(keys))
+}
+
 // bundleOf returns the one bundle that has the keys, which it makes or merges as needed.
 func (t *transaction) bundleOf(keys []key) bundleID {
 	keyList := list(keys)
@@ -188,5 +192,5 @@ func (t *transaction) markLost(keys []key) {
 		return
 	}
 	t.exec(`INSERT OR IGNORE INTO lost SELECT value FROM json_each(?)`, list(keys))
-	t.exec(`UPDATE bundle SET indexed = 0 WHERE id IN (SELECT bundle FROM bundle_key WHERE key IN (SELECT value FROM json_each(?)))`, list(keys))
+	t.outdate(t.bundlesWith(keys))
 }

@@ -61,6 +61,7 @@ type Followed struct {
 type followedBundle struct {
 	tree     *agenttree.Tree
 	revision Revision
+	records  int64
 	// changed is zero until a record comes while it is followed.
 	changed, derived time.Time
 	stale            bool
@@ -146,11 +147,16 @@ func (f *Follower) findChanges(t *transaction, now time.Time, edition int) {
 		f.bundles[id].stale, f.bundles[id].changed = true, now
 	}
 	// A bundle goes when it is pruned, or proves to be part of another.
-	kept := column[bundleID](t, `SELECT id FROM bundle WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id`, list(slices.Collect(maps.Keys(f.bundles))))
-	maps.DeleteFunc(f.bundles, func(id bundleID, _ *followedBundle) bool {
-		_, found := slices.BinarySearch(kept, id)
-		return !found
-	})
+	kept := map[bundleID]*followedBundle{}
+	for scan := range t.rows(`SELECT id, records FROM bundle WHERE id IN (SELECT value FROM json_each(?))`, list(slices.Collect(maps.Keys(f.bundles)))) {
+		var id bundleID
+		var records int64
+		if scan(&id, &records) {
+			b := f.bundles[id]
+			kept[id], b.stale, b.records = b, b.stale || records != b.records, records
+		}
+	}
+	f.bundles = kept
 }
 
 // refresh reports whether the bundle is still to be followed, and else drops it.
@@ -160,7 +166,7 @@ func (f *Follower) refresh(ctx context.Context, t *transaction, id bundleID, b *
 	}
 	switch {
 	case !b.stale:
-	case t.number(`SELECT records FROM bundle WHERE id = ?`, id) >= longBundle:
+	case b.records >= longBundle:
 		b.readOn(ctx, t, id, f.options.Evidence, now, prices)
 	case f.options.LongOnly:
 		delete(f.bundles, id)

@@ -2,6 +2,7 @@ package history_test
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -110,6 +111,29 @@ func TestAnOutageMakesPartialTheSessionsThatItCut(t *testing.T) {
 	}
 	assert.True(t, usage.Total.Cost.Partial)
 	assert.EqualValues(t, (3+2+20+3)*2000, usage.Total.Tokens.Input)
+}
+
+func TestNewsOfALossReachesTreesThatAreAlreadyBuilt(t *testing.T) {
+	for name, tell := range map[string]func(*testing.T, *history.Store){
+		"an outage": func(t *testing.T, s *history.Store) {
+			require.NoError(t, s.AddOutage(t.Context(), noon, noon.Add(time.Hour)))
+		},
+		"records left out": func(t *testing.T, s *history.Store) { history.MarkLost(t, s, "root") },
+	} {
+		for length, calls := range map[string]int{"short": 2, "long": 300} {
+			t.Run(name+"/"+length, func(t *testing.T) {
+				path := filepath.Join(t.TempDir(), "history.db")
+				historytest.Record(t, path, codextest.Requests(codextest.Session{Root: "root", Start: noon, TurnCalls: calls + 1}.Calls(0, calls)...)...)
+				indexer, other := &fixture{Store: historytest.Open(t, path)}, historytest.Open(t, path)
+				follower := other.Follow(history.FollowOptions{All: true, Prices: listPrices})
+				require.False(t, followed(t, follower, noon)[0].Partial)
+
+				history.IndexAround(t, indexer.Store, func() { tell(t, other) })
+				assert.Equal(t, []string{"root"}, partialKeys(t, indexer), "the index")
+				assert.True(t, followed(t, follower, noon)[0].Partial, "the follower")
+			})
+		}
+	}
 }
 
 func TestAHoleInTheResultsMakesASessionPartial(t *testing.T) {

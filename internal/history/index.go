@@ -43,34 +43,41 @@ func (d *database) refresh(ctx context.Context, p pace, except []bundleID) error
 	}
 	due = slices.DeleteFunc(due, func(bundle bundleID) bool { return slices.Contains(except, bundle) })
 	for bundles := range slices.Chunk(due, bundlesAtOnce) {
-		if err := d.index(ctx, bundles); err != nil {
+		trees, err := d.buildTrees(ctx, bundles)
+		if err == nil && len(trees) > 0 {
+			err = d.index(ctx, trees)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// index builds the trees without the write lock, so that a long session delays no writer.
-func (d *database) index(ctx context.Context, bundles []bundleID) error {
-	type built struct {
-		bundle  bundleID
-		records int64
-		tree    *agenttree.Tree
-	}
-	var all []built
-	if err := d.read(ctx, func(t *transaction) {
+// builtTree is a bundle's tree when it had so many records.
+type builtTree struct {
+	bundle  bundleID
+	records int64
+	tree    *agenttree.Tree
+}
+
+// buildTrees takes no write lock, so that a long session delays no writer.
+func (d *database) buildTrees(ctx context.Context, bundles []bundleID) (trees []builtTree, err error) {
+	err = d.read(ctx, func(t *transaction) {
 		for _, bundle := range bundles {
 			if records := t.number(`SELECT records FROM bundle WHERE id = ? AND indexed < records`, bundle); records > 0 {
-				all = append(all, built{bundle, records, t.build(bundle, TreeOptions{})})
+				trees = append(trees, builtTree{bundle, records, t.build(bundle, TreeOptions{})})
 			}
 		}
-	}); err != nil || len(all) == 0 {
-		return err
-	}
+	})
+	return trees, err
+}
+
+func (d *database) index(ctx context.Context, trees []builtTree) error {
 	return d.write(ctx, func(t *transaction) {
 		revision, known := t.nextRevision(), &places{ids: map[place]placeID{}}
 		defer known.rename(t, revision)
-		for _, b := range all {
+		for _, b := range trees {
 			// Meanwhile another process may have merged it, pruned it, or indexed more of it.
 			if t.number(`UPDATE bundle SET indexed = ?1, indexed_at = ?2 WHERE id = ?3 AND indexed < ?1 RETURNING 1`,
 				b.records, toMicros(time.Now()), b.bundle) == 0 {
@@ -83,6 +90,12 @@ func (d *database) index(ctx context.Context, bundles []bundleID) error {
 			t.notePlans(b.tree.Plans())
 		}
 	})
+}
+
+// outdate counts news of a loss as one more record of each bundle, so that a tree that is being built is behind too.
+func (t *transaction) outdate(bundles []bundleID) {
+	t.exec(`UPDATE bundle SET records = records + 1 WHERE id IN (SELECT value FROM json_each(?))`, list(bundles))
+	t.nextRevision()
 }
 
 func (t *transaction) nextRevision() Revision {

@@ -168,7 +168,7 @@ func (d *database) purge(ctx context.Context, runs unrecordedRuns) error {
 		done = 0 // it is another list
 	}
 	return d.write(ctx, func(t *transaction) {
-		bundles := column[bundleID](t, `SELECT DISTINCT bundle FROM bundle_key WHERE key IN (SELECT value FROM json_each(?))`, list(runs.threads[done:]))
+		bundles := t.bundlesWith(runs.threads[done:])
 		for _, bundle := range bundles {
 			var chunks []batch
 			for _, chunk := range t.chunksOf(bundle) {
