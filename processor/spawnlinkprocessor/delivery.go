@@ -66,9 +66,11 @@ func (d *delivery) Finish(ctx context.Context, refusal error) {
 	defer p.mu.Unlock()
 	p.account(d.items, -1)
 	p.releasedBytes -= d.size
+	var delivered []string
 	for _, it := range d.items {
 		if it.held.undelivered--; it.held.undelivered == 0 {
-			p.journal.Delete(ctx, it.held.key)
+			delivered = append(delivered, it.held.key)
 		}
 	}
+	p.journal.Delete(ctx, delivered...)
 }

@@ -220,13 +220,15 @@ func (p *linkProcessor) revise(ctx context.Context, numbers []uint64, keep func(
 			left = append(left, chunk...)
 			continue
 		}
+		var emptied []string
 		for i, value := range values {
 			if buffer = p.reviseEntry(keys[i], value, buffer[:0], keep); len(buffer) > 0 {
 				left = append(left, chunk[i])
 			} else {
-				p.journal.Delete(ctx, keys[i])
+				emptied = append(emptied, keys[i])
 			}
 		}
+		p.journal.Delete(ctx, emptied...)
 		p.journal.Flush(ctx)
 	}
 	return left

@@ -89,13 +89,19 @@ func (j *Journal) Put(key string, value []byte) {
 	}
 }
 
-// Delete removes an entry that has served its purpose, and does not wait. The write begins at once,
-// because a crash before it serves the entry again. On a full disk it may overtake edits to make room.
-func (j *Journal) Delete(ctx context.Context, key string) {
-	if j == nil || key == "" {
+// Delete removes entries that have served their purpose, and does not wait. The write begins at once,
+// because a crash before it serves them again. On a full disk it may overtake edits to make room.
+func (j *Journal) Delete(ctx context.Context, keys ...string) {
+	if j == nil {
 		return
 	}
-	j.Apply(Edit{[]change{{key: key, cleanup: true}}})
+	var edit Edit
+	for _, key := range keys {
+		if key != "" {
+			edit.changes = append(edit.changes, change{key: key, cleanup: true})
+		}
+	}
+	j.Apply(edit)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.startWrite(ctx)

@@ -137,6 +137,18 @@ func TestACleanupIsStoredAsSoonAsTheDiskIsFree(t *testing.T) {
 	})
 }
 
+func TestCleanupsOfOneCallAreOneWrite(t *testing.T) {
+	onADisk(t, func(t *testing.T, _ *codextest.Disk, options Options) {
+		disk := codextest.NewDisk(map[string][]byte{"a": Seal(nil), "b": Seal(nil)})
+		j := open(t, disk, options)
+		opening := disk.Writes()
+		j.Delete(t.Context(), "a", "b")
+		synctest.Wait()
+		assert.Empty(t, afterCrash(t, disk, options))
+		assert.Equal(t, opening+1, disk.Writes())
+	})
+}
+
 func TestCleanupsMakeRoomOnAFullDisk(t *testing.T) {
 	onADisk(t, func(t *testing.T, _ *codextest.Disk, options Options) {
 		disk := codextest.NewDisk(map[string][]byte{"delivered": Seal(nil)})
