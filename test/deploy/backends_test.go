@@ -2,7 +2,6 @@ package deploy_test
 
 import (
 	"encoding/base64"
-	"fmt"
 	"io/fs"
 	"maps"
 	"net/http"
@@ -160,7 +159,7 @@ func TestContentGoesOnlyWhereItIsAskedFor(t *testing.T) {
 func withoutRepeats(spans []ptrace.Span) []ptrace.Span {
 	distinct := map[string]ptrace.Span{}
 	for _, span := range spans {
-		distinct[fmt.Sprint(span.TraceID(), span.SpanID(), span.ParentSpanID(), span.Attributes().AsRaw())] = span
+		distinct[collectortest.Describe(span)] = span
 	}
 	return slices.Collect(maps.Values(distinct))
 }

@@ -1,7 +1,6 @@
 package durability
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
@@ -76,11 +75,9 @@ func requireEveryCallAndToken(t *testing.T, run capture.Capture, spans []ptrace.
 	require.Equal(t, want, got, "tokens by agent")
 }
 
-// describe gives all that a backend shows of each span.
 func describe(spans []ptrace.Span) (lines []string) {
 	for _, s := range spans {
-		lines = append(lines, fmt.Sprintln(s.Name(), s.TraceID(), s.SpanID(), s.ParentSpanID(),
-			s.StartTimestamp(), s.EndTimestamp(), s.Status().Code(), s.Links().Len(), s.Attributes().AsRaw()))
+		lines = append(lines, collectortest.Describe(s))
 	}
 	return lines
 }

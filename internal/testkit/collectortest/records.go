@@ -1,6 +1,7 @@
 package collectortest
 
 import (
+	"fmt"
 	"iter"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -44,4 +45,10 @@ func Text(attributes pcommon.Map, key string) string {
 		return value.AsString()
 	}
 	return ""
+}
+
+// Describe gives all that a backend shows of a span.
+func Describe(s ptrace.Span) string {
+	return fmt.Sprintln(s.Name(), s.TraceID(), s.SpanID(), s.ParentSpanID(),
+		s.StartTimestamp(), s.EndTimestamp(), s.Status().Code(), s.Links().Len(), s.Attributes().AsRaw())
 }
