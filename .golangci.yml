@@ -1,7 +1,7 @@
 version: "2"
 run:
   # Tests behind build tags are linted too.
-  build-tags: [e2e, deploy, browser, mlflow]
+  build-tags: [e2e, deploy, browser, mlflow, cluster]
 linters:
   default: standard
   enable:

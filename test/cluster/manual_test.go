@@ -1,0 +1,46 @@
+//go:build cluster
+
+package cluster
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/spawnlink/otelcol-codex/internal/testkit/checkout"
+)
+
+// commandsOf returns the `sh` blocks between a heading of a page and its next heading of any level.
+// The page is a path in the checkout, such as docs/teams.md, and the heading is given without its #.
+func commandsOf(t *testing.T, page, heading string) []string {
+	t.Helper()
+	var blocks []string
+	var section, fence, block string
+	for line := range strings.Lines(shell{dir: checkout.Root()}.read(t, page)) {
+		trimmed := strings.TrimSpace(line)
+		inBlock := fence != ""
+		switch {
+		case inBlock && trimmed == "```":
+			if section == heading && fence == "```sh" {
+				blocks = append(blocks, block)
+			}
+			fence = ""
+			block = ""
+		case inBlock:
+			block += line
+		case strings.HasPrefix(trimmed, "```"):
+			fence = trimmed
+		case strings.HasPrefix(line, "#"):
+			section = strings.TrimLeft(trimmed, "# ")
+		}
+	}
+	require.NotEmpty(t, blocks, "%s has no commands under %q", page, heading)
+	return blocks
+}
+
+// follow pastes all the commands of a section into one shell, and returns what they printed.
+func (s shell) follow(t *testing.T, page, heading string) string {
+	t.Helper()
+	return s.run(t, strings.Join(commandsOf(t, page, heading), ""))
+}
