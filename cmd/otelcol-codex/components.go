@@ -17,6 +17,7 @@ import (
 	otlphttpexporter "github.com/spawnlink/otelcol-codex/exporter/otlphttpexporter"
 	filesecretextension "github.com/spawnlink/otelcol-codex/extension/filesecretextension"
 	filestorageextension "github.com/spawnlink/otelcol-codex/extension/filestorageextension"
+	htpasswdauthextension "github.com/spawnlink/otelcol-codex/extension/htpasswdauthextension"
 	requestlimitextension "github.com/spawnlink/otelcol-codex/extension/requestlimitextension"
 	historyprocessor "github.com/spawnlink/otelcol-codex/internal/history/historyprocessor"
 	codexredactprocessor "github.com/spawnlink/otelcol-codex/processor/codexredactprocessor"
@@ -62,6 +63,7 @@ func components() (otelcol.Factories, error) {
 	factories.Extensions, err = otelcol.MakeFactoryMap[extension.Factory](
 		requestlimitextension.NewFactory(),
 		filesecretextension.NewFactory(),
+		htpasswdauthextension.NewFactory(),
 		basicauthextension.NewFactory(),
 		bearertokenauthextension.NewFactory(),
 		healthcheckextension.NewFactory(),
@@ -74,6 +76,7 @@ func components() (otelcol.Factories, error) {
 	factories.ExtensionModules = makeModulesMap(factories.Extensions, map[component.Type]string{
 		requestlimitextension.NewFactory().Type():    "github.com/spawnlink/otelcol-codex v0.0.0",
 		filesecretextension.NewFactory().Type():      "github.com/spawnlink/otelcol-codex v0.0.0",
+		htpasswdauthextension.NewFactory().Type():    "github.com/spawnlink/otelcol-codex v0.0.0",
 		basicauthextension.NewFactory().Type():       "github.com/open-telemetry/opentelemetry-collector-contrib/extension/basicauthextension v0.165.0",
 		bearertokenauthextension.NewFactory().Type(): "github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.0",
 		healthcheckextension.NewFactory().Type():     "github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0",

@@ -74,6 +74,13 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} refuses requests as {{ $labels.reason }}, before it decodes them"
+      - alert: CodexCredentialRefused
+        expr: >-
+          increase(otelcol_extension_htpasswd_auth_refused_requests[10m]) > 0
+          or (otelcol_extension_htpasswd_auth_refused_requests unless otelcol_extension_htpasswd_auth_refused_requests offset 10m)
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} answers exports with 401 ({{ $labels.reason }}). Its log names the hosts"
       - alert: CodexSessionsClosedEarly
         expr: >-
           increase(otelcol_connector_agent_trace_overflows[10m]) > 0

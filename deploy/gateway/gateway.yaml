@@ -3,8 +3,8 @@ extensions:
   # Follows the Secret, so that a change of credentials restarts nothing.
   file_secret:
     path: /run/secrets/credentials/htpasswd
-  basicauth:
-    htpasswd: {secret_provider: {id: file_secret}}
+  htpasswd_auth:
+    secret_provider: file_secret
   health_check:
     endpoint: "[${env:POD_IP}]:13133"
 
@@ -13,7 +13,7 @@ receivers:
     protocols:
       http:
         endpoint: "[${env:POD_IP}]:4318"
-        auth: {authenticator: basicauth}
+        auth: {authenticator: htpasswd_auth}
         tls:
           cert_file: /run/secrets/collector-tls/tls.crt
           key_file: /run/secrets/collector-tls/tls.key
@@ -44,7 +44,7 @@ exporters:
     endpoint: "[${env:POD_IP}]:8889"
 
 service:
-  extensions: [file_storage, file_secret, basicauth, health_check]
+  extensions: [file_storage, file_secret, htpasswd_auth, health_check]
   pipelines:
     logs:
       processors: [memory_limiter, codex_redact, resource/tenant, spawn_link]

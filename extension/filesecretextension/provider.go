@@ -1,9 +1,7 @@
 package filesecretextension
 
 import (
-	"bytes"
 	"context"
-	"os"
 	"sync"
 	"time"
 
@@ -11,9 +9,7 @@ import (
 	"go.uber.org/zap"
 )
 
-const byteOrderMark = "\ufeff"
-
-// provider has the methods that basicauth asks of a secret_provider.
+// provider has the methods that an authenticator asks of its secret_provider.
 type provider struct {
 	config   *Config
 	logger   *zap.Logger
@@ -52,17 +48,18 @@ func (p *provider) Shutdown(context.Context) error {
 }
 
 func (p *provider) reload() error {
-	content, err := os.ReadFile(p.config.Path)
+	secret, err := readText(p.config.Path)
 	if err != nil {
 		return err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if secret := string(bytes.TrimPrefix(content, []byte(byteOrderMark))); secret != p.secret {
-		p.secret = secret
-		for _, notify := range p.subscribers {
-			notify(secret)
-		}
+	if secret == p.secret {
+		return nil
+	}
+	p.secret = secret
+	for _, notify := range p.subscribers {
+		notify(secret)
 	}
 	return nil
 }

@@ -112,3 +112,19 @@ service: {extensions: [file_storage, file_storage/small]}`),
 			[]string{"CodexBackendRejectsSome", "CodexRequestsRefused", "CodexSessionsClosedEarly", "CodexSeriesOverflow", "CodexStorageFails"})
 	})
 }
+
+func TestPrometheusAlertsOnTheFirstRefusedCredential(t *testing.T) {
+	admin := shell{dir: t.TempDir()}
+	admin.run(t, shipped("gateway/new-credential"), "payments")
+	collector := startWithCredentials(t, admin.dir+"/htpasswd")
+	server := startPrometheus(t, read(t, shipped("collector/alerts.yaml")),
+		fmt.Sprintf("scrape_configs: [{job_name: collector, static_configs: [{targets: [%q]}]}]", collector.MetricsAddress))
+
+	collector.Header = http.Header{"Authorization": {"Basic cGF5bWVudHM6d3Jvbmc="}} // payments:wrong
+	err := collector.Post(t.Context(), codextest.Requests(codextest.Root("root"))[0])
+	require.ErrorIs(t, err, collectortest.StatusError(http.StatusUnauthorized))
+	eventually(t, func(c *assert.CollectT) {
+		alerts := server.query(t, c, "ALERTS", time.Now(), "alertname", "reason")
+		assert.Equal(c, []string{"CodexCredentialRefused wrong_password"}, slices.Collect(maps.Keys(alerts)))
+	})
+}
