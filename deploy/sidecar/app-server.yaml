@@ -32,6 +32,8 @@ metadata:
 spec:
   serviceName: codex-app-server
   replicas: 1
+  # The default policy never replaces a pod that is not ready, so a mended config would not reach it.
+  podManagementPolicy: Parallel
   selector:
     matchLabels: {app.kubernetes.io/name: codex-app-server}
   template:
@@ -63,6 +65,8 @@ spec:
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
             - {name: STATE_DIR, value: /var/lib/otelcol-codex/state}
             - {name: GOMEMLIMIT, value: 380MiB}
+            # Where `show` finds Codex's transcripts. The collector itself does not read them.
+            - {name: CODEX_HOME, value: /home/codex/.codex}
           ports:
             - {name: metrics, containerPort: 8888}
             - {name: agent-metrics, containerPort: 8889}
@@ -80,6 +84,7 @@ spec:
           volumeMounts:
             - {name: collector-config, mountPath: /etc/otelcol-codex, readOnly: true}
             - {name: collector-state, mountPath: /var/lib/otelcol-codex}
+            - {name: codex-home, subPath: .codex, mountPath: /home/codex/.codex, readOnly: true}
       containers:
         - name: codex
           image: codex
@@ -87,9 +92,13 @@ spec:
             - app-server
             - --listen=ws://0.0.0.0:4500
             - --ws-auth=capability-token
-            - --ws-token-file=/run/secrets/codex/token
+            - --ws-token-sha256=$(TOKEN_SHA256)
           env:
-            - {name: HOME, value: /home/codex}
+            # The token itself never enters the pod.
+            - {name: TOKEN_SHA256, valueFrom: {secretKeyRef: {name: codex-app-server-token, key: sha256}}}
+            # Codex runs the shell's startup files outside its sandbox, so HOME is a folder that no agent can write to.
+            - {name: HOME, value: /home/node}
+            - {name: CODEX_HOME, value: /home/codex/.codex}
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
             - name: OTEL_RESOURCE_ATTRIBUTES
@@ -97,28 +106,34 @@ spec:
             # With its default queue, Codex drops spans when many agents run at once.
             - {name: OTEL_BSP_MAX_QUEUE_SIZE, value: "65536"}
             - {name: OTEL_BSP_MAX_EXPORT_BATCH_SIZE, value: "4096"}
-          workingDir: /home/codex
+          workingDir: /workspace
           ports:
             - {name: app-server, containerPort: 4500}
-          readinessProbe: {httpGet: {path: /readyz, port: app-server}}
+          readinessProbe: {httpGet: {path: /readyz, port: app-server}, periodSeconds: 2, failureThreshold: 15}
           livenessProbe: {httpGet: {path: /healthz, port: app-server}, initialDelaySeconds: 10, timeoutSeconds: 5}
           resources:
             requests: {cpu: 500m, memory: 1Gi}
             limits: {cpu: "4", memory: 4Gi}
           securityContext:
             runAsUser: 1000
+            # The default profile denies Codex's sandbox its namespaces. The folder seccomp/ puts this one on the nodes.
+            seccompProfile: {type: Localhost, localhostProfile: otelcol-codex/codex.json}
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: codex-config, mountPath: /etc/codex, readOnly: true}
-            - {name: codex-token, mountPath: /run/secrets/codex, readOnly: true}
             - {name: codex-home, mountPath: /home/codex}
+            # The kubelet creates the folder of a subPath.
+            - {name: codex-home, subPath: workspace, mountPath: /workspace}
+            - {name: codex-home, subPath: .codex, mountPath: /home/codex/.codex}
+            # Codex refuses to hide its home from agents if it has put helper links there. It warns, and works without them.
+            - {name: empty, mountPath: /home/codex/.codex/tmp, readOnly: true}
             - {name: tmp, mountPath: /tmp}
       volumes:
         - {name: collector-config, configMap: {name: codex-collector}}
         - {name: codex-config, configMap: {name: codex-config}}
-        - {name: codex-token, secret: {secretName: codex-app-server-token}}
+        - {name: empty, emptyDir: {}}
         - {name: tmp, emptyDir: {}}
   volumeClaimTemplates:
     - metadata: {name: collector-state}

@@ -17,4 +17,4 @@ configMapGenerator:
     # backend.yaml can be any backend's file from deploy/collector.
     files: [pipeline.yaml, backend.yaml, prometheus.yaml, sidecar.yaml]
   - name: codex-config
-    files: [config.toml]
+    files: [config.toml, requirements.toml]

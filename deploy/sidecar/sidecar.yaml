@@ -5,8 +5,12 @@ extensions:
     endpoint: "[${env:POD_IP}]:13133"
 
 connectors:
-  # One App Server's sessions, within the container's memory.
-  agent_trace: {max_held_mib: 64}
+  agent_trace:
+    # One App Server's sessions, within the container's memory.
+    max_held_mib: 64
+    # For each customer's cost, uncomment these. See docs/teams.md.
+    # tracestate_attributes: {customer: customer.id}
+    # metric_labels: [customer.id]
 
 exporters:
   prometheus:
