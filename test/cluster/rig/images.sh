@@ -8,7 +8,7 @@ RIG=$(dirname "$(realpath "$0")")
 # shellcheck source=common.sh
 . "$RIG/common.sh"
 BASE_IMAGES=$CLUSTER_CACHE/images
-OUR_IMAGES=$CLUSTER_WORK/images
+NODE_IMAGES=$CLUSTER_WORK/images
 
 builder() { buildah --root "$CLUSTER_CACHE/buildah" --runroot "$CLUSTER_CACHE/buildah-run" --storage-driver overlay "$@"; }
 
@@ -26,7 +26,7 @@ save() { builder push --quiet "docker.io/library/$1" "docker-archive:$2/${1%:*}.
 # build IMAGE ARGUMENT...
 build() {
 	builder build --quiet --isolation chroot --pull-never --format docker --tag "docker.io/library/$1" "${@:2}" >/dev/null
-	save "$1" "$OUR_IMAGES"
+	save "$1" "$NODE_IMAGES"
 	builder rmi "docker.io/library/$1" >/dev/null
 }
 
@@ -63,6 +63,8 @@ node_image() {
 	from debian:local
 	cp -a "$CLUSTER_CACHE"/node22/{bin,lib} "$root/usr/local/"
 	echo 'node:x:1000:1000::/home/node:/bin/bash' >>"$root/etc/passwd"
+	# Conda-forge's Node looks for this file where it was installed, which only root may read.
+	builder config --env OPENSSL_CONF=/dev/null "$container"
 	commit node:22
 }
 
@@ -105,12 +107,14 @@ codex_image() {
 
 base_inputs=$(cat "$RIG"/{images.sh,pause.c} "$CLUSTER_CACHE"/{bookworm,forky,node22}.inputs | sha256sum)
 refresh "$BASE_IMAGES" "$base_inputs" base_images
-mkdir -p "$OUR_IMAGES"
+# The node loads copies, because another cluster may rebuild the cache meanwhile.
+mkdir -p "$NODE_IMAGES"
+cp --update "$BASE_IMAGES"/*.tar "$NODE_IMAGES"
 
 cd "$CHECKOUT"
 mapfile -t context < <(sed -n 's/^!//p' .dockerignore)
 inputs="$base_inputs $(go version) $(fingerprint Dockerfile .dockerignore "${context[@]}")"
-refresh "$OUR_IMAGES/otelcol-codex.tar" "$inputs" collector_image
+refresh "$NODE_IMAGES/otelcol-codex.tar" "$inputs" collector_image
 
 # Of this folder, the build reads only the files that the Dockerfile names.
 cd "$CHECKOUT/deploy/sidecar"
@@ -120,4 +124,4 @@ for file in *; do
 		context+=("$file")
 	fi
 done
-refresh "$OUR_IMAGES/codex.tar" "$base_inputs $(fingerprint "${context[@]}")" codex_image
+refresh "$NODE_IMAGES/codex.tar" "$base_inputs $(fingerprint "${context[@]}")" codex_image

@@ -34,9 +34,11 @@ start_containerd() {
 	local image
 	start containerd --config "$ETC/containerd.toml"
 	await ctr version
-	for image in "$CLUSTER_CACHE"/images/*.tar "$CLUSTER_WORK"/images/*.tar; do
+	for image in "$CLUSTER_WORK"/images/*.tar; do
 		ctr --namespace k8s.io images import "$image" >/dev/null
 	done
+	# Debian has the shell and the commands for which the manifests use BusyBox.
+	ctr --namespace k8s.io images tag docker.io/library/debian:local docker.io/library/busybox:1.37 >/dev/null
 }
 
 start_node() {
