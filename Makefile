@@ -43,6 +43,7 @@ vet-other-systems:
 
 generate:
 	go generate ./...
+	mkdir -p .build
 	$(TOOL) builder --config builder-config.yaml --skip-compilation --skip-get-modules
 	gofmt .build/ocb/components.go > cmd/otelcol-codex/components.go
 
