@@ -4,8 +4,6 @@ metadata:
   name: codex-collector
 spec:
   clusterIP: None
-  # The proxy checks health itself, and sooner than DNS would tell it.
-  publishNotReadyAddresses: true
   selector: {app.kubernetes.io/name: codex-collector}
   ports:
     - {name: otlp, port: 4318}
@@ -18,9 +16,6 @@ metadata:
 spec:
   serviceName: codex-collector
   podManagementPolicy: Parallel
-  # Time for the proxies to take a replica back before an update stops the next.
-  # DNS can give its old address for 30 s.
-  minReadySeconds: 45
   selector:
     matchLabels: {app.kubernetes.io/name: codex-collector}
   template:
@@ -61,7 +56,8 @@ spec:
             - {name: agent-metrics, containerPort: 8889}
             - {name: health, containerPort: 13133}
           startupProbe: {httpGet: {port: health}, periodSeconds: 1, failureThreshold: 300}
-          readinessProbe: {httpGet: {port: health}, timeoutSeconds: 5}
+          # Ready only after about 10 s of health, so that it has its hosts back before an update stops the next replica.
+          readinessProbe: {httpGet: {port: health}, timeoutSeconds: 5, periodSeconds: 5, successThreshold: 5}
           livenessProbe: {httpGet: {port: health}, timeoutSeconds: 5, failureThreshold: 6}
           resources:
             requests: {cpu: "1", memory: 4Gi}

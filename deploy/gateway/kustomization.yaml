@@ -6,14 +6,13 @@ namespace: codex-gateway
 resources:
   - namespace.yaml
   - collectors.yaml
-  - proxy.yaml
+  - proxy
 
 # otelcol-codex is not published: build it, and name yours here.
 images:
   - {name: otelcol-codex, newName: otelcol-codex, newTag: local}
-  - {name: haproxy, newTag: "3.2"}
 
-# At most as many as haproxy.cfg has servers.
+# At most as many as proxy/haproxy.cfg has servers.
 replicas:
   - {name: codex-collector, count: 3}
 
@@ -21,5 +20,3 @@ configMapGenerator:
   - name: codex-collector
     # backend.yaml can be any backend's file from deploy/collector.
     files: [pipeline.yaml, backend.yaml, prometheus.yaml, gateway.yaml]
-  - name: codex-proxy
-    files: [haproxy.cfg]

@@ -25,7 +25,8 @@ resources:
   # No CPU limit: Codex drops spans when its receiver is throttled.
   limits: {memory: 4Gi}
 startupProbe: {httpGet: {path: /, port: 13133}, periodSeconds: 1, failureThreshold: 300}
-readinessProbe: {timeoutSeconds: 5}
+# Ready only after about 10 s of health, so that it has its hosts back before an update stops the next replica.
+readinessProbe: {timeoutSeconds: 5, periodSeconds: 5, successThreshold: 5}
 livenessProbe: {timeoutSeconds: 5, failureThreshold: 6}
 
 ports:
@@ -85,10 +86,6 @@ alternateConfig:
       metric_expiration: 87600h
       without_scope_info: true
   extensions:
-    basicauth:
-      htpasswd:
-        secret_provider:
-          id: file_secret
     file_secret:
       path: /run/secrets/credentials/htpasswd
     file_storage:
@@ -102,6 +99,8 @@ alternateConfig:
       fsync: true
     health_check:
       endpoint: '[${env:POD_IP}]:13133'
+    htpasswd_auth:
+      secret_provider: file_secret
   processors:
     codex_redact:
       drop_unused: true
@@ -130,7 +129,7 @@ alternateConfig:
       protocols:
         http:
           auth:
-            authenticator: basicauth
+            authenticator: htpasswd_auth
           endpoint: '[${env:POD_IP}]:4318'
           max_request_body_size: 268435456
           tls:
@@ -138,7 +137,7 @@ alternateConfig:
             key_file: /run/secrets/collector-tls/tls.key
             reload_interval: 1h
   service:
-    extensions: [file_storage, file_secret, basicauth, health_check]
+    extensions: [file_storage, file_secret, htpasswd_auth, health_check]
     pipelines:
       logs:
         exporters: [forward/linked]

@@ -32,7 +32,8 @@ spec:
     # No CPU limit: Codex drops spans when its receiver is throttled.
     limits: {memory: 4Gi}
   startupProbe: {periodSeconds: 1, failureThreshold: 300}
-  readinessProbe: {timeoutSeconds: 5}
+  # Ready only after about 10 s of health, so that it has its hosts back before an update stops the next replica.
+  readinessProbe: {timeoutSeconds: 5, periodSeconds: 5, successThreshold: 5}
   livenessProbe: {timeoutSeconds: 5, failureThreshold: 6}
   ports:
     - {name: agent-metrics, port: 8889}
@@ -82,10 +83,6 @@ spec:
         metric_expiration: 87600h
         without_scope_info: true
     extensions:
-      basicauth:
-        htpasswd:
-          secret_provider:
-            id: file_secret
       file_secret:
         path: /run/secrets/credentials/htpasswd
       file_storage:
@@ -99,6 +96,8 @@ spec:
         fsync: true
       health_check:
         endpoint: '[${env:POD_IP}]:13133'
+      htpasswd_auth:
+        secret_provider: file_secret
     processors:
       codex_redact:
         drop_unused: true
@@ -127,7 +126,7 @@ spec:
         protocols:
           http:
             auth:
-              authenticator: basicauth
+              authenticator: htpasswd_auth
             endpoint: '[${env:POD_IP}]:4318'
             max_request_body_size: 268435456
             tls:
@@ -135,7 +134,7 @@ spec:
               key_file: /run/secrets/collector-tls/tls.key
               reload_interval: 1h
     service:
-      extensions: [file_storage, file_secret, basicauth, health_check]
+      extensions: [file_storage, file_secret, htpasswd_auth, health_check]
       pipelines:
         logs:
           exporters: [forward/linked]

@@ -3,6 +3,7 @@
 package deploy_test
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -66,26 +67,42 @@ func startGateway(tb testing.TB, replicas int, configs ...string) *gateway {
 	rendered := render(tb, "gateway")
 	set := rendered.find(tb, "StatefulSet", "codex-collector")
 	require.LessOrEqual(tb, replicas, set.Spec.Replicas)
-	pods := map[string]netip.Addr{}
+	pods := map[string]string{}
 	for i := range replicas {
 		replica := rendered.prepare(tb, set, set.pod(tb).Containers[0], given)
 		replica.validate(tb)
 		replica.Server.Args = append(replica.Server.Args, configFlags(configs)...)
 		g.replicas = append(g.replicas, start(tb, collectortest.Binary(tb), replica))
-		name := fmt.Sprintf("%s-%d.%s.%s.svc.cluster.local.", set.Metadata.Name, i, set.Spec.ServiceName, set.Metadata.Namespace)
-		pods[name] = netip.MustParseAddr(replica.ip)
+		pods[fmt.Sprintf("%s-%d", set.Metadata.Name, i)] = replica.ip
 	}
-	nameserver := "nameserver cluster " + serveDNS(tb, pods)
+	services := replicaServices(rendered, pods)
+	nameserver := "nameserver cluster " + serveDNS(tb, services)
 	deployment := rendered.find(tb, "Deployment", "codex-proxy")
 	for range deployment.Spec.Replicas {
-		proxy := rendered.prepare(tb, deployment, deployment.pod(tb).Containers[0], given,
-			"parse-resolv-conf", nameserver, "maxconn 20000", "maxconn 200") // Test machines allow few open files.
+		proxy := rendered.prepare(tb, deployment, deployment.pod(tb).Containers[0], given, "parse-resolv-conf", nameserver)
 		g.proxies = append(g.proxies, start(tb, "haproxy", proxy))
 	}
-	for i := range replicas {
+	for i := range len(services) {
 		g.awaitProxies(tb, fmt.Sprintf("collectors/collector-%d administratively READY", i))
+		if i >= replicas {
+			g.awaitProxies(tb, fmt.Sprintf("collectors/collector-%d is DOWN", i))
+		}
 	}
 	return g
+}
+
+// replicaServices returns the address of each Service that selects a pod by its name, by the Service's name in DNS.
+// That is the pod's own address or, for a pod that does not exist, one where nothing listens.
+func replicaServices(rendered overlay, pods map[string]string) map[string]netip.Addr {
+	services := map[string]netip.Addr{}
+	for _, service := range rendered.objects {
+		pod, selectsOnePod := service.Spec.Selector["statefulset.kubernetes.io/pod-name"].(string)
+		if selectsOnePod {
+			name := fmt.Sprintf("%s.%s.svc.cluster.local.", service.Metadata.Name, service.Metadata.Namespace)
+			services[name] = netip.MustParseAddr(cmp.Or(pods[pod], loopbackIP()))
+		}
+	}
+	return services
 }
 
 func start(tb testing.TB, program string, p process) running {
@@ -118,8 +135,8 @@ func (g *gateway) client(tb testing.TB, to running, serverName, source string, h
 	return collectortest.Client{URL: "https://" + to.Address, Header: header, HTTP: &http.Client{Transport: transport}}
 }
 
-// serveDNS answers for the pods as a cluster's DNS does, and returns its address.
-func serveDNS(tb testing.TB, pods map[string]netip.Addr) string {
+// serveDNS answers for the names as a cluster's DNS does, and returns its address.
+func serveDNS(tb testing.TB, addresses map[string]netip.Addr) string {
 	tb.Helper()
 	conn, err := new(net.ListenConfig).ListenPacket(tb.Context(), "udp", "127.0.0.1:0")
 	require.NoError(tb, err)
@@ -137,7 +154,7 @@ func serveDNS(tb testing.TB, pods map[string]netip.Addr) string {
 			}
 			message.Response, message.Additionals = true, nil
 			question := message.Questions[0]
-			if ip, found := pods[strings.ToLower(question.Name.String())]; !found {
+			if ip, found := addresses[strings.ToLower(question.Name.String())]; !found {
 				message.RCode = dnsmessage.RCodeNameError
 			} else if question.Type == dnsmessage.TypeA {
 				message.Answers = []dnsmessage.Resource{{

@@ -25,9 +25,9 @@ type object struct {
 	Metadata struct{ Name, Namespace string }
 	Data     map[string]string
 	Spec     struct {
-		Replicas    int
-		ServiceName string `yaml:"serviceName"`
-		Template    struct {
+		Replicas int
+		Selector map[string]any
+		Template struct {
 			Metadata struct{ Labels map[string]string }
 			Spec     yaml.Node
 		}

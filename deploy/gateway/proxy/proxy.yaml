@@ -23,6 +23,7 @@ spec:
       labels: {app.kubernetes.io/name: codex-proxy}
     spec:
       automountServiceAccountToken: false
+      # For preStop, and then for the 60 s that a client's idle connection can last.
       terminationGracePeriodSeconds: 90
       securityContext:
         runAsNonRoot: true
@@ -40,12 +41,12 @@ spec:
           env:
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
             - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
-            - {name: COLLECTOR_DOMAIN, value: codex-collector.$(POD_NAMESPACE).svc.cluster.local}
+            - {name: SERVICE_DOMAIN, value: $(POD_NAMESPACE).svc.cluster.local}
           ports:
             - {name: otlp, containerPort: 4318}
             - {name: health, containerPort: 8404}
-          # The delay lets a new proxy find every collector before it places a client.
-          readinessProbe: {httpGet: {path: /healthz, port: health}, initialDelaySeconds: 10}
+          # The delay lets a new proxy find every collector, even one that is restarting, before it places a client.
+          readinessProbe: {httpGet: {path: /healthz, port: health}, initialDelaySeconds: 15, periodSeconds: 5}
           livenessProbe: {httpGet: {path: /healthz, port: health}, timeoutSeconds: 5}
           lifecycle:
             # Goes on serving until the load balancer has stopped sending.
