@@ -1,20 +1,23 @@
-// Package filestorageextension is contrib's file_storage, with the same name,
-// settings and databases. Those of processors and connectors have a write-ahead log, so that a batch is cheap and
-// outlives the process at once. It also survives two accidents. A file that a power cut has
-// damaged, on which the original panics, is set aside. A file that is deleted
-// while it is in use is written again.
+// Package filestorageextension is contrib's file_storage, with the same name, settings and databases.
+// It adds what it takes to lose nothing that was acknowledged:
+//
+//	logged.go    Processors and connectors have a write-ahead log, so a batch is cheap and outlives the process at once.
+//	queue.go     An exporter's queue keeps its items through a restart and a full disk.
+//	handover.go  On a full disk, nothing leaves one file before it is in the next.
+//	setaside.go  Damaged files, on which the original panics, are set aside.
+//	client.go    A file that is deleted while it is in use is written again.
 package filestorageextension
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage"
+	bolterrors "go.etcd.io/bbolt/errors"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
@@ -22,68 +25,100 @@ import (
 	"go.uber.org/zap"
 )
 
-// damagedSuffix ends the name of a file that is set aside. Only the latest is kept.
-const damagedSuffix = ".damaged"
-
 const scopeName = "github.com/spawnlink/otelcol-codex/extension/filestorageextension"
 
 // NewFactory returns the factory of the file_storage extension.
 func NewFactory() extension.Factory {
 	stock := filestorage.NewFactory()
-	return extension.NewFactory(stock.Type(), stock.CreateDefaultConfig,
-		func(ctx context.Context, set extension.Settings, config component.Config) (extension.Extension, error) {
-			s := &fileStorage{stock: stock, settings: set, config: config.(*filestorage.Config)}
-			var stockErr, meterErr error
-			s.Component, stockErr = stock.Create(ctx, set, config)
-			s.late, meterErr = set.MeterProvider.Meter(scopeName).Int64Counter("otelcol_extension_file_storage_late_syncs",
-				metric.WithUnit("{batch}"), metric.WithDescription("Batches that counted as stored before the disk had synced them."))
-			return s, errors.Join(stockErr, meterErr)
-		}, stock.Stability())
+	return extension.NewFactory(stock.Type(), stock.CreateDefaultConfig, create, stock.Stability())
 }
 
 type fileStorage struct {
 	component.Component
-	stock    extension.Factory
-	settings extension.Settings
-	config   *filestorage.Config
-	late     metric.Int64Counter
+	settings      extension.Settings
+	config        *filestorage.Config
+	late, damaged metric.Int64Counter
+	handover      handover
+}
+
+func create(ctx context.Context, set extension.Settings, config component.Config) (extension.Extension, error) {
+	original, originalErr := filestorage.NewFactory().Create(ctx, set, config)
+	meter := set.MeterProvider.Meter(scopeName)
+	late, lateErr := meter.Int64Counter("otelcol_extension_file_storage_late_syncs",
+		metric.WithUnit("{batch}"), metric.WithDescription("Batches that counted as stored before the disk had synced them."))
+	damaged, damagedErr := meter.Int64Counter("otelcol_extension_file_storage_damaged_states",
+		metric.WithUnit("{state}"), metric.WithDescription("Times that a component's state was damaged, and set aside."))
+	s := &fileStorage{Component: original, settings: set, config: config.(*filestorage.Config), late: late, damaged: damaged}
+	return s, errors.Join(originalErr, lateErr, damagedErr)
+}
+
+// owner is the component that a client is for.
+type owner struct {
+	kind component.Kind
+	id   component.ID
+	// name tells apart the clients of one component.
+	name string
 }
 
 // GetClient implements storage.Extension.
 func (s *fileStorage) GetClient(ctx context.Context, kind component.Kind, id component.ID, name string) (storage.Client, error) {
-	path := filepath.Join(s.config.Directory, fileName(kind, id, name))
-	logger := s.settings.Logger.With(zap.String("file", path))
-	if damage := findDamage(path, s.config.Timeout); damage != nil {
-		if err := os.Rename(path, path+damagedSuffix); err != nil {
-			return nil, fmt.Errorf("setting a damaged file aside: %w", errors.Join(damage, err))
-		}
-		// Its logs hold only some changes to what is lost.
-		if err := errors.Join(remove(path+oldLogSuffix), remove(path+logSuffix)); err != nil {
-			return nil, err
-		}
-		logger.Error("A file of state is damaged. It is set aside as "+filepath.Base(path)+damagedSuffix+
-			", and a new one takes its place. What it held is lost.", zap.Error(damage))
+	who := owner{kind, id, name}
+	client, err := s.open(ctx, who)
+	if damage, isDamaged := errors.AsType[damageError](err); isDamaged {
+		client, err = s.startAnew(ctx, who, damage)
 	}
-	database, err := newClient(ctx, path, logger, func(ctx context.Context) (walkingClient, error) {
-		// The original makes its directory only when it is created itself.
-		original, err := s.stock.Create(ctx, s.settings, s.config)
-		if err != nil {
-			return nil, err
-		}
-		client, err := original.(storage.Extension).GetClient(ctx, kind, id, name)
-		if err != nil {
-			return nil, err
-		}
-		return client.(walkingClient), nil
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, fmt.Errorf("another process has %s open; stop it, or use another directory: %w", s.path(who), err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return ownersClient{plainClient{client}, s.path(who)}, nil
+}
+
+// open returns a damageError if the owner's files cannot be trusted.
+func (s *fileStorage) open(ctx context.Context, who owner) (walkingClient, error) {
+	path := s.path(who)
+	if err := checkFiles(path, s.config.Timeout); err != nil {
+		return nil, err
+	}
+	database, err := newClient(ctx, path, s.logger(who), func(ctx context.Context) (walkingClient, error) {
+		return s.openOriginal(ctx, who)
 	})
 	if err != nil {
 		return nil, err
 	}
-	// An exporter's queue drops what it cannot read, and reading takes a write. On a full disk, only the database alone has room for that.
-	if kind != component.KindProcessor && kind != component.KindConnector {
-		return plainClient{database}, nil
+	client := database
+	switch {
+	case who.kind == component.KindProcessor:
+		client, err = s.openLogged(ctx, who, database, processorStage)
+	case who.kind == component.KindConnector:
+		client, err = s.openLogged(ctx, who, database, connectorStage)
+	case who.isQueue():
+		client, err = openQueue(ctx, database, &s.handover, s.logger(who))
 	}
-	logged := &loggedClient{database: database, path: path, logger: logger, late: s.late, foldBytes: maxFoldBytes}
+	if err != nil {
+		return nil, errors.Join(err, database.Close(ctx))
+	}
+	return client, nil
+}
+
+func (s *fileStorage) openOriginal(ctx context.Context, who owner) (walkingClient, error) {
+	// The original makes its directory only when it is created itself.
+	original, err := filestorage.NewFactory().Create(ctx, s.settings, s.config)
+	if err != nil {
+		return nil, err
+	}
+	client, err := original.(storage.Extension).GetClient(ctx, who.kind, who.id, who.name)
+	if err != nil {
+		return nil, err
+	}
+	return client.(walkingClient), nil
+}
+
+// openLogged reads the logs only now, when the database's lock shows that no other process writes them.
+func (s *fileStorage) openLogged(ctx context.Context, who owner, database walkingClient, at stage) (walkingClient, error) {
+	logged := &loggedClient{database: database, path: s.path(who), logger: s.logger(who), late: s.late, foldBytes: maxFoldBytes}
 	if s.config.MaxSize > 0 { // The logs must not take much that the database will refuse.
 		logged.foldBytes = min(maxFoldBytes, s.config.MaxSize/(4*maxGrowth))
 	}
@@ -91,18 +126,26 @@ func (s *fileStorage) GetClient(ctx context.Context, kind component.Kind, id com
 		logged.syncer = &syncer{folder: s.config.Directory, syncData: syncData}
 	}
 	if err := logged.recover(ctx); err != nil {
-		return nil, errors.Join(err, database.Close(ctx))
+		return nil, err
 	}
-	return plainClient{logged}, nil
+	return newSourceClient(logged, &s.handover, at), nil
+}
+
+func (s *fileStorage) path(who owner) string {
+	return filepath.Join(s.config.Directory, who.fileName())
+}
+
+func (s *fileStorage) logger(who owner) *zap.Logger {
+	return s.settings.Logger.With(zap.String("file", s.path(who)))
 }
 
 var unsafeInFileName = regexp.MustCompile(`[^\w.-]`)
 
 // fileName is the name that file_storage documents for a client's file.
-func fileName(kind component.Kind, id component.ID, name string) string {
-	parts := []string{strings.ToLower(kind.String()), id.Type().String(), id.Name()}
-	if name != "" {
-		parts = append(parts, name)
+func (o owner) fileName() string {
+	parts := []string{strings.ToLower(o.kind.String()), o.id.Type().String(), o.id.Name()}
+	if o.name != "" {
+		parts = append(parts, o.name)
 	}
 	return unsafeInFileName.ReplaceAllStringFunc(strings.Join(parts, "_"), func(character string) string {
 		return fmt.Sprintf("~%04X", []rune(character)[0])

@@ -17,11 +17,11 @@ import (
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 )
 
-var owner = component.MustNewIDWithName("otlp_http", "a/é")
+var ownersID = component.MustNewIDWithName("otlp_http", "a/é")
 
 const ownersFile = "connector_otlp_http_a~002F~00E9_traces"
 
-func tryOpen(t *testing.T, dir string, options ...func(*filestorage.Config)) (storage.Client, error) {
+func newExtension(t *testing.T, dir string, options ...func(*filestorage.Config)) storage.Extension {
 	t.Helper()
 	factory := NewFactory()
 	config := factory.CreateDefaultConfig().(*filestorage.Config)
@@ -32,7 +32,12 @@ func tryOpen(t *testing.T, dir string, options ...func(*filestorage.Config)) (st
 	require.NoError(t, config.Validate())
 	files, err := factory.Create(t.Context(), extensiontest.NewNopSettings(factory.Type()), config)
 	require.NoError(t, err)
-	return files.(storage.Extension).GetClient(t.Context(), component.KindConnector, owner, "traces")
+	return files.(storage.Extension)
+}
+
+func tryOpen(t *testing.T, dir string, options ...func(*filestorage.Config)) (storage.Client, error) {
+	t.Helper()
+	return newExtension(t, dir, options...).GetClient(t.Context(), component.KindConnector, ownersID, "traces")
 }
 
 func open(t *testing.T, dir string, options ...func(*filestorage.Config)) storage.Client {
@@ -73,7 +78,7 @@ func TestAFileThatAnotherCollectorHasOpenIsLeftAlone(t *testing.T) {
 	dir := t.TempDir()
 	client := open(t, dir)
 	_, err := tryOpen(t, dir)
-	require.ErrorContains(t, err, "timeout")
+	require.ErrorContains(t, err, "another process has "+filepath.Join(dir, ownersFile)+" open")
 	assert.NoFileExists(t, filepath.Join(dir, ownersFile+damagedSuffix))
 	require.NoError(t, client.Close(t.Context()))
 }
@@ -98,7 +103,7 @@ func versions(t *testing.T, random *rand.Rand) (contents [][]byte) {
 	return contents
 }
 
-func setAside(t *testing.T, content []byte) bool {
+func isSetAside(t *testing.T, content []byte) bool {
 	t.Helper()
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, ownersFile), content, 0o600))
@@ -115,7 +120,7 @@ func setAside(t *testing.T, content []byte) bool {
 func TestOnlyADamagedFileIsSetAside(t *testing.T) {
 	contents := versions(t, rand.New(rand.NewPCG(1, 2)))
 	for n, content := range contents {
-		assert.False(t, setAside(t, content), "version %d", n)
+		assert.False(t, isSetAside(t, content), "version %d", n)
 	}
 	whole, page := contents[len(contents)-1], os.Getpagesize()
 	for name, content := range map[string][]byte{
@@ -125,7 +130,7 @@ func TestOnlyADamagedFileIsSetAside(t *testing.T) {
 		"all zeros":       make([]byte, len(whole)),
 		"only meta pages": append(slices.Clone(whole[:2*page]), make([]byte, len(whole))...),
 	} {
-		assert.True(t, setAside(t, content), name)
+		assert.True(t, isSetAside(t, content), name)
 	}
 }
 
@@ -142,7 +147,7 @@ func TestEveryFileOpensAfterAPowerCut(t *testing.T) {
 			clear(content[at : at+sector])
 			copy(content[at:at+sector], older[min(at, len(older)):])
 		}
-		if setAside(t, content) {
+		if isSetAside(t, content) {
 			damaged++
 		}
 	}

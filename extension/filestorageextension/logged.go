@@ -60,16 +60,9 @@ type fold struct {
 
 // recover takes what a crash left in the logs. If the disk is too full to fold that, it can still be read.
 func (c *loggedClient) recover(ctx context.Context) error {
-	left := changes{}
-	for _, suffix := range []string{oldLogSuffix, logSuffix} {
-		unread, err := left.replay(c.path + suffix)
-		if err != nil {
-			return err
-		}
-		if unread > 0 {
-			c.logger.Warn("A log ends in a write that is cut off or damaged, which is skipped.", zap.Int("bytes", unread))
-			break
-		}
+	left, err := replay(c.path)
+	if err != nil {
+		return err
 	}
 	c.folding = &fold{segment: &segment{changes: left}, done: make(chan struct{})}
 	close(c.folding.done)
@@ -92,15 +85,17 @@ func (c *loggedClient) Batch(ctx context.Context, ops ...*storage.Operation) err
 	if synced == nil {
 		return err
 	}
-	if err = synced(); errors.Is(err, errLate) {
+	err = synced()
+	if errors.Is(err, errLate) {
 		c.noteLate(ctx)
 		return nil
 	}
 	return err
 }
 
-func isRead(op *storage.Operation) bool { return op.Type == storage.Get }
-func isSet(op *storage.Operation) bool  { return op.Type == storage.Set }
+func isRead(op *storage.Operation) bool   { return op.Type == storage.Get }
+func isSet(op *storage.Operation) bool    { return op.Type == storage.Set }
+func isDelete(op *storage.Operation) bool { return op.Type == storage.Delete }
 
 // read answers each read as the writes before it in the batch will leave its key.
 func (c *loggedClient) read(ctx context.Context, ops []*storage.Operation) error {
@@ -151,29 +146,53 @@ func (c *loggedClient) write(ctx context.Context, ops []*storage.Operation) (syn
 	if c.log != nil && c.log.size > c.foldBytes && c.folding == nil {
 		c.rotate(ctx)
 	}
-	// The database comes first to the room on a full disk, and it writes a deleted file again.
-	if c.log == nil || c.log.size > maxGrowth*c.foldBytes || isGone(c.path) || isGone(c.path+logSuffix) || c.log.append(entry) != nil {
-		if err := c.empty(ctx); err != nil {
-			return nil, c.makeRoom(ctx, ops, err)
-		}
-		err = c.database.Batch(ctx, ops...)
-		c.log, _ = createSegment(c.path + logSuffix)
-		return nil, err
+	if !c.canLog() || c.log.append(entry) != nil {
+		return nil, c.writeThrough(ctx, ops)
 	}
 	if c.aging == nil {
 		c.aging = time.AfterFunc(maxLogAge, func() { c.foldAged(context.WithoutCancel(ctx)) })
 	}
-	// If a deletion is lost, something is only done again.
-	if c.syncer == nil || !slices.ContainsFunc(ops, isSet) {
+	if c.syncer == nil {
+		_ = c.log.vouch(c.log.size) // The earlier receipt stays true.
 		return nil, nil
 	}
-	return c.syncer.request(c.log.file), nil
+	// If a deletion is lost, something is only done again.
+	if !slices.ContainsFunc(ops, isSet) {
+		return nil, nil
+	}
+	return c.syncer.request(c.log), nil
+}
+
+// canLog needs the lock.
+func (c *loggedClient) canLog() bool {
+	hasRoom := c.log != nil && c.log.size <= maxGrowth*c.foldBytes
+	return hasRoom && !isGone(c.path) && !isGone(c.path+logSuffix)
+}
+
+// writeThrough gives a batch to the database, which so comes first to the room on a full disk,
+// and writes a deleted file again. It needs the lock.
+func (c *loggedClient) writeThrough(ctx context.Context, ops []*storage.Operation) error {
+	if err := c.empty(ctx); err != nil {
+		return c.makeRoom(ctx, ops, err)
+	}
+	err := c.database.Batch(ctx, ops...)
+	c.startLog()
+	return err
+}
+
+// startLog needs the lock.
+func (c *loggedClient) startLog() {
+	c.log = createSegment(c.path + logSuffix)
+	if c.log != nil && c.syncer != nil {
+		c.syncer.request(c.log) // A header that a power cut left as zeros would pass for damage.
+	}
 }
 
 func (c *loggedClient) foldAged(ctx context.Context) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.aging = nil; c.log != nil && c.folding == nil {
+	c.aging = nil
+	if c.log != nil && c.folding == nil {
 		c.rotate(ctx)
 	}
 }
@@ -208,14 +227,22 @@ func (c *loggedClient) rotate(ctx context.Context) {
 		return
 	}
 	f := &fold{segment: c.log, done: make(chan struct{})}
-	if c.syncer != nil {
-		c.syncer.request(f.file) // before any later entry
-	}
 	c.folding = f
-	c.log, _ = createSegment(c.path + logSuffix)
+	c.log = nil
+	if c.syncer != nil {
+		c.syncer.request(f.segment) // before any later entry
+	}
+	if os.Rename(c.path+logSuffix+receiptSuffix, c.path+oldLogSuffix+receiptSuffix) != nil {
+		close(f.done)
+		_ = c.empty(ctx) // If that fails, the next write reports why.
+		return
+	}
+	c.startLog()
 	go func() {
-		if f.err = c.database.Batch(context.WithoutCancel(ctx), f.changes.operations()...); f.err == nil {
-			f.err = errors.Join(f.file.Close(), remove(c.path+oldLogSuffix))
+		f.err = c.database.Batch(context.WithoutCancel(ctx), f.changes.operations()...)
+		if f.err == nil {
+			f.close()
+			f.err = removeLog(c.path + oldLogSuffix)
 		}
 		close(f.done)
 		c.mu.Lock()
@@ -224,13 +251,6 @@ func (c *loggedClient) rotate(ctx context.Context) {
 			c.folding = nil
 		}
 	}()
-}
-
-func remove(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }
 
 // empty puts all that is logged into the database, and removes the logs. It needs the lock.
@@ -244,6 +264,9 @@ func (c *loggedClient) empty(ctx context.Context) error {
 		}
 	}
 	c.closeLogs()
+	if err := removeReceipts(c.path); err != nil {
+		return err
+	}
 	err := errors.Join(remove(c.path+oldLogSuffix), remove(c.path+logSuffix))
 	if c.syncer != nil {
 		syncFolder(filepath.Dir(c.path)) // A log that came back would undo later writes.
@@ -253,12 +276,13 @@ func (c *loggedClient) empty(ctx context.Context) error {
 
 func (c *loggedClient) closeLogs() {
 	if c.folding != nil {
-		_ = c.folding.file.Close() // It may be closed, or have come with no file.
+		c.folding.close()
 	}
 	if c.log != nil {
-		_ = c.log.file.Close() // All of it was written.
+		c.log.close()
 	}
-	c.folding, c.log = nil, nil
+	c.folding = nil
+	c.log = nil
 }
 
 func (c *loggedClient) noteLate(ctx context.Context) {
@@ -267,7 +291,8 @@ func (c *loggedClient) noteLate(ctx context.Context) {
 	defer c.mu.Unlock()
 	if time.Since(c.warned) >= warningPause {
 		c.warned = time.Now()
-		c.logger.Warn("The disk is slow, so writes go on before they are synced. They outlive this process, and a power cut would lose them.", zap.Error(errLate))
+		c.logger.Warn("The disk is slow, so writes go on before they are synced. "+
+			"They outlive this process, and a power cut would lose them.", zap.Error(errLate))
 	}
 }
 
@@ -308,7 +333,8 @@ func (c *loggedClient) Close(ctx context.Context) error {
 	if c.closed {
 		return nil
 	}
-	if c.closed = true; c.aging != nil {
+	c.closed = true
+	if c.aging != nil {
 		c.aging.Stop()
 	}
 	if err := c.empty(ctx); err != nil {

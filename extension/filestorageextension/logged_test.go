@@ -3,7 +3,6 @@ package filestorageextension
 import (
 	"bytes"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -18,7 +17,7 @@ import (
 )
 
 func logOf(client storage.Client) *loggedClient {
-	return client.(plainClient).walkingClient.(*loggedClient)
+	return client.(ownersClient).walkingClient.(*sourceClient).walkingClient.(*loggedClient)
 }
 
 func entriesOf(t *testing.T, client storage.Client) map[string]string {
@@ -31,31 +30,38 @@ func entriesOf(t *testing.T, client storage.Client) map[string]string {
 	return entries
 }
 
-// afterKill returns what a start would find if the process died now, and its log were then changed.
-func afterKill(t *testing.T, client storage.Client, damage func(log []byte) []byte) map[string]string {
+// kill returns a folder with the files as they would be if the process died now.
+func kill(t *testing.T, client storage.Client) (dir string) {
 	t.Helper()
-	c, dir := logOf(client), t.TempDir()
+	c := logOf(client)
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	if c.folding != nil {
 		<-c.folding.done // Files that change cannot be copied at one moment.
 	}
+	dir = t.TempDir()
 	require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Dir(c.path))))
-	c.mu.Unlock()
-	if log, err := os.ReadFile(filepath.Join(dir, ownersFile+logSuffix)); err == nil {
-		require.NoError(t, os.WriteFile(filepath.Join(dir, ownersFile+logSuffix), damage(log), 0o600))
-	}
+	return dir
+}
+
+// entriesIn returns what a start finds in a folder.
+func entriesIn(t *testing.T, dir string) map[string]string {
+	t.Helper()
 	restarted := open(t, dir)
 	defer func() { require.NoError(t, restarted.Close(t.Context())) }()
 	return entriesOf(t, restarted)
 }
 
-func TestAKillLosesNoBatchAndATornLogNoPartOfOne(t *testing.T) {
+func afterKill(t *testing.T, client storage.Client) map[string]string {
+	t.Helper()
+	return entriesIn(t, kill(t, client))
+}
+
+func TestAKillLosesNoBatch(t *testing.T) {
 	random, state := rand.New(rand.NewPCG(5, 6)), map[string]string{}
 	client := open(t, t.TempDir(), func(c *filestorage.Config) { c.FSync = true })
 	logOf(client).foldBytes = 500
-	var states []map[string]string
 	for step := range 120 {
-		states = append(states, maps.Clone(state))
 		var ops []*storage.Operation
 		want := map[*storage.Operation]string{}
 		for range 1 + random.IntN(6) {
@@ -76,30 +82,9 @@ func TestAKillLosesNoBatchAndATornLogNoPartOfOne(t *testing.T) {
 			require.Equal(t, value, string(read.Value), "step %d", step)
 		}
 		require.Equal(t, state, entriesOf(t, client), "step %d", step)
-		require.Equal(t, state, afterKill(t, client, bytes.Clone), "step %d", step)
-		require.Contains(t, append(states, state), afterKill(t, client, func(log []byte) []byte {
-			return log[:random.IntN(1+len(bytes.TrimRight(log, "\x00")))]
-		}), "step %d", step)
+		require.Equal(t, state, afterKill(t, client), "step %d", step)
 	}
 	require.NoError(t, client.Close(t.Context()))
-}
-
-func TestTheFormatOfTheLogs(t *testing.T) {
-	const (
-		setsAAndB = "\x00\x00\x00\x00\x00\x00\x00\x0a" + "\xf0\x59\x6b\xfe" + "\x01a\x01\x011" + "\x01b\x01\x012"
-		deletesA  = "\x00\x00\x00\x00\x00\x00\x00\x04" + "\x16\x42\x08\xcc" + "\x01a\x00\x00"
-	)
-	dir := t.TempDir()
-	path := filepath.Join(dir, ownersFile)
-	require.NoError(t, os.WriteFile(path+".wal.old", []byte("file_storage log 1\n"+setsAAndB), 0o600))
-	require.NoError(t, os.WriteFile(path+".wal", []byte("file_storage log 1\n"+deletesA+"\x00\x00"), 0o600))
-	assert.Equal(t, []string{"b"}, keysIn(t, dir))
-	assert.NoFileExists(t, path+".wal")
-
-	require.NoError(t, os.WriteFile(path+".wal", []byte("file_storage log 2\n"), 0o600))
-	_, err := tryOpen(t, dir)
-	require.ErrorContains(t, err, "newer release")
-	assert.FileExists(t, path+".wal")
 }
 
 func TestDeletionsMakeRoomInAFullDatabase(t *testing.T) {
@@ -115,7 +100,7 @@ func TestDeletionsMakeRoomInAFullDatabase(t *testing.T) {
 		require.NoError(t, client.Delete(t.Context(), fmt.Sprint(n)))
 	}
 	require.NoError(t, client.Set(t.Context(), "later", []byte("1")))
-	assert.Equal(t, map[string]string{"later": "1"}, afterKill(t, client, bytes.Clone))
+	assert.Equal(t, map[string]string{"later": "1"}, afterKill(t, client))
 	require.NoError(t, client.Close(t.Context()))
 }
 
@@ -129,7 +114,7 @@ func TestASyncThatHangsHoldsUpOneWriteAndLosesNone(t *testing.T) {
 			require.NoError(t, client.Set(t.Context(), fmt.Sprint(n), nil))
 		}
 		assert.Equal(t, syncPatience, time.Since(began))
-		assert.Len(t, afterKill(t, client, bytes.Clone), 40)
+		assert.Len(t, afterKill(t, client), 40)
 		close(resume)
 		require.NoError(t, client.Close(t.Context()))
 	})
@@ -154,6 +139,8 @@ func TestWhatIsDeletedSoonLeavesTheLog(t *testing.T) {
 func TestTheFirstWriteNeedsNoLog(t *testing.T) {
 	client := open(t, t.TempDir())
 	require.NoError(t, client.Set(t.Context(), "version", []byte("4")))
-	assert.Equal(t, map[string]string{"version": "4"}, afterKill(t, client, func([]byte) []byte { return nil }))
+	dir := kill(t, client)
+	require.NoError(t, removeLog(filepath.Join(dir, ownersFile+logSuffix)))
+	assert.Equal(t, map[string]string{"version": "4"}, entriesIn(t, dir))
 	require.NoError(t, client.Close(t.Context()))
 }

@@ -13,7 +13,7 @@ const syncPatience = 200 * time.Millisecond
 
 var errLate = errors.New("the disk has not synced within " + syncPatience.String())
 
-// syncer syncs a client's files, once for all the writes that come while it is busy.
+// syncer syncs a client's logs, once for all the writes that come while it is busy.
 type syncer struct {
 	// folder is synced when a file is new in it.
 	folder   string
@@ -22,28 +22,35 @@ type syncer struct {
 	mu sync.Mutex
 	// running is the sync under way, and next is for the writes since it began.
 	running, next *round
-	synced        *os.File
+	synced        *segment
 	done          sync.WaitGroup
 }
 
-type round struct {
-	files []*os.File
-	began time.Time
-	done  chan struct{}
-	err   error
+// extent is a log up to a size.
+type extent struct {
+	log  *segment
+	size int64
 }
 
-// request returns what waits until a file is synced as it is now, or for syncPatience.
-func (s *syncer) request(file *os.File) (wait func() error) {
+type round struct {
+	// extents has each log once, the older first.
+	extents []extent
+	began   time.Time
+	done    chan struct{}
+	err     error
+}
+
+// request returns what waits until a log is synced as it is now, or for syncPatience. It needs the client's lock.
+func (s *syncer) request(log *segment) (wait func() error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.next == nil {
 		s.next = &round{done: make(chan struct{})}
 	}
-	r, deadline := s.next, time.Now().Add(syncPatience)
-	if !slices.Contains(r.files, file) {
-		r.files = append(r.files, file)
-	}
+	r := s.next
+	r.extents = slices.DeleteFunc(r.extents, func(e extent) bool { return e.log == log })
+	r.extents = append(r.extents, extent{log, log.size})
+	deadline := time.Now().Add(syncPatience)
 	if s.running == nil {
 		s.start()
 	} else {
@@ -64,13 +71,15 @@ func (s *syncer) request(file *os.File) (wait func() error) {
 // start needs the lock.
 func (s *syncer) start() {
 	r := s.next
-	if s.running, s.next = r, nil; r == nil {
+	s.running = r
+	s.next = nil
+	if r == nil {
 		return
 	}
 	r.began = time.Now()
 	s.done.Go(func() {
-		for _, file := range r.files {
-			r.err = errors.Join(r.err, s.sync(file))
+		for _, e := range r.extents {
+			r.err = errors.Join(r.err, s.sync(e))
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -79,15 +88,19 @@ func (s *syncer) start() {
 	})
 }
 
-func (s *syncer) sync(file *os.File) error {
-	if file != s.synced {
-		syncFolder(s.folder)
-		s.synced = file
+func (s *syncer) sync(e extent) error {
+	err := s.syncData(e.log.file)
+	if errors.Is(err, os.ErrClosed) {
+		return nil // A log is closed only once all of it is in the database.
 	}
-	// A log is closed only once all of it is in the database.
-	if err := s.syncData(file); !errors.Is(err, os.ErrClosed) {
+	if err != nil {
 		return err
 	}
+	if e.log != s.synced {
+		syncFolder(s.folder)
+		s.synced = e.log
+	}
+	_ = e.log.vouch(e.size) // The earlier receipt stays true.
 	return nil
 }
 

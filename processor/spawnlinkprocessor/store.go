@@ -130,7 +130,6 @@ func (p *linkProcessor) restore(ctx context.Context, host component.Host) (err e
 		return p.load(key, value, held)
 	})
 	if p.journal == nil {
-		p.store = storeIndex{} // loading may have failed halfway
 		return err
 	}
 	slices.Sort(p.store.facts)

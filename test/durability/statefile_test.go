@@ -41,7 +41,7 @@ func TestDamagedStateIsSetAsideAndStoredAgain(t *testing.T) {
 		run := capture.Load(t, nested)
 		files, err := filepath.Glob(r.path("state/*_*"))
 		require.NoError(t, err)
-		files = slices.DeleteFunc(files, func(file string) bool { return strings.HasSuffix(file, ".wal") })
+		files = slices.DeleteFunc(files, func(file string) bool { return strings.Contains(filepath.Base(file), ".wal") })
 		require.Contains(t, files, r.path("state/"+linkState))
 		metaPages := 2 * os.Getpagesize()
 		for n, damage := range []func([]byte) []byte{

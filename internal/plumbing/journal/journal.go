@@ -166,6 +166,15 @@ func (j *Journal) Durable() bool {
 	return !j.failing && !j.incomplete
 }
 
+// FollowsLoss reports whether storage has lost an earlier state, so that work may have been done of which it has no record.
+func (j *Journal) FollowsLoss() bool {
+	if j == nil {
+		return false
+	}
+	client, canTell := j.client.(interface{ FollowsLoss() bool })
+	return canTell && client.FollowsLoss()
+}
+
 // Get returns the values of keys, staged or stored, with nil for one that is
 // missing or damaged. It reports whether storage could be read.
 func (j *Journal) Get(ctx context.Context, keys []string) (values [][]byte, ok bool) {

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/extension/xextension/storage"
 	"go.opentelemetry.io/collector/pipeline"
 	"go.uber.org/zap"
 
@@ -293,4 +296,35 @@ func TestStateThatCannotBeReadIsLeftIntact(t *testing.T) {
 		require.ErrorContains(t, err, message)
 		assert.Equal(t, entries, disk.Entries())
 	}
+}
+
+// lockedDisk is one that another process has open.
+type lockedDisk struct{ *codextest.Disk }
+
+func (d lockedDisk) GetExtensions() map[component.ID]component.Component {
+	return map[component.ID]component.Component{codextest.DiskID: d}
+}
+
+func (lockedDisk) GetClient(context.Context, component.Kind, component.ID, string) (storage.Client, error) {
+	return nil, errors.New("it is locked")
+}
+
+func TestStorageThatCannotBeOpenedIsAnError(t *testing.T) {
+	_, err := Open(t.Context(), lockedDisk{codextest.NewDisk(nil)}, Options{Storage: &codextest.DiskID}, nil)
+	require.EqualError(t, err, `storage: "disk" cannot be opened: it is locked`)
+}
+
+func TestAFullDiskHasAllOfTheStateUntilAnEditComes(t *testing.T) {
+	onADisk(t, func(t *testing.T, _ *codextest.Disk, options Options) {
+		disk := codextest.NewDisk(versionOne())
+		disk.SetFull(true)
+		j := open(t, disk, options)
+		assert.True(t, j.Durable())
+		values, _ := j.Get(t.Context(), []string{"a"})
+		assert.Equal(t, [][]byte{[]byte("x")}, values)
+
+		j.Put("c", nil)
+		j.Commit(t.Context())
+		assert.False(t, j.Durable())
+	})
 }

@@ -50,9 +50,11 @@ type Options struct {
 // Loader takes back an entry; value is valid only during the call.
 type Loader func(key string, value []byte) error
 
-// Open calls load for each intact entry, in no particular order. An entry that
-// is damaged, or that load rejects, is counted and deleted. The Journal is nil
-// if there is no usable storage.
+// Open calls load for each intact entry, in no particular order. An entry that is damaged, or that load rejects,
+// is counted and deleted. The Journal is nil if no storage is configured.
+//
+// Storage that cannot be read is an error: a component that ran without its state would count work twice.
+// Storage that cannot be written, such as a full disk, is not.
 func Open(ctx context.Context, host component.Host, options Options, load Loader) (*Journal, error) {
 	if options.Storage == nil {
 		return nil, nil
@@ -61,29 +63,32 @@ func Open(ctx context.Context, host component.Host, options Options, load Loader
 	if !ok {
 		return nil, fmt.Errorf("storage: %q is not a storage extension listed under service::extensions", options.Storage)
 	}
-	j := &Journal{options: options, trouble: options.Health.NewCondition(), pending: newPending()}
-	var err error
-	if j.client, err = extension.GetClient(ctx, options.Kind, options.ID, ""); err == nil {
-		if err = (&restorer{Journal: j}).restore(ctx, load); err == nil {
-			j.Flush(ctx)
-			return j, nil
-		}
-		err = errors.Join(err, j.client.Close(ctx))
+	client, err := extension.GetClient(ctx, options.Kind, options.ID, "")
+	if err != nil {
+		return nil, fmt.Errorf("storage: %q cannot be opened: %w", options.Storage, err)
 	}
-	if _, ok := errors.AsType[refusal](err); ok {
-		return nil, fmt.Errorf("storage: %w", err)
+	j := &Journal{options: options, client: client, trouble: options.Health.NewCondition(), pending: newPending()}
+	r := &restorer{Journal: j}
+	if err := r.restore(ctx, load); err != nil {
+		return nil, fmt.Errorf("storage: %w", errors.Join(err, client.Close(ctx)))
 	}
-	options.Count(Failed)
-	j.trouble.Set(fmt.Errorf("storage cannot be opened: %w", err))
-	options.Logger.Warn("Storage cannot be opened. Running from memory: a restart will lose what is held.", zap.Error(err))
-	return nil, nil
+	if len(j.pending.changes) == 0 {
+		j.warmUp(ctx)
+	}
+	j.Flush(ctx)
+	return j, nil
 }
 
-// refusal is a reason not to start, as opposed to a failing disk.
-type refusal struct{ error }
+// warmUp writes the version again, so that the first write, which is slower, is no request's.
+// If that fails, storage still has all of the state.
+func (j *Journal) warmUp(ctx context.Context) {
+	_ = unlessHung(func() error { return j.client.Set(ctx, versionKey, j.version()) })
+}
+
+func (j *Journal) version() []byte { return []byte(strconv.Itoa(j.options.Version)) }
 
 // restorer reads a Journal that no other goroutine has yet. It writes nothing,
-// so that a full disk can be read, and a refusal leaves the state intact.
+// so that a full disk can be read, and an error leaves the state intact.
 type restorer struct {
 	*Journal
 	damaged int
@@ -91,7 +96,7 @@ type restorer struct {
 
 func (r *restorer) restore(ctx context.Context, load Loader) error {
 	if _, ok := r.client.(storage.Walker); !ok {
-		return refusal{fmt.Errorf("%q cannot list its entries; use file_storage", r.options.Storage)}
+		return fmt.Errorf("%q cannot list its entries; use file_storage", r.options.Storage)
 	}
 	stored, err := r.client.Get(ctx, versionKey)
 	if err != nil {
@@ -99,8 +104,8 @@ func (r *restorer) restore(ctx context.Context, load Loader) error {
 	}
 	version, _ := strconv.Atoi(string(stored)) // a missing or damaged version is written anew
 	if version > r.options.Version {
-		return refusal{fmt.Errorf("the state in %q has format version %d, and this release reads up to %d; it was left intact: run a newer release, or use another directory",
-			r.options.Storage, version, r.options.Version)}
+		return fmt.Errorf("the state in %q has format version %d, and this release reads up to %d; it was left intact: "+
+			"run a newer release, or use another directory", r.options.Storage, version, r.options.Version)
 	}
 	if err := r.replayLog(ctx); err != nil {
 		return err
@@ -116,8 +121,9 @@ func (r *restorer) restore(ctx context.Context, load Loader) error {
 	if r.damaged > 0 {
 		r.options.Logger.Warn("Skipped damaged entries in storage.", zap.Int("entries", r.damaged))
 	}
-	// Even if it is unchanged, so that the first write, which is slower, is no request's.
-	r.pending.stage(change{key: versionKey, sealed: []byte(strconv.Itoa(r.options.Version))})
+	if version != r.options.Version {
+		r.pending.stage(change{key: versionKey, sealed: r.version()})
+	}
 	return nil
 }
 
@@ -159,7 +165,8 @@ func (r *restorer) upgrade(ctx context.Context, from int) error {
 	}
 	upgraded, err := r.options.Upgrade(from, old)
 	if err != nil {
-		return refusal{fmt.Errorf("the state in %q cannot be upgraded from format version %d, and was left intact: %w", r.options.Storage, from, err)}
+		return fmt.Errorf("the state in %q cannot be upgraded from format version %d, and was left intact: %w",
+			r.options.Storage, from, err)
 	}
 	for key, value := range upgraded {
 		r.pending.stage(change{key: key, sealed: Seal(value)})

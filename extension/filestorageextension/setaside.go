@@ -1,0 +1,98 @@
+package filestorageextension
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+// damagedSuffix ends the name of a file that is set aside. Only the latest of each name is kept.
+const damagedSuffix = ".damaged"
+
+// damageError says why a component's files cannot be trusted.
+type damageError struct{ error }
+
+// checkFiles makes the checks that must come before the database is opened. It changes nothing.
+func checkFiles(path string, lockTimeout time.Duration) error {
+	hasLogs := false
+	for _, log := range logPaths(path) {
+		if err := checkLogVersion(log); err != nil {
+			return err
+		}
+		hasLogs = hasLogs || !isEmpty(log)
+	}
+	if hasLogs && isEmpty(path) {
+		return damageError{errors.New("the database is missing, and its logs have only the latest changes")}
+	}
+	if damage := findDamage(path, lockTimeout); damage != nil {
+		return damageError{damage}
+	}
+	return nil
+}
+
+// isEmpty is also true of a file that cannot be found.
+func isEmpty(path string) bool {
+	info, err := os.Stat(path)
+	return err != nil || info.Size() == 0
+}
+
+// startAnew sets a database and its logs aside together, whichever of them is damaged. Without all of its logs,
+// a database has an earlier state, whose work may have been exported since. To use it would count that work twice.
+func (s *fileStorage) startAnew(ctx context.Context, who owner, damage damageError) (walkingClient, error) {
+	if err := setAside(s.path(who)); err != nil {
+		return nil, fmt.Errorf("setting damaged files aside: %w", errors.Join(damage.error, err))
+	}
+	s.damaged.Add(ctx, 1)
+	s.logger(who).Error("A component's state is damaged. It is set aside in files that end in "+damagedSuffix+
+		", and the component starts with none. What it held is lost.", zap.Error(damage))
+	return s.open(ctx, who)
+}
+
+// ownersClient is what a component is given.
+type ownersClient struct {
+	plainClient
+	path string
+}
+
+// FollowsLoss reports whether an earlier state of the owner was set aside. That holds until its copy is deleted.
+func (c ownersClient) FollowsLoss() bool {
+	copies := append(logPaths(c.path), c.path)
+	return slices.ContainsFunc(copies, func(path string) bool { return !isGone(path + damagedSuffix) })
+}
+
+// setAside moves the database first, so that the next start finds logs without one if this is cut off.
+func setAside(path string) error {
+	if err := keepAsDamaged(path); err != nil {
+		return err
+	}
+	if err := removeReceipts(path); err != nil {
+		return err
+	}
+	for _, log := range logPaths(path) {
+		if err := keepAsDamaged(log); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func keepAsDamaged(path string) error {
+	return unlessMissing(os.Rename(path, path+damagedSuffix))
+}
+
+func remove(path string) error {
+	return unlessMissing(os.Remove(path))
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
