@@ -29,6 +29,8 @@ connectors:
   forward/linked:
   agent_trace:
     storage: file_storage
+    # No other collector gets this machine's logs, so spans can make up for one that is lost.
+    unlogged_work: count
 
 exporters:
   nop:

@@ -28,6 +28,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/ui"
 	"github.com/spawnlink/otelcol-codex/internal/cli/usage"
 	"github.com/spawnlink/otelcol-codex/internal/cli/wrap"
+	"github.com/spawnlink/otelcol-codex/processor/codexredactprocessor/keeptracestate"
 )
 
 //go:embed builtin.yaml
@@ -81,7 +82,7 @@ func newDistribution() local.Distribution {
 					ProviderFactories: []confmap.ProviderFactory{
 						envprovider.NewFactory(), fileprovider.NewFactory(), yamlprovider.NewFactory(),
 					},
-					ConverterFactories: []confmap.ConverterFactory{everyreceiver.NewFactory()},
+					ConverterFactories: []confmap.ConverterFactory{everyreceiver.NewFactory(), keeptracestate.NewFactory()},
 				},
 			},
 		},

@@ -26,6 +26,25 @@ const (
 	UserIDEmail  UserID = "email"
 )
 
+// UnloggedWork is what becomes of model calls and tool calls that spans show and no log does.
+type UnloggedWork string
+
+// The choices for unlogged work.
+const (
+	// UnloggedAuto counts it only where Codex has, by all signs, sent no log of it to any collector.
+	UnloggedAuto UnloggedWork = "auto"
+	// UnloggedCount is for a collector that gets all that its hosts send.
+	UnloggedCount UnloggedWork = "count"
+	// UnloggedSkip is for replicas, any of which may have the log.
+	UnloggedSkip UnloggedWork = "skip"
+)
+
+var unloggedRules = map[UnloggedWork]agentspan.Unlogged{
+	UnloggedAuto:  agentspan.CountNeverLogged,
+	UnloggedCount: agentspan.CountUnlogged,
+	UnloggedSkip:  agentspan.SkipUnlogged,
+}
+
 // maxTimeout keeps multiples of a timeout within a time.Duration.
 const maxTimeout = 10 * 365 * 24 * time.Hour
 
@@ -37,6 +56,11 @@ type Config struct {
 	TurnTimeout time.Duration `mapstructure:"turn_timeout"`
 	// InteractiveTimeout replaces TurnTimeout for a turn that may be waiting for a person.
 	InteractiveTimeout time.Duration `mapstructure:"interactive_timeout"`
+	// UnloggedWork is what becomes of work that spans show and no log does.
+	UnloggedWork UnloggedWork `mapstructure:"unlogged_work"`
+	// SenderInstance changes only when every Codex that sends here has ended, as a pod's UID does.
+	// The turns that were stored under another value are then over.
+	SenderInstance string `mapstructure:"sender_instance"`
 	// Prices overrides the built-in list prices, by model name.
 	Prices price.Overrides `mapstructure:"prices"`
 	// PriceFiles add to the built-in prices too, and are read again when they change.
@@ -49,11 +73,13 @@ type Config struct {
 	UserID UserID `mapstructure:"user_id"`
 	// Traceparent is the parent of turns that name no other, for a sidecar that serves one run.
 	Traceparent string `mapstructure:"traceparent"`
+	// TraceStateAttributes puts members of a request's tracestate on the spans of its work.
+	TraceStateAttributes TraceStateAttributes `mapstructure:"tracestate_attributes"`
 	// FailOnError makes an invalid Traceparent stop start-up, and an invalid one in data omit its turn.
 	FailOnError bool `mapstructure:"fail_on_error"`
 	// MaxHeldMiB bounds the memory. Past it some sessions are closed early.
 	MaxHeldMiB int64 `mapstructure:"max_held_mib"`
-	// MetricLabels names resource attributes that become labels of the metrics, beside team.
+	// MetricLabels names attributes, of the resource or from TraceStateAttributes, that become labels of the metrics beside team.
 	MetricLabels []string `mapstructure:"metric_labels"`
 	// Storage names an extension in which open turns survive a restart.
 	Storage *component.ID `mapstructure:"storage"`
@@ -70,6 +96,7 @@ func createDefaultConfig() component.Config {
 		Settle:             10 * time.Second,
 		TurnTimeout:        15 * time.Minute,
 		InteractiveTimeout: 8 * time.Hour,
+		UnloggedWork:       UnloggedAuto,
 		MaxContentChars:    20_000,
 		UserID:             UserIDNone,
 		MaxHeldMiB:         256,
@@ -83,6 +110,9 @@ func (c *Config) Validate() error {
 		errs = append(errs, fmt.Errorf("settle must not be negative, and is %s", c.Settle))
 	}
 	errs = append(errs, validateTimeout("turn_timeout", c.TurnTimeout), validateTimeout("interactive_timeout", c.InteractiveTimeout))
+	if _, known := unloggedRules[c.UnloggedWork]; !known {
+		errs = append(errs, fmt.Errorf("unlogged_work must be %q, %q or %q, not %q", UnloggedAuto, UnloggedCount, UnloggedSkip, c.UnloggedWork))
+	}
 	if c.MaxContentChars < 1 {
 		errs = append(errs, fmt.Errorf("max_content_chars must be positive, not %d", c.MaxContentChars))
 	}
@@ -93,6 +123,7 @@ func (c *Config) Validate() error {
 		errs = append(errs, fmt.Errorf("traceparent %q is not a W3C traceparent such as 00-TRACEID-SPANID-01", c.Traceparent))
 	}
 	errs = append(errs, outbox.ValidateMaxHeld(c.MaxHeldMiB))
+	errs = append(errs, c.TraceStateAttributes.validate())
 	errs = append(errs, validateLabels(c.MetricLabels))
 	errs = append(errs, tenant.Keys(c.MetadataKeys).Validate())
 	return errors.Join(errs...)

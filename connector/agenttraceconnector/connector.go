@@ -29,14 +29,15 @@ const tick = 500 * time.Millisecond
 
 // traceConnector is the state that the instances share, one for each pair of input and output signal.
 type traceConnector struct {
-	id       component.ID
-	config   *Config
-	options  agentspan.Options
-	prices   *price.Follower
-	maxBytes int64
-	logger   *zap.Logger
-	health   *health.Status
-	metrics  *metadata.TelemetryBuilder
+	id             component.ID
+	config         *Config
+	options        agentspan.Options
+	traceStateKeys codex.TraceStateKeys
+	prices         *price.Follower
+	maxBytes       int64
+	logger         *zap.Logger
+	health         *health.Status
+	metrics        *metadata.TelemetryBuilder
 	// next is nil with no traces pipeline, and meter with no metrics pipeline.
 	next   consumer.Traces
 	meter  *meter
@@ -64,7 +65,7 @@ func newConnector(set connector.Settings, config *Config, status *health.Status)
 		return nil, err
 	}
 	c := &traceConnector{
-		id: set.ID, config: config, prices: prices, maxBytes: config.MaxHeldMiB << 20,
+		id: set.ID, config: config, prices: prices, maxBytes: config.MaxHeldMiB << 20, traceStateKeys: config.TraceStateAttributes.keys(),
 		logger: set.Logger, health: status, metrics: metrics, outbox: outbox.New[*delivery](set.Logger, status), stop: func() {},
 		assemblers: map[lineage.Tenant]*agentspan.Assembler{}, overflow: overflow{condition: status.NewCondition()},
 	}
@@ -72,7 +73,7 @@ func newConnector(set connector.Settings, config *Config, status *health.Status)
 		// A wait that ends between two ticks must still end within settle.
 		Settle:  max(config.Settle-tick, config.Settle/2),
 		Timeout: config.TurnTimeout, InteractiveTimeout: config.InteractiveTimeout, MaxBytes: c.maxBytes, Content: config.CaptureContent,
-		OmitOnInvalid: config.FailOnError, Stored: config.Storage != nil, Notice: c.notice,
+		OmitOnInvalid: config.FailOnError, Stored: config.Storage != nil, Notice: c.notice, Unlogged: unloggedRules[config.UnloggedWork],
 	}
 	if parent, valid := agentspan.ParseParent(config.Traceparent); valid {
 		c.options.Parent = parent
@@ -84,10 +85,14 @@ func newConnector(set connector.Settings, config *Config, status *health.Status)
 
 // Start restores what is stored, and starts the clock.
 func (c *traceConnector) Start(ctx context.Context, host component.Host) error {
-	if err := c.restore(ctx, host); err != nil {
+	lastSender, err := c.restore(ctx, host)
+	if err != nil {
 		return err
 	}
 	c.outbox.Start()
+	if lastSender != c.config.SenderInstance {
+		c.changeSender(ctx)
+	}
 	var running context.Context
 	running, c.stop = context.WithCancel(context.Background())
 	c.tickers.Go(func() { everyTick(running, func() { c.editAll(running, (*agentspan.Assembler).Emit) }) })
@@ -96,6 +101,15 @@ func (c *traceConnector) Start(ctx context.Context, host component.Host) error {
 		c.tickers.Go(func() { everyTick(running, func() { c.meter.export(running, c.journal.Flush) }) })
 	}
 	return nil
+}
+
+// changeSender closes the stored turns, whose Codex has ended, and then stores who sends now.
+func (c *traceConnector) changeSender(ctx context.Context) {
+	if c.config.SenderInstance != "" {
+		c.editAll(ctx, (*agentspan.Assembler).Finish)
+	}
+	c.journal.Put(senderKey, []byte(c.config.SenderInstance))
+	c.journal.Flush(ctx)
 }
 
 func everyTick(ctx context.Context, do func()) {
@@ -137,7 +151,7 @@ func (c *traceConnector) Shutdown(ctx context.Context) error {
 }
 
 func (c *traceConnector) newEvents() *codex.Events {
-	events := &codex.Events{User: c.config.UserID.fromEmail(), KeepResource: marshalResource}
+	events := &codex.Events{User: c.config.UserID.fromEmail(), KeepResource: marshalResource, TraceStateKeys: c.traceStateKeys}
 	if c.config.CaptureContent {
 		events.MaxContentChars = c.config.MaxContentChars
 	}

@@ -15,7 +15,7 @@ import (
 const (
 	// maxDeliveryBytes keeps a batch within gRPC's default 4 MiB.
 	maxDeliveryBytes = 2 << 20
-	// spanBytes is more than a span takes, its content and its resource aside.
+	// spanBytes is more than a span takes, its content, trace state and resource aside.
 	spanBytes = 2048
 )
 
@@ -39,9 +39,10 @@ func (c *traceConnector) pack(edit *journal.Edit, who lineage.Tenant, spans []pr
 	for len(spans) > 0 {
 		count := 0
 		for size := 0; count < len(spans) && size < maxDeliveryBytes; count++ {
-			size += spanBytes + len(spans[count].Resource) + len(spans[count].Content.Input) + len(spans[count].Content.Output)
+			span := &spans[count]
+			size += spanBytes + len(span.Resource) + len(span.TraceState) + len(span.Content.Input) + len(span.Content.Output)
 		}
-		if payload, err := new(ptrace.ProtoMarshaler).MarshalTraces(toTraces(spans[:count])); err != nil {
+		if payload, err := new(ptrace.ProtoMarshaler).MarshalTraces(toTraces(spans[:count], c.config.TraceStateAttributes)); err != nil {
 			c.countLoss(count, err)
 		} else {
 			c.lastDelivery++

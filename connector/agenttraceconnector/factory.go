@@ -57,7 +57,7 @@ func (f *factory) joinTraces(set connector.Settings, config component.Config, in
 func (f *factory) joinMetrics(set connector.Settings, config component.Config, input pipeline.Signal, next consumer.Metrics) (inlet, error) {
 	in, err := f.join(set, config, shared.Route{Input: input, Output: pipeline.SignalMetrics})
 	if err == nil && in.State.meter == nil {
-		in.State.meter = newMeter(set.TelemetrySettings, in.State.health, next, in.State.config.MetricLabels, in.State.countSeriesOverflow)
+		in.State.meter = newMeter(set.TelemetrySettings, in.State.health, next, in.State.config, in.State.countSeriesOverflow)
 	}
 	return in, err
 }

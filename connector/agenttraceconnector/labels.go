@@ -33,7 +33,7 @@ func validateLabels(names []string) error {
 	return nil
 }
 
-// origin is the labels that come from a resource.
+// origin is the labels that come from a resource and a trace state.
 type origin struct {
 	team string
 	// extra has the value of each of metric_labels.
@@ -53,7 +53,7 @@ type labels struct {
 }
 
 func commonLabels(span pricedSpan, from origins) labels {
-	return labels{origin: from.of(span.Resource), model: cmp.Or(span.Model.Name, unknownLabel), depth: span.Agent.Depth}
+	return labels{origin: from.of(span), model: cmp.Or(span.Model.Name, unknownLabel), depth: span.Agent.Depth}
 }
 
 func usageLabels(span pricedSpan, from origins) labels {
@@ -89,28 +89,40 @@ func (l labels) write(to pcommon.Map, extra []string) {
 	}
 }
 
-// origins has that of each encoded resource, so that it is decoded once.
+// origins works out the origin of each span. It decodes a resource once.
 type origins struct {
-	extra []string
-	known map[string]origin
+	// extra is metric_labels.
+	extra     []string
+	fromState TraceStateAttributes
+	known     map[source]origin
 }
 
-func (o origins) of(resource string) origin {
-	found, ok := o.known[resource]
+type source struct {
+	resource string
+	state    event.TraceState
+}
+
+func (o origins) of(span pricedSpan) origin {
+	from := source{span.Resource, span.TraceState}
+	found, ok := o.known[from]
 	if ok {
 		return found
 	}
-	attributes := unmarshalResource(resource).Attributes()
-	label := func(name string) string {
-		if value, ok := attributes.Get(name); ok && len(value.AsString()) <= maxLabelBytes {
-			return value.AsString()
-		}
+	attributes := unmarshalResource(from.resource).Attributes()
+	// The team is read first, so that no request can name another.
+	found.team = cmp.Or(labelIn(attributes, keyTeam), unknownLabel)
+	o.fromState.write(attributes, from.state)
+	for i, name := range o.extra {
+		found.extra[i] = labelIn(attributes, name)
+	}
+	o.known[from] = found
+	return found
+}
+
+func labelIn(attributes pcommon.Map, name string) string {
+	value, ok := attributes.Get(name)
+	if !ok || len(value.AsString()) > maxLabelBytes {
 		return ""
 	}
-	found.team = cmp.Or(label(keyTeam), unknownLabel)
-	for i, name := range o.extra {
-		found.extra[i] = label(name)
-	}
-	o.known[resource] = found
-	return found
+	return value.AsString()
 }

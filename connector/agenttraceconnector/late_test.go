@@ -96,7 +96,7 @@ const (
 // visit starts a rig on stored state, sends it requests, and stops it for a day. It returns every span so far.
 func visit(t *testing.T, storage option, then fate, requests ...capture.Request) exported {
 	t.Helper()
-	r := start(t, storage, func(s *setup) { s.TurnTimeout = 40 * time.Second })
+	r := start(t, storage, unlogged(UnloggedCount), func(s *setup) { s.TurnTimeout = 40 * time.Second })
 	time.Sleep(time.Second)
 	if then == forgotten {
 		require.Empty(t, r.remembered(), "storage has brought a session back")

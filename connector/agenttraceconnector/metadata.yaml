@@ -21,9 +21,9 @@ attributes:
   reason:
     description: >-
       `unknown_shape`, a span that no known Codex release sends; `no_agent`, a model call whose agent no record named;
-      `unsampled`, a turn under an unsampled parent.
+      `unsampled`, a turn under an unsampled parent; `no_log`, a call whose log did not come, and may have reached another replica.
     type: string
-    enum: [unknown_shape, no_agent, unsampled]
+    enum: [unknown_shape, no_agent, unsampled, no_log]
 
 telemetry:
   metrics:

@@ -24,8 +24,7 @@ type meter struct {
 	settings component.TelemetrySettings
 	trouble  health.Condition
 	next     consumer.Metrics
-	// extra is metric_labels.
-	extra []string
+	config   *Config
 
 	mu                      sync.Mutex
 	counted                 map[lineage.Tenant]tally
@@ -45,9 +44,11 @@ type report struct {
 	start, end pcommon.Timestamp
 }
 
-func newMeter(settings component.TelemetrySettings, status *health.Status, next consumer.Metrics, extra []string, overflowed func(team string, first bool)) *meter {
+func newMeter(
+	settings component.TelemetrySettings, status *health.Status, next consumer.Metrics, config *Config, overflowed func(team string, first bool),
+) *meter {
 	return &meter{
-		settings: settings, trouble: status.NewCondition(), next: next, extra: extra, last: pcommon.NewTimestampFromTime(time.Now()),
+		settings: settings, trouble: status.NewCondition(), next: next, config: config, last: pcommon.NewTimestampFromTime(time.Now()),
 		counted: map[lineage.Tenant]tally{}, usageSeries: newSeriesSet(overflowed), turnSeries: newSeriesSet(overflowed),
 	}
 }
@@ -56,15 +57,20 @@ func newMeter(settings component.TelemetrySettings, status *health.Status, next 
 func (m *meter) count(who lineage.Tenant, spans []pricedSpan) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	from := origins{m.extra, map[string]origin{}}
+	from := origins{m.config.MetricLabels, m.config.TraceStateAttributes, map[source]origin{}}
 	for _, span := range spans {
 		switch {
 		case span.isMetered() || span.Unmetered():
 			m.figuresOf(who, m.usageSeries.admit(usageLabels(span, from))).usage.add(span)
-		case span.Operation == agentspan.InvokeAgent && span.Outcome != "" && span.Traits.Side == "":
+		case isCountedTurn(span):
 			m.figuresOf(who, m.turnSeries.admit(turnLabels(span, from))).turns.add(span)
 		}
 	}
+}
+
+// isCountedTurn leaves out Codex's own threads. Of the collectors that have parts of a turn, the one that saw it begin counts it.
+func isCountedTurn(span pricedSpan) bool {
+	return span.Operation == agentspan.InvokeAgent && span.Outcome != "" && span.Traits.Side == "" && !span.Partial
 }
 
 func (m *meter) figuresOf(who lineage.Tenant, series labels) *figures {
@@ -113,7 +119,7 @@ func (m *meter) endPeriod() {
 func (m *meter) send(ctx context.Context) error {
 	for ; len(m.unsent) > 0; m.unsent = m.unsent[1:] {
 		first := m.unsent[0]
-		err := m.next.ConsumeMetrics(tenant.Context(ctx, first.tenant), toMetrics(first, m.settings.Resource, m.extra))
+		err := m.next.ConsumeMetrics(tenant.Context(ctx, first.tenant), toMetrics(first, m.settings.Resource, m.config.MetricLabels))
 		if consumererror.IsPermanent(err) {
 			m.settings.Logger.Error("Metrics are lost: the next consumer refused them.", zap.Error(err))
 		} else if err != nil {

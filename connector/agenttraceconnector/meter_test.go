@@ -226,13 +226,13 @@ func TestACrashCountsNothingTwice(t *testing.T) {
 	} {
 		bubble(t, name, func(t *testing.T) {
 			before, after, disk := new(metricsBackend), new(metricsBackend), codextest.NewDisk(nil)
-			r := start(t, before.attach, func(s *setup) { s.disk = disk })
+			r := start(t, before.attach, unlogged(UnloggedCount), func(s *setup) { s.disk = disk })
 			mend := fail(disk)
 			r.send(run{turn: "t"}.records()...)
 			time.Sleep(3 * settle)
 			crashed, tokens, turns := codextest.NewDisk(disk.Entries()), before.total(inputTokens), before.total(turnCount)
 
-			restarted := start(t, after.attach, func(s *setup) { s.disk = crashed })
+			restarted := start(t, after.attach, unlogged(UnloggedCount), func(s *setup) { s.disk = crashed })
 			restarted.send(run{turn: "t"}.records()...)
 			mend()
 			time.Sleep(3 * settle)
@@ -294,7 +294,7 @@ func metered(t *testing.T, spans ...agentspan.Span) *metricsBackend {
 	prices, err := price.Files{}.Follow(price.Overrides{"ours": {Card: card, Tiers: map[string]price.Card{"flex": card}}}, nil)
 	require.NoError(t, err)
 	got := new(metricsBackend)
-	m := newMeter(componenttest.NewNopTelemetrySettings(), new(health.Status), got, []string{"repository"}, func(string, bool) {})
+	m := newMeter(componenttest.NewNopTelemetrySettings(), new(health.Status), got, &Config{MetricLabels: []string{"repository"}}, func(string, bool) {})
 	m.count("", priceSpans(spans, prices.Table()))
 	require.NoError(t, m.shutdown(t.Context()))
 	return got

@@ -37,7 +37,7 @@ func unmarshalResource(encoded string) pcommon.Resource {
 	return pcommon.NewResource()
 }
 
-func toTraces(spans []pricedSpan) ptrace.Traces {
+func toTraces(spans []pricedSpan, fromState TraceStateAttributes) ptrace.Traces {
 	traces := ptrace.NewTraces()
 	groups := map[string]ptrace.SpanSlice{}
 	for i := range spans {
@@ -46,7 +46,9 @@ func toTraces(spans []pricedSpan) ptrace.Traces {
 			group = addGroup(traces, spans[i].Resource)
 			groups[spans[i].Resource] = group
 		}
-		writeSpan(group.AppendEmpty(), spans[i])
+		span := group.AppendEmpty()
+		writeSpan(span, spans[i])
+		fromState.write(span.Attributes(), spans[i].TraceState)
 	}
 	return traces
 }
@@ -114,6 +116,9 @@ func writeAgent(to ptrace.Span, from pricedSpan) string {
 func writeTurn(to ptrace.Span, from pricedSpan) {
 	putText(to, "codex.model", from.Model.Name)
 	putText(to, "codex.turn_outcome", from.Outcome)
+	if from.Partial {
+		to.Attributes().PutBool("codex.partial", true)
+	}
 	if tokens := from.Tokens; tokens.Known() {
 		putInt(to, "codex.turn_usage.input_tokens", tokens.Input)
 		putInt(to, "codex.turn_usage.cached_input_tokens", tokens.Cached)

@@ -20,9 +20,10 @@ import (
 
 // A key is the tenant, a line feed, a kind, a slash and a serial number. A value of the kind spans is undelivered
 // agent spans as an OTLP request. One of the kind record is as in agentspan's stored.go, and with capture_content
-// holds content until its span is exported.
+// holds content until its span is exported. One more entry, senderKey, has the setting sender_instance of the last start.
 const (
-	formatVersion = 4
+	formatVersion = 5
+	senderKey     = "sender"
 	// tenantEnd cannot occur in a tenant, which is JSON on one line.
 	tenantEnd      = "\n"
 	deliveryPrefix = "spans/"
@@ -47,8 +48,8 @@ func (c *traceConnector) save(edit *journal.Edit, who lineage.Tenant, as *agents
 	}
 }
 
-// restore takes back the sessions, and the spans that were never delivered.
-func (c *traceConnector) restore(ctx context.Context, host component.Host) (err error) {
+// restore takes back the sessions, and the spans that were never delivered. It returns the sender_instance that they came from.
+func (c *traceConnector) restore(ctx context.Context, host component.Host) (sender string, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var undelivered []*delivery
@@ -58,6 +59,10 @@ func (c *traceConnector) restore(ctx context.Context, host component.Host) (err 
 		MaxStateBytes: c.maxBytes, Logger: c.logger, Health: c.health, Count: c.countFault,
 	}
 	c.journal, err = journal.Open(ctx, host, options, func(key string, value []byte) error {
+		if key == senderKey {
+			sender = string(value)
+			return nil
+		}
 		name, rest, found := strings.Cut(key, tenantEnd)
 		if !found {
 			return errors.New("not the key of an entry")
@@ -80,20 +85,20 @@ func (c *traceConnector) restore(ctx context.Context, host component.Host) (err 
 		return nil
 	})
 	if c.journal == nil {
-		return err // what stays in storage must not be exported from here as well
+		return "", err // what stays in storage must not be exported from here as well
 	}
 	for who, loader := range loaders {
 		c.assemblers[who] = loader.Resume(time.Now(), c.options)
 		c.heldBytes += c.assemblers[who].Bytes()
 	}
 	if c.next == nil {
-		return nil // the spans stay stored until a traces pipeline is there to take them
+		return sender, nil // the spans stay stored until a traces pipeline is there to take them
 	}
 	for _, d := range undelivered {
 		c.undeliveredBytes += int64(len(d.payload))
 		c.outbox.Add(d)
 	}
-	return nil
+	return sender, nil
 }
 
 // upgrade converts the sessions. Undelivered spans stay as they are.
@@ -104,7 +109,7 @@ func (c *traceConnector) upgrade(version int, old map[string][]byte) (map[string
 		case strings.HasPrefix(rest, deliveryPrefix):
 			upgraded[key] = value
 		case version > 1:
-			upgraded[key], _ = agentspan.UpgradeRecord(value) // A damaged one is left empty, and counted when it is loaded.
+			upgraded[key], _ = agentspan.UpgradeRecord(version, value) // A damaged one is left empty, and counted when it is loaded.
 		case byTenant[who] == nil:
 			byTenant[who] = map[string][]byte{rest: value}
 		default:

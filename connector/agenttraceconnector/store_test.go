@@ -1,6 +1,7 @@
 package agenttraceconnector
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"testing"
@@ -44,6 +45,34 @@ func TestARestartAfterEveryBatchChangesNothing(t *testing.T) {
 			assert.Len(t, r.exported().with("codex.turn_outcome", "incomplete"), len(steady.exported().with("codex.turn_outcome", "incomplete")))
 		})
 	}
+}
+
+func sentBy(instance string) option { return func(s *setup) { s.SenderInstance = instance } }
+
+func TestATurnThatItsPodsEndCutLeavesAtTheNextStart(t *testing.T) {
+	c := capture.Shared(t, "0.177.4/app-server-v2")
+	synctest.Test(t, func(t *testing.T) {
+		storage := stored()
+		cut := start(t, storage, sentBy("first pod"))
+		cut.sendRequests(c.Requests[:8]...)
+		require.NoError(t, cut.stop())
+
+		// Codex outlives a restart of the collector alone, and its turn may be waiting for a person.
+		restarted := start(t, storage, sentBy("first pod"))
+		time.Sleep(time.Hour)
+		assert.Empty(t, restarted.finish().doing("invoke_agent").outline())
+
+		replaced := start(t, storage, sentBy("second pod"))
+		spans := replaced.exported()
+		spans.requireSound(t)
+		assert.Len(t, spans.with("codex.turn_outcome", "incomplete"), len(c.Truth.Agents))
+		assert.Zero(t, replaced.metric("open_sessions"))
+
+		// The new pod's own open turn stays open.
+		replaced.send(run{turn: "t", transport: "websocket"}.records()[:6]...)
+		require.NoError(t, replaced.stop())
+		assert.Empty(t, start(t, storage, sentBy("second pod")).finish().turn("t").outline())
+	})
 }
 
 func TestSpansThatWereNotDeliveredSurviveACrash(t *testing.T) {
@@ -107,13 +136,13 @@ func asInSamples(u run) []codextest.Record {
 	return records
 }
 
-// current is stored state of format version 4: the same turn "t", and the beginning of the turn "ttt".
+// current is stored state of format version 5: the same turn "t", and the beginning of the turn "ttt".
 func current(t *testing.T) map[string][]byte {
 	t.Helper()
-	return codextest.Sample(t, "testdata/storage-v4.json", func() (entries map[string][]byte) {
+	return codextest.Sample(t, "testdata/storage-v5.json", func() (entries map[string][]byte) {
 		synctest.Test(t, func(t *testing.T) {
 			disk := codextest.NewDisk(nil)
-			r := start(t, func(s *setup) { s.disk = disk })
+			r := start(t, sentBy("pod"), func(s *setup) { s.disk = disk })
 			r.backend.Refuse(errBusy)
 			r.send(run{turn: "t", seed: "job"}.records()...)
 			time.Sleep(settle)
@@ -125,8 +154,12 @@ func current(t *testing.T) map[string][]byte {
 	})
 }
 
-func TestTheCommittedSamplesOfVersions2To4Open(t *testing.T) {
-	for _, entries := range []map[string][]byte{codextest.Sample(t, "testdata/storage-v2.json", nil), codextest.Sample(t, "testdata/storage-v3.json", nil), current(t)} {
+func TestTheCommittedSamplesOfVersions2To5Open(t *testing.T) {
+	samples := []map[string][]byte{current(t)}
+	for version := 2; version <= 4; version++ {
+		samples = append(samples, codextest.Sample(t, fmt.Sprintf("testdata/storage-v%d.json", version), nil))
+	}
+	for _, entries := range samples {
 		synctest.Test(t, func(t *testing.T) {
 			r := start(t, func(s *setup) { s.disk, s.InteractiveTimeout = codextest.NewDisk(entries), time.Minute })
 			r.send(run{turn: "ttt"}.records()[6:]...)
@@ -195,20 +228,23 @@ func TestAnyOneDamagedEntryIsSkippedAndCounted(t *testing.T) {
 }
 
 func TestANewerFormatIsRefusedAndLeftIntact(t *testing.T) {
-	entries := map[string][]byte{"version": []byte("5"), "future": []byte("unreadable")}
+	entries := map[string][]byte{"version": []byte("6"), "future": []byte("unreadable")}
 	disk, factory := codextest.NewDisk(entries), NewFactory()
 	config := factory.CreateDefaultConfig().(*Config)
 	config.Storage = &codextest.DiskID
 	c, err := factory.CreateLogsToTraces(t.Context(), connectortest.NewNopSettings(metadata.Type), config, consumertest.NewNop())
 	require.NoError(t, err)
-	require.ErrorContains(t, c.Start(t.Context(), disk), "format version 5")
+	require.ErrorContains(t, c.Start(t.Context(), disk), "format version 6")
 	require.NoError(t, c.Shutdown(t.Context()))
 	assert.Equal(t, entries, disk.Entries())
 }
 
 // FuzzStoredFormat replaces one entry of any version with one whose checksum is right.
 func FuzzStoredFormat(f *testing.F) {
-	samples := []map[string][]byte{sample(f), forgottenSample(f), codextest.Sample(f, "testdata/storage-v2.json", nil), codextest.Sample(f, "testdata/storage-v4.json", nil)}
+	samples := []map[string][]byte{sample(f), forgottenSample(f)}
+	for _, version := range []int{2, 4, 5} {
+		samples = append(samples, codextest.Sample(f, fmt.Sprintf("testdata/storage-v%d.json", version), nil))
+	}
 	for i, entries := range samples {
 		for key, sealed := range entries {
 			f.Add(uint8(i), key, sealed[:max(0, len(sealed)-4)])

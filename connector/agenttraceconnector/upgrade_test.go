@@ -65,14 +65,14 @@ func TestAfterAnUpgradeOpenTurnsGoOnAndNothingLeavesAgain(t *testing.T) {
 		}
 		c := capture.Shared(t, u.Capture)
 		bubble(t, fmt.Sprint(u.Capture, "/", u.Sent, "/", u.Silence), func(t *testing.T) {
-			r, disk := u.resumed(t)
+			r, disk := u.resumed(t, unlogged(UnloggedCount))
 			before := r.exported()
 			r.sendRequests(c.Requests[u.Sent:]...)
 			time.Sleep(turnTimeout + time.Minute)
 			spans := r.exported()
 			assert.Zero(t, r.metric("storage_errors"))
 			assert.Zero(t, r.metric("open_sessions"))
-			assert.Equal(t, "4", string(disk.Entries()["version"]))
+			assert.Equal(t, "5", string(disk.Entries()["version"]))
 			if strings.Contains(u.Capture, "unsampled") {
 				assert.Empty(t, spans)
 				return

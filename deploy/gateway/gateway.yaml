@@ -35,6 +35,8 @@ connectors:
     metadata_keys: [auth.username]
     max_held_mib: 512
     metric_labels: [tenant]
+    # A host can move to another replica between a call's log and its span. Only one of the two may count.
+    unlogged_work: skip
   # Runs only with logs.yaml.
   agent_logs:
     metadata_keys: [auth.username]

@@ -17,6 +17,8 @@ type Options struct {
 	InteractiveTimeout time.Duration
 	// MaxBytes is the caller's bound on memory, of which nodes take only a share. With 0 there is none.
 	MaxBytes int64
+	// Unlogged says what becomes of work that spans show and no log does.
+	Unlogged Unlogged
 	// Content makes turns wait for their prompts and answers.
 	Content bool
 	// Parent is the configured external parent, if any.
@@ -40,6 +42,8 @@ const (
 	UnknownShape  Notice = "unknown_shape"
 	NoAgent       Notice = "no_agent"
 	Unsampled     Notice = "unsampled"
+	// NoLog is a call that was left out, since another collector may have its log.
+	NoLog Notice = "no_log"
 	// TurnConflict is a second agent with a turn's ID.
 	TurnConflict Notice = "turn_conflict"
 	// Overflow is a session whose open work was emitted early, for want of memory.

@@ -8,7 +8,9 @@
 //	reconcile.go Do other records show the same call?
 //	resolve.go   Which turn is it in, which trace, under which parent? place.go writes the answers down.
 //	usage.go     Has the other signal shown these tokens already?
+//	unlogged.go  With no log, is the call this collector's to count?
 //	ending.go    Is the turn over, and how did it end?
+//	beginning.go Did the turn begin here, or at another collector?
 //	emit.go      The span is emitted, and a tombstone takes the record's place.
 //
 // An answer of resolve.go is known, a fallback or pending. It is taken at once, after Settle, or when the turn or

@@ -14,8 +14,9 @@ import (
 func spanIn(t *turn, operation Operation, id lineage.SpanID, during event.Interval) Span {
 	to := cmp.Or(t.to, &destination{})
 	span := Span{
-		Operation: operation, Span: lineage.Span{Trace: to.trace, ID: id}, Parent: t.id, Session: to.session, Interval: during,
-		Resource: t.launchOrAgents().Resource, Agent: t.agent.lineage, Traits: t.agent.description(), Turn: t.name, TurnSpan: t.id, Unsampled: to.dropped,
+		Operation: operation, Span: lineage.Span{Trace: to.trace, ID: id}, Parent: t.spanID, Session: to.session, Interval: during,
+		Resource: t.launchOrAgents().Resource, Agent: t.agent.lineage, Traits: t.agent.description(),
+		Turn: t.name, TurnSpan: t.id, TraceState: t.traceState, Unsampled: to.dropped,
 	}
 	if span.Model.Name = span.Traits.Model; len(t.models) > 0 {
 		span.Model.Name = t.models[len(t.models)-1]
@@ -44,8 +45,10 @@ func (as *Assembler) emitChats(a *agent) {
 		case !as.isReady(&c.work, c.isDetailed()) || (c.basis == bySum && waiting):
 			waiting = true // a sum is set against all the calls that ended before it
 			return false
-		default:
+		case as.mayCount(c):
 			as.emitChat(c)
+		default:
+			as.skipChat(c)
 		}
 		as.dropChat(c)
 		return true
@@ -86,6 +89,7 @@ func (t *turn) count(c *chat) (span Span, counts bool) {
 	switch {
 	case t.isBackground(c):
 		span.Background, span.Traits.Side = true, event.Background
+		span.TraceState = "" // No request has asked for it.
 		return span, true
 	case (t.summed && (c.basis != byLog || c.End <= t.End)) || (c.basis == byLog && t.agent.wasSummedAt(c.End)):
 		return span, false
@@ -97,7 +101,7 @@ func (t *turn) count(c *chat) (span Span, counts bool) {
 		}
 		t.End = c.End // work that was placed in it later than that is not in its sum
 	case !c.tokens.Known():
-		if last := t.agent.timeline.lastAttempt(c.Interval, func(attempt) bool { return true }); last.failed() {
+		if last := c.lastAttempt(); last.failed() {
 			span.Cause, span.End = last.cause, last.End
 		}
 	case c.basis == bySpan:
@@ -122,6 +126,9 @@ func (as *Assembler) emitCalls(a *agent) {
 		if c.state != confirmed || !as.isReady(&c.work, detailed) {
 			return false
 		}
+		if c.awaitsLog() {
+			return as.giveUpOnLog(c)
+		}
 		script, scriptCall, sure := as.scriptOf(c)
 		if !as.takes(sure, a.session, c.came) {
 			return false
@@ -132,6 +139,16 @@ func (as *Assembler) emitCalls(a *agent) {
 		as.retire(c)
 		return true
 	})
+}
+
+// giveUpOnLog drops a call once its session waits for nothing more. It leaves no tombstone, so the log still counts if it comes.
+func (as *Assembler) giveUpOnLog(c *call) (dropped bool) {
+	if c.agent.session.state == listening {
+		return false
+	}
+	as.options.Notice(NoLog, "")
+	as.dropCall(c)
+	return true
 }
 
 // began includes the time in which the call waited behind others.
@@ -180,12 +197,18 @@ func (as *Assembler) emitTurn(t *turn) {
 	}
 	a, e := t.agent, t.ending()
 	parent, by, sure := as.parentOf(t)
-	whole := e.patience == conclusive && sure == known && a.described() && !as.options.Content && t.sum != nil && *t.sum == t.spent
+	beganHere := as.beganHere(t)
+	addsUp := t.sum != nil && *t.sum == t.spent
+	whole := e.patience == conclusive && sure == known && a.described() && !as.options.Content && addsUp && beganHere
 	if !as.isOver(t, e) && !whole {
 		return
 	}
 	span := t.toSpan(e)
 	span.Parent = parent
+	span.Partial = !beganHere
+	if as.options.Unlogged != CountUnlogged {
+		span.Tokens = t.spent // The rest of its sum may be on another collector's part of the turn.
+	}
 	if c := by.call; c != nil && c.tool.Kind != event.SpawnTool {
 		span.Sender = Sender{c.agent.id(), c.tool.Call}
 	}
@@ -200,7 +223,7 @@ func (as *Assembler) emitTurn(t *turn) {
 }
 
 func (t *turn) toSpan(e ending) Span {
-	span := spanIn(t, InvokeAgent, t.id, event.Interval{Start: t.Start, End: max(t.Start, cmp.Or(e.at, t.End))})
+	span := spanIn(t, InvokeAgent, t.spanID, event.Interval{Start: t.Start, End: max(t.Start, cmp.Or(e.at, t.End))})
 	if t.Start == 0 {
 		span.Interval = event.Interval{} // hooks with no times
 	}

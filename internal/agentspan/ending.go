@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
-	"github.com/spawnlink/otelcol-codex/internal/lineage"
 )
 
 // progress is how far a turn has come. Each time is the latest of its kind, on Codex's clock, or 0.
 type progress struct {
 	// steered is the start of a request, asked that of a model call, and answered the end of one that had usage.
 	steered, asked, answered event.Time
+	// firstAsked is the exception: the start of its earliest model call.
+	firstAsked event.Time
 	// round is the end of a pass of the turn's loop, and ended that of the turn's span.
 	round, ended event.Time
 	// The signs. Codex's word comes with an outcome and a cause.
@@ -23,6 +24,12 @@ type progress struct {
 	// seenEnd is the end that the scheduler last found, and seenAt when its evidence came.
 	seenEnd event.Time
 	seenAt  time.Time
+}
+
+// ask notes the start of a model call.
+func (p *progress) ask(at event.Time) {
+	p.asked = max(p.asked, at)
+	p.firstAsked = min(cmp.Or(p.firstAsked, at), at)
 }
 
 func (p *progress) sign(sign event.Sign, at event.Time) {
@@ -75,6 +82,9 @@ func (t *turn) overAt() event.Time {
 	return t.End
 }
 
+// hasEnded reports whether anything has shown the turn's end, although input may yet continue it.
+func (t *turn) hasEnded() bool { return t.overAt() != 0 || t.doneAt() != 0 }
+
 func (t *turn) idle() idle {
 	if t.Start == 0 {
 		return idle{}
@@ -100,7 +110,7 @@ func (t *turn) nextStart() event.Time {
 	}
 	for _, next := range t.agent.turnsAfter(t.Start) {
 		// Work that merely fits no turn does not end one that spans have shown.
-		if t.Start != 0 && next.hasRun() && (next.name != "" || t.trace == (lineage.TraceID{})) {
+		if t.Start != 0 && next.hasRun() && (next.name != "" || !t.hasSpans()) {
 			return next.Start
 		}
 	}

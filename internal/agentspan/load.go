@@ -188,9 +188,11 @@ func (as *Assembler) restore(r storedRecord) record {
 func (as *Assembler) restoreAgent(s *storedAgent) *agent {
 	a := &agent{
 		lineage: s.Lineage, traits: s.Traits, sources: s.Sources, launch: cmp.Or(s.Launch.restore(), &launch{}), hookLaunch: s.HookLaunch,
-		sharedServer: s.SharedServer, unsampled: s.Unsampled, startedUnder: s.StartedUnder, serves: s.Serves,
+		sharedServer: s.SharedServer, unsampled: s.Unsampled, startedUnder: s.StartedUnder, serves: s.Serves, spannedUsage: s.SpannedUsage,
 		timeline: timeline{
-			mapped(s.Attempts, func(a storedAttempt) attempt { return attempt{a.Interval, a.Logged, a.Model, a.Cause, a.Kind} }),
+			mapped(s.Attempts, func(a storedAttempt) attempt {
+				return attempt{a.Interval, a.Logged, a.Model, a.Cause, a.Kind, a.Billed}
+			}),
 			mapped(s.Decisions, func(d storedDecision) decision { return decision{d.Call, d.At, d.Verdict, d.By} }),
 			mapped(s.Idles, func(i storedIdle) idle { return idle{i.At, i.Outcome} }),
 		},
@@ -215,13 +217,15 @@ func (s *storedRequest) restore() *event.Request {
 	if s == nil {
 		return nil
 	}
-	return &event.Request{Span: s.Span, Parent: s.Parent, Start: s.Start, Transport: s.Transport, Launch: s.Launch}
+	return &event.Request{Span: s.Span, Parent: s.Parent, Start: s.Start, Transport: s.Transport, Launch: s.Launch, TraceState: s.TraceState}
 }
 
 func (as *Assembler) restoreTurn(s *storedTurn) *turn {
 	t := &turn{
 		id: s.ID, name: s.Name, agent: as.agent(s.Agent), kind: s.Kind, state: s.State, Interval: s.Interval, trace: s.Trace,
-		models: s.Models, launch: s.Launch.restore(), parent: s.Parent, outcome: s.Outcome, sum: s.Sum, spent: s.Spent, summed: s.Summed, spanned: s.Spanned,
+		models: s.Models, launch: s.Launch.restore(), parent: s.Parent, outcome: s.Outcome,
+		sum: s.Sum, spent: s.Spent, summed: s.Summed, spanned: s.Spanned,
+		opened: s.Opened, spanID: s.SpanID, traceState: s.TraceState,
 	}
 	if s.To != nil {
 		t.to = &destination{s.To.Trace, s.To.Session, s.To.Dropped}
@@ -231,7 +235,7 @@ func (as *Assembler) restoreTurn(s *storedTurn) *turn {
 			came: as.now, content: s.Content, claim: s.Claim, above: s.Above, sentIn: s.SentIn, request: s.Request.restore(),
 			initial: s.Initial,
 			progress: progress{
-				steered: p.Steered, asked: p.Asked, answered: p.Answered, round: p.Round, ended: p.Ended,
+				steered: p.Steered, asked: p.Asked, answered: p.Answered, round: p.Round, ended: p.Ended, firstAsked: p.FirstAsked,
 				stopping: p.Stopping, done: p.Done, interrupt: p.Interrupt, stated: p.Stated, outcome: p.Outcome, cause: p.Cause,
 			},
 		}

@@ -186,7 +186,7 @@ func (as *Assembler) mergeAttempt(e event.Attempt) {
 	if kind == spannedRequest && e.Cause.Type == "" && a.sources.Has(event.FromLog) {
 		return // its log says the same
 	}
-	a.timeline.addAttempt(attempt{e.Interval, as.sampling(a, e.Logged), e.Model, e.Cause, kind})
+	a.timeline.addAttempt(attempt{e.Interval, as.sampling(a, e.Logged), e.Model, e.Cause, kind, e.Billed})
 	as.tracker.update(a)
 }
 
@@ -221,9 +221,9 @@ func (as *Assembler) mergeModelSpan(e event.ModelSpan) {
 	e.Agent = cmp.Or(e.Agent, caller.says().Agent)
 	as.addNode(e.Span, newNode(turnNode, lineage.SpanID{}, event.Detail{Turn: e.Turn, Agent: e.Agent}))
 	as.noteTurn(e.Turn, e.Agent, event.FromSpan, func(t *turn) {
-		t.ran(e.Span.Trace, e.Interval)
+		t.ran(e.Span.Trace, e.TraceState, e.Interval)
 		t.useModel(e.Model)
-		t.progress.asked = max(t.progress.asked, e.Start)
+		t.progress.ask(e.Start)
 	})
 	if id := modelSpanID(e.Span); as.isNewChat(id) {
 		c := &chat{work: as.newWork(as.agent(e.Agent), e.Interval), id: id, basis: bySpan, span: e.Span, model: event.Model{Name: e.Model}}

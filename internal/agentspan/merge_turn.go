@@ -75,8 +75,10 @@ func (as *Assembler) giveTurn(t *turn, to *agent, firm claim) {
 }
 
 // ran notes one of the turn's spans.
-func (t *turn) ran(trace lineage.TraceID, during event.Interval) {
-	t.state, t.trace = running, cmp.Or(t.trace, trace)
+func (t *turn) ran(trace lineage.TraceID, state event.TraceState, during event.Interval) {
+	t.state = running
+	t.trace = cmp.Or(t.trace, trace)
+	t.showTraceState(state)
 	t.extend(during)
 }
 
@@ -94,6 +96,7 @@ func (as *Assembler) mergeTask(e event.Task) {
 	as.noteTurn(e.Turn, e.Receiver, event.FromLog, func(t *turn) {
 		t.sentIn, t.content.Input = cmp.Or(t.sentIn, e.SentIn), cmp.Or(t.content.Input, e.Text)
 		t.extend(event.Instant(e.At))
+		t.opened = true
 		if e.Initial {
 			t.state, t.initial = running, true
 		}
@@ -120,8 +123,8 @@ var loopSigns = [...]event.Sign{event.Stopping, event.Done}
 
 func (as *Assembler) mergeRound(e event.Round) {
 	as.noteTurn(e.Turn, e.Agent, event.FromSpan, func(t *turn) {
-		t.ran(e.Trace, e.Interval)
-		t.progress.asked = max(t.progress.asked, e.Start)
+		t.ran(e.Trace, e.TraceState, e.Interval)
+		t.progress.ask(e.Start)
 		loop := lineage.NewSpan(e.Trace, e.Loop)
 		if loop.IsZero() {
 			return
@@ -163,7 +166,7 @@ func (as *Assembler) mergeLoopSign(e event.LoopSign) {
 func (as *Assembler) mergeTurnSpan(e event.TurnSpan) {
 	as.addNode(e.Span, newNode(turnNode, lineage.SpanID{}, event.Detail{Turn: e.Turn, Agent: e.Agent}))
 	as.noteTurn(e.Turn, e.Agent, event.FromSpan, func(t *turn) {
-		t.ran(e.Span.Trace, e.Interval)
+		t.ran(e.Span.Trace, e.TraceState, e.Interval)
 		t.useModel(e.Model)
 		t.trace, t.above, t.kind, t.sum = e.Span.Trace, e.Parent, e.Kind, e.Sum
 		t.launch = cmp.Or(t.launch, as.launchOf(t.agent, e.Origin))

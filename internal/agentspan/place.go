@@ -137,6 +137,8 @@ func (t *turn) take(p placeable) {
 	case *prompt:
 		t.content.Input = cmp.Or(t.content.Input, r.text)
 		t.useModel(r.model)
+		steers := t.progress.firstAsked != 0 && p.Start > t.progress.firstAsked
+		t.opened = t.opened || !steers
 		if t.name != "" {
 			return // it may be the next turn's, whose own records are still to come
 		}
@@ -175,7 +177,7 @@ func (as *Assembler) route(t *turn, tried map[*turn]bool) bool {
 	}
 	tried[t] = true
 	a, s := t.agent, t.agent.session
-	if a == as.unowned || a.isHeldBack() {
+	if a == as.unowned || a.isHeldBack() || s.spans == undecided {
 		return false
 	}
 	by, sure := as.sourceOf(t)
@@ -190,6 +192,8 @@ func (as *Assembler) route(t *turn, tried map[*turn]bool) bool {
 		}
 	}
 	t.from = from
+	t.spanID = turnSpanID(t.id, t.Start)
+	t.traceState = as.traceStateOf(t, by, sure)
 	switch {
 	case from != nil:
 		t.to = from.to

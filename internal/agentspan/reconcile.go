@@ -63,6 +63,10 @@ func (as *Assembler) findUsage(c *chat) {
 	if n, found := as.child(lineage.NewSpan(c.span.Trace, stream.next), event.UsageNode); found {
 		c.tokens, c.End, c.model.Effort = n.says().Tokens, n.says().At, n.says().Effort
 		as.tracker.update(c)
+		if !c.agent.session.sources.Has(event.FromLog) {
+			c.agent.spannedUsage.Cover(event.Instant(c.End))
+			as.tracker.update(c.agent)
+		}
 	}
 }
 
@@ -109,6 +113,8 @@ func (as *Assembler) recoverSpawns(child *agent) {
 		}
 		if in, _ := as.turnOf(&c.work, c.Start); in.wasInterrupted() {
 			c.cause.Type = event.ToolAborted
+		} else if as.options.Unlogged == SkipUnlogged {
+			continue // Its result may have reached another collector.
 		}
 		as.addTombstone(hadResult(caller.id(), c.tool.Call))
 		as.addCall(c)

@@ -18,6 +18,8 @@ type session struct {
 	agents  []*agent
 	sources event.Source
 	state   sessionState
+	// spans is worked out anew at each examination.
+	spans spanRole
 
 	heard, examined, due time.Time
 	// position is the session's place in the schedule, from 1. It is 0 outside it.
@@ -56,6 +58,8 @@ type agent struct {
 
 	timeline timeline
 	usage    ledger
+	// spannedUsage covers the ends of the model calls whose usage its spans have shown.
+	spannedUsage event.Interval
 
 	// turns are in order of their start.
 	turns []*turn
@@ -147,9 +151,15 @@ type turn struct {
 	models []string
 	launch *launch
 
+	// opened means that the log of its prompt or its task has come.
+	opened bool
+
 	// to is nil until the turn is routed. from is the turn that it was routed with or hangs from.
 	to   *destination
 	from *turn
+	// spanID is set, and traceState is final, once it is routed. No span names the turn before that.
+	spanID     lineage.SpanID
+	traceState event.TraceState
 
 	// These are set when it is emitted.
 	parent  lineage.SpanID
@@ -175,6 +185,9 @@ func (t *turn) extend(during event.Interval) {
 		t.agent.insertTurn(t)
 	}
 }
+
+// hasSpans reports whether any of Codex's spans of the turn has come.
+func (t *turn) hasSpans() bool { return t.trace != lineage.TraceID{} }
 
 type turnFacts struct {
 	came    time.Time
@@ -239,6 +252,11 @@ type chat struct {
 	span   lineage.Span
 	model  event.Model
 	tokens event.Tokens
+}
+
+// lastAttempt returns the last request, or failure, within the call's time.
+func (c *chat) lastAttempt() attempt {
+	return c.agent.timeline.lastAttempt(c.Interval, func(attempt) bool { return true })
 }
 
 type callState string

@@ -163,7 +163,8 @@ func (as *Assembler) scriptOf(c *call) (lineage.SpanID, lineage.CallID, certaint
 		}
 		id := callID(c.agent.id(), n.detail.Call, spanText(n.detail.result))
 		script := as.calls[id]
-		if n.detail.Turn == c.turn.name && (as.tombstones.has(id) || (script != nil && script.turn == c.turn && !script.tool.Scripted)) {
+		willBeEmitted := script != nil && script.turn == c.turn && !script.tool.Scripted && !script.awaitsLog()
+		if n.detail.Turn == c.turn.name && (as.tombstones.has(id) || willBeEmitted) {
 			return id, n.detail.Call, known
 		}
 	}
@@ -344,10 +345,12 @@ func (as *Assembler) parentOf(t *turn) (lineage.SpanID, starter, certainty) {
 			if by.request != nil {
 				return as.launcherSpan(t, by.request), by, known
 			}
+		case by.call != nil && by.call.awaitsLog():
+			return from.spanID, by, min(sure, fallback) // The call may never be emitted.
 		case by.call != nil:
 			return by.call.id, by, sure
 		case from.agent != t.agent:
-			return from.id, by, sure
+			return from.spanID, by, sure
 		case from.state == emitted:
 			// A turn that continues its agent's last one goes beside it.
 			return from.parent, starter{turn: from.from}, sure

@@ -56,12 +56,12 @@ func (a *agent) stored() storedRecord {
 		SharedServer: a.sharedServer, Unsampled: a.unsampled, StartedUnder: a.startedUnder, Serves: a.serves,
 		Heard: a.heard.Truncate(time.Hour).UTC(),
 		Attempts: mapped(latest(l.attempts, maxMoments), func(a attempt) storedAttempt {
-			return storedAttempt{a.Interval, a.Logged, a.model, a.cause, a.kind}
+			return storedAttempt{a.Interval, a.Logged, a.model, a.cause, a.kind, a.billed}
 		}),
 		Decisions:     mapped(l.decisions, func(d decision) storedDecision { return storedDecision{d.call, d.at, d.verdict, d.by} }),
 		Idles:         mapped(l.idles, func(i idle) storedIdle { return storedIdle{i.at, i.outcome} }),
 		UnmatchedLogs: a.usage.logs.stored(), UnmatchedSpans: a.usage.spans.stored(),
-		Unlogged: a.usage.unlogged, Tier: a.usage.tier,
+		Unlogged: a.usage.unlogged, Tier: a.usage.tier, SpannedUsage: a.spannedUsage,
 	}}
 }
 
@@ -82,7 +82,7 @@ func storeRequest(r *event.Request) *storedRequest {
 	if r == nil {
 		return nil
 	}
-	return &storedRequest{r.Span, r.Parent, r.Start, r.Transport, r.Launch}
+	return &storedRequest{r.Span, r.Parent, r.Start, r.Transport, r.Launch, r.TraceState}
 }
 
 func (t *turn) storedID() lineage.SpanID {
@@ -95,7 +95,9 @@ func (t *turn) storedID() lineage.SpanID {
 func (t *turn) stored() storedRecord {
 	s := &storedTurn{
 		ID: t.id, Name: t.name, Agent: t.agent.id(), Kind: t.kind, State: t.state, Interval: t.Interval, Trace: t.trace,
-		Models: t.models, Launch: t.launch.stored(), From: t.from.storedID(), Parent: t.parent, Outcome: t.outcome, Sum: t.sum, Spent: t.spent, Summed: t.summed, Spanned: t.spanned,
+		Models: t.models, Launch: t.launch.stored(), From: t.from.storedID(), Parent: t.parent, Outcome: t.outcome,
+		Sum: t.sum, Spent: t.spent, Summed: t.summed, Spanned: t.spanned,
+		Opened: t.opened, SpanID: t.spanID, TraceState: t.traceState,
 	}
 	if t.to != nil {
 		s.To = &storedDestination{t.to.trace, t.to.session, t.to.dropped}
@@ -103,7 +105,9 @@ func (t *turn) stored() storedRecord {
 	if t.state != emitted {
 		p := t.progress
 		s.Content, s.Claim, s.Above, s.SentIn, s.Request, s.Initial = t.content, t.claim, t.above, t.sentIn, storeRequest(t.request), t.initial
-		s.Progress = storedProgress{p.steered, p.asked, p.answered, p.round, p.ended, p.stopping, p.done, p.interrupt, p.stated, p.outcome, p.cause}
+		s.Progress = storedProgress{
+			p.steered, p.asked, p.answered, p.round, p.ended, p.stopping, p.done, p.interrupt, p.stated, p.outcome, p.cause, p.firstAsked,
+		}
 		s.Loop = t.loop
 	}
 	return storedRecord{Turn: s}

@@ -135,6 +135,9 @@ func (as *Assembler) examine(sessions []*session) {
 			}
 		}
 	}
+	for _, s := range sessions {
+		s.spans = as.roleOfSpans(s)
+	}
 	// Seeds count turns in this order, and a turn that goes beside another finds it gone.
 	slices.SortFunc(turns, func(t, u *turn) int { return cmp.Or(cmp.Compare(t.Start, u.Start), slices.Compare(t.id[:], u.id[:])) })
 	routing := map[*turn]bool{}

@@ -38,11 +38,13 @@ type Span struct {
 	Agent stamp.Emitter
 	// Traits are the agent's. Side is also set on a model call that is not the agent's own work.
 	Traits event.Traits
-	// Turn is empty if no record gives the turn's ID. TurnSpan never is.
+	// Turn is empty if no record gives the turn's ID. TurnSpan, which the spans of one turn share, never is.
 	Turn     event.TurnID
 	TurnSpan lineage.SpanID
-	Cause    event.Cause
-	Content  event.Content
+	// TraceState is that of the request that the work is for.
+	TraceState event.TraceState
+	Cause      event.Cause
+	Content    event.Content
 
 	// Model is a model call's or a turn's, and Tokens its usage.
 	Model  event.Model
@@ -58,6 +60,8 @@ type Span struct {
 	Outcome event.Outcome
 	// Reconciled marks a turn whose recorded calls make up Codex's own sum.
 	Reconciled bool
+	// Partial marks a turn that the collector did not see begin. Another may have its first part.
+	Partial bool
 	// Open marks a turn that may yet go on.
 	Open bool
 	// Sender started a turn that is not its agent's first. Link is the spawn of a turn that is not under it.
@@ -117,6 +121,12 @@ func spanID(parts ...string) lineage.SpanID {
 func spanText(span lineage.Span) string { return string(span.Trace[:]) + string(span.ID[:]) }
 
 func turnID(name event.TurnID) lineage.SpanID { return spanID("turn", string(name)) }
+
+// turnSpanID is the ID under which a turn is exported. Collectors that each have a part of one turn know it from
+// different records, and so from different times. Each part gets an ID of its own, and no ID has two outcomes.
+func turnSpanID(turn lineage.SpanID, knownFrom event.Time) lineage.SpanID {
+	return spanID("part", string(turn[:]), fmt.Sprint(knownFrom))
+}
 
 // rivalTurnID is for a second agent that has a turn with the same name.
 func rivalTurnID(name event.TurnID, agent lineage.AgentID) lineage.SpanID {

@@ -10,8 +10,8 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 
-// These types, and the tagged types that they use, are version 4 of the stored format in CBOR,
-// and versions 2 and 3 in JSON. testdata/stored-v3.json has a sample in which every field is set.
+// These types, and the tagged types that they use, are version 5 of the stored format, in CBOR. With fewer
+// fields they are version 4, and in JSON versions 2 and 3. testdata/stored-v5.json has a sample in which every field is set.
 
 // Only invalid options fail.
 var (
@@ -53,6 +53,7 @@ type storedAgent struct {
 	UnmatchedSpans storedUnmatched  `json:"unmatched_spans,omitzero"`
 	Unlogged       event.Tokens     `json:"summed,omitzero"`
 	Tier           string           `json:"tier,omitzero"`
+	SpannedUsage   event.Interval   `json:"spanned_usage,omitzero"`
 }
 
 type storedLaunch struct {
@@ -66,9 +67,10 @@ type storedLaunch struct {
 type storedAttempt struct {
 	event.Interval
 	event.Logged
-	Model string      `json:"model,omitzero"`
-	Cause event.Cause `json:"cause,omitzero"`
-	Kind  attemptKind `json:"kind"`
+	Model  string      `json:"model,omitzero"`
+	Cause  event.Cause `json:"cause,omitzero"`
+	Kind   attemptKind `json:"kind"`
+	Billed bool        `json:"billed,omitzero"`
 }
 
 type storedDecision struct {
@@ -113,6 +115,10 @@ type storedTurn struct {
 	Spanned event.Tokens       `json:"spanned,omitzero"`
 	Summed  bool               `json:"summed,omitzero"`
 
+	Opened     bool             `json:"opened,omitzero"`
+	SpanID     lineage.SpanID   `json:"span_id,omitzero"`
+	TraceState event.TraceState `json:"trace_state,omitzero"`
+
 	// The rest is for a turn that has not been emitted.
 	Content  event.Content  `json:"content,omitzero"`
 	Claim    claim          `json:"claim,omitzero"`
@@ -131,11 +137,12 @@ type storedDestination struct {
 }
 
 type storedRequest struct {
-	Span      lineage.Span    `json:"span"`
-	Parent    lineage.SpanID  `json:"parent,omitzero"`
-	Start     event.Time      `json:"start,omitzero"`
-	Transport event.Transport `json:"transport,omitzero"`
-	Launch    event.Launch    `json:"launch,omitzero"`
+	Span       lineage.Span     `json:"span"`
+	Parent     lineage.SpanID   `json:"parent,omitzero"`
+	Start      event.Time       `json:"start,omitzero"`
+	Transport  event.Transport  `json:"transport,omitzero"`
+	Launch     event.Launch     `json:"launch,omitzero"`
+	TraceState event.TraceState `json:"trace_state,omitzero"`
 }
 
 type storedProgress struct {
@@ -150,6 +157,8 @@ type storedProgress struct {
 	Stated    event.Time    `json:"stated,omitzero"`
 	Outcome   event.Outcome `json:"outcome,omitzero"`
 	Cause     event.Cause   `json:"cause,omitzero"`
+
+	FirstAsked event.Time `json:"first_asked,omitzero"`
 }
 
 type storedWork struct {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"regexp"
 	"testing"
 	"time"
 
@@ -48,7 +49,7 @@ func noteFields(v reflect.Value, set map[string]bool) {
 
 func TestTheGoldenSampleSetsEveryField(t *testing.T) {
 	set := map[string]bool{}
-	for key, text := range goldenSample(t, 3) {
+	for key, text := range goldenSample(t, 5) {
 		var r storedRecord
 		decoder := json.NewDecoder(bytes.NewReader(text))
 		decoder.DisallowUnknownFields()
@@ -61,18 +62,45 @@ func TestTheGoldenSampleSetsEveryField(t *testing.T) {
 }
 
 func TestEveryFieldOfTheGoldenSamplesSurvivesLoadingAndSaving(t *testing.T) {
-	for version := 2; version <= 3; version++ {
-		assertSurvives(t, goldenSample(t, version))
+	assertSurvives(t, goldenSample(t, 5), func(text []byte) []byte { return inCBOR(t, text) })
+}
+
+// inCBOR encodes a record of a golden sample as versions 4 and 5 store it.
+func inCBOR(t *testing.T, text []byte) []byte {
+	t.Helper()
+	var r storedRecord
+	require.NoError(t, json.Unmarshal(text, &r))
+	value, err := encoder.Marshal(r)
+	require.NoError(t, err)
+	return value
+}
+
+func TestAnUpgradeKeepsEveryFieldAndTheSpanIDOfEachTurn(t *testing.T) {
+	for version := 2; version <= 4; version++ {
+		old := goldenSample(t, min(version, 3)) // Version 4 has the fields of version 3.
+		want := map[string]json.RawMessage{}
+		upgraded := map[string][]byte{}
+		for key, text := range old {
+			value := []byte(text)
+			if version == 4 {
+				value = inCBOR(t, text)
+			}
+			value, err := UpgradeRecord(version, value)
+			require.NoError(t, err)
+			want[key] = turnIDs.ReplaceAll(text, []byte(`$0, "span_id": $1, "opened": true`))
+			upgraded[string(want[key])] = value
+		}
+		assertSurvives(t, want, func(text []byte) []byte { return upgraded[string(text)] })
 	}
 }
 
-func assertSurvives(t *testing.T, sample map[string]json.RawMessage) {
+var turnIDs = regexp.MustCompile(`\{"turn": \{"id": ("\w+")`)
+
+func assertSurvives(t *testing.T, sample map[string]json.RawMessage, asStored func(text []byte) []byte) {
 	t.Helper()
 	var loader Loader
 	for key, text := range sample {
-		value, err := UpgradeRecord(text)
-		require.NoError(t, err)
-		require.NoError(t, loader.Load(key, value))
+		require.NoError(t, loader.Load(key, asStored(text)))
 	}
 	as := loader.Resume(time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), Options{Stored: true, Content: true})
 	as.tracker.update(as.watermark)
@@ -115,8 +143,7 @@ func TestARecordThatThisReleaseCannotHaveWrittenIsRejected(t *testing.T) {
 		recordKey(4): `{"call":{"state":"confirmed"}}`,
 		recordKey(5): `{"nodes":{"nodes":[{"kind":"request"}]}}`,
 	} {
-		value, err := UpgradeRecord([]byte(text))
-		require.NoError(t, err)
+		value := inCBOR(t, []byte(text))
 		require.Error(t, new(Loader).Load(key, value), text)
 		require.Error(t, new(Loader).Load(recordKey(1), value[:len(value)-1]), text)
 	}

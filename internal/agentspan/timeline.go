@@ -31,6 +31,8 @@ type attempt struct {
 	model string
 	cause event.Cause
 	kind  attemptKind
+	// billed marks a failure whose usage is in its turn's sum, and in no other record.
+	billed bool
 }
 
 type attemptKind string

@@ -64,7 +64,7 @@ func (b *tracker) remove(r record) {
 
 func (a *agent) size() int {
 	const (
-		attemptBytes  = 96
+		attemptBytes  = 104
 		decisionBytes = 96
 		usageBytes    = 32
 	)
@@ -79,11 +79,11 @@ func (a *agent) size() int {
 
 func (t *turn) size() int {
 	if t.state == emitted {
-		return 410
+		return 440 + len(t.traceState)
 	}
-	size := 740 + contentSize(t.content)
+	size := 770 + len(t.traceState) + contentSize(t.content)
 	if t.request != nil {
-		size += 130
+		size += 150 + len(t.request.TraceState)
 	}
 	return size
 }

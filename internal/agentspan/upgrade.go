@@ -43,6 +43,10 @@ func Upgrade(now time.Time, entries map[string][]byte) (*Assembler, int) {
 	for _, s := range decode[storedSeed](&u, "seed") {
 		u.tracker.update(u.restore(storedRecord{Seed: &s}))
 	}
+	for _, t := range u.turns {
+		t.opened = true
+		t.spanID = t.id
+	}
 	return u.Assembler, len(entries) - u.read
 }
 
@@ -344,11 +348,20 @@ func (u *upgrade) node(old v1Node, calls []v1Call) {
 	u.mergeNode(n)
 }
 
-// UpgradeRecord converts one of version 2 or 3.
-func UpgradeRecord(text []byte) ([]byte, error) {
+// UpgradeRecord converts a record of version 2, 3 or 4.
+func UpgradeRecord(version int, value []byte) ([]byte, error) {
+	unmarshal := json.Unmarshal
+	if version == 4 {
+		unmarshal = decoder.Unmarshal
+	}
 	var r storedRecord
-	if err := json.Unmarshal(text, &r); err != nil {
+	if err := unmarshal(value, &r); err != nil {
 		return nil, err
+	}
+	// Before version 5, every turn counted as begun here, and its spans named it by its own ID.
+	if r.Turn != nil {
+		r.Turn.Opened = true
+		r.Turn.SpanID = r.Turn.ID
 	}
 	return encoder.Marshal(r)
 }

@@ -125,8 +125,14 @@ func (t *turn) uncounted() event.Tokens {
 }
 
 // misplaced returns the usage of a turn's logs that may have been counted in others. Logs are placed by time,
-// so that can be a turn that overlaps it, a neighbour with more than its own sum or, with a wrong clock, any.
-func (t *turn) misplaced() (elsewhere event.Tokens) {
+// so with a wrong clock that can be any. Its spans show that: they have matched logs that it does not have.
+func (t *turn) misplaced() event.Tokens {
+	elsewhere := t.spentElsewhere()
+	return elsewhere.Plus(t.spanned.Beyond(t.spent.Plus(elsewhere)))
+}
+
+// spentElsewhere returns what the turns that overlap or adjoin this one have beyond their own sums.
+func (t *turn) spentElsewhere() (elsewhere event.Tokens) {
 	turns := t.agent.turns
 	own := slices.IndexFunc(turns, func(other *turn) bool { return other.id == t.id })
 	for i, other := range turns {
@@ -135,8 +141,7 @@ func (t *turn) misplaced() (elsewhere event.Tokens) {
 			elsewhere = elsewhere.Plus(other.spent.Beyond(*cmp.Or(other.sum, &event.Tokens{})))
 		}
 	}
-	// Its spans may have matched those same logs.
-	return elsewhere.Plus(t.spanned.Beyond(t.spent.Plus(elsewhere)))
+	return elsewhere
 }
 
 // wasSummedAt reports whether a sum has made up for the calls at a time, whichever turn they are placed in.

@@ -91,12 +91,20 @@ func opening(message string) string {
 	return strings.ToLower(message[:min(len(message), maxMessageBytes)])
 }
 
-// excerptError keeps a message's cause and status, or else that there was one.
+// cutShort is in Codex's message for an answer that the service began, and ended early.
+const cutShort = "incomplete response"
+
+func isCutShort(message string) bool { return strings.Contains(opening(message), cutShort) }
+
+// excerptError keeps a message's cause and status, or else that there was one, and whether an answer was cut short.
 func excerptError(_ fields, message string) string {
 	cause := parseError(message)
 	excerpt := cmp.Or(string(cause.Type), "failed")
 	if cause.HTTPStatus != 0 {
 		excerpt += " http " + strconv.FormatInt(cause.HTTPStatus, 10)
+	}
+	if isCutShort(message) {
+		excerpt += " " + cutShort
 	}
 	return excerpt
 }
@@ -153,6 +161,7 @@ func (f *fields) attempt(at event.Time) (event.Attempt, bool) {
 	case eventStream:
 		if f.has(keyError) {
 			attempt.Cause = f.requestCause(event.StreamFailed)
+			attempt.Billed = isCutShort(f.excerpt(keyError))
 			return attempt, true
 		}
 	}

@@ -24,6 +24,8 @@ type Events struct {
 	MaxContentChars int
 	// User turns a login's e-mail address into a user ID. With nil, none is read.
 	User func(email string) string
+	// TraceStateKeys are all that is read of a span's tracestate.
+	TraceStateKeys TraceStateKeys
 	// KeepResource returns what stands for a resource in an event.Origin. It may be nil.
 	KeepResource func(pcommon.Resource) string
 

@@ -21,13 +21,18 @@ type spanRecord struct {
 	// owner is the agent that the span or one of its events names.
 	owner lineage.AgentID
 	// answered is set if it bears a tool's result.
-	answered bool
+	answered   bool
+	traceState event.TraceState
 }
 
 func (s *spanRecord) above() lineage.Span { return lineage.NewSpan(s.span.Trace, s.parent) }
 
 func (s *spanRecord) node(kind event.NodeKind, detail event.Detail) event.Node {
 	return event.Node{Kind: kind, Span: s.span, Parent: s.parent, Detail: detail}
+}
+
+func (s *spanRecord) round() event.Round {
+	return event.Round{Turn: s.turnID(), Trace: s.span.Trace, TraceState: s.traceState, Interval: s.Interval}
 }
 
 func (r *Events) readSpan(span ptrace.Span) {
@@ -37,7 +42,7 @@ func (r *Events) readSpan(span ptrace.Span) {
 	}
 	s := spanRecord{
 		fields: f, Interval: event.Interval{Start: r.time(span.StartTimestamp()), End: r.time(span.EndTimestamp())},
-		name: span.Name(), parent: lineage.SpanID(span.ParentSpanID()), owner: f.emitter(),
+		name: span.Name(), parent: lineage.SpanID(span.ParentSpanID()), owner: f.emitter(), traceState: r.TraceStateKeys.of(span),
 	}
 	for inner := range eventsOf(span) {
 		s.owner, s.answered = cmp.Or(s.owner, inner.emitter()), s.answered || inner.event == eventToolResult
@@ -100,12 +105,18 @@ func (r *Events) readShape(s *spanRecord) bool {
 	case shapeNewTask:
 		return false
 	case shapeSampling:
-		return r.addIf(s.turnID() != "", event.ModelSpan{Span: s.span, Turn: s.turnID(), Agent: s.owner, Model: s.id(keyModel), Interval: s.Interval})
+		return r.addIf(s.turnID() != "", event.ModelSpan{
+			Span: s.span, Turn: s.turnID(), Agent: s.owner, Model: s.id(keyModel), TraceState: s.traceState, Interval: s.Interval,
+		})
 	case shapeSamplingPhase:
-		return r.addIf(s.turnID() != "", event.Round{Turn: s.turnID(), Agent: s.owner, Trace: s.span.Trace, Interval: s.Interval})
+		round := s.round()
+		round.Agent = s.owner
+		return r.addIf(round.Turn != "", round)
 	case shapeSamplingRequest:
 		r.addIf(s.project() != "", event.Project{Turn: s.turnID(), Name: s.project(), Directory: s.directory()})
-		return r.addIf(s.turnID() != "", event.Round{Turn: s.turnID(), Trace: s.span.Trace, Loop: s.parent, Interval: s.Interval})
+		round := s.round()
+		round.Loop = s.parent
+		return r.addIf(round.Turn != "", round)
 	case shapeStopHooks:
 		r.add(event.LoopSign{Loop: s.above(), Sign: event.Stopping, At: s.End})
 	case shapeTurnDone:
@@ -122,7 +133,7 @@ func (r *Events) readShape(s *spanRecord) bool {
 func (r *Events) readTurn(s *spanRecord) bool {
 	turn := event.TurnSpan{
 		Span: s.span, Parent: s.parent, Turn: s.turnID(), Agent: s.emitter(), Model: s.id(keyModel),
-		Origin: r.currentOrigin(), Interval: s.Interval,
+		Origin: r.currentOrigin(), TraceState: s.traceState, Interval: s.Interval,
 	}
 	switch s.name {
 	case "session_task.turn":
@@ -203,7 +214,9 @@ func (r *Events) readUnnamed(s *spanRecord) bool {
 }
 
 func (r *Events) readRequest(s *spanRecord) {
-	request := event.Request{Span: s.span, Parent: s.parent, Turn: s.turnID(), Start: s.Start, Launch: r.currentOrigin().Launch}
+	request := event.Request{
+		Span: s.span, Parent: s.parent, Turn: s.turnID(), Start: s.Start, Launch: r.currentOrigin().Launch, TraceState: s.traceState,
+	}
 	switch s.id(keyTransport) {
 	case "in-process":
 		request.Transport = event.InProcess

@@ -31,6 +31,8 @@ var severities = []string{"TRACE", "DEBUG", "INFO", "WARN", "ERROR"}
 // from what is left, apart from the classes that are not kept.
 type Redactor struct {
 	Keep Class
+	// TraceStateKeys are all that is kept of a span's tracestate.
+	TraceStateKeys TraceStateKeys
 	// DropUnused drops whole records that no reader uses.
 	DropUnused bool
 	// Projects, if set, makes the class Project a repository's whole path on this machine.
@@ -149,7 +151,7 @@ func (r Redactor) span(span ptrace.Span) bool {
 	}
 	r.attributes(&f)
 	span.Status().SetMessage("")
-	span.TraceState().FromRaw("")
+	span.TraceState().FromRaw(string(r.TraceStateKeys.of(span)))
 	if span.Links().Len() > 0 {
 		spawn := stamp.ReadLink(span)
 		span.Links().RemoveIf(func(ptrace.SpanLink) bool { return true })

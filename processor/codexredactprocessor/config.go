@@ -29,6 +29,8 @@ type Config struct {
 	DropUnused bool `mapstructure:"drop_unused"`
 	// Keep lists what is kept beyond IDs, names, counts and statuses.
 	Keep []Class `mapstructure:"keep"`
+	// KeepTraceState lists the keys whose members of a span's tracestate are kept.
+	KeepTraceState []string `mapstructure:"keep_tracestate"`
 
 	// prevent unkeyed literal initialization
 	_ struct{}
@@ -36,18 +38,21 @@ type Config struct {
 
 func createDefaultConfig() component.Config { return &Config{} }
 
-// Validate names the first entry of keep that is unknown.
+// Validate names the first entry of a list that is wrong.
 func (c *Config) Validate() error {
 	for _, class := range c.Keep {
 		if _, known := classes[class]; !known {
 			return fmt.Errorf("keep may list %q, %q and %q, not %q", ClassContent, ClassUser, ClassProject, class)
 		}
 	}
+	if err := codex.TraceStateKeys(c.KeepTraceState).Validate(); err != nil {
+		return fmt.Errorf("keep_tracestate: %w", err)
+	}
 	return nil
 }
 
 func (c *Config) redactor() codex.Redactor {
-	redactor := codex.Redactor{DropUnused: c.DropUnused}
+	redactor := codex.Redactor{DropUnused: c.DropUnused, TraceStateKeys: c.KeepTraceState}
 	for _, class := range c.Keep {
 		redactor.Keep |= classes[class]
 	}

@@ -17,8 +17,16 @@ import (
 // decisionTime is how long the user takes over a request for approval.
 const decisionTime = time.Second
 
-// turnRequest starts a turn of the root with the label, under the traceparent if there is one.
-type turnRequest struct{ label, traceparent string }
+// turnRequest starts a turn of the root with the label, in a trace if it has a traceparent.
+type turnRequest struct {
+	label string
+	trace traceContext
+}
+
+type traceContext struct {
+	Parent string `json:"traceparent,omitzero"`
+	State  string `json:"tracestate,omitzero"`
+}
 
 // object is a part of a JSON-RPC request.
 type object = map[string]any
@@ -53,17 +61,17 @@ func (u *user) serve(waves [][]turnRequest) output {
 	require.NoError(u.t, server.Start())
 
 	client := &appClient{t: u.t, requests: json.NewEncoder(stdin), messages: json.NewDecoder(stdout), completed: map[string]bool{}, decisions: u.scenario.decisions}
-	client.call("initialize", object{"clientInfo": object{"name": "example_host", "version": "1.0.0"}}, "")
+	client.call("initialize", object{"clientInfo": object{"name": "example_host", "version": "1.0.0"}}, traceContext{})
 	require.NoError(u.t, client.requests.Encode(object{"method": "initialized"}))
 	threads := map[string]string{}
 	for _, wave := range waves {
 		var turns []string
 		for _, turn := range wave {
 			if threads[turn.label] == "" {
-				threads[turn.label] = client.call("thread/start", object{"cwd": server.Dir}, "").Result.Thread.ID
+				threads[turn.label] = client.call("thread/start", object{"cwd": server.Dir}, traceContext{}).Result.Thread.ID
 			}
 			params := object{"threadId": threads[turn.label], "input": []object{{"type": "text", "text": scripted.Prompt(turn.label)}}}
-			turns = append(turns, client.call("turn/start", params, turn.traceparent).Result.Turn.ID)
+			turns = append(turns, client.call("turn/start", params, turn.trace).Result.Turn.ID)
 		}
 		for _, turn := range turns {
 			for !client.completed[turn] {
@@ -83,11 +91,11 @@ func (u *user) serve(waves [][]turnRequest) output {
 	return output{stderr: stderr.String()}
 }
 
-func (c *appClient) call(method string, params object, traceparent string) serverMessage {
+func (c *appClient) call(method string, params object, trace traceContext) serverMessage {
 	c.lastID++
 	request := object{"id": c.lastID, "method": method, "params": params}
-	if traceparent != "" {
-		request["trace"] = object{"traceparent": traceparent}
+	if trace.Parent != "" {
+		request["trace"] = trace
 	}
 	require.NoError(c.t, c.requests.Encode(request))
 	for {

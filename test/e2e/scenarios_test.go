@@ -135,8 +135,20 @@ func inBoth(dialect Dialect) map[string]scenario {
 		"app-server": {
 			about:  "Two sessions share an App Server, call IDs and task names; their turns have different parents, or none.",
 			agents: 8, script: twoSessions,
-			waves:           [][]turnRequest{{{"xroot", sampledParent}, {"yroot", ""}}, {{"xroot", otherParent}}},
+			waves: [][]turnRequest{
+				{{"xroot", traceContext{Parent: sampledParent}}, {label: "yroot"}},
+				{{"xroot", traceContext{Parent: otherParent}}},
+			},
 			externalParents: map[string][]string{"xroot": {sampledParent, otherParent}},
+		},
+		"customers": {
+			about:  "Two customers share an App Server and a trace. One's thread then serves a third, whose task finds a child idle, and then nobody.",
+			agents: 8, script: twoSessions,
+			waves: [][]turnRequest{
+				{{"xroot", traceContext{sampledParent, "vendor=" + Canary + ",customer=acme"}}, {"yroot", traceContext{sampledParent, "customer=globex"}}},
+				{{"xroot", traceContext{otherParent, "customer=initech"}}},
+				{{label: "xroot"}},
+			},
 		},
 		"logs-only": {
 			about:  `Only otel.exporter is set, so no log carries a span ID. Agents "quiet" and "mute" call no tool.`,
@@ -187,7 +199,7 @@ func onlyV2() map[string]scenario {
 		},
 		"streamed-errors": {
 			about:  "Over a WebSocket, five children meet five of the service's errors.",
-			agents: 6, websocket: true, waves: [][]turnRequest{{{"root", ""}}},
+			agents: 6, websocket: true, waves: [][]turnRequest{{{label: "root"}}},
 			script: Script{
 				"root":  {spawns("limit", "context", "busy", "policy", "request"), After("limit", "context", "busy", "policy", "request")},
 				"limit": {{Fail: UsageLimit}}, "context": {{Fail: ContextFull}}, "busy": {{Fail: Overloaded}}, "policy": {{Fail: PolicyRefusal}}, "request": {{Fail: BadRequest}},
@@ -200,7 +212,7 @@ func onlyV2() map[string]scenario {
 		},
 		"mcp-held": {
 			about:  "The nested tree in an App Server, with one HTTP MCP server configured and never called.",
-			agents: 4, mcp: true, script: nestedBut(nil), waves: [][]turnRequest{{{"root", ""}}},
+			agents: 4, mcp: true, script: nestedBut(nil), waves: [][]turnRequest{{{label: "root"}}},
 			// Longer than Codex's export interval, so that only the held spans are left for its exit.
 			linger: 7 * time.Second,
 		},
@@ -231,7 +243,7 @@ func onlyV2() map[string]scenario {
 		},
 		"outlives-turn": {
 			about:  "Under App Server, a child runs on past the end of the root's turn, and has a command exit with 3.",
-			agents: 2, waves: [][]turnRequest{{{"root", ""}}}, stragglers: []string{"a"},
+			agents: 2, waves: [][]turnRequest{{{label: "root"}}}, stragglers: []string{"a"},
 			script: Script{"root": {spawns("a"), {}}, "a": {delayed(Do(Shell("exit 3")), 3*time.Second), delayed(shell, 3*time.Second), {}}},
 		},
 		"killed": {

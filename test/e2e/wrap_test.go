@@ -178,7 +178,7 @@ func TestWrapApprovals(t *testing.T) {
 		ask := scripted.Do(scripted.Escalated("echo " + scripted.Canary + "-output"))
 		u, backend := wrapped(t, codex, scenario{
 			dialect: scripted.V2, websocket: true, agents: 1, script: scripted.Script{"root": {ask, ask}},
-			waves: [][]turnRequest{{{"root", ""}}}, decisions: []string{"accept", "decline"},
+			waves: [][]turnRequest{{{label: "root"}}}, decisions: []string{"accept", "decline"},
 		})
 		u.play()
 		var calls [][3]string

@@ -49,6 +49,8 @@ type Attempt struct {
 	Interval
 	Model string
 	Cause Cause
+	// Billed marks a failure that is paid for: the model's answer was cut short. Only its turn's sum has its usage.
+	Billed bool
 	Logged
 }
 
@@ -64,10 +66,11 @@ type Usage struct {
 
 // ModelSpan is the span of one model call, which lasts through the tools that it starts. It always has a Turn.
 type ModelSpan struct {
-	Span  lineage.Span
-	Turn  TurnID
-	Agent lineage.AgentID
-	Model string
+	Span       lineage.Span
+	Turn       TurnID
+	Agent      lineage.AgentID
+	Model      string
+	TraceState TraceState
 	Interval
 }
 
@@ -172,9 +175,10 @@ type TurnNote struct {
 
 // Round is one pass of a turn's loop: a model call, with its retries and tools. It always has a Turn.
 type Round struct {
-	Turn  TurnID
-	Agent lineage.AgentID
-	Trace lineage.TraceID
+	Turn       TurnID
+	Agent      lineage.AgentID
+	Trace      lineage.TraceID
+	TraceState TraceState
 	// Loop is the span above all of the turn's rounds. Only the span of a whole round knows it.
 	Loop lineage.SpanID
 	Interval
@@ -199,13 +203,14 @@ const (
 
 // TurnSpan is a turn's own span, which Codex may hold back for hours. It always has a Turn and an Agent.
 type TurnSpan struct {
-	Span   lineage.Span
-	Parent lineage.SpanID
-	Turn   TurnID
-	Agent  lineage.AgentID
-	Kind   TurnKind
-	Model  string
-	Origin *Origin
+	Span       lineage.Span
+	Parent     lineage.SpanID
+	Turn       TurnID
+	Agent      lineage.AgentID
+	Kind       TurnKind
+	Model      string
+	Origin     *Origin
+	TraceState TraceState
 	Interval
 	// Sum is missing from an interrupted turn.
 	Sum *Tokens
@@ -226,12 +231,13 @@ const (
 
 // Request is an App Server request. It names the turn that it starts or steers, if it knows it.
 type Request struct {
-	Span      lineage.Span
-	Parent    lineage.SpanID
-	Turn      TurnID
-	Start     Time
-	Transport Transport
-	Launch    Launch
+	Span       lineage.Span
+	Parent     lineage.SpanID
+	Turn       TurnID
+	Start      Time
+	Transport  Transport
+	Launch     Launch
+	TraceState TraceState
 }
 
 // NodeKind is the part that a span plays in leading from one record to another.

@@ -40,6 +40,9 @@ func (i *Interval) Cover(other Interval) {
 	}
 }
 
+// Duration returns the interval's length.
+func (i Interval) Duration() Time { return i.End - i.Start }
+
 // Contains includes both ends.
 func (i Interval) Contains(t Time) bool { return i.Start <= t && t <= i.End }
 

@@ -1,0 +1,57 @@
+package agentspan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+)
+
+// maxPause is the longest that Codex takes from the end of a turn to one that it starts by itself.
+const maxPause = event.Time(250 * time.Millisecond)
+
+// beganHere reports whether this collector saw an open turn begin. Several can have parts of a turn, and only that one counts
+// it. So each answer rests on a record that Codex sends once, and a turn whose record is lost is counted by none.
+func (as *Assembler) beganHere(t *turn) bool {
+	if as.options.Unlogged == CountUnlogged {
+		return true
+	}
+	by := as.starterOf(t)
+	if t.agent.session.spans == standIn {
+		// With no logs, only a span or a hook can show it.
+		return by != starter{} || t.claim == byHook || t.name == ""
+	}
+	return t.wasOpened() || t.wasUnprompted(by) || t.followsLastTurn()
+}
+
+// wasOpened reports whether the prompt or the task that started a turn has come.
+func (t *turn) wasOpened() bool {
+	tasked := !t.sentIn.IsZero()
+	servesPerson := t.agent.lineage.Parent == "" && t.agent.description().Side == ""
+	if !servesPerson || tasked || !t.hasSpans() {
+		return t.opened
+	}
+	// A person can also prompt a turn that is running. Only the time of the request tells the two apart.
+	return t.opened && t.request != nil && t.request.Start <= t.Start
+}
+
+// wasUnprompted reports whether a turn's own span shows that no prompt started it. It is then a review, a chore,
+// a goal's work, or a task that had to wait.
+func (t *turn) wasUnprompted(by starter) bool {
+	byOtherRequest := by.request != nil && by.request != t.request
+	byOwnTurn := by.turn != nil && by.turn.agent == t.agent
+	return t.kind != "" || byOtherRequest || byOwnTurn
+}
+
+// followsLastTurn is for a turn that Codex has started by itself, and whose span is held back.
+func (t *turn) followsLastTurn() bool {
+	if !t.hasSpans() || t.request != nil || t.progress.ended != 0 {
+		return false
+	}
+	for _, last := range slices.Backward(t.agent.turnsUntil(t.Start)) {
+		if last != t && last.hasRun() {
+			return last.hasEnded() && t.Start <= last.End+maxPause
+		}
+	}
+	return false
+}
