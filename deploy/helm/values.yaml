@@ -66,6 +66,7 @@ alternateConfig:
       metadata_keys: [auth.username]
       metric_labels: [tenant]
       storage: file_storage
+      unlogged_work: skip
     forward/linked: {}
   exporters:
     nop: {}

@@ -63,6 +63,7 @@ spec:
         metadata_keys: [auth.username]
         metric_labels: [tenant]
         storage: file_storage
+        unlogged_work: skip
       forward/linked: {}
     exporters:
       nop: {}

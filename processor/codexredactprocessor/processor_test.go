@@ -13,6 +13,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
 func onlyLog(t *testing.T, requests []capture.Request) plog.LogRecord {
@@ -126,4 +127,14 @@ func TestAResourceLosesItsEntityReferences(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, text(t, capture.OfLogs(logs)), "secret")
 	assert.NotContains(t, text(t, redact(t, Config{}, capture.OfLogs(logs))...), "secret")
+}
+
+func TestOnlyTheListedMembersOfATraceStateAreKept(t *testing.T) {
+	request := codextest.Requests(codextest.Turn("root", "t", ""))[0]
+	for span := range collectortest.Spans(request.Traces) {
+		span.TraceState().FromRaw("vendor=secret,customer=acme")
+	}
+	assert.NotContains(t, text(t, redact(t, shipped, request)...), "traceState")
+	assert.Contains(t, text(t, redact(t, Config{KeepTraceState: []string{"customer"}}, request)...), `"traceState":"customer=acme"`)
+	assert.ErrorContains(t, (&Config{KeepTraceState: []string{"Customer"}}).Validate(), `keep_tracestate: "Customer"`)
 }
