@@ -174,10 +174,12 @@ func TestBackendOutageNeverReachesCodexAndLosesNothing(t *testing.T) {
 				Configs: append(layers("jaeger.yaml", "logs.yaml"), quickSettle, promptLogs),
 				Env:     []string{"JAEGER_URL=" + sink.URL, "LOGS_URL=" + sink.URL},
 			})
-			half := len(run.Requests) / 2
-			collector.Send(t, run.Requests[:half]...)
+			// Nothing is exported before the first logs have come.
+			begun := 1 + slices.IndexFunc(run.Requests, capture.Request.IsLogs)
+			require.Less(t, begun, len(run.Requests))
+			collector.Send(t, run.Requests[:begun]...)
 			eventually(t, func(c *assert.CollectT) { assert.NotZero(c, sink.Refused()) })
-			collector.Send(t, run.Requests[half:]...)
+			collector.Send(t, run.Requests[begun:]...)
 
 			collector.Kill()
 			sink.SetStatus(http.StatusOK)
