@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/confmap"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
 )
 
 func parse(t *testing.T, text string) *confmap.Conf {
@@ -38,7 +40,7 @@ extensions: {mine: , request_limit: {max_items: 5}}, service: {extensions: [mine
 	} {
 		config := parse(t, test.given)
 		for range 2 {
-			require.NoError(t, NewFactory().Create(confmap.ConverterSettings{}).Convert(t.Context(), config))
+			require.NoError(t, NewFactory().Create(confmap.ConverterSettings{Logger: zap.NewNop()}).Convert(t.Context(), config))
 			assert.Equal(t, parse(t, test.want).ToStringMap(), config.ToStringMap(), name)
 		}
 	}
@@ -55,7 +57,7 @@ logs/apps: {receivers: [otlp/apps]}, logs: {receivers: [otlp], processors: [memo
 		`traces: {receivers: [otlp], processors: [codex_redact]}, logs/archive: {receivers: [otlp]}`: {"traces"},
 	} {
 		config := parse(t, fmt.Sprintf(others, pipelines))
-		require.NoError(t, NewFactory().Create(confmap.ConverterSettings{}).Convert(t.Context(), config))
+		require.NoError(t, NewFactory().Create(confmap.ConverterSettings{Logger: zap.NewNop()}).Convert(t.Context(), config))
 		settingsOf := func(receiver string) any {
 			middlewares := config.Get("receivers::" + receiver + "::protocols::http::middlewares").([]any)
 			require.Len(t, middlewares, 1)
@@ -64,4 +66,17 @@ logs/apps: {receivers: [otlp/apps]}, logs: {receivers: [otlp], processors: [memo
 		assert.Equal(t, map[string]any{"max_items": 5, "skip_unused": want}, settingsOf("otlp"), pipelines)
 		assert.Equal(t, map[string]any{"max_items": 5}, settingsOf("otlp/apps"), pipelines)
 	}
+}
+
+func TestEachChangeIsLoggedAndNothingElse(t *testing.T) {
+	core, log := observer.New(zap.InfoLevel)
+	config := parse(t, `{extensions: {request_limit: {max_items: 5}}, receivers: {otlp/a: {protocols: {http: }},
+otlp/own: {protocols: {grpc: {middlewares: [{id: request_limit/own}]}}}}}`)
+	for range 2 {
+		require.NoError(t, NewFactory().Create(confmap.ConverterSettings{Logger: zap.New(core)}).Convert(t.Context(), config))
+	}
+	require.Equal(t, 1, log.Len())
+	assert.Equal(t, map[string]any{
+		"receiver": "otlp/a", "protocols": []any{"http"}, "extension": "request_limit", "settings": map[string]any{"max_items": 5},
+	}, log.All()[0].ContextMap())
 }
