@@ -69,11 +69,18 @@ groups:
           summary: "The backend of {{ $labels.exporter }} rejects some {{ $labels.signal }}. The collector's log has its reason"
       - alert: CodexRequestsRefused
         expr: >-
-          increase(otelcol_extension_request_limit_refused_requests[10m]) > 0
-          or (otelcol_extension_request_limit_refused_requests unless otelcol_extension_request_limit_refused_requests offset 10m)
+          increase(otelcol_extension_request_limit_refused_requests{reason!="stalled"}[10m]) > 0
+          or (otelcol_extension_request_limit_refused_requests{reason!="stalled"}
+          unless otelcol_extension_request_limit_refused_requests offset 10m)
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} refuses requests as {{ $labels.reason }}, before it decodes them"
+      # One laptop that loses its network is no fault of the collector's.
+      - alert: CodexUploadsStall
+        expr: increase(otelcol_extension_request_limit_refused_requests{reason="stalled"}[10m]) > 10
+        labels: {severity: warning}
+        annotations:
+          summary: "Many uploads to {{ $labels.instance }} stall or break off, and Codex does not send them again"
       - alert: CodexCredentialRefused
         expr: >-
           increase(otelcol_extension_htpasswd_auth_refused_requests[10m]) > 0

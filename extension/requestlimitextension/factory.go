@@ -51,15 +51,17 @@ func (c *Config) Validate() error {
 
 // NewFactory returns the factory of the request_limit extension.
 func NewFactory() extension.Factory {
-	return extension.NewFactory(metadata.Type,
-		func() component.Config { return &Config{MaxItems: 1_000_000, MaxInFlightMiB: 256} },
-		func(_ context.Context, set extension.Settings, config component.Config) (extension.Extension, error) {
-			metrics, err := metadata.NewTelemetryBuilder(set.TelemetrySettings)
-			if err != nil {
-				return nil, err
-			}
-			c := config.(*Config)
-			return &middleware{config: c, budget: newBudget(int64(c.MaxInFlightMiB) << 20), logger: set.Logger, metrics: metrics}, nil
-		},
-		metadata.ExtensionStability)
+	return extension.NewFactory(metadata.Type, createDefaultConfig, create, metadata.ExtensionStability)
+}
+
+func createDefaultConfig() component.Config { return &Config{MaxItems: 1_000_000, MaxInFlightMiB: 256} }
+
+func create(_ context.Context, set extension.Settings, config component.Config) (extension.Extension, error) {
+	metrics, err := metadata.NewTelemetryBuilder(set.TelemetrySettings)
+	if err != nil {
+		return nil, err
+	}
+	c := config.(*Config)
+	half := int64(c.MaxInFlightMiB) << 20 / 2
+	return &middleware{config: c, arriving: newBudget(half), decoding: newBudget(half), logger: set.Logger, metrics: metrics}, nil
 }

@@ -12,7 +12,7 @@ attributes:
   reason:
     description: Why the request was refused.
     type: string
-    enum: [busy, invalid]
+    enum: [busy, invalid, stalled, too_large]
   signal:
     description: The signal of the records.
     type: string

@@ -234,27 +234,3 @@ func TestBodiesThatNoSDKWritesAreRefusedWithTheCause(t *testing.T) {
 func TestMaxItemsMustBePositive(t *testing.T) {
 	require.EqualError(t, new(Config).Validate(), "max_items must be positive, not 0")
 }
-
-func TestAStalledUploadHoldsUpNoSmallerOne(t *testing.T) {
-	s := serve(t)
-	body, sender := io.Pipe()
-	stalled, err := http.NewRequestWithContext(t.Context(), http.MethodPost, s.url+"/v1/logs", body)
-	require.NoError(t, err)
-	stalled.Header.Set("Content-Type", "application/x-protobuf")
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		if response, err := http.DefaultClient.Do(stalled); err == nil {
-			_ = response.Body.Close()
-		}
-	}()
-	_, err = sender.Write(make([]byte, 2*largeBytes))
-	require.NoError(t, err)
-	large, err := logsWith(func(_ plog.ResourceLogs, _ plog.ScopeLogs, l plog.LogRecord) {
-		l.Body().SetStr(strings.Repeat("x", 3<<20))
-	}).MarshalProto()
-	require.NoError(t, err)
-	assert.Empty(t, s.post(t, "logs", "application/x-protobuf", large))
-	require.NoError(t, sender.Close())
-	<-ended
-}

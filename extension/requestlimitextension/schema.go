@@ -60,11 +60,11 @@ var (
 	traceID = field{known: true, wire: protowire.BytesType, size: 16}
 	spanID  = field{known: true, wire: protowire.BytesType, size: 8}
 
-	attributes = list(keyValue).as(attribute)
+	attributes = many(keyValue).as(attribute)
 )
 
 func one(m message) field { return field{known: true, wire: protowire.BytesType, holds: m} }
-func list(m message) field {
+func many(m message) field {
 	return field{known: true, wire: protowire.BytesType, holds: m, isList: true}
 }
 
@@ -75,30 +75,30 @@ func (f field) as(r role) field {
 
 // schema tells a nested message from text, which the wire format does not, and has what the receiver's decoder insists on.
 var schema = [...][17]field{
-	logsRequest:  {1: list(resourceLogs).as(group)},
-	resourceLogs: {1: one(resource), 2: list(scopeLogs).as(group), 3: text},
-	scopeLogs:    {1: one(scope), 2: list(logRecord).as(record), 3: text},
+	logsRequest:  {1: many(resourceLogs).as(group)},
+	resourceLogs: {1: one(resource), 2: many(scopeLogs).as(group), 3: text},
+	scopeLogs:    {1: one(scope), 2: many(logRecord).as(record), 3: text},
 	logRecord: {
 		1: fixed64, 2: varint, 3: text, 5: one(anyValue).as(body), 6: attributes, 7: varint, 8: fixed32,
 		9: traceID.as(spanContext), 10: spanID.as(spanContext), 11: fixed64, 12: text.as(name),
 	},
-	tracesRequest: {1: list(resourceSpans).as(group)},
-	resourceSpans: {1: one(resource), 2: list(scopeSpans).as(group), 3: text},
-	scopeSpans:    {1: one(scope), 2: list(span).as(record), 3: text},
+	tracesRequest: {1: many(resourceSpans).as(group)},
+	resourceSpans: {1: one(resource), 2: many(scopeSpans).as(group), 3: text},
+	scopeSpans:    {1: one(scope), 2: many(span).as(record), 3: text},
 	span: {
 		1: traceID.as(spanContext), 2: spanID.as(spanContext), 3: text, 4: spanID, 5: text.as(name), 6: varint, 7: fixed64, 8: fixed64,
-		9: attributes, 10: varint, 11: list(spanEvent).as(event), 12: varint, 13: list(spanLink), 14: varint, 15: one(spanStatus), 16: fixed32,
+		9: attributes, 10: varint, 11: many(spanEvent).as(event), 12: varint, 13: many(spanLink), 14: varint, 15: one(spanStatus), 16: fixed32,
 	},
 	spanEvent:    {1: fixed64, 2: text.as(name), 3: attributes, 4: varint},
-	spanLink:     {1: traceID, 2: spanID, 3: text, 4: list(keyValue), 5: varint, 6: fixed32},
+	spanLink:     {1: traceID, 2: spanID, 3: text, 4: many(keyValue), 5: varint, 6: fixed32},
 	spanStatus:   {2: text, 3: varint},
-	resource:     {1: list(keyValue), 2: varint, 3: list(entityRef)},
-	entityRef:    {1: text, 2: text, 3: list(opaque), 4: list(opaque)},
-	scope:        {1: text, 2: text, 3: list(keyValue), 4: varint},
+	resource:     {1: many(keyValue), 2: varint, 3: many(entityRef)},
+	entityRef:    {1: text, 2: text, 3: many(opaque), 4: many(opaque)},
+	scope:        {1: text, 2: text, 3: many(keyValue), 4: varint},
 	keyValue:     {1: text, 2: one(anyValue), 3: varint},
 	anyValue:     {1: text, 2: varint, 3: varint, 4: fixed64, 5: one(arrayValue), 6: one(keyValueList), 7: text, 8: varint},
-	arrayValue:   {1: list(anyValue)},
-	keyValueList: {1: list(keyValue)},
+	arrayValue:   {1: many(anyValue)},
+	keyValueList: {1: many(keyValue)},
 }
 
 // retiredScopes has left OTLP, but the receiver still decodes it in place of field 2.

@@ -3,9 +3,11 @@
 package deploy_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -126,5 +128,21 @@ func TestPrometheusAlertsOnTheFirstRefusedCredential(t *testing.T) {
 	eventually(t, func(c *assert.CollectT) {
 		alerts := server.query(t, c, "ALERTS", time.Now(), "alertname", "reason")
 		assert.Equal(c, []string{"CodexCredentialRefused wrong_password"}, slices.Collect(maps.Keys(alerts)))
+	})
+}
+
+func TestPrometheusOnlyWarnsOfUploadsThatBreakOff(t *testing.T) {
+	collector := collectortest.Start(t, collectortest.Options{Configs: layers()})
+	server := startPrometheus(t, read(t, shipped("collector/alerts.yaml")),
+		fmt.Sprintf("scrape_configs: [{job_name: collector, static_configs: [{targets: [%q]}]}]", collector.MetricsAddress))
+
+	const halfARequest = "POST /v1/logs HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: 2\r\n\r\n{"
+	eventually(t, func(c *assert.CollectT) {
+		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", collector.Address)
+		require.NoError(c, err)
+		_, err = io.WriteString(conn, halfARequest)
+		require.NoError(c, errors.Join(err, conn.Close()))
+		alerts := server.query(t, c, "ALERTS", time.Now(), "alertname")
+		assert.Equal(c, []string{"CodexUploadsStall"}, slices.Collect(maps.Keys(alerts)))
 	})
 }

@@ -62,7 +62,7 @@ func TestTheScriptsRotateAPasswordInAFileFromWindows(t *testing.T) {
 			done <- err
 		}()
 		eventually(t, func(c *assert.CollectT) {
-			assert.NoError(c, os.WriteFile(filepath.Join(admin.dir, "log"), []byte(collector.Output()), 0o600))
+			require.NoError(c, os.WriteFile(filepath.Join(admin.dir, "log"), []byte(collector.Output()), 0o600))
 			assert.Len(c, done, 1)
 		})
 		require.NoError(t, <-done)
