@@ -61,6 +61,8 @@ type Journal struct {
 	retryAt, warned time.Time
 	// incomplete is set for good once an edit has been dropped.
 	incomplete bool
+	// The changes up to the serial number committed have been answered for, and those up to stored are in storage.
+	committed, stored uint64
 }
 
 // Apply stages an edit.
@@ -110,6 +112,12 @@ func (j *Journal) Delete(ctx context.Context, keys ...string) {
 // Commit returns once every edit so far is stored, or storage has failed, or
 // after commitPatience. It is for the path of a request, and counts each of the last two.
 func (j *Journal) Commit(ctx context.Context) {
+	if j == nil {
+		return
+	}
+	j.mu.Lock()
+	j.committed = j.pending.serial
+	j.mu.Unlock()
 	if !j.await(ctx, commitPatience) && ctx.Err() == nil {
 		j.noteUnstored()
 	}
@@ -166,15 +174,6 @@ func (j *Journal) Durable() bool {
 	return !j.failing && !j.incomplete
 }
 
-// FollowsLoss reports whether storage has lost an earlier state, so that work may have been done of which it has no record.
-func (j *Journal) FollowsLoss() bool {
-	if j == nil {
-		return false
-	}
-	client, canTell := j.client.(interface{ FollowsLoss() bool })
-	return canTell && client.FollowsLoss()
-}
-
 // Get returns the values of keys, staged or stored, with nil for one that is
 // missing or damaged. It reports whether storage could be read.
 func (j *Journal) Get(ctx context.Context, keys []string) (values [][]byte, ok bool) {
@@ -218,11 +217,16 @@ func (j *Journal) Close(ctx context.Context) error {
 	if j == nil {
 		return nil
 	}
+	j.flushAtOnce(ctx)
+	return unlessHung(func() error { return j.client.Close(ctx) })
+}
+
+// flushAtOnce makes a last try, with no pause.
+func (j *Journal) flushAtOnce(ctx context.Context) {
 	j.mu.Lock()
-	j.retryAt = time.Time{} // one last try, with no pause
+	j.retryAt = time.Time{}
 	j.mu.Unlock()
 	j.Flush(ctx)
-	return unlessHung(func() error { return j.client.Close(ctx) })
 }
 
 // unlessHung gives up on an operation that cannot be canceled, and leaves it running.

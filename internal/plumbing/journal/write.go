@@ -27,6 +27,7 @@ func (j *Journal) startWrite(ctx context.Context) (started bool) {
 	// The changes are other requests' too, so this one's end must not cancel them.
 	lasting := context.WithoutCancel(ctx)
 	changes := j.pending.all()
+	latest := j.pending.serial
 	j.writing = &write{began: time.Now(), done: make(chan struct{})}
 	go func() {
 		err := j.client.Batch(lasting, operations(changes)...)
@@ -36,6 +37,9 @@ func (j *Journal) startWrite(ctx context.Context) (started bool) {
 		j.mu.Lock()
 		defer j.mu.Unlock()
 		j.pending.settle(changes)
+		if err == nil {
+			j.stored = latest
+		}
 		j.endWrite(err)
 		j.startWrite(ctx)
 	}()

@@ -1,0 +1,71 @@
+package journal
+
+import (
+	"context"
+
+	"go.opentelemetry.io/collector/extension/xextension/storage"
+	"go.uber.org/zap"
+)
+
+// While storage fails, it keeps an earlier state, and the next start does that state's work again.
+// This file has what an owner needs to export no work twice.
+
+// Repeatable reports whether storage fails, but has every edit that a request was answered for. What it lacks then
+// follows from what it has. The owner should keep the results back, since the next start would come to them again.
+func (j *Journal) Repeatable() bool {
+	if j == nil {
+		return false
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.failing && !j.incomplete && j.committed <= j.stored
+}
+
+// DiscardIfStale is for an owner that has exported all of its work, and is about to close. If storage cannot be brought
+// up to date, it deletes every entry, which even a full disk allows.
+func (j *Journal) DiscardIfStale(ctx context.Context) {
+	if j == nil {
+		return
+	}
+	j.flushAtOnce(ctx)
+	if j.Durable() || j.isWriting() {
+		return
+	}
+	if err := unlessHung(func() error { return j.deleteAll(ctx) }); err != nil {
+		j.options.Logger.Warn("Storage keeps an earlier state, so the next start may export some work again.", zap.Error(err))
+		return
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.pending = newPending()
+	j.options.Logger.Warn("Storage had an earlier state, all of whose work has been exported. It is deleted.")
+}
+
+func (j *Journal) isWriting() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.writing != nil
+}
+
+func (j *Journal) deleteAll(ctx context.Context) error {
+	var deletions []*storage.Operation
+	err := j.client.(storage.Walker).Walk(ctx, func(key string, _ []byte) ([]*storage.Operation, error) {
+		if key != versionKey {
+			deletions = append(deletions, storage.DeleteOperation(key))
+		}
+		return nil, nil
+	})
+	if err != nil {
+		return err
+	}
+	return j.client.Batch(ctx, deletions...)
+}
+
+// FollowsLoss reports whether storage has lost an earlier state, so that work may have been done of which it has no record.
+func (j *Journal) FollowsLoss() bool {
+	if j == nil {
+		return false
+	}
+	client, canTell := j.client.(interface{ FollowsLoss() bool })
+	return canTell && client.FollowsLoss()
+}
