@@ -11,8 +11,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"go.etcd.io/bbolt"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/spawnlink/otelcol-codex/internal/stamp"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
 const slow = "0.177.4/slow-v2"
@@ -54,6 +57,17 @@ func TestALogOfANewerReleaseStopsTheStartAndIsLeftIntact(t *testing.T) {
 	}
 }
 
+// inputTokens adds up every span, as a backend does that takes no notice of their IDs.
+func inputTokens(spans []ptrace.Span) map[string]int64 {
+	byAgent := map[string]int64{}
+	for _, span := range spans {
+		if tokens, ok := span.Attributes().Get("gen_ai.usage.input_tokens"); ok {
+			byAgent[collectortest.Text(span.Attributes(), stamp.KeyAgent)] += tokens.Int()
+		}
+	}
+	return byAgent
+}
+
 // killInMidRun sends the first part of a run, and kills the collector when nothing is being delivered.
 // The databases then have open work that has been exported since, which only their logs show. It returns the rest of the run.
 func killInMidRun(t *testing.T, run capture.Capture) (r *rig, rest []capture.Request) {
@@ -80,7 +94,7 @@ func killInMidRun(t *testing.T, run capture.Capture) (r *rig, rest []capture.Req
 // logEnd is where a log's entries end, or a little before.
 func logEnd(log []byte) int { return len(bytes.TrimRight(log, "\x00")) }
 
-func TestADamagedLogIsKeptAndCounted(t *testing.T) {
+func TestADamagedLogIsKeptAndCountedAndDoublesNoToken(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		file   string
@@ -95,7 +109,7 @@ func TestADamagedLogIsKeptAndCounted(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			run := capture.Load(t, slow)
-			r, _ := killInMidRun(t, run)
+			r, rest := killInMidRun(t, run)
 			content := r.read(c.file)
 			c.damage(content)
 			r.write(c.file, content)
@@ -104,6 +118,13 @@ func TestADamagedLogIsKeptAndCounted(t *testing.T) {
 			require.InDelta(t, 1, r.metric(damagedStates), 0)
 			require.Contains(t, r.Output(), "It is set aside")
 			require.True(t, bytes.Equal(content, r.read(c.file+".damaged")))
+			r.Send(t, rest...)
+			r.Stop()
+			r.deliverAll()
+			tokens := inputTokens(r.agents.Spans())
+			for _, agent := range run.Truth.Agents {
+				require.LessOrEqual(t, tokens[agent.ID], agent.InputTokens, agent.Label)
+			}
 		})
 	}
 }
