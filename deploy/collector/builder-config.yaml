@@ -1,6 +1,8 @@
 # A collector of your own that runs every config in this folder:
 #
 #   ocb --config builder-config.yaml
+#
+# If you have a manifest already, take the lines of ocb/add.yaml and ocb/swap.yaml instead.
 dist:
   name: otelcol-custom
   output_path: ./build
@@ -27,7 +29,7 @@ connectors:
   - gomod: go.opentelemetry.io/collector/connector/forwardconnector v0.165.0
 
 exporters:
-  # The Collector's otlp_http, made to count partial rejections.
+  # In place of the Collector's otlp_http. It also counts partial rejections.
   - gomod: github.com/spawnlink/otelcol-codex v0.0.0
     import: github.com/spawnlink/otelcol-codex/exporter/otlphttpexporter
   - gomod: go.opentelemetry.io/collector/exporter/nopexporter v0.165.0
@@ -38,7 +40,7 @@ extensions:
   - gomod: github.com/spawnlink/otelcol-codex v0.0.0
     import: github.com/spawnlink/otelcol-codex/extension/requestlimitextension
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.0
-  # contrib's file_storage, with a write-ahead log, and made to survive a damaged or deleted file.
+  # In place of contrib's file_storage. It also survives a crash in a queue's recovery, a full disk and a damaged file.
   - gomod: github.com/spawnlink/otelcol-codex v0.0.0
     import: github.com/spawnlink/otelcol-codex/extension/filestorageextension
 
