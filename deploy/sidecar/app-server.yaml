@@ -63,8 +63,9 @@ spec:
             - secretRef: {name: codex-backend}
           env:
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+            - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
             - {name: STATE_DIR, value: /var/lib/otelcol-codex/state}
-            - {name: GOMEMLIMIT, value: 380MiB}
+            - {name: GOMEMLIMIT, value: 640MiB}
             # Where `show` finds Codex's transcripts. The collector itself does not read them.
             - {name: CODEX_HOME, value: /home/codex/.codex}
           ports:
@@ -75,7 +76,8 @@ spec:
           livenessProbe: {httpGet: {port: health}, timeoutSeconds: 5}
           resources:
             requests: {cpu: 100m, memory: 256Mi}
-            limits: {cpu: "1", memory: 512Mi}
+            # An export of 256 MiB, the most that pipeline.yaml allows, takes up to 900 MiB for a moment.
+            limits: {cpu: "1", memory: 1Gi}
           securityContext:
             runAsUser: 65532
             allowPrivilegeEscalation: false

@@ -3,11 +3,17 @@
 extensions:
   health_check:
     endpoint: "[${env:POD_IP}]:13133"
+  # One App Server's exports. A larger one still passes, alone.
+  request_limit: {max_in_flight_mib: 64}
 
 connectors:
   agent_trace:
     # One App Server's sessions, within the container's memory.
     max_held_mib: 64
+    # This collector gets all that its Codex sends, so spans can make up for a lost log.
+    unlogged_work: count
+    # A new pod means a new Codex, so the turns that the old one left open are over.
+    sender_instance: ${env:POD_UID}
     # For each customer's cost, uncomment these. See docs/teams.md.
     # tracestate_attributes: {customer: customer.id}
     # metric_labels: [customer.id]

@@ -36,6 +36,7 @@ func startSidecar(t *testing.T, sink *collectortest.Sink, configs ...string) sid
 		[]string{"http://" + podLoopback + "/v1/logs", "http://" + podLoopback + "/v1/traces"},
 		regexp.MustCompile(`http://[^"]+`).FindAllString(codexConfig, -1))
 	container := rendered.prepare(t, workload, pod.InitContainers[0], given, podLoopback, address)
+	container.Server.Env = append(container.Server.Env, "POD_UID=first")
 	container.validate(t)
 
 	container.Path, container.Address = collectortest.Binary(t), address
@@ -48,11 +49,11 @@ func startSidecar(t *testing.T, sink *collectortest.Sink, configs ...string) sid
 	return sidecar{running{container, collector}, collectortest.Client{URL: "http://" + address}, workload}
 }
 
-func TestSidecarServesCodexOnLoopbackAndOutlivesItsPod(t *testing.T) {
+func TestSidecarServesCodexOnLoopbackAndOutlivesItsContainer(t *testing.T) {
 	run, sink := capture.Load(t, "0.177.4/app-server-v2"), collectortest.NewSink(t)
 	collector := startSidecar(t, sink)
 
-	// The pod is replaced in the middle of the turns, and only its volume stays.
+	// The collector's container restarts in the middle of the turns, and Codex goes on.
 	half := len(run.Requests) / 2
 	collector.Send(t, run.Requests[:half]...)
 	collector.Stop()
@@ -60,4 +61,24 @@ func TestSidecarServesCodexOnLoopbackAndOutlivesItsPod(t *testing.T) {
 	collector.Send(t, run.Requests[half:]...)
 	awaitTree(t, sink, run.Truth)
 	assertPrivateFiles(t, collector.claimed(t, collector.workload))
+}
+
+func TestSidecarEndsTheOpenTurnsOfAnEarlierPod(t *testing.T) {
+	run := capture.Load(t, "0.177.4/app-server-v2")
+	sink := collectortest.NewSink(t)
+	collector := startSidecar(t, sink)
+	collector.Send(t, run.Requests[:len(run.Requests)/2]...)
+	collector.Stop()
+
+	nextPod := collector.Server
+	nextPod.Env = append(nextPod.Env, "POD_UID=second")
+	collectortest.StartServer(t, nextPod)
+
+	eventually(t, func(c *assert.CollectT) {
+		var outcomes []string
+		for _, turn := range indexSpans(sink.Spans()).turns {
+			outcomes = append(outcomes, text(turn.Attributes(), "codex.turn_outcome"))
+		}
+		assert.Contains(c, outcomes, "incomplete")
+	})
 }
