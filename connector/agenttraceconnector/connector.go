@@ -90,8 +90,12 @@ func (c *traceConnector) Start(ctx context.Context, host component.Host) error {
 		return err
 	}
 	c.outbox.Start()
+	if c.isNewSender(lastSender) {
+		c.editAll(ctx, (*agentspan.Assembler).Finish)
+	}
 	if lastSender != c.config.SenderInstance {
-		c.changeSender(ctx)
+		c.journal.Put(senderKey, []byte(c.config.SenderInstance))
+		c.journal.Flush(ctx)
 	}
 	var running context.Context
 	running, c.stop = context.WithCancel(context.Background())
@@ -103,13 +107,9 @@ func (c *traceConnector) Start(ctx context.Context, host component.Host) error {
 	return nil
 }
 
-// changeSender closes the stored turns, whose Codex has ended, and then stores who sends now.
-func (c *traceConnector) changeSender(ctx context.Context) {
-	if c.config.SenderInstance != "" {
-		c.editAll(ctx, (*agentspan.Assembler).Finish)
-	}
-	c.journal.Put(senderKey, []byte(c.config.SenderInstance))
-	c.journal.Flush(ctx)
+// isNewSender reports whether the Codex of the stored turns has ended, so that they are over.
+func (c *traceConnector) isNewSender(last string) bool {
+	return c.config.SenderInstance != "" && c.config.SenderInstance != last
 }
 
 func everyTick(ctx context.Context, do func()) {

@@ -30,7 +30,7 @@ func TestAWrongSettingIsNamed(t *testing.T) {
 	for key, settings := range map[string]map[string]any{
 		"settle": {"settle": "-1s"}, "turn_timeout": {"turn_timeout": "0s"}, "max_content_chars": {"max_content_chars": 0},
 		"user_id": {"user_id": "name"}, "max_held_mib": {"max_held_mib": 0}, "metadata_keys": {"metadata_keys": []string{""}},
-		"traceparent": {"traceparent": "oops", "fail_on_error": true},
+		"traceparent":   {"traceparent": "oops", "fail_on_error": true},
 		"unlogged_work": {"unlogged_work": "all"}, "tracestate_attributes": {"tracestate_attributes": map[string]any{"Key": "name"}},
 	} {
 		config := createDefaultConfig().(*Config)

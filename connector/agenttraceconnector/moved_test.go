@@ -117,7 +117,7 @@ func TestAHostThatMovesOrComesBackIsCountedOnce(t *testing.T) {
 }
 
 func TestByDefaultAMoveAtAnyPointDoublesNothing(t *testing.T) {
-	for _, name := range []string{"0.177.4/followup-v2", "0.177.4/slow-v2", "0.177.4/steer-v2", "0.177.4/tui-held-v2"} {
+	for _, name := range []string{"0.177.4/followup-v2", "0.177.4/slow-v2", "0.177.4/steer-v2", "0.177.4/tui-held-v2", "0.177.4/app-server-v2"} {
 		c := capture.Shared(t, name)
 		for away := 1; away < len(c.Requests); away++ {
 			bubble(t, fmt.Sprintf("%s/from %d on", name, away), func(t *testing.T) {
@@ -156,6 +156,51 @@ func TestAHostThatExportsOnlySpansCountsOnceItHasWorkedForAWhile(t *testing.T) {
 		time.Sleep(turnTimeout)
 		assert.Zero(t, r.exported().sum("gen_ai.usage.input_tokens"))
 		assert.Positive(t, r.metric("skipped", "reason", "no_log"))
+	})
+}
+
+func TestAHostThatExportsOnlySpansKeepsItsReviewersOrIsMarkedAsTooLow(t *testing.T) {
+	for name, isWhole := range map[string]bool{"0.177.4/guardian-v2": true, "0.153.4/killed-v2": false} {
+		c := capture.Shared(t, name)
+		bubble(t, name, func(t *testing.T) {
+			got := new(metricsBackend)
+			r := start(t, got.attach)
+			r.sendRequests(slices.DeleteFunc(slices.Clone(c.Requests), capture.Request.IsLogs)...)
+			r.finish().requireSound(t)
+			assert.Equal(t, isWhole, got.total(unpricedCalls) == 0)
+			if isWhole {
+				got.assertTruth(t, c.Truth)
+			}
+		})
+	}
+}
+
+func TestTurnsWaitForLogsThatComeLongAfterTheirSpans(t *testing.T) {
+	c := capture.Shared(t, "0.177.4/app-server-v2")
+	lagFrom := 1 + slices.IndexFunc(c.Requests, capture.Request.IsLogs)
+	synctest.Test(t, func(t *testing.T) {
+		got := new(metricsBackend)
+		r := start(t, got.attach)
+		r.sendRequests(c.Requests[:lagFrom]...)
+		r.sendRequests(slices.DeleteFunc(slices.Clone(c.Requests[lagFrom:]), capture.Request.IsLogs)...)
+		time.Sleep(3 * settle)
+		r.sendRequests(logsAlone(c).Requests[lagFrom:]...)
+		spans := r.finish()
+		requireTruth(t, c, spans)
+		assert.Equal(t, spans.sum("gen_ai.usage.input_tokens"), spans.sum("codex.turn_usage.input_tokens"))
+		assert.Equal(t, map[string]float64{"completed": 10}, got.by(turnCount, "codex.turn_outcome"))
+		assert.Zero(t, got.total(unpricedCalls))
+	})
+}
+
+func TestAReplicaThatGetsOnlyHooksCountsNothing(t *testing.T) {
+	c := capture.Shared(t, "0.177.4/nested-v1")
+	synctest.Test(t, func(t *testing.T) {
+		got := new(metricsBackend)
+		r := start(t, unlogged(UnloggedSkip), got.attach)
+		r.sendRequests(capture.OfLogs(c.Hooks))
+		assert.Empty(t, r.finish().doing("execute_tool").outline())
+		assert.Zero(t, got.total(turnCount))
 	})
 }
 

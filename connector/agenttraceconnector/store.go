@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/spawnlink/otelcol-codex/internal/agentspan"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/journal"
 )
@@ -86,6 +87,10 @@ func (c *traceConnector) restore(ctx context.Context, host component.Host) (send
 	})
 	if c.journal == nil {
 		return "", err // what stays in storage must not be exported from here as well
+	}
+	// spawn_link may yet pass on stored records of the Codex that has ended. They come from this machine, and so share its clock.
+	if sender != "" && c.isNewSender(sender) {
+		c.options.CodexStarted = event.Time(time.Now().UnixNano())
 	}
 	for who, loader := range loaders {
 		c.assemblers[who] = loader.Resume(time.Now(), c.options)

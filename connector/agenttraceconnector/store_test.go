@@ -69,9 +69,37 @@ func TestATurnThatItsPodsEndCutLeavesAtTheNextStart(t *testing.T) {
 		assert.Zero(t, replaced.metric("open_sessions"))
 
 		// The new pod's own open turn stays open.
-		replaced.send(run{turn: "t", transport: "websocket"}.records()[:6]...)
+		begun := run{turn: "t", transport: "websocket"}.records()[:6]
+		for i := range begun {
+			begun[i].Start = pcommon.NewTimestampFromTime(time.Now())
+			begun[i].End = begun[i].Start
+		}
+		replaced.send(begun...)
+		time.Sleep(time.Hour)
 		require.NoError(t, replaced.stop())
 		assert.Empty(t, start(t, storage, sentBy("second pod")).finish().turn("t").outline())
+	})
+}
+
+func TestACutTurnThatSpawnLinkStillHeldAtAKillLeavesSoonToo(t *testing.T) {
+	c := capture.Shared(t, "0.177.4/tui-held-v2")
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Until(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))) // after the recording
+		disk, linkDisk := codextest.NewDisk(nil), codextest.NewDisk(nil)
+		onDisks := func(s *setup) {
+			s.disk = disk
+			s.linkDisk = linkDisk
+		}
+		killed := start(t, onDisks, sentBy("first pod"))
+		killed.sendRequests(c.Requests[:3]...)
+		disk = codextest.NewDisk(disk.Entries())
+		linkDisk = codextest.NewDisk(linkDisk.Entries())
+
+		replaced := start(t, onDisks, sentBy("second pod"))
+		atOnce := len(replaced.exported().doing("invoke_agent"))
+		time.Sleep(2 * time.Minute)
+		assert.Greater(t, len(replaced.exported().doing("invoke_agent")), atOnce)
+		assert.Zero(t, replaced.metric("open_sessions"))
 	})
 }
 

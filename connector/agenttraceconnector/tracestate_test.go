@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
@@ -60,6 +61,26 @@ func TestEachRequestsSpansAndCostHaveItsCustomer(t *testing.T) {
 			assert.Equal(t, tokens, got.by(inputTokens, "customer.id"))
 		})
 	}
+}
+
+func TestAReviewerInATraceOfItsOwnHasTheCustomerThatItServes(t *testing.T) {
+	c := capture.Shared(t, "0.177.4/guardian-v2")
+	requested := map[pcommon.TraceID]bool{}
+	for _, span := range allSpans(c) {
+		requested[span.TraceID()] = requested[span.TraceID()] || span.Name() == "turn/start"
+	}
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, byCustomer)
+		r.sendRequests(withStates(c.Requests, func(span ptrace.Span) string {
+			if requested[span.TraceID()] {
+				return "customer=acme"
+			}
+			return ""
+		})...)
+		spans := r.finish()
+		require.NotEmpty(t, spans.with("codex.agent_type", "guardian"))
+		assert.Equal(t, spans.outline(), spans.with("customer.id", "acme").outline())
+	})
 }
 
 // A later turn whose task is lost goes under its agent's spawn, and so into the trace of an earlier request.

@@ -19,6 +19,8 @@ type Options struct {
 	MaxBytes int64
 	// Unlogged says what becomes of work that spans show and no log does.
 	Unlogged Unlogged
+	// CodexStarted is when every Codex that sends here was last started, if that is known. Older work cannot go on.
+	CodexStarted event.Time
 	// Content makes turns wait for their prompts and answers.
 	Content bool
 	// Parent is the configured external parent, if any.

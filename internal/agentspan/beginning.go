@@ -31,21 +31,26 @@ func (t *turn) wasOpened() bool {
 	if !servesPerson || tasked || !t.hasSpans() {
 		return t.opened
 	}
-	// A person can also prompt a turn that is running. Only the time of the request tells the two apart.
-	return t.opened && t.request != nil && t.request.Start <= t.Start
+	// A person can also prompt a turn that is running. Only the time and the trace of the request tell the two apart.
+	return t.opened && t.request != nil && t.request.Start <= t.Start && t.mayBeIn(t.request.Span.Trace)
 }
 
 // wasUnprompted reports whether a turn's own span shows that no prompt started it. It is then a review, a chore,
 // a goal's work, or a task that had to wait.
 func (t *turn) wasUnprompted(by starter) bool {
 	byOtherRequest := by.request != nil && by.request != t.request
-	byOwnTurn := by.turn != nil && by.turn.agent == t.agent
+	byOwnTurn := by.turn != nil && by.turn.agent == t.agent && t.hasFirstCall()
 	return t.kind != "" || byOtherRequest || byOwnTurn
+}
+
+// hasFirstCall reports whether the span of the turn's first model call has come.
+func (t *turn) hasFirstCall() bool {
+	return t.progress.firstAsked != 0 && t.progress.firstAsked <= t.Start+promptLead
 }
 
 // followsLastTurn is for a turn that Codex has started by itself, and whose span is held back.
 func (t *turn) followsLastTurn() bool {
-	if !t.hasSpans() || t.request != nil || t.progress.ended != 0 {
+	if !t.hasFirstCall() || t.request != nil || t.progress.ended != 0 {
 		return false
 	}
 	for _, last := range slices.Backward(t.agent.turnsUntil(t.Start)) {

@@ -42,7 +42,7 @@ func (as *Assembler) emitChats(a *agent) {
 		switch {
 		case c.Unsampled && as.settled(a.session, c.came):
 			as.emit(c.unsampledSpan())
-		case !as.isReady(&c.work, c.isDetailed()) || (c.basis == bySum && waiting):
+		case !as.isReady(&c.work, c.isDetailed()) || (c.basis == bySum && waiting) || as.sumAwaitsLogs(c):
 			waiting = true // a sum is set against all the calls that ended before it
 			return false
 		case as.mayCount(c):
@@ -126,7 +126,7 @@ func (as *Assembler) emitCalls(a *agent) {
 		if c.state != confirmed || !as.isReady(&c.work, detailed) {
 			return false
 		}
-		if c.awaitsLog() {
+		if as.awaitsLog(c) {
 			return as.giveUpOnLog(c)
 		}
 		script, scriptCall, sure := as.scriptOf(c)
@@ -200,7 +200,7 @@ func (as *Assembler) emitTurn(t *turn) {
 	beganHere := as.beganHere(t)
 	addsUp := t.sum != nil && *t.sum == t.spent
 	whole := e.patience == conclusive && sure == known && a.described() && !as.options.Content && addsUp && beganHere
-	if !as.isOver(t, e) && !whole {
+	if !whole && (!as.isOver(t, e) || as.turnAwaitsLogs(t, beganHere)) {
 		return
 	}
 	span := t.toSpan(e)

@@ -12,7 +12,7 @@ import (
 type progress struct {
 	// steered is the start of a request, asked that of a model call, and answered the end of one that had usage.
 	steered, asked, answered event.Time
-	// firstAsked is the exception: the start of its earliest model call.
+	// firstAsked is the exception: the start of the earliest model call whose own span has come.
 	firstAsked event.Time
 	// round is the end of a pass of the turn's loop, and ended that of the turn's span.
 	round, ended event.Time
@@ -26,7 +26,7 @@ type progress struct {
 	seenAt  time.Time
 }
 
-// ask notes the start of a model call.
+// ask notes the start of a model call's own span.
 func (p *progress) ask(at event.Time) {
 	p.asked = max(p.asked, at)
 	p.firstAsked = min(cmp.Or(p.firstAsked, at), at)

@@ -92,3 +92,12 @@ func TestACallWithAnotherModelIsTheRootsOwnUnlessItsRequestIsInAnotherTrace(t *t
 		assert.Equal(t, want != "", turn.Tokens == usageOf(0))
 	}
 }
+
+func TestASessionThatWasClosedEarlyIsForgottenInTheEnd(t *testing.T) {
+	d := newDriver(false)
+	d.add(newThread(0).begin()...)
+	d.take(d.Finish(d.clock))
+	require.NotEmpty(t, d.Profiles())
+	d.wait(memory)
+	assert.Empty(t, d.Profiles())
+}

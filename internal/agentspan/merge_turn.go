@@ -124,7 +124,7 @@ var loopSigns = [...]event.Sign{event.Stopping, event.Done}
 func (as *Assembler) mergeRound(e event.Round) {
 	as.noteTurn(e.Turn, e.Agent, event.FromSpan, func(t *turn) {
 		t.ran(e.Trace, e.TraceState, e.Interval)
-		t.progress.ask(e.Start)
+		t.progress.asked = max(t.progress.asked, e.Start)
 		loop := lineage.NewSpan(e.Trace, e.Loop)
 		if loop.IsZero() {
 			return

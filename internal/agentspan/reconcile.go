@@ -113,8 +113,8 @@ func (as *Assembler) recoverSpawns(child *agent) {
 		}
 		if in, _ := as.turnOf(&c.work, c.Start); in.wasInterrupted() {
 			c.cause.Type = event.ToolAborted
-		} else if as.options.Unlogged == SkipUnlogged {
-			continue // Its result may have reached another collector.
+		} else if !as.mayRecoverSpawn(t) {
+			continue
 		}
 		as.addTombstone(hadResult(caller.id(), c.tool.Call))
 		as.addCall(c)

@@ -163,7 +163,7 @@ func (as *Assembler) scriptOf(c *call) (lineage.SpanID, lineage.CallID, certaint
 		}
 		id := callID(c.agent.id(), n.detail.Call, spanText(n.detail.result))
 		script := as.calls[id]
-		willBeEmitted := script != nil && script.turn == c.turn && !script.tool.Scripted && !script.awaitsLog()
+		willBeEmitted := script != nil && script.turn == c.turn && !script.tool.Scripted && !as.awaitsLog(script)
 		if n.detail.Turn == c.turn.name && (as.tombstones.has(id) || willBeEmitted) {
 			return id, n.detail.Call, known
 		}
@@ -345,7 +345,7 @@ func (as *Assembler) parentOf(t *turn) (lineage.SpanID, starter, certainty) {
 			if by.request != nil {
 				return as.launcherSpan(t, by.request), by, known
 			}
-		case by.call != nil && by.call.awaitsLog():
+		case by.call != nil && as.awaitsLog(by.call):
 			return from.spanID, by, min(sure, fallback) // The call may never be emitted.
 		case by.call != nil:
 			return by.call.id, by, sure

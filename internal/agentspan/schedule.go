@@ -5,6 +5,8 @@ import (
 	"container/heap"
 	"slices"
 	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 const (
@@ -120,6 +122,9 @@ func (as *Assembler) examine(sessions []*session) {
 		if s.state == listening && as.waited(s, s.heard, as.options.Timeout) {
 			s.state = timedOut
 		}
+		if as.isOfEndedCodex(s) && as.settled(s, s.heard) {
+			s.state = closed
+		}
 		agents = append(agents, s.agents...)
 	}
 	each(agents, as.recoverSpawns)
@@ -155,12 +160,30 @@ func (as *Assembler) examine(sessions []*session) {
 		as.tidy(a)
 	}
 	for _, s := range sessions {
+		if s.state == closed {
+			s.state = timedOut // All has been emitted, and it is now remembered like any other.
+		}
 		if s.state == timedOut && as.waited(s, s.heard, memory) && !s.hasOpenWork() {
 			as.forget(s)
 		} else {
 			as.wakeAt(s, as.now.Add(memory))
 		}
 	}
+}
+
+// isOfEndedCodex reports whether all that is known of a session was done before the present Codex started.
+func (as *Assembler) isOfEndedCodex(s *session) bool {
+	if as.options.CodexStarted == 0 {
+		return false
+	}
+	var active event.Interval
+	for _, a := range s.agents {
+		active.Cover(a.active)
+		if len(a.turns) > 0 {
+			active.Cover(a.turns[len(a.turns)-1].Interval)
+		}
+	}
+	return active.End != 0 && active.End < as.options.CodexStarted
 }
 
 // gaveUp reports whether an agent has fallen silent after a failed request, so that no spans are to be expected.

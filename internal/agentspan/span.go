@@ -150,6 +150,10 @@ func modelSpanID(span lineage.Span) lineage.SpanID { return spanID("chat", spanT
 
 func sumID(turn lineage.SpanID) lineage.SpanID { return spanID("sum", string(turn[:])) }
 
+func missingUsageID(turnSpan lineage.SpanID) lineage.SpanID {
+	return spanID("missing usage", string(turnSpan[:]))
+}
+
 func usageID(agent lineage.AgentID, at event.Time, t event.Tokens) lineage.SpanID {
 	return spanID("logged", string(agent), fmt.Sprintf("%d {%d %d %d %d}", at, t.Input, t.Cached, t.Output, t.Reasoning))
 }

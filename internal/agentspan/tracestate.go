@@ -17,9 +17,9 @@ func (as *Assembler) traceStateOf(t *turn, by starter, sure certainty) event.Tra
 		return by.request.TraceState
 	}
 	state := t.traceState // that of its own spans
-	hasSpans := t.hasSpans()
+	// Those may be yet to come. They also have none where Codex starts a new trace, as for a reviewer.
 	startedBy := sure == known || t == t.agent.turns[0]
-	if !hasSpans && startedBy && t.from != nil {
+	if state == "" && startedBy && t.from != nil {
 		state = t.from.traceState
 	}
 	if as.mayServeAnother(t, state) {

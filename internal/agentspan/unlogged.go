@@ -35,23 +35,50 @@ const (
 	undecided
 )
 
-// logSilence is how long Codex must work with no log to show that it exports none. Spans trail their logs by up to
-// five seconds, so a collector to which a host has just moved gets no longer a stretch of them.
-const logSilence = event.Time(10 * time.Second)
+const (
+	// logSilence is how long Codex must work with no log to show that it exports none. Spans trail their logs by up to
+	// five seconds, so a collector to which a host has just moved gets no longer a stretch of them.
+	logSilence = event.Time(10 * time.Second)
+	// logPatience is how long a turn that has ended waits for logs that it is known to lack.
+	logPatience = time.Minute
+)
 
 func (as *Assembler) roleOfSpans(s *session) spanRole {
-	onlyHooks := s.sources == event.FromHook
 	switch {
-	case as.options.Unlogged == CountUnlogged || onlyHooks:
+	case as.options.Unlogged == CountUnlogged:
 		return standIn
 	case as.options.Unlogged == SkipUnlogged || s.sources.Has(event.FromLog):
 		return detailOnly
-	case as.ranWholeTurn(s) || s.spannedUsage().Duration() > logSilence:
+	case as.sendsNoLogs(s) || as.servesOneThatSendsNoLogs(s):
 		return standIn
 	case s.state == listening:
 		return undecided
 	}
 	return detailOnly
+}
+
+// sendsNoLogs reports whether a session's logs would have come by now, if it had any.
+func (as *Assembler) sendsNoLogs(s *session) bool {
+	if s.sources.Has(event.FromLog) {
+		return false
+	}
+	onlyHooks := s.sources == event.FromHook
+	return onlyHooks || as.ranWholeTurn(s) || s.spannedUsage().Duration() > logSilence
+}
+
+// servesOneThatSendsNoLogs is for a reviewer, whose thread is too short to show it, and runs in the process of the agent that it serves.
+func (as *Assembler) servesOneThatSendsNoLogs(s *session) bool {
+	top := as.agents[s.id]
+	if top == nil {
+		return false
+	}
+	served := as.agents[top.serves]
+	for _, t := range top.turns {
+		if served == nil && t.state == running {
+			served = as.starterOf(t).serves
+		}
+	}
+	return served != nil && as.sendsNoLogs(served.session)
 }
 
 // ranWholeTurn reports whether spans show a session's start, and a turn from its request to its end.
@@ -66,7 +93,7 @@ func (as *Assembler) ranWholeTurn(s *session) bool {
 	}
 	return slices.ContainsFunc(top.turns, func(t *turn) bool {
 		// Only an open turn keeps its request.
-		requested := t.state == emitted || t.request != nil
+		requested := t.state == emitted || as.starterOf(t).request != nil
 		return requested && t.hasEnded()
 	})
 }
@@ -115,33 +142,81 @@ func (as *Assembler) mayCountSum(c *chat) bool {
 // skipChat leaves a model call out. Its log counts by itself if it still comes.
 func (as *Assembler) skipChat(c *chat) {
 	t := c.turn
-	if c.basis == bySpan {
+	if c.basis == bySum {
+		t.sum = &c.tokens
+	} else {
 		t.spanned = t.spanned.Plus(c.tokens) // so that a sum does not bring it back
-		as.tracker.update(t)
 		as.options.Notice(NoLog, "")
-		return
 	}
-	t.sum = &c.tokens
 	as.tracker.update(t)
-	// Whoever adds the calls up must learn that some may be missing. A turn that began elsewhere is expected to lack some.
-	if t.opened && t.lacksCalls() {
-		unknown := spanIn(t, Chat, c.id, event.Instant(c.End))
-		unknown.Summed = true
-		as.emit(unknown)
+
+	// A turn that began at another collector is expected to lack some calls. In any other, they may be lost.
+	neverLogged := !c.agent.session.sources.Has(event.FromLog)
+	lacksSpannedCall := c.basis == bySpan && c.tokens.Known() && neverLogged
+	lacksSummedCall := c.basis == bySum && (t.opened || neverLogged) && t.fallsShortOf(c.tokens)
+	if lacksSpannedCall || lacksSummedCall {
+		as.markMissingUsage(t, c.End)
 	}
 }
 
-// lacksCalls reports whether a turn's sum has calls that were not emitted, whether or not their spans came.
-func (t *turn) lacksCalls() bool {
-	return t.sum.Beyond(t.spent.Plus(t.spentElsewhere())).Input > 0
+// markMissingUsage gives a turn one call with no usage, from which whoever adds the calls up learns that the total is too low.
+func (as *Assembler) markMissingUsage(t *turn, at event.Time) {
+	id := missingUsageID(t.spanID)
+	if as.tombstones.has(id) {
+		return
+	}
+	as.addTombstone(id)
+	as.emit(spanIn(t, Chat, id, event.Instant(at)))
+}
+
+// fallsShortOf reports whether a sum has calls that were not emitted, whether or not their spans came.
+func (t *turn) fallsShortOf(sum event.Tokens) bool {
+	return sum.Beyond(t.spent.Plus(t.spentElsewhere())).Input > 0
+}
+
+// sumAwaitsLogs reports whether a sum that may not count should give the logs of its calls more time.
+func (as *Assembler) sumAwaitsLogs(c *chat) bool {
+	return c.basis == bySum && !as.mayCountSum(c) && c.turn.fallsShortOf(c.tokens) && as.awaitsLogsSince(c.agent.session, c.came)
+}
+
+// turnAwaitsLogs reports whether a turn that is over should give the logs of its calls, or of its prompt, more time.
+func (as *Assembler) turnAwaitsLogs(t *turn, beganHere bool) bool {
+	lacksLogs := !beganHere && !t.spent.Known()
+	if t.sum != nil {
+		lacksLogs = t.fallsShortOf(*t.sum)
+	}
+	return lacksLogs && as.awaitsLogsSince(t.agent.session, t.progress.seenAt)
+}
+
+func (as *Assembler) awaitsLogsSince(s *session, since time.Time) bool {
+	return s.spans == detailOnly && s.state == listening && !as.waited(s, since, logPatience)
 }
 
 // awaitsLog reports whether a confirmed tool call is one that Codex logs, and is this collector's to emit only with that log.
-func (c *call) awaitsLog() bool {
+func (as *Assembler) awaitsLog(c *call) bool {
 	if c.state != confirmed || c.agent.session.spans == standIn {
 		return false
 	}
-	resultOnSpan := c.sources == event.FromSpan
-	resultMissing := c.sources == 0 && !c.toolSpan.IsZero() && c.cause == event.Cause{}
-	return resultOnSpan || resultMissing
+	switch c.sources {
+	case event.FromSpan:
+		return true
+	case event.FromHook:
+		return as.options.Unlogged == SkipUnlogged
+	case 0:
+		// A call that was aborted or refused has no result, and so no log.
+		return !c.toolSpan.IsZero() && c.cause == event.Cause{}
+	}
+	return false
+}
+
+// mayRecoverSpawn reports whether a child's turn shows that its spawn has no result, and not just none at this collector.
+func (as *Assembler) mayRecoverSpawn(first *turn) bool {
+	switch as.options.Unlogged {
+	case CountUnlogged:
+		return true
+	case CountNeverLogged:
+		// The result would have been logged before the model answered the child.
+		return first.progress.answered != 0 || len(first.agent.chats) > 0
+	}
+	return false
 }
