@@ -40,12 +40,15 @@ func (c plainClient) Delete(ctx context.Context, key string) error {
 	return c.Batch(ctx, storage.DeleteOperation(key))
 }
 
+// opener opens a database, and makes it if it is missing.
+type opener func(context.Context) (walkingClient, error)
+
 // client notices that its file has been deleted. An open file can still be
 // read, so it copies all that it has to a new one.
 type client struct {
 	path   string
 	logger *zap.Logger
-	open   func(context.Context) (walkingClient, error)
+	open   opener
 
 	// mu is held throughout each operation, of which bbolt runs one at a time anyway.
 	mu      sync.Mutex
@@ -54,7 +57,7 @@ type client struct {
 	retryAt time.Time
 }
 
-func newClient(ctx context.Context, path string, logger *zap.Logger, open func(context.Context) (walkingClient, error)) (walkingClient, error) {
+func newClient(ctx context.Context, path string, logger *zap.Logger, open opener) (walkingClient, error) {
 	file, err := open(ctx)
 	if err != nil {
 		return nil, err

@@ -60,7 +60,7 @@ type fold struct {
 
 // recover takes what a crash left in the logs. If the disk is too full to fold that, it can still be read.
 func (c *loggedClient) recover(ctx context.Context) error {
-	left, err := replay(c.path)
+	left, err := replay(c.path, c.logger)
 	if err != nil {
 		return err
 	}

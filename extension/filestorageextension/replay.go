@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+
+	"go.uber.org/zap"
 )
 
 // logPaths returns where a database's logs are, the older first.
@@ -84,7 +86,7 @@ func (l leftLog) endsInOneWrite() bool {
 
 // replay returns the changes in a database's logs, up to a write that a crash cut off.
 // It returns a damageError if changes that were stored for good are not among them.
-func replay(path string) (changes, error) {
+func replay(path string, logger *zap.Logger) (changes, error) {
 	receipts, err := readReceipts(path)
 	if err != nil {
 		return nil, err
@@ -115,6 +117,9 @@ func replay(path string) (changes, error) {
 		if replayed[r.log] < r.size {
 			return nil, damageError{fmt.Errorf("a log had %d bytes, of which %d are whole", r.size, replayed[r.log])}
 		}
+	}
+	if isCutOff {
+		logger.Info("A log ends in a write that a crash cut off, which is skipped.")
 	}
 	return all, nil
 }
