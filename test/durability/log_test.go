@@ -74,11 +74,11 @@ func killInMidRun(t *testing.T, run capture.Capture) (r *rig, rest []capture.Req
 	t.Helper()
 	third := len(run.Requests) / 3
 	r = startShipped(t, "", never)
+	r.agents.SetStatus(http.StatusServiceUnavailable)
 	r.Send(t, run.Requests[:third]...)
 	r.Stop()
 	r.amend(quickly)
 	r.Restart()
-	r.agents.SetStatus(http.StatusServiceUnavailable)
 	r.Send(t, run.Requests[third:2*third]...)
 	r.await("spans are queued", func() bool { return r.gauge(queuedBytes) > 0 })
 	r.await("both logs are at rest", func() bool {
@@ -87,7 +87,7 @@ func killInMidRun(t *testing.T, run capture.Capture) (r *rig, rest []capture.Req
 		return bytes.Equal(before, slices.Concat(r.read(linkState+".wal"), r.read(traceState+".wal")))
 	})
 	r.Kill()
-	r.agents.SetStatus(http.StatusOK)
+	r.replaceBackend()
 	return r, run.Requests[2*third:]
 }
 

@@ -66,7 +66,7 @@ func TestStartsOnAFullDiskLoseNoQueuedSpan(t *testing.T) {
 	restartLimited(onlyMetaKiB)
 	r.Kill()
 
-	r.agents.SetStatus(http.StatusOK)
+	r.replaceBackend()
 	r.deliverAll()
 	requireEveryCallAndToken(t, sessions(t, 0, 8), r.agents.Spans())
 	requireNoSpanTwice(t, r.agents)
@@ -90,7 +90,7 @@ func TestStartsOnAFullDiskLoseNoSpanThatTheQueueCannotStore(t *testing.T) {
 		r.Stop()
 	}
 
-	r.agents.SetStatus(http.StatusOK)
+	r.replaceBackend()
 	r.deliverAll()
 	requireEveryCallAndToken(t, sessions(t, 0, all), r.agents.Spans())
 	requireNoSpanTwice(t, r.agents)
@@ -108,7 +108,7 @@ func TestADiskThatFillsAndEmptiesWhileTheBackendIsDownLosesNoSpan(t *testing.T) 
 	r.limitFiles(unix.RLIM_INFINITY)
 	r.Stop()
 
-	r.agents.SetStatus(http.StatusOK)
+	r.replaceBackend()
 	r.deliverAll()
 	requireEveryCallAndToken(t, sessions(t, 0, 8), r.agents.Spans())
 	requireNoSpanTwice(t, r.agents)
@@ -134,7 +134,7 @@ func TestKillsDuringTheRecoveryOfAFullQueueLoseNoSpan(t *testing.T) {
 		require.Error(t, collector.Wait())
 	}
 
-	r.agents.SetStatus(http.StatusOK)
+	r.replaceBackend()
 	r.deliverAll()
 	requireEveryCallAndToken(t, sessions(t, 0, 8), r.agents.Spans())
 	requireNoSpanTwice(t, r.agents)

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// quickly exports each span as soon as it can be, and never leaves work open.
+	// With quickly, each span is exported as soon as it can be. With never, what can wait stays stored.
 	quickly = "connectors: {agent_trace: {settle: 0s}}"
 	never   = "connectors: {agent_trace: {settle: 1h, turn_timeout: 1h}}"
 	// eagerRetries spares a test the wait after the backend is back.
@@ -30,13 +30,25 @@ func startShipped(t *testing.T, binary, overlay string) *rig {
 	t.Helper()
 	r := &rig{t: t, dir: t.TempDir(), agents: collectortest.NewSink(t)}
 	r.amend(overlay)
+	r.write(backendOverlay, []byte("{}"))
 	r.Collector = collectortest.Start(t, collectortest.Options{Binary: binary, Configs: r.shippedConfigs(), Env: r.shippedEnv()})
 	return r
 }
 
 func (r *rig) shippedConfigs() []string {
 	folder := filepath.Join(collectortest.Root(), "deploy", "collector")
-	return []string{filepath.Join(folder, "pipeline.yaml"), filepath.Join(folder, "jaeger.yaml"), eagerRetries, r.path(amendment)}
+	return []string{
+		filepath.Join(folder, "pipeline.yaml"), filepath.Join(folder, "jaeger.yaml"), eagerRetries, r.path(backendOverlay), r.path(amendment),
+	}
+}
+
+const backendOverlay = "backend.yaml"
+
+// replaceBackend gives later starts a backend that is up. The old one may yet take a request of a collector that was killed.
+func (r *rig) replaceBackend() {
+	r.t.Helper()
+	r.agents = collectortest.NewSink(r.t)
+	r.write(backendOverlay, []byte("exporters: {otlp_http/jaeger: {endpoint: '"+r.agents.URL+"'}}"))
 }
 
 func (r *rig) shippedEnv() []string {
