@@ -77,7 +77,7 @@ func (g *gateway) testRotation(t *testing.T) {
 		output := g.admin.run(t, commands[0])
 		eventually(t, func(c *assert.CollectT) {
 			stillOld, err := g.admin.try(commands[1])
-			assert.NoError(c, err)
+			require.NoError(c, err)
 			assert.Contains(c, stillOld, "laptop-")
 		})
 		// The hosts change over in the middle of their sessions, whose links hold only under one tenant.
@@ -102,7 +102,7 @@ func (g *gateway) testScaling(t *testing.T) {
 		// By now the new replica has exported spans of the hosts that moved to it.
 		eventually(t, func(c *assert.CollectT) {
 			metrics, err := shell{}.try("kubectl get --raw /api/v1/namespaces/codex-gateway/pods/codex-collector-3:8888/proxy/metrics")
-			assert.NoError(c, err)
+			require.NoError(c, err)
 			assert.Contains(c, metrics, "otelcol_exporter_sent_spans")
 		})
 

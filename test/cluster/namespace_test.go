@@ -35,7 +35,9 @@ func logPods(t *testing.T, namespace string) {
 			kubectl -n %[1]s logs $pod --all-containers --prefix --tail 40 --previous 2>/dev/null || true
 			kubectl -n %[1]s logs $pod --all-containers --prefix --tail 40 2>&1 || true
 		done`, namespace))
-	assert.NoError(t, err)
+	if err != nil {
+		report = err.Error()
+	}
 	t.Logf("namespace %s:\n%s", namespace, report)
 }
 
