@@ -1,7 +1,10 @@
 package durability
 
 import (
+	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -20,9 +23,32 @@ func (r *rig) limitFiles(size uint64) {
 	require.NoError(r.t, unix.Prlimit(r.Pid(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
 }
 
+// limitedCollector runs the collector with the limit on files that a file beside it gives, in KiB.
+// Its output then goes through cat, which has no limit.
+const limitedCollector = `#!/bin/bash
+if [ -s "$0.limit" ]; then
+	exec > >(cat) 2>&1
+	ulimit -S -f "$(cat "$0.limit")"
+fi
+exec %q "$@"
+`
+
+// writeLimitedCollector must come before t.Parallel: a script cannot be run while another test's fork has it open for writing.
+func writeLimitedCollector(t *testing.T) (script string) {
+	t.Helper()
+	script = filepath.Join(t.TempDir(), "limited")
+	require.NoError(t, os.WriteFile(script, fmt.Appendf(nil, limitedCollector, collectortest.Binary(t)), 0o700))
+	return script
+}
+
 func TestWhatCameWhileTheDiskWasFullSurvivesALaterCrash(t *testing.T) {
+	script := writeLimitedCollector(t)
 	t.Parallel()
-	run, r := capture.Load(t, nested), start(t, withAgentTrace)
+	// The first start has a limit only so that its output goes through cat, and is not cut off by the later one.
+	require.NoError(t, os.WriteFile(script+".limit", []byte("unlimited"), 0o600))
+	run := capture.Load(t, nested)
+	r := startBinary(t, script, withAgentTrace)
+	require.NoError(t, os.Remove(script+".limit"))
 	r.limitFiles(32 << 10)
 	var all capture.Capture
 	for n := range 8 {

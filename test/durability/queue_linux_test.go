@@ -5,35 +5,21 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
-
-	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
-
-// limitedCollector runs the collector with the limit on files that a file beside it gives, in KiB.
-// Its output then goes through cat, which has no limit.
-const limitedCollector = `#!/bin/bash
-if [ -s "$0.limit" ]; then
-	exec > >(cat) 2>&1
-	ulimit -S -f "$(cat "$0.limit")"
-fi
-exec %q "$@"
-`
 
 // startLimited is startShipped with the backend down. It also returns what restarts the collector with a limit on files.
 func startLimited(t *testing.T) (r *rig, restart func(limitKiB int64)) {
 	t.Helper()
-	script := filepath.Join(t.TempDir(), "limited")
-	require.NoError(t, os.WriteFile(script, fmt.Appendf(nil, limitedCollector, collectortest.Binary(t)), 0o700))
+	script := writeLimitedCollector(t)
 	r = startShipped(t, script, quickly)
 	r.agents.SetStatus(http.StatusServiceUnavailable)
-	t.Parallel() // Only now, because a script cannot be run while another test's fork has it open for writing.
+	t.Parallel()
 	return r, func(limitKiB int64) {
 		starts := strings.Count(r.Output(), ready)
 		require.NoError(t, os.WriteFile(script+".limit", fmt.Append(nil, limitKiB), 0o600))

@@ -78,13 +78,18 @@ type rig struct {
 
 func start(t *testing.T, overlays ...string) *rig {
 	t.Helper()
+	return startBinary(t, collectortest.Binary(t), overlays...)
+}
+
+func startBinary(t *testing.T, binary string, overlays ...string) *rig {
+	t.Helper()
 	r := &rig{t: t, dir: t.TempDir(), records: collectortest.NewSink(t), agents: collectortest.NewSink(t)}
 	configs := []string{fmt.Sprintf(pipelines, r.records.URL, r.agents.URL)}
 	for _, overlay := range overlays {
 		configs = append(configs, "yaml:"+overlay)
 	}
 	r.amend("{}")
-	r.Collector = collectortest.Start(t, collectortest.Options{Dir: r.dir, Configs: append(configs, r.path(amendment))})
+	r.Collector = collectortest.Start(t, collectortest.Options{Binary: binary, Dir: r.dir, Configs: append(configs, r.path(amendment))})
 	return r
 }
 
