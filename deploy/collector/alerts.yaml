@@ -111,6 +111,13 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The storage of {{ $labels.instance }} has the fault {{ $labels.fault }}, so a crash can lose what it has answered"
+      - alert: CodexStateDamaged
+        expr: >-
+          increase(otelcol_extension_file_storage_damaged_states[10m]) > 0
+          or (otelcol_extension_file_storage_damaged_states unless otelcol_extension_file_storage_damaged_states offset 10m)
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} found a component's state damaged, and has lost what it held. Its log names the file"
       - alert: CodexDiskSlow
         expr: >-
           increase(otelcol_extension_file_storage_late_syncs[10m]) > 0

@@ -10,6 +10,8 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -144,5 +146,18 @@ func TestPrometheusOnlyWarnsOfUploadsThatBreakOff(t *testing.T) {
 		require.NoError(c, errors.Join(err, conn.Close()))
 		alerts := server.query(t, c, "ALERTS", time.Now(), "alertname")
 		assert.Equal(c, []string{"CodexUploadsStall"}, slices.Collect(maps.Keys(alerts)))
+	})
+}
+
+func TestPrometheusAlertsOnADamagedState(t *testing.T) {
+	state := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(state, "connector_agent_trace_"), []byte("no database"), 0o600))
+	collector := collectortest.Start(t, collectortest.Options{Configs: layers(), Env: []string{"STATE_DIR=" + state}})
+	server := startPrometheus(t, read(t, shipped("collector/alerts.yaml")),
+		fmt.Sprintf("scrape_configs: [{job_name: collector, static_configs: [{targets: [%q]}]}]", collector.MetricsAddress))
+
+	eventually(t, func(c *assert.CollectT) {
+		alerts := server.query(t, c, "ALERTS", time.Now(), "alertname")
+		assert.Equal(c, []string{"CodexStateDamaged"}, slices.Collect(maps.Keys(alerts)))
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
 )
 
@@ -66,7 +67,9 @@ func TestASessionStaysWholeFromBasicAuthToARotatedPassword(t *testing.T) {
 	update("payments:new\n")
 	r.withPassword("new").Send(t, run.Requests[3*quarter:]...)
 	require.NotContains(t, r.OwnMetrics(), "old_password_requests")
-	require.ErrorIs(t, r.withPassword("old").Post(t.Context(), run.Requests[0]), collectortest.StatusError(http.StatusUnauthorized))
+	// A refused request is not read, so a large one can meet a closed connection before it sees the answer.
+	small := codextest.Requests(codextest.Root("root"))[0]
+	require.ErrorIs(t, r.withPassword("old").Post(t.Context(), small), collectortest.StatusError(http.StatusUnauthorized))
 	require.InDelta(t, 1, r.metric("otelcol_extension_htpasswd_auth_refused_requests"), 0)
 	require.Contains(t, r.Output(), "Refused a request with a wrong password")
 

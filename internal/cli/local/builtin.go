@@ -4,8 +4,8 @@ package local
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/extension"
 	"go.opentelemetry.io/collector/otelcol"
+	"go.uber.org/zap"
 )
 
 // ConfigURI is the built-in config, as an argument of --config.
@@ -41,6 +42,8 @@ type builtin struct {
 	home func() (Home, error)
 	// config is nil until it has been asked for.
 	config *confmap.Conf
+	// logger is told of each change to the config.
+	logger *zap.Logger
 }
 
 // settingsAt returns collector settings in which the built-in config is under the folder that home gives.
@@ -52,7 +55,10 @@ func (d Distribution) settingsAt(home func() (Home, error), g *guard) otelcol.Co
 	})
 	resolver := &settings.ConfigProviderSettings.ResolverSettings
 	resolver.ProviderFactories = append(slices.Clip(resolver.ProviderFactories),
-		confmap.NewProviderFactory(func(confmap.ProviderSettings) confmap.Provider { return b }))
+		confmap.NewProviderFactory(func(set confmap.ProviderSettings) confmap.Provider {
+			b.logger = set.Logger
+			return b
+		}))
 	return settings
 }
 
@@ -101,7 +107,16 @@ func (b *builtin) Convert(_ context.Context, config *confmap.Conf) error {
 			changes[key] = map[string]any{"own": files.Own, "downloaded": files.Downloaded}
 		}
 	}
-	return errors.Join(config.Merge(confmap.NewFromStringMap(changes)), dropUnread(config, b.config))
+	if err := config.Merge(confmap.NewFromStringMap(changes)); err != nil {
+		return err
+	}
+	b.logger.Info("Added the receiver's guard and the files of prices to the built-in config.",
+		zap.Strings("settings", slices.Sorted(maps.Keys(changes))))
+	if hasReader(config, b.config) {
+		return nil
+	}
+	b.logger.Info("Took spawn_link and agent_trace out of the built-in config, as no exporter reads them. The history needs neither.")
+	return dropUnread(config)
 }
 
 // withExtension adds an extension that has no settings, and the converter that enables it.

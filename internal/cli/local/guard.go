@@ -21,6 +21,8 @@ import (
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/tap"
+
+	"github.com/spawnlink/otelcol-codex/internal/plumbing/otlphttp"
 )
 
 var guardType = component.MustNewType("local_guard")
@@ -96,9 +98,9 @@ func (g *guard) GetHTTPHandler(context.Context) (extensionmiddleware.WrapHTTPHan
 			case err == nil:
 				next.ServeHTTP(w, r)
 			case errors.Is(err, errNoSecret):
-				http.Error(w, err.Error(), http.StatusUnauthorized)
+				otlphttp.Refuse(w, r, http.StatusUnauthorized, status.New(codes.Unauthenticated, err.Error()))
 			default:
-				http.Error(w, err.Error(), http.StatusForbidden)
+				otlphttp.Refuse(w, r, http.StatusForbidden, status.New(codes.PermissionDenied, err.Error()))
 			}
 		}), nil
 	}, nil

@@ -9,12 +9,14 @@ import (
 
 const pipelinesKey = "service::pipelines::"
 
-// dropUnread takes spawn_link, agent_trace and the redaction for them out of a config whose pipelines
-// still end as the built-in ones do, in nop, and whose own metrics are off. The history needs none, and they would double the CPU.
-func dropUnread(config, builtin *confmap.Conf) error {
-	if config.Get("service::telemetry::metrics::level") != "none" || !reflect.DeepEqual(routes(config), routes(builtin)) {
-		return nil
-	}
+// hasReader reports whether anything sees what spawn_link and agent_trace do. Nothing does in a config whose
+// pipelines still end as the built-in ones do, in nop, and whose own metrics are off.
+func hasReader(config, builtin *confmap.Conf) bool {
+	return config.Get("service::telemetry::metrics::level") != "none" || !reflect.DeepEqual(routes(config), routes(builtin))
+}
+
+// dropUnread takes spawn_link, agent_trace and the redaction for them out of a config. They would double the CPU.
+func dropUnread(config *confmap.Conf) error {
 	changes := map[string]any{}
 	for _, signal := range []string{"logs", "traces"} {
 		key := pipelinesKey + signal
