@@ -129,10 +129,12 @@ func everyTick(ctx context.Context, do func()) {
 func (c *traceConnector) Shutdown(ctx context.Context) error {
 	c.stop()
 	c.tickers.Wait()
-	if c.editAll(ctx, (*agentspan.Assembler).Emit); !c.journal.Durable() {
+	c.editAll(ctx, (*agentspan.Assembler).Emit)
+	if !c.isKeptForNextStart() {
 		c.editAll(ctx, (*agentspan.Assembler).Finish)
 	}
-	stored, left := c.journal.Durable(), 0
+	stored := c.isKeptForNextStart()
+	left := 0
 	c.outbox.Drain(ctx, stored)
 	for _, d := range c.outbox.Close() {
 		left += d.spans
@@ -142,12 +144,21 @@ func (c *traceConnector) Shutdown(ctx context.Context) error {
 		err = fmt.Errorf("%d agent spans were still undelivered at shutdown, and no storage keeps them", left)
 		c.countLoss(left, err)
 	}
+	exportedAll := !stored && left == 0 && c.next != nil
+	if exportedAll {
+		c.journal.DiscardIfStale(ctx)
+	}
 	c.metrics.Shutdown()
 	err = errors.Join(err, c.journal.Close(ctx))
 	if c.meter != nil {
 		err = errors.Join(err, c.meter.shutdown(ctx))
 	}
 	return err
+}
+
+// isKeptForNextStart reports whether storage has all of the state, or all that the state follows from.
+func (c *traceConnector) isKeptForNextStart() bool {
+	return c.journal.Durable() || c.journal.Repeatable()
 }
 
 func (c *traceConnector) newEvents() *codex.Events {

@@ -2,6 +2,7 @@ package agenttraceconnector
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"go.opentelemetry.io/collector/consumer/consumererror"
@@ -58,8 +59,13 @@ func (c *traceConnector) pack(edit *journal.Edit, who lineage.Tenant, spans []pr
 	return deliveries
 }
 
+var errWaitsForStorage = errors.New("agent spans wait until storage works, because a restart would export them again")
+
 // Send gives the spans to the next consumer.
 func (d *delivery) Send(ctx context.Context) error {
+	if d.connector.journal.Repeatable() {
+		return errWaitsForStorage
+	}
 	traces, err := new(ptrace.ProtoUnmarshaler).UnmarshalTraces(d.payload)
 	if err != nil {
 		return consumererror.NewPermanent(err)

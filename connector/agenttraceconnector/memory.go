@@ -54,6 +54,7 @@ func (c *traceConnector) makeRoom(ctx context.Context) error {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case undelivered > c.maxBytes/2 && c.outbox.Failing():
+			c.journal.Commit(ctx) // Spans that wait for storage go on from now, so that they keep no input out for long.
 			return errFull
 		default:
 			c.shed(ctx)

@@ -86,7 +86,11 @@ func (c *traceConnector) restore(ctx context.Context, host component.Host) (send
 		return nil
 	})
 	if c.journal == nil {
-		return "", err // what stays in storage must not be exported from here as well
+		return "", err
+	}
+	// The logs of work that seems to lack them may have been counted by the state that was lost.
+	if c.journal.FollowsLoss() && c.options.Unlogged == agentspan.CountUnlogged {
+		c.options.Unlogged = agentspan.CountNeverLogged
 	}
 	// spawn_link may yet pass on stored records of the Codex that has ended. They come from this machine, and so share its clock.
 	if sender != "" && c.isNewSender(sender) {

@@ -114,6 +114,8 @@ func TestADamagedLogIsKeptAndCountedAndDoublesNoToken(t *testing.T) {
 			c.damage(content)
 			r.write(c.file, content)
 
+			// With this setting, a turn's sum would make up for the calls that the lost state had counted.
+			r.amend("connectors: {agent_trace: {settle: 0s, unlogged_work: count}}")
 			r.Restart()
 			require.InDelta(t, 1, r.metric(damagedStates), 0)
 			require.Contains(t, r.Output(), "It is set aside")
