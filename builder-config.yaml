@@ -49,6 +49,8 @@ extensions:
     import: github.com/spawnlink/otelcol-codex/extension/filesecretextension
   - gomod: github.com/spawnlink/otelcol-codex v0.0.0
     import: github.com/spawnlink/otelcol-codex/extension/htpasswdauthextension
+  - gomod: github.com/spawnlink/otelcol-codex v0.0.0
+    import: github.com/spawnlink/otelcol-codex/extension/stopnoticeextension
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/basicauthextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0

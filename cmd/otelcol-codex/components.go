@@ -19,6 +19,7 @@ import (
 	filestorageextension "github.com/spawnlink/otelcol-codex/extension/filestorageextension"
 	htpasswdauthextension "github.com/spawnlink/otelcol-codex/extension/htpasswdauthextension"
 	requestlimitextension "github.com/spawnlink/otelcol-codex/extension/requestlimitextension"
+	stopnoticeextension "github.com/spawnlink/otelcol-codex/extension/stopnoticeextension"
 	historyprocessor "github.com/spawnlink/otelcol-codex/internal/history/historyprocessor"
 	codexredactprocessor "github.com/spawnlink/otelcol-codex/processor/codexredactprocessor"
 	isolateprocessor "github.com/spawnlink/otelcol-codex/processor/isolateprocessor"
@@ -64,6 +65,7 @@ func components() (otelcol.Factories, error) {
 		requestlimitextension.NewFactory(),
 		filesecretextension.NewFactory(),
 		htpasswdauthextension.NewFactory(),
+		stopnoticeextension.NewFactory(),
 		basicauthextension.NewFactory(),
 		bearertokenauthextension.NewFactory(),
 		healthcheckextension.NewFactory(),
@@ -77,6 +79,7 @@ func components() (otelcol.Factories, error) {
 		requestlimitextension.NewFactory().Type():    "github.com/spawnlink/otelcol-codex v0.0.0",
 		filesecretextension.NewFactory().Type():      "github.com/spawnlink/otelcol-codex v0.0.0",
 		htpasswdauthextension.NewFactory().Type():    "github.com/spawnlink/otelcol-codex v0.0.0",
+		stopnoticeextension.NewFactory().Type():      "github.com/spawnlink/otelcol-codex v0.0.0",
 		basicauthextension.NewFactory().Type():       "github.com/open-telemetry/opentelemetry-collector-contrib/extension/basicauthextension v0.165.0",
 		bearertokenauthextension.NewFactory().Type(): "github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.0",
 		healthcheckextension.NewFactory().Type():     "github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0",

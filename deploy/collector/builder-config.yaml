@@ -47,6 +47,9 @@ extensions:
 converters:
   - gomod: github.com/spawnlink/otelcol-codex v0.0.0
     import: github.com/spawnlink/otelcol-codex/extension/requestlimitextension/everyreceiver
+  # Has codex_redact keep the keys of agent_trace's tracestate_attributes.
+  - gomod: github.com/spawnlink/otelcol-codex v0.0.0
+    import: github.com/spawnlink/otelcol-codex/processor/codexredactprocessor/keeptracestate
 
 replaces:
   # The module is not published. This is a checkout beside this folder, as seen from output_path.

@@ -5,6 +5,8 @@ extensions:
     path: /run/secrets/credentials/htpasswd
   htpasswd_auth:
     secret_provider: file_secret
+  # Has the proxies hold their exports while this replica closes its port.
+  stop_notice:
   health_check:
     endpoint: "[${env:POD_IP}]:13133"
 
@@ -14,6 +16,7 @@ receivers:
       http:
         endpoint: "[${env:POD_IP}]:4318"
         auth: {authenticator: htpasswd_auth}
+        middlewares: [{id: stop_notice}]
         tls:
           cert_file: /run/secrets/collector-tls/tls.crt
           key_file: /run/secrets/collector-tls/tls.key
@@ -46,7 +49,7 @@ exporters:
     endpoint: "[${env:POD_IP}]:8889"
 
 service:
-  extensions: [file_storage, file_secret, htpasswd_auth, health_check]
+  extensions: [file_storage, file_secret, htpasswd_auth, stop_notice, health_check]
   pipelines:
     logs:
       processors: [memory_limiter, codex_redact, resource/tenant, spawn_link]

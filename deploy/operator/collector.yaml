@@ -99,6 +99,7 @@ spec:
         endpoint: '[${env:POD_IP}]:13133'
       htpasswd_auth:
         secret_provider: file_secret
+      stop_notice: {}
     processors:
       codex_redact:
         drop_unused: true
@@ -130,12 +131,14 @@ spec:
               authenticator: htpasswd_auth
             endpoint: '[${env:POD_IP}]:4318'
             max_request_body_size: 268435456
+            middlewares:
+              - id: stop_notice
             tls:
               cert_file: /run/secrets/collector-tls/tls.crt
               key_file: /run/secrets/collector-tls/tls.key
               reload_interval: 1h
     service:
-      extensions: [file_storage, file_secret, htpasswd_auth, health_check]
+      extensions: [file_storage, file_secret, htpasswd_auth, stop_notice, health_check]
       pipelines:
         logs:
           exporters: [forward/linked]

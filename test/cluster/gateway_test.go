@@ -3,8 +3,6 @@
 package cluster
 
 import (
-	"errors"
-	"io"
 	"net/http"
 	"os"
 	"slices"
@@ -54,8 +52,7 @@ func (g *gateway) testRestartOfReplicas(t *testing.T) {
 	sessions := underTraffic(t, g, func() {
 		g.admin.follow(t, teamsPage, "When replicas change")
 	})
-	const stops = 3
-	g.assertExact(t, withoutCutSessions(t, sessions, stops))
+	g.assertExact(t, sessions)
 	g.assertNothingUntrue(t, sessions)
 }
 
@@ -113,32 +110,12 @@ func (g *gateway) testScaling(t *testing.T) {
 		time.Sleep(20 * time.Second)
 		settled = time.Now()
 	})
-	const stops = 1
-	whole := withoutCutSessions(t, sessions, stops)
-	later := slices.DeleteFunc(whole, func(s session) bool { return s.start.Before(settled) })
+	for _, s := range sessions {
+		require.Empty(t, s.failures())
+	}
+	later := slices.DeleteFunc(slices.Clone(sessions), func(s session) bool { return s.start.Before(settled) })
 	g.assertExact(t, later)
 	g.assertNothingUntrue(t, sessions)
-}
-
-// withoutCutSessions leaves out the sessions of which a stopping replica dropped an export, as the manual
-// says it can. That is rare, so it allows one for each stop. Every other export must have been acknowledged.
-func withoutCutSessions(t *testing.T, sessions []session, stops int) []session {
-	t.Helper()
-	var whole []session
-	for _, s := range sessions {
-		failures := s.failures()
-		for _, err := range failures {
-			wasDropped := errors.Is(err, io.EOF) || errors.Is(err, collectortest.StatusError(http.StatusBadGateway))
-			require.True(t, wasDropped, "an export failed: %v", err)
-		}
-		if len(failures) == 0 {
-			whole = append(whole, s)
-		}
-	}
-	cut := len(sessions) - len(whole)
-	t.Logf("%d of %d sessions lost an export as a replica stopped", cut, len(sessions))
-	require.LessOrEqual(t, cut, stops)
-	return whole
 }
 
 // assertExact waits until the backend shows all of each session.
