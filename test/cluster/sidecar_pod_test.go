@@ -16,9 +16,6 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/testkit/scripted"
 )
 
-// sidecarPage is the page of the manual with the sidecar's sections.
-const sidecarPage = "docs/sidecar.md"
-
 // scriptedProvider turns off all by which Codex would reach anything but the scripted model.
 const scriptedProvider = `model = %q
 model_provider = "scripted"
@@ -54,7 +51,7 @@ func installSidecar(t *testing.T) *sidecarPod {
 	pod.folder.edit(t, "sidecar.yaml", "# metric_labels:", "metric_labels:")
 	pod.folder.write(t, "openai-key.txt", pod.apiKey+"\n")
 
-	printed := pod.folder.follow(t, sidecarPage, "Sidecar")
+	printed := pod.folder.follow(t, teamsPage, "Sidecar")
 	require.Contains(t, printed, "The sandbox works.")
 	pod.token = kubectl(t, "-n codex get secret codex-app-server-token -o jsonpath={.data.token} | base64 -d")
 	return pod
