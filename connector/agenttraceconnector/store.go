@@ -91,6 +91,7 @@ func (c *traceConnector) restore(ctx context.Context, host component.Host) (send
 	// The logs of work that seems to lack them may have been counted by the state that was lost.
 	if c.journal.FollowsLoss() && c.options.Unlogged == agentspan.CountUnlogged {
 		c.options.Unlogged = agentspan.CountNeverLogged
+		c.logger.Warn("An earlier state was lost this week, so unlogged_work acts as auto until a later start. Nothing then counts twice.")
 	}
 	// spawn_link may yet pass on stored records of the Codex that has ended. They come from this machine, and so share its clock.
 	if sender != "" && c.isNewSender(sender) {

@@ -38,12 +38,7 @@ var (
 // findDamage returns what is wrong with a file's content. A file that is
 // missing, locked or unreadable has no damage: opening it tells the rest.
 func findDamage(path string, lockTimeout time.Duration) error {
-	content, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer content.Close() //nolint:errcheck // It is only read.
-	info, err := content.Stat()
+	info, err := os.Stat(path)
 	if err != nil || info.Size() == 0 {
 		return nil
 	}
@@ -57,6 +52,17 @@ func findDamage(path string, lockTimeout time.Duration) error {
 		return nil
 	}
 	defer db.Close() //nolint:errcheck // It is only read.
+
+	// Only now is the file at rest. A process that held its lock may have grown it meanwhile.
+	content, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer content.Close() //nolint:errcheck // It is only read.
+	info, err = content.Stat()
+	if err != nil {
+		return nil
+	}
 	return db.View(func(tx *bbolt.Tx) error {
 		if tx.Size() > info.Size() {
 			return errCutShort

@@ -17,7 +17,8 @@ const (
 // beyond it is a write that a crash cut off.
 //
 // Each log has its receipt in a file beside it, which is never synced and so costs a batch no wait for the disk.
-// A power cut can leave an earlier receipt or a blank one, which claims too little and never too much.
+// With fsync, a power cut can leave an earlier receipt or a blank one, which claims too little and never too much.
+// Without fsync it can also claim entries that the disk never got. Those are lost, and that is rightly taken for damage.
 // The file has both fields and their CRC-32C, big-endian.
 type receipt struct {
 	log  logID

@@ -55,11 +55,14 @@ type leftLog struct {
 	rest []byte
 }
 
-// readLog takes a missing log for an empty one.
-func readLog(path string) (leftLog, error) {
+// readLog takes a missing log for an empty one, and with mayBeBlank also one that is all zeros.
+func readLog(path string, mayBeBlank bool) (leftLog, error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
 		return leftLog{}, unlessMissing(err)
+	}
+	if mayBeBlank && len(bytes.TrimRight(content, "\x00")) == 0 {
+		return leftLog{}, nil
 	}
 	id, rest, isLog := cutHeader(content)
 	if !isLog && len(content) > 0 {
@@ -95,7 +98,9 @@ func replay(path string, logger *zap.Logger) (changes, error) {
 	replayed := map[logID]int64{}
 	isCutOff := false
 	for _, logPath := range logPaths(path) {
-		log, err := readLog(logPath)
+		// A power cut can leave the newest log with its size and no content. Its receipt then tells whether it held anything.
+		mayBeBlank := logPath == path+logSuffix && !isGone(logPath+receiptSuffix)
+		log, err := readLog(logPath, mayBeBlank)
 		if err != nil {
 			return nil, err
 		}

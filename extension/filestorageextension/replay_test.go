@@ -180,6 +180,11 @@ const (
 	deletesA  = "\x00\x00\x00\x00\x00\x00\x00\x04" + "\x16\x42\x08\xcc" + "\x01a\x00\x00"
 )
 
+func TestANewLogThatAPowerCutLeftBlankCostsNothing(t *testing.T) {
+	left := emptyDatabase(t).with(logSuffix, make([]byte, 4096)).with(logSuffix+receiptSuffix, make([]byte, receiptBytes))
+	requireOpensWith(t, map[string]string{}, left)
+}
+
 func emptyDatabase(t *testing.T) files {
 	t.Helper()
 	dir := t.TempDir()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -54,20 +53,11 @@ func (s *fileStorage) startAnew(ctx context.Context, who owner, damage damageErr
 	return s.open(ctx, who)
 }
 
-// ownersClient is what a component is given.
-type ownersClient struct {
-	plainClient
-	path string
-}
-
-// FollowsLoss reports whether an earlier state of the owner was set aside. That holds until its copy is deleted.
-func (c ownersClient) FollowsLoss() bool {
-	copies := append(logPaths(c.path), c.path)
-	return slices.ContainsFunc(copies, func(path string) bool { return !isGone(path + damagedSuffix) })
-}
-
 // setAside moves the database first, so that the next start finds logs without one if this is cut off.
 func setAside(path string) error {
+	if err := noteLoss(path); err != nil {
+		return err
+	}
 	if err := keepAsDamaged(path); err != nil {
 		return err
 	}

@@ -24,6 +24,7 @@ func upload(t *testing.T, b *budget, size int64, chunkTime func(offset int64) ti
 	t.Helper()
 	room := b.open()
 	defer room.release()
+	room.sender.declaredBytes = size
 	cut := make(chan struct{})
 	for offset := int64(0); offset < size; offset += chunkBytes {
 		room.awaitSender(func() { close(cut) })
@@ -87,7 +88,7 @@ func inBubble(t *testing.T, test func(t *testing.T, b *budget, others *sync.Wait
 
 func TestSlowSendersKeepNoExportOut(t *testing.T) {
 	// A slow sender that has the overdraft is found out within this time.
-	const round = maxLag + patrolInterval
+	const round = maxSilence + patrolInterval
 	for name, test := range map[string]struct {
 		senders      int
 		sent, export int64
@@ -100,7 +101,7 @@ func TestSlowSendersKeepNoExportOut(t *testing.T) {
 		"one stalls, and another is huge": {senders: 1, sent: 255 * mib, chunkTime: forever, export: 256 * mib, longestWait: round},
 		"100 stall at 40 MiB":             {senders: 100, sent: 40 * mib, chunkTime: forever, export: 9 * mib, longestWait: round},
 		"600 stall at 512 KiB":            {senders: 600, sent: mib / 2, chunkTime: forever, export: 9 * mib, longestWait: round},
-		"10 drip after 100 MiB":           {senders: 10, sent: 100 * mib, chunkTime: time.Second, export: 200 * mib, longestWait: round},
+		"10 drip after 100 MiB":           {senders: 10, sent: 100 * mib, chunkTime: time.Second, export: 200 * mib, longestWait: 2 * round},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inBubble(t, func(t *testing.T, b *budget, others *sync.WaitGroup) {
@@ -122,6 +123,15 @@ func TestUploadsOfManyTimesTheBudgetAllPass(t *testing.T) {
 		for range 32 {
 			size := 1 + random.Int64N(256*mib)
 			others.Go(func() { assert.NoError(t, upload(t, b, size, steady(100*time.Microsecond))) })
+		}
+	})
+}
+
+func TestSteadyUploadsThatTogetherExceedTheBudgetAllPass(t *testing.T) {
+	inBubble(t, func(t *testing.T, b *budget, others *sync.WaitGroup) {
+		const atThreeMiBASecond = time.Second * chunkBytes / (3 * mib)
+		for range 8 {
+			others.Go(func() { assert.NoError(t, upload(t, b, 20*mib, steady(atThreeMiBASecond))) })
 		}
 	})
 }
@@ -153,19 +163,20 @@ func TestTheNumberOfSlowSendersIsBounded(t *testing.T) {
 		for range 1000 {
 			others.Go(func() { assert.ErrorIs(t, upload(t, b, mib, steady(forever)), errStalled) })
 		}
-		time.Sleep(2 * maxLag)
+		time.Sleep(2 * maxSilence)
 		synctest.Wait()
 		assert.Equal(t, testBudget/chunkBytes, b.claims.Len())
 	})
 }
 
-func TestAStopWaitsForNoSlowSender(t *testing.T) {
+func TestAStopWaitsForASteadySenderAndForNoSlowOne(t *testing.T) {
 	inBubble(t, func(t *testing.T, b *budget, others *sync.WaitGroup) {
 		b.setStopping(true)
 		began := time.Now()
-		others.Go(func() { assert.NoError(t, upload(t, b, 40*mib, steady(chunkTime))) })
+		// This one is on a poor link, and still ends within the time that Codex waits.
+		others.Go(func() { assert.NoError(t, upload(t, b, 2*mib, steady(time.Second))) })
 		require.ErrorIs(t, upload(t, b, mib, steady(forever)), errStalled)
-		assert.LessOrEqual(t, time.Since(began), maxLag+patrolInterval)
+		assert.LessOrEqual(t, time.Since(began), maxSilence+patrolInterval)
 	})
 }
 

@@ -1,14 +1,17 @@
 package requestlimitextension
 
 import (
+	"io"
 	"slices"
+	"sync/atomic"
 	"time"
 )
 
 const (
-	// A sender is slow once it is maxLag behind a pace of 8 MiB a second. That costs it nothing while its memory is not needed.
-	chunkTime = time.Second * chunkBytes / (8 << 20)
-	maxLag    = 2 * time.Second
+	// A sender is slow once it has been silent for maxSilence, or cannot finish within exportTimeout, after which Codex gives up.
+	// That costs it nothing while its memory is not needed.
+	maxSilence    = 2 * time.Second
+	exportTimeout = 10 * time.Second
 	// maxChunkTime is how long any sender may take over one chunk.
 	maxChunkTime = time.Minute
 
@@ -17,13 +20,47 @@ const (
 
 // sender is what a claim knows of the client whose bytes it holds. Time in which the claim waits for room does not count against it.
 type sender struct {
-	// awaitedSince is zero unless the request now waits for its next chunk.
-	awaitedSince time.Time
-	// lag is how far behind the pace it was after its last chunk, from 0 to maxLag.
-	lag time.Duration
+	// declaredBytes is the size of the body, or not positive if that is unknown. It is set before the sender is first awaited.
+	declaredBytes int64
+	// awaitedSince is zero unless the request now waits for its next chunk. awaitedBefore is the time that the earlier ones took.
+	awaitedSince  time.Time
+	awaitedBefore time.Duration
+	// heardAt is when bytes last came, in Unix nanoseconds. It alone is not guarded by the budget's mutex.
+	heardAt atomic.Int64
 	// cutOff must lead to the claim's release. It is called at most once, with the budget's mutex held, and never after the release.
 	cutOff   func()
 	isCutOff bool
+}
+
+// silentSince is for a sender that is awaited.
+func (s *sender) silentSince() time.Time {
+	heard := time.Unix(0, s.heardAt.Load())
+	if heard.After(s.awaitedSince) {
+		return heard
+	}
+	return s.awaitedSince
+}
+
+// isSlow is for a sender that is awaited, and has sent at most so many bytes.
+func (s *sender) isSlow(sentBytes int64) bool {
+	if time.Since(s.silentSince()) > maxSilence {
+		return true
+	}
+	taken := s.awaitedBefore + time.Since(s.awaitedSince)
+	expectedSeconds := taken.Seconds() * max(1, float64(s.declaredBytes)/float64(sentBytes))
+	return taken > maxSilence && expectedSeconds > exportTimeout.Seconds()
+}
+
+// heardReader notes each time that a sender's bytes come.
+type heardReader struct {
+	io.Reader
+	sender *sender
+}
+
+func (r heardReader) Read(to []byte) (int, error) {
+	n, err := r.Reader.Read(to)
+	r.sender.heardAt.Store(time.Now().UnixNano())
+	return n, err
 }
 
 // patrol is the state of a budget's search for slow senders, which runs only while a sender is awaited.
@@ -47,8 +84,7 @@ func (c *claim) senderAnswered() error {
 	b := c.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	lag := c.sender.lag + time.Since(c.sender.awaitedSince) - chunkTime
-	c.sender.lag = min(max(lag, 0), maxLag)
+	c.sender.awaitedBefore += time.Since(c.sender.awaitedSince)
 	c.sender.awaitedSince = time.Time{}
 	if c.sender.isCutOff {
 		return errStalled
@@ -81,18 +117,17 @@ func (b *budget) runPatrol() {
 			continue
 		}
 		b.schedulePatrol()
-		awaited := time.Since(c.sender.awaitedSince)
 		switch {
-		case awaited > maxChunkTime:
+		case time.Since(c.sender.awaitedSince) > maxChunkTime:
 			c.sender.cut()
-		case c.sender.lag+awaited > maxLag:
+		case c.sender.isSlow(c.bytes + chunkBytes):
 			slow = append(slow, c)
 		}
 	}
 	b.cutOffInTheWay(slow)
 }
 
-// cutOffInTheWay leaves the slow senders an allowance, which goes first to those that sent a chunk most recently.
+// cutOffInTheWay leaves the slow senders an allowance, which goes first to those that were heard most recently.
 // An ordinary export over a poor link so outlasts the uploads that have stalled.
 func (b *budget) cutOffInTheWay(slow []*claim) {
 	allowance := b.size
@@ -104,7 +139,7 @@ func (b *budget) cutOffInTheWay(slow []*claim) {
 	}
 	isOverdraftNeeded := b.patrol.isStopping || b.waiting > 0
 
-	slices.SortFunc(slow, func(x, y *claim) int { return y.sender.awaitedSince.Compare(x.sender.awaitedSince) })
+	slices.SortFunc(slow, func(x, y *claim) int { return y.sender.silentSince().Compare(x.sender.silentSince()) })
 	for _, c := range slow {
 		// The chunk that is being read counts too, which bounds the number of slow senders.
 		held := c.bytes + chunkBytes

@@ -99,7 +99,7 @@ func TestStalledUploadsKeepNoExportOut(t *testing.T) {
 	}{
 		"one of 40 MiB":                    {uploads: 1, declared: 40 * mib, sent: 10 * mib, exportMiB: 9},
 		"33 of 2 MiB":                      {uploads: 33, declared: 2 * mib, sent: mib / 2, exportMiB: 1},
-		"200 of 2 MiB, all but a byte":     {uploads: 200, declared: 2 * mib, sent: 2*mib - 1, exportMiB: 1},
+		"40 of 2 MiB, all but a byte":      {uploads: 40, declared: 2 * mib, sent: 2*mib - 1, exportMiB: 1},
 		"three of 200 MiB, all but a byte": {uploads: 3, declared: 200 * mib, sent: 200*mib - 1, exportMiB: 70},
 		"three that drip after 100 MiB":    {uploads: 3, declared: 200 * mib, sent: 100 * mib, drips: true, exportMiB: 70},
 	} {

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"time"
 
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 	"go.uber.org/zap"
@@ -31,7 +32,7 @@ func (j *Journal) DiscardIfStale(ctx context.Context) {
 	if j.Durable() || j.isWriting() {
 		return
 	}
-	if err := unlessHung(func() error { return j.deleteAll(ctx) }); err != nil {
+	if err := j.discard(ctx); err != nil {
 		j.options.Logger.Warn("Storage keeps an earlier state, so the next start may export some work again.", zap.Error(err))
 		return
 	}
@@ -39,6 +40,24 @@ func (j *Journal) DiscardIfStale(ctx context.Context) {
 	defer j.mu.Unlock()
 	j.pending = newPending()
 	j.options.Logger.Warn("Storage had an earlier state, all of whose work has been exported. It is deleted.")
+}
+
+// discard keeps trying for a while, because storage refuses deletions until later components have stored or sent what they were given.
+func (j *Journal) discard(ctx context.Context) error {
+	const patience, pause = 5 * time.Second, 100 * time.Millisecond
+	if client, keepsLosses := j.client.(lossKeeper); keepsLosses {
+		if err := client.NoteLoss(); err != nil {
+			return err
+		}
+	}
+	deadline := time.Now().Add(patience)
+	for {
+		err := unlessHung(func() error { return j.deleteAll(ctx) })
+		if err == nil || time.Now().After(deadline) {
+			return err
+		}
+		time.Sleep(pause)
+	}
 }
 
 func (j *Journal) isWriting() bool {
@@ -61,11 +80,17 @@ func (j *Journal) deleteAll(ctx context.Context) error {
 	return j.client.Batch(ctx, deletions...)
 }
 
+// lossKeeper is storage that remembers the loss of a state, as our file_storage does.
+type lossKeeper interface {
+	NoteLoss() error
+	FollowsLoss() bool
+}
+
 // FollowsLoss reports whether storage has lost an earlier state, so that work may have been done of which it has no record.
 func (j *Journal) FollowsLoss() bool {
 	if j == nil {
 		return false
 	}
-	client, canTell := j.client.(interface{ FollowsLoss() bool })
+	client, canTell := j.client.(lossKeeper)
 	return canTell && client.FollowsLoss()
 }
