@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage"
 	"github.com/stretchr/testify/assert"
@@ -141,7 +142,7 @@ func TestLogsAreSetAsideWithADamagedDatabase(t *testing.T) {
 	requireSetAside(t, left.with("", nil).with(damagedSuffix, left[""]))
 }
 
-func TestAClientTellsOfALossAtEveryLaterStart(t *testing.T) {
+func TestAClientTellsOfALossAtEveryStartForAWeek(t *testing.T) {
 	followsLoss := func(dir string) bool {
 		client := open(t, dir)
 		defer func() { require.NoError(t, client.Close(t.Context())) }()
@@ -152,6 +153,12 @@ func TestAClientTellsOfALossAtEveryLaterStart(t *testing.T) {
 	dir := left.with(logSuffix, nil).write(t)
 	assert.True(t, followsLoss(dir))
 	assert.True(t, followsLoss(dir))
+
+	markers, err := filepath.Glob(filepath.Join(dir, "*"+lostSuffix))
+	require.NoError(t, err)
+	require.Len(t, markers, 1)
+	require.NoError(t, os.Chtimes(markers[0], time.Time{}, time.Now().Add(-lossMemory)))
+	assert.False(t, followsLoss(dir))
 }
 
 func TestWhatACrashLeavesIsNoDamage(t *testing.T) {
