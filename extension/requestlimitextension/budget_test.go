@@ -129,9 +129,9 @@ func TestUploadsOfManyTimesTheBudgetAllPass(t *testing.T) {
 
 func TestSteadyUploadsThatTogetherExceedTheBudgetAllPass(t *testing.T) {
 	inBubble(t, func(t *testing.T, b *budget, others *sync.WaitGroup) {
-		const atThreeMiBASecond = time.Second * chunkBytes / (3 * mib)
+		const steadyPace = time.Second * chunkBytes / (3 * mib) // 3 MiB a second
 		for range 8 {
-			others.Go(func() { assert.NoError(t, upload(t, b, 20*mib, steady(atThreeMiBASecond))) })
+			others.Go(func() { assert.NoError(t, upload(t, b, 20*mib, steady(steadyPace))) })
 		}
 	})
 }

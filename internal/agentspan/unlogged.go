@@ -108,10 +108,10 @@ func (s *session) spannedUsage() (during event.Interval) {
 
 // mayCount reports whether a placed model call is this collector's to emit.
 func (as *Assembler) mayCount(c *chat) bool {
-	switch {
-	case c.basis == byLog:
+	switch c.basis {
+	case byLog:
 		return true
-	case c.basis == bySum:
+	case bySum:
 		return as.mayCountSum(c)
 	}
 	return c.agent.session.spans == standIn || as.endedWithoutUsage(c)

@@ -16,7 +16,6 @@ import (
 )
 
 const (
-	teamsPage        = "docs/teams.md"
 	gatewayNamespace = "codex-gateway"
 	gatewayName      = "codex-gateway.example.com"
 )
@@ -40,7 +39,7 @@ func prepareGateway(t *testing.T) *gateway {
 	g.admin.run(t, "openssl req -x509 -newkey rsa:2048 -nodes -keyout public.key -out public.crt"+
 		" -subj /CN="+gatewayName+" -addext subjectAltName=DNS:"+gatewayName)
 	require.True(t, g.roots.AppendCertsFromPEM([]byte(g.admin.read(t, "public.crt"))))
-	g.useCredentialIn(t, g.admin.run(t, commandsOf(t, teamsPage, "Gateway")[0]))
+	g.useCredentialIn(t, g.admin.run(t, commandsOf(t, "Gateway")[0]))
 	return g
 }
 

@@ -11,13 +11,15 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/testkit/checkout"
 )
 
-// commandsOf returns the `sh` blocks between a heading of a page and its next heading of any level.
-// The page is a path in the checkout, such as docs/teams.md, and the heading is given without its #.
-func commandsOf(t *testing.T, page, heading string) []string {
+const teamsPage = "docs/teams.md"
+
+// commandsOf returns the `sh` blocks between a heading of teamsPage and its next heading of any level.
+// The heading is given without its #.
+func commandsOf(t *testing.T, heading string) []string {
 	t.Helper()
 	var blocks []string
 	var section, fence, block string
-	for line := range strings.Lines(shell{dir: checkout.Root()}.read(t, page)) {
+	for line := range strings.Lines(shell{dir: checkout.Root()}.read(t, teamsPage)) {
 		trimmed := strings.TrimSpace(line)
 		inBlock := fence != ""
 		switch {
@@ -35,12 +37,12 @@ func commandsOf(t *testing.T, page, heading string) []string {
 			section = strings.TrimLeft(trimmed, "# ")
 		}
 	}
-	require.NotEmpty(t, blocks, "%s has no commands under %q", page, heading)
+	require.NotEmpty(t, blocks, "%s has no commands under %q", teamsPage, heading)
 	return blocks
 }
 
 // follow pastes all the commands of a section into one shell, and returns what they printed.
-func (s shell) follow(t *testing.T, page, heading string) string {
+func (s shell) follow(t *testing.T, heading string) string {
 	t.Helper()
-	return s.run(t, strings.Join(commandsOf(t, page, heading), ""))
+	return s.run(t, strings.Join(commandsOf(t, heading), ""))
 }
