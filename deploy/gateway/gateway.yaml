@@ -16,7 +16,6 @@ receivers:
       http:
         endpoint: "[${env:POD_IP}]:4318"
         auth: {authenticator: htpasswd_auth}
-        middlewares: [{id: stop_notice}]
         tls:
           cert_file: /run/secrets/collector-tls/tls.crt
           key_file: /run/secrets/collector-tls/tls.key

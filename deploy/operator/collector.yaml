@@ -131,8 +131,6 @@ spec:
               authenticator: htpasswd_auth
             endpoint: '[${env:POD_IP}]:4318'
             max_request_body_size: 268435456
-            middlewares:
-              - id: stop_notice
             tls:
               cert_file: /run/secrets/collector-tls/tls.crt
               key_file: /run/secrets/collector-tls/tls.key

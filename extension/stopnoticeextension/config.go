@@ -14,12 +14,16 @@ const maxNotice = 10 * time.Second
 type Config struct {
 	// Notice is how long the receivers go on once the collector has been told to stop.
 	Notice time.Duration `mapstructure:"notice"`
+	// HealthCheck is the extension that fails from the start of the notice.
+	HealthCheck component.ID `mapstructure:"health_check"`
 
 	// prevent unkeyed literal initialization
 	_ struct{}
 }
 
-func createDefaultConfig() component.Config { return &Config{Notice: 500 * time.Millisecond} }
+func createDefaultConfig() component.Config {
+	return &Config{Notice: 500 * time.Millisecond, HealthCheck: component.MustNewID("health_check")}
+}
 
 // Validate names the key whose value is wrong.
 func (c *Config) Validate() error {

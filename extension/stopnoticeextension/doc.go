@@ -1,6 +1,6 @@
 //go:generate go tool -modfile=../../tools/go.mod mdatagen metadata.yaml
 
-// Package stopnoticeextension is HTTP middleware that tells a proxy when the collector is about to stop.
+// Package stopnoticeextension gives a proxy time to learn from the health check that the collector is about to stop.
 //
 // A Go server that stops closes its idle connections, and drops each request whose headers it has yet to read.
 // The proxy cannot tell that from a crash after the request was stored, and so must not send it again.

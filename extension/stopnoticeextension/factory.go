@@ -15,5 +15,5 @@ func NewFactory() extension.Factory {
 }
 
 func create(_ context.Context, _ extension.Settings, config component.Config) (extension.Extension, error) {
-	return &middleware{config: config.(*Config)}, nil
+	return &notice{config: config.(*Config)}, nil
 }
