@@ -89,6 +89,8 @@ func requireStatusAnswer(t *testing.T, conn net.Conn, contentType string, httpSt
 	assert.Contains(t, answer.GetMessage(), message)
 }
 
+// In these cases no request waits for memory. Who gives way when one does depends on the clock, and so is tested
+// in requestlimitextension, on a clock of its own.
 func TestStalledUploadsKeepNoExportOut(t *testing.T) {
 	t.Parallel()
 	zeros := make([]byte, 200*mib)
@@ -97,11 +99,11 @@ func TestStalledUploadsKeepNoExportOut(t *testing.T) {
 		drips                   bool
 		exportMiB               int
 	}{
-		"one of 40 MiB":                    {uploads: 1, declared: 40 * mib, sent: 10 * mib, exportMiB: 9},
-		"33 of 2 MiB":                      {uploads: 33, declared: 2 * mib, sent: mib / 2, exportMiB: 1},
-		"40 of 2 MiB, all but a byte":      {uploads: 40, declared: 2 * mib, sent: 2*mib - 1, exportMiB: 1},
-		"three of 200 MiB, all but a byte": {uploads: 3, declared: 200 * mib, sent: 200*mib - 1, exportMiB: 70},
-		"three that drip after 100 MiB":    {uploads: 3, declared: 200 * mib, sent: 100 * mib, drips: true, exportMiB: 70},
+		"one of 40 MiB":                  {uploads: 1, declared: 40 * mib, sent: 10 * mib, exportMiB: 9},
+		"33 of 2 MiB":                    {uploads: 33, declared: 2 * mib, sent: mib / 2, exportMiB: 1},
+		"40 of 2 MiB, all but a byte":    {uploads: 40, declared: 2 * mib, sent: 2*mib - 1, exportMiB: 1},
+		"one of 200 MiB, all but a byte": {uploads: 1, declared: 200 * mib, sent: 200*mib - 1, exportMiB: 40},
+		"one that drips after 100 MiB":   {uploads: 1, declared: 200 * mib, sent: 100 * mib, drips: true, exportMiB: 40},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := start(t, takingLarge)
@@ -120,14 +122,9 @@ func TestStalledUploadsKeepNoExportOut(t *testing.T) {
 				})
 			}
 
-			export, sent := exportOf(test.exportMiB), 0
-			r.await("an export has followed the last stall", func() bool {
-				haveAllStalled := int(stalled.Load()) == test.uploads
-				r.Send(t, export)
-				sent += test.exportMiB
-				return haveAllStalled
-			})
-			require.Len(t, r.records.Logs(), sent)
+			r.await("all have stalled", func() bool { return int(stalled.Load()) == test.uploads })
+			r.Send(t, exportOf(test.exportMiB))
+			require.Len(t, r.records.Logs(), test.exportMiB)
 		})
 	}
 }
