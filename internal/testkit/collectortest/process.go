@@ -1,13 +1,10 @@
 package collectortest
 
 import (
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -20,28 +17,6 @@ const Patience = 2 * time.Minute
 
 // Poll is how often a wait looks again.
 const Poll = 25 * time.Millisecond
-
-var givenPorts sync.Map
-
-// FreeAddress returns a loopback address that nothing listens on. Its port is
-// below the ephemeral range, so no outgoing connection takes it during a restart.
-func FreeAddress(tb testing.TB) string {
-	tb.Helper()
-	const firstPort, firstEphemeralPort, attempts = 12000, 32768, 1000
-	for range attempts {
-		port := firstPort + rand.IntN(firstEphemeralPort-firstPort)
-		if _, given := givenPorts.LoadOrStore(port, true); given {
-			continue
-		}
-		address := net.JoinHostPort("127.0.0.1", strconv.Itoa(port))
-		if listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", address); err == nil {
-			require.NoError(tb, listener.Close())
-			return address
-		}
-	}
-	require.FailNow(tb, "no free port on loopback")
-	return ""
-}
 
 // Server describes a program that listens on a TCP address.
 type Server struct {
