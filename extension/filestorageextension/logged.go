@@ -216,8 +216,10 @@ func (c *loggedClient) merged() changes {
 	return all
 }
 
+// isGone looks up the name alone. Once a file's times have been read, Linux
+// updates them at its next write, and the sync of that write must store them too.
 func isGone(path string) bool {
-	_, err := os.Stat(path)
+	_, err := os.Readlink(path)
 	return errors.Is(err, fs.ErrNotExist)
 }
 

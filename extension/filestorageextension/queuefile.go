@@ -34,6 +34,8 @@ type queueFile struct {
 	// index is nil once it is stored.
 	index   []byte
 	waiting changes
+	// latest is what the last write stored. A queue that keeps up reads just that, and the database would sync twice for the read.
+	latest changes
 	// failure is why the latest write failed. While it is set, retry runs.
 	failure error
 	retry   *time.Timer
@@ -64,6 +66,9 @@ func (f *queueFile) read(ctx context.Context, key string) ([]byte, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if value, isWaiting := f.waiting[key]; isWaiting {
+		return value, nil
+	}
+	if value, isLatest := f.latest[key]; isLatest {
 		return value, nil
 	}
 	value, err := plainClient{f.database}.Get(ctx, key)
@@ -130,7 +135,8 @@ func (f *queueFile) store(ctx context.Context) {
 	if f.failure != nil {
 		f.logger.Info("A sending queue can be stored again.")
 	}
-	clear(f.waiting)
+	f.latest = f.waiting
+	f.waiting = changes{}
 	f.index = nil
 	f.failure = nil
 	f.isBehind.Store(false)
