@@ -52,7 +52,7 @@ func (m TraceStateAttributes) write(to pcommon.Map, state event.TraceState) {
 	if state == "" {
 		return
 	}
-	for _, key := range m.keys() {
-		stamp.PutText(to, m[key], state.Get(key))
+	for key, name := range m {
+		stamp.PutText(to, name, state.Get(key))
 	}
 }

@@ -27,6 +27,7 @@ func without[T comparable](items []T, item T) []T {
 }
 
 func mapped[From, To any](items []From, convert func(From) To) (converted []To) {
+	converted = slices.Grow(converted, len(items))
 	for _, item := range items {
 		converted = append(converted, convert(item))
 	}

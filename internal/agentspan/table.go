@@ -63,7 +63,7 @@ func (t *table[K, V]) addChunk(filled time.Time) *chunk[K, V] {
 	if t.values == nil {
 		t.values = map[K]V{}
 	}
-	c := &chunk[K, V]{table: t, filled: filled}
+	c := &chunk[K, V]{table: t, keys: make([]K, 0, chunkKeys), filled: filled}
 	t.chunks = append(t.chunks, c)
 	return c
 }
