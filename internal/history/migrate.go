@@ -33,7 +33,7 @@ var migrations = []func(*transaction){
 
 // indexVersion is raised when index.sql changes, or the way in which agenttree
 // counts. An index of any other version is made again, so that old sessions get the change.
-const indexVersion = 4
+const indexVersion = 5
 
 // ErrNewer reports a history that a later release has written.
 var ErrNewer = errors.New("it was written by a newer otelcol-codex")
