@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 )
 
 // maxRate is far above any real rate, and keeps every sum finite.
@@ -63,6 +65,56 @@ func (c Card) times(factor float64) Card {
 		scaled.LongContext = &LongContext{long.Above, long.times(factor, factor)}
 	}
 	return scaled
+}
+
+// inTier returns a standard card as it is in some tier, given what that tier and the standard one cost on another day.
+func (c Card) inTier(tier, standard Card) Card {
+	carried := Card{Rates: c.Rates.inTier(tier.Rates, standard.Rates)}
+	if c.LongContext == nil {
+		return carried
+	}
+	switch {
+	case standard.LongContext == nil:
+		// The other day has no long context, so the tier's multiple is all that it tells.
+		carried.LongContext = &LongContext{c.LongContext.Above, c.LongContext.inTier(tier.Rates, standard.Rates)}
+	case tier.LongContext != nil:
+		carried.LongContext = &LongContext{c.LongContext.Above, c.LongContext.inTier(tier.LongContext.Rates, standard.LongContext.Rates)}
+	}
+	return carried
+}
+
+func (r Rates) inTier(tier, standard Rates) Rates {
+	rates := r.all()
+	tierRates := tier.all()
+	for i, standardRate := range standard.all() {
+		if standardRate > 0 {
+			rates[i] *= tierRates[i] / standardRate
+		}
+	}
+	return newRates(rates[0], rates[1], rates[2], rates[3])
+}
+
+func (r Rates) all() [4]float64 {
+	input, cached, cacheWrite, output := r.Each()
+	return [4]float64{input, cached, cacheWrite, output}
+}
+
+// equal overlooks what rounding leaves after a multiplication.
+func (r Rates) equal(other Rates) bool {
+	const tolerance = 1e-9
+	these := r.all()
+	those := other.all()
+	return slices.EqualFunc(these[:], those[:], func(a, b float64) bool { return math.Abs(a-b) < tolerance })
+}
+
+func (c Card) equal(other Card) bool {
+	if !c.Rates.equal(other.Rates) {
+		return false
+	}
+	if c.LongContext == nil || other.LongContext == nil {
+		return c.LongContext == other.LongContext
+	}
+	return c.LongContext.Above == other.LongContext.Above && c.LongContext.equal(other.LongContext.Rates)
 }
 
 // check returns an error that starts with the wrong key.

@@ -81,7 +81,10 @@ func TestStoredFormat1(t *testing.T) {
 	require.NoError(t, err)
 	assertCosts(t, table, map[Call]float64{thousand("m", ""): 0.005})
 
-	for _, damaged := range []string{`{"format":1,"mod`, `{"format":2}`, `{"format":1,"models":[{}]}`, `{"format":1,"models":[{"names":["m"],"periods":[{}]}]}`} {
+	for _, damaged := range []string{
+		`{"format":1,"mod`, `{"format":2}`, `{"format":1,"models":[{}]}`,
+		`{"format":1,"models":[{"names":["m"]}]}`, `{"format":1,"models":[{"names":["m"],"periods":[{}]}]}`,
+	} {
 		write(t, files.Downloaded, damaged)
 		_, err = files.Load()
 		require.ErrorContains(t, err, "prices --update", damaged)

@@ -28,7 +28,8 @@ func ParseLiteLLM(text []byte, source Source) (*List, error) {
 			continue
 		}
 		if prices, ok := entry.prices(); ok {
-			models = append(models, listedModel{[]string{strings.ToLower(name)}, []period{prices}})
+			prices.From = source.day()
+			models = append(models, listedModel{[]string{strings.ToLower(name)}, periods{prices}})
 		}
 	}
 	if len(models) == 0 {

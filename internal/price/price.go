@@ -1,12 +1,14 @@
 // Package price gives the list price of a model call.
 //
 // A price comes from the first of these to have one: the user's own prices,
-// list.json, the supplement, and a downloaded list. The figures in list.json
+// list.json, the supplement, and a downloaded list. Where a day has a standard
+// rate and none for a tier, the tier costs the multiple that it does later. The figures in list.json
 // come from @pydantic/genai-prices, whose licence is in LICENSE.genai-prices.
 // `make prices` renews them.
 package price
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -40,12 +42,20 @@ type Quote struct {
 	Model, Tier string
 	Card
 	Source Source
+	// From is when these rates began to hold. It is zero for a model's first, and only History sets it.
+	From time.Time
 }
 
 // Source is where a price comes from. The Date is YYYY-MM-DD, or empty if it is unknown.
 type Source struct {
 	Name string `json:"source"`
 	Date string `json:"date"`
+}
+
+// day is the start of the Date in UTC, or zero if that is unknown.
+func (s Source) day() time.Time {
+	day, _ := time.Parse(time.DateOnly, s.Date)
+	return day
 }
 
 // Cost returns a call's price in US dollars. It is not ok if the table lacks
@@ -102,12 +112,7 @@ func (t Table) Models() []string {
 
 // Quotes returns the prices of the models at a time, in each tier that has one.
 func (t Table) Quotes(at time.Time, models ...string) (quotes []Quote) {
-	tiers := slices.Clone(knownTiers)
-	for _, own := range t.own {
-		tiers = slices.AppendSeq(tiers, maps.Keys(own.Tiers))
-	}
-	slices.Sort(tiers)
-	tiers = slices.Compact(tiers)
+	tiers := t.tiers()
 	for _, model := range models {
 		for _, tier := range tiers {
 			if quote, ok := t.quote(model, tier, at); ok {
@@ -116,6 +121,16 @@ func (t Table) Quotes(at time.Time, models ...string) (quotes []Quote) {
 		}
 	}
 	return quotes
+}
+
+// tiers names those that some model may have a price in, the standard one first.
+func (t Table) tiers() []string {
+	tiers := slices.Clone(knownTiers)
+	for _, own := range t.own {
+		tiers = slices.AppendSeq(tiers, maps.Keys(own.Tiers))
+	}
+	slices.Sort(tiers)
+	return slices.Compact(tiers)
 }
 
 // The service tiers that public lists have.
@@ -142,18 +157,39 @@ func (t Table) quote(model, tier string, at time.Time) (Quote, bool) {
 		if !ok {
 			return Quote{}, false
 		}
-		return Quote{model, tier, card.times(spelling.factor), own.source}, true
+		return Quote{Model: model, Tier: tier, Card: card.times(spelling.factor), Source: own.source}, true
 	}
 	card, source, ok := t.listed(spellings, tier, at)
-	return Quote{model, tier, card, source}, ok
+	return Quote{Model: model, Tier: tier, Card: card, Source: source}, ok
 }
 
+// listed takes the day's standard rates from the first list that has the model. No other list overrules them:
+// a tier's rates from another day, or from before those began, only say how many times as much that tier costs.
 func (t Table) listed(spellings []spelling, tier string, at time.Time) (Card, Source, bool) {
+	var known *period
+	var knownFactor float64
 	for _, list := range t.lists() {
-		for _, spelling := range spellings {
-			if card, ok := list.card(spelling.name, tier, at); ok {
-				return card.times(spelling.factor), list.Source, true
+		found, factor := list.find(spellings)
+		if len(found) == 0 {
+			continue
+		}
+		found = found.since(at)
+		if known == nil {
+			known = &found[0]
+			knownFactor = factor
+		}
+		for i := range found {
+			p := &found[i]
+			card, hasTier := p.card(tier)
+			if !hasTier {
+				continue
 			}
+			source := cmp.Or(p.Source, list.Source)
+			hasBegun := at.IsZero() || !at.Before(p.From)
+			if p == known || (hasBegun && !p.From.Before(known.From)) {
+				return card.times(factor), source, true
+			}
+			return known.inTier(card, p.Card).times(knownFactor), source, true
 		}
 	}
 	return Card{}, Source{}, false

@@ -44,7 +44,7 @@ func fetch(ctx context.Context, url string) (*price.List, error) {
 		return nil, err
 	}
 	// The rest of a URL may hold a credential.
-	source := price.Source{Name: request.URL.Host, Date: time.Now().Format(time.DateOnly)}
+	source := price.Source{Name: request.URL.Host, Date: time.Now().UTC().Format(time.DateOnly)}
 	if url == price.LiteLLMURL {
 		source.Name = "LiteLLM"
 	}
@@ -68,7 +68,7 @@ func fetch(ctx context.Context, url string) (*price.List, error) {
 }
 
 func store(home local.Home, list *price.List) error {
-	text, err := json.Marshal(list)
+	text, err := json.Marshal(list.After(home.DownloadedPrices()))
 	if err == nil {
 		err = home.Prepare()
 	}

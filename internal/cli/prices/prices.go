@@ -4,7 +4,6 @@ package prices
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -24,10 +23,12 @@ func Command() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "prices [MODEL...]",
 		Short: "List the prices in use, or download more",
-		Long: `List the prices in use, with their source and date.
+		Long: `List today's prices, with the day from which each holds and its source.
+For a MODEL that you name, the earlier and the announced ones are listed too.
 
 --update downloads LiteLLM's public list into the private folder. It fills in only
-the models and tiers that the built-in prices lack. Your own prices win over both.`,
+the models and tiers that the built-in prices lack. Your own prices win over both.
+The days before keep the rates that earlier downloads gave them.`,
 		Example: `  otelcol-codex prices gpt-6.3-astra
   otelcol-codex prices --update`,
 		SilenceUsage: true,
@@ -54,17 +55,34 @@ the models and tiers that the built-in prices lack. Your own prices win over bot
 }
 
 func list(command *cobra.Command, table price.Table, models []string) error {
+	var quotes []price.Quote
 	if len(models) == 0 {
-		models = table.Models()
+		now := time.Now()
+		for _, model := range table.Models() {
+			quotes = append(quotes, table.Current(model, now)...)
+		}
 	}
-	now := time.Now()
-	if quotes := table.Quotes(now, models...); len(quotes) > 0 {
+	var lacking []error
+	for _, model := range models {
+		history := table.History(model)
+		if len(history) == 0 {
+			lacking = append(lacking, noPrice(table, model))
+		}
+		quotes = append(quotes, history...)
+	}
+	if len(quotes) > 0 {
 		if err := view.Prices(command.OutOrStdout(), quotes); err != nil {
 			return err
 		}
 	}
-	if lacking := slices.DeleteFunc(models, func(model string) bool { return len(table.Quotes(now, model)) > 0 }); len(lacking) > 0 {
-		return fmt.Errorf("no price for %s. %s", terminal.Printable(strings.Join(lacking, ", ")), view.HowToPrice)
+	return errors.Join(lacking...)
+}
+
+func noPrice(table price.Table, model string) error {
+	advice := view.HowToPrice
+	if offers := table.Offers(model); len(offers) > 0 {
+		advice = fmt.Sprintf("It depends on who runs it. Name yours in the private folder's prices.yaml, as `%s: {same_as: OTHER}`, from: %s",
+			model, strings.Join(offers, ", "))
 	}
-	return nil
+	return errors.New(terminal.Printable("no price for " + model + ". " + advice))
 }

@@ -70,3 +70,31 @@ func TestUpdateAddsPricesAndABadDownloadChangesNothing(t *testing.T) {
 		assert.Equal(t, listed, after, cause)
 	}
 }
+
+func TestPricesSayFromWhenTheyHold(t *testing.T) {
+	t.Setenv(local.HomeVariable, t.TempDir())
+	const before, after = `(?m)^gpt-5\.6-sol +priority +genai-prices .* 10 +1 +12\.5 +60$`, `(?m)^gpt-5\.6-sol +priority +2026-08-21 .* 8 +0\.8 +10 +40$`
+	today, err := run(t)
+	require.NoError(t, err)
+	assert.Regexp(t, after, today)
+	assert.NotRegexp(t, before, today)
+
+	always, err := run(t, "gpt-5.6-sol")
+	require.NoError(t, err)
+	assert.Regexp(t, before, always)
+	assert.Regexp(t, after, always)
+}
+
+func TestUpdateKeepsWhatAReleasedFileKnew(t *testing.T) {
+	home := local.Home(t.TempDir())
+	t.Setenv(local.HomeVariable, string(home))
+	const released = `{"format":1,"source":"LiteLLM","date":"2020-01-01","models":[{"names":["gpt-7"],"periods":[{"input":20,"output":90}]},
+		{"names":["a/open"],"periods":[{"input":1,"output":1}]},{"names":["b/open"],"periods":[{"input":2,"output":2}]}]}`
+	require.NoError(t, os.WriteFile(home.DownloadedPrices(), []byte(released), 0o600))
+	require.NoError(t, update(t, sending(publicList)))
+
+	listed, err := run(t, "gpt-7", "open")
+	assert.Regexp(t, `(?m)^gpt-7 +standard +LiteLLM +2020-01-01 +20 +20 +20 +90\ngpt-7 +standard +\d{4}-\d\d-\d\d +127\S+ +\S+ +10 +10 +10 +50$`, listed)
+	require.ErrorContains(t, err, "no price for open")
+	require.ErrorContains(t, err, "a/open, b/open")
+}

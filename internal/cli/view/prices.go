@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -14,11 +15,15 @@ import (
 
 // Prices writes a row for each quote, and another for its long context.
 func Prices(w io.Writer, quotes []price.Quote) error {
-	const names = 5
-	cells := [][]string{{"MODEL", "TIER", "ABOVE", "SOURCE", "DATE", "INPUT", "CACHED", "CACHE WRITE", "OUTPUT"}}
+	const names = 6
+	cells := [][]string{{"MODEL", "TIER", "ABOVE", "FROM", "SOURCE", "DATE", "INPUT", "CACHED", "CACHE WRITE", "OUTPUT"}}
 	for _, quote := range quotes {
+		from := ""
+		if !quote.From.IsZero() {
+			from = quote.From.UTC().Format(time.DateOnly)
+		}
 		add := func(above string, rates price.Rates) {
-			row := []string{quote.Model, cmp.Or(quote.Tier, "standard"), above, quote.Source.Name, quote.Source.Date}
+			row := []string{quote.Model, cmp.Or(quote.Tier, "standard"), above, from, quote.Source.Name, quote.Source.Date}
 			for i := range row {
 				row[i] = terminal.Printable(row[i])
 			}
@@ -41,5 +46,6 @@ func Prices(w io.Writer, quotes []price.Quote) error {
 	}
 	fmt.Fprintln(p.out)
 	p.note(styleDim, "US dollars for a million tokens. ABOVE is the number of input tokens past which a whole call has those rates.")
+	p.note(styleDim, "A rate holds FROM that day, in UTC. With none, no earlier rate is known. DATE is that of the source.")
 	return p.out.Flush()
 }
