@@ -3,19 +3,13 @@
 package activity
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
-	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
-	"github.com/spawnlink/otelcol-codex/internal/jsonlines"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 )
 
@@ -38,14 +32,11 @@ type Entry struct {
 }
 
 // Read has only notes if the transcript cannot be had.
-func Read(ctx context.Context, agent *agenttree.Agent) (a Activity) {
-	home, thread := codexhome.TranscriptHome(), lineage.AgentID(agent.ID)
-	if home == "" {
-		return Activity{Notes: []string{"No transcript is read, as " + codexhome.TranscriptsVariable + " is off."}}
-	}
-	files := list(home)[thread]
+func Read(ctx context.Context, agent *agenttree.Agent, source Source) (a Activity) {
+	thread := lineage.AgentID(agent.ID)
+	files, whyNone := source(thread)
 	if len(files) == 0 {
-		return Activity{Notes: []string{"Its transcript is not in " + home + ". It was deleted, or Codex ran elsewhere or wrote none."}}
+		return Activity{Notes: []string{whyNone}}
 	}
 	own := map[agenttree.TurnKey]bool{}
 	for i := range agent.Steps {
@@ -53,49 +44,20 @@ func Read(ctx context.Context, agent *agenttree.Agent) (a Activity) {
 	}
 	content := rollout.NewContent(thread, func(id event.TurnID, start event.Time) bool { return own[agenttree.WrittenTurn(id, start)] })
 	for _, file := range files {
-		if err := open(file, func(text *bufio.Reader) (err error) {
-			for reader := content.Begin(); err == nil; {
-				_, err = reader.Read(text)
-				err = errors.Join(err, ctx.Err())
-			}
-			return err
-		}); !errors.Is(err, io.EOF) {
-			a.Notes = append(a.Notes, fmt.Sprintf("%s cannot be read to its end: %v.", file, err))
+		if err := file.Read(ctx, content.Begin()); err != nil {
+			a.Notes = append(a.Notes, fmt.Sprintf("%s cannot be read to its end: %v.", file.Name, err))
 		}
 	}
 	if content.HasCopies && len(content.Entries) == 0 {
-		a.Notes = append(a.Notes, "It is a fork, and no ID tells its own turns from those that it copied. They are all in "+string(files[0])+".")
+		a.Notes = append(a.Notes, "It is a fork, and no ID tells its own turns from those that it copied. They are all in "+files[0].Name+".")
 	}
 	if content.Dropped > 0 {
-		a.Notes = append(a.Notes, fmt.Sprintf("%d early entries, and any files that they changed, are too many to show. They are in %s.", content.Dropped, files[0]))
+		a.Notes = append(a.Notes, fmt.Sprintf("%d early entries, and any files that they changed, are too many to show. They are in %s.", content.Dropped, files[0].Name))
 	}
 	for _, entry := range content.Entries {
 		a.Entries = append(a.Entries, Entry{Entry: entry})
 	}
 	return a.Only(func(*rollout.Entry) bool { return true })
-}
-
-// list has each thread's files, the earliest first.
-func list(home string) map[lineage.AgentID][]codexhome.Transcript {
-	byThread := map[lineage.AgentID][]codexhome.Transcript{}
-	found, _ := codexhome.Transcripts(home) // The history warns of a folder that cannot be listed.
-	for _, file := range found {
-		byThread[file.Thread()] = append(byThread[file.Thread()], file)
-	}
-	return byThread
-}
-
-func open(path codexhome.Transcript, read func(*bufio.Reader) error) error {
-	file, err := os.Open(string(path))
-	if err != nil {
-		return err
-	}
-	defer file.Close() //nolint:errcheck // only read
-	text, err := jsonlines.Decode(file)
-	if err != nil {
-		return err
-	}
-	return read(bufio.NewReaderSize(text, 64<<10))
 }
 
 // Only returns the entries that pass a test, and their changes.

@@ -12,15 +12,21 @@ import (
 
 const maxPromptBytes = 200
 
-// Titles keeps the prompts that it has read, which never change. The zero Titles is ready for concurrent use.
-type Titles struct{ prompts sync.Map }
+// Titles keeps the prompts that it has read, which never change. It is safe for concurrent use.
+type Titles struct {
+	homes   []string
+	prompts sync.Map
+}
+
+// NewTitles returns those of the threads in some of Codex's homes.
+func NewTitles(homes []string) *Titles { return &Titles{homes: homes} }
 
 // Now returns what gives a thread's title as it is now, or else the start of its first prompt.
 func (t *Titles) Now() func(thread string) string {
-	titles, home := sync.OnceValue(codexhome.Titles), codexhome.TranscriptHome()
-	files := sync.OnceValue(func() map[lineage.AgentID][]codexhome.Transcript { return list(home) })
+	titles := sync.OnceValue(func() map[string]string { return codexhome.Titles(t.homes) })
+	files := sync.OnceValue(func() map[lineage.AgentID][]codexhome.Transcript { return list(t.homes) })
 	return func(thread string) (title string) {
-		if title = titles()[thread]; title != "" || home == "" || thread == "" {
+		if title = titles()[thread]; title != "" || codexhome.TranscriptsAreOff() || thread == "" {
 			return title
 		}
 		if known, ok := t.prompts.Load(thread); ok {

@@ -29,6 +29,8 @@ type Options struct {
 	Stdin io.Reader
 	// Stderr gets warnings and, if it is a terminal, progress. The default is the process's.
 	Stderr io.Writer
+	// Transcripts, if set, is told where each thread's lines are.
+	Transcripts *Transcripts
 }
 
 // Load reads files and folders of OTLP/JSON, hook payloads and transcripts,
@@ -44,9 +46,10 @@ func Load(paths []string, options Options) (*agenttree.Tree, error) {
 		return nil, err
 	}
 	l := loader{
-		sink:    builder,
-		stdin:   cmp.Or[io.Reader](options.Stdin, os.Stdin),
-		console: terminal.NewConsole(cmp.Or[io.Writer](options.Stderr, os.Stderr)),
+		sink:        builder,
+		transcripts: options.Transcripts,
+		stdin:       cmp.Or[io.Reader](options.Stdin, os.Stdin),
+		console:     terminal.NewConsole(cmp.Or[io.Writer](options.Stderr, os.Stderr)),
 	}
 	defer l.console.Clear()
 	for _, source := range sources {
@@ -75,6 +78,8 @@ type loader struct {
 	console  *terminal.Console
 	skipped  skippedFiles
 	projects project.Locator
+	// transcripts is nil if no file is to be read again.
+	transcripts *Transcripts
 	// done and total are in bytes.
 	done, total int64
 }
@@ -111,7 +116,15 @@ func (l *loader) readFile(s source, transcript *rollout.Reader) error {
 		defer file.Close() //nolint:errcheck // only read
 		stream = file
 	}
-	found, err := readStream(io.TeeReader(stream, l), l.sink, transcript)
+	to := l.sink
+	if l.transcripts != nil {
+		var err error
+		stream, to, err = l.transcripts.watch(s, stream, to)
+		if err != nil {
+			return fmt.Errorf("%s: %w", s, err)
+		}
+	}
+	found, err := readStream(io.TeeReader(stream, l), to, transcript)
 	if damage, ok := errors.AsType[*damageError](err); ok {
 		return l.judge(s, found, damage)
 	}

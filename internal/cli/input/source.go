@@ -21,6 +21,8 @@ type source struct {
 	// size is 0 for a pipe.
 	size     int64
 	modified time.Time
+	// isPipe is set for what can be read only once.
+	isPipe bool
 	// inFolder is set when the user named the file's folder and not the file.
 	inFolder bool
 }
@@ -52,14 +54,14 @@ func findSources(paths []string) ([]source, error) {
 
 func sourcesAt(path string) ([]source, error) {
 	if path == stdinPath {
-		return []source{{path: path}}, nil
+		return []source{{path: path, isPipe: true}}, nil
 	}
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
 	if !info.IsDir() {
-		return []source{{path: path, size: info.Size()}}, nil
+		return []source{{path: path, size: info.Size(), isPipe: !info.Mode().IsRegular()}}, nil
 	}
 	sources, err := filesBelow(path)
 	// The file being written comes first. Were it rotated while older ones are

@@ -7,6 +7,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
@@ -23,39 +25,41 @@ const FirstStep = `Run Codex, and its sessions appear here. To see an example: o
 // History is the user's.
 type History struct {
 	*history.Store
+	// Homes are the folders of Codex's whose sessions it shows.
+	Homes []string
 	// Transcripts is nil if they are not to be read.
 	Transcripts *history.TranscriptReader
 }
 
 // OpenHistory returns the user's history, with all that an earlier release stored and all that is in
 // Codex's transcripts. It makes no file if there is neither. Warnings and progress go to stderr.
-func OpenHistory(ctx context.Context, stderr io.Writer) (History, error) {
+func OpenHistory(ctx context.Context, homes CodexHomes, stderr io.Writer) (History, error) {
 	home, err := DefaultHome()
 	if err != nil {
 		return History{}, err
 	}
 	if _, err := os.Stat(home.History()); errors.Is(err, fs.ErrNotExist) && !exists(home.Linked()) {
-		switch codex := codexhome.TranscriptHome(); {
-		case codex == "":
+		switch dirs := homes.Dirs(); {
+		case codexhome.TranscriptsAreOff():
 			return History{}, fmt.Errorf("%w, and %s is off\nTo record a run: otelcol-codex wrap -- codex", ErrNoHistory, codexhome.TranscriptsVariable)
-		case !codexhome.HasTranscripts(codex):
-			return History{}, fmt.Errorf("%w, and %s has no transcript\n%s", ErrNoHistory, terminal.Printable(codex), FirstStep)
+		case !slices.ContainsFunc(dirs, codexhome.HasTranscripts):
+			return History{}, fmt.Errorf("%w, and %s has no transcript\n%s", ErrNoHistory, terminal.Printable(strings.Join(dirs, " or ")), FirstStep)
 		}
 	}
-	return FollowHistory(ctx, stderr)
+	return FollowHistory(ctx, homes, stderr)
 }
 
 // FollowHistory is OpenHistory for a command that waits for records, and so takes a history that has none yet.
-func FollowHistory(ctx context.Context, stderr io.Writer) (History, error) {
+func FollowHistory(ctx context.Context, homes CodexHomes, stderr io.Writer) (History, error) {
 	home, err := DefaultHome()
 	if err != nil {
 		return History{}, err
 	}
 	console := terminal.NewConsole(stderr)
 	defer console.Clear()
-	h := History{Store: home.NewStore(console)}
-	if codex := codexhome.TranscriptHome(); codex != "" {
-		h.Transcripts = h.Store.Transcripts(history.TranscriptOptions{Home: codex, Unrecorded: home.Unrecorded()})
+	h := History{Store: home.NewStore(console), Homes: homes.Dirs()}
+	if len(h.Homes) > 0 && !codexhome.TranscriptsAreOff() {
+		h.Transcripts = h.Store.Transcripts(history.TranscriptOptions{Home: h.Homes[0], Unrecorded: home.Unrecorded()})
 	}
 	if err = home.importLinked(ctx, h.Store, stderr); err == nil {
 		err = h.Transcripts.Read(ctx, func(done, total int64) {

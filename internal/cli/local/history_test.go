@@ -31,7 +31,7 @@ func firstRelease(t *testing.T, more string) Home {
 func countSessions(t *testing.T) (sessions int, stderr string) {
 	t.Helper()
 	var printed strings.Builder
-	store, err := OpenHistory(t.Context(), &printed)
+	store, err := OpenHistory(t.Context(), CodexHomes{}, &printed)
 	require.NoError(t, err)
 	sessions, err = store.Count(t.Context(), history.Filter{})
 	require.NoError(t, err)
@@ -44,12 +44,12 @@ func TestNoHistoryStopsOnlyACommandThatDoesNotWait(t *testing.T) {
 	t.Setenv(HomeVariable, string(home))
 	t.Setenv("CODEX_HOME", t.TempDir())
 	t.Setenv(codexhome.TranscriptsVariable, "")
-	_, err := OpenHistory(t.Context(), t.Output())
+	_, err := OpenHistory(t.Context(), CodexHomes{}, t.Output())
 	require.ErrorIs(t, err, ErrNoHistory)
 	require.ErrorContains(t, err, FirstStep)
 	assert.NoDirExists(t, string(home))
 
-	store, err := FollowHistory(t.Context(), t.Output())
+	store, err := FollowHistory(t.Context(), CodexHomes{}, t.Output())
 	require.NoError(t, err)
 	sessions, err := store.Count(t.Context(), history.Filter{})
 	require.NoError(t, err)

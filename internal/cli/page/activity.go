@@ -32,8 +32,8 @@ var longest = activity.Extent{Entries: 1000, Lines: 2000}
 
 // ReadActivity reads what an agent did in the step with an ID, or in all its steps if that is empty.
 // A model call stands for its turn, as a transcript does not say which one wrote what.
-func ReadActivity(ctx context.Context, agent *agenttree.Agent, stepID string, all bool) Activity {
-	did, extent := activity.Read(ctx, agent), activity.Short
+func ReadActivity(ctx context.Context, agent *agenttree.Agent, source activity.Source, stepID string, all bool) Activity {
+	did, extent := activity.Read(ctx, agent, source), activity.Short
 	if i := slices.Index(stepIDs(agent), stepID); stepID != "" {
 		did = did.Only(func(e *rollout.Entry) bool { return i >= 0 && isOf(&agent.Steps[i], e) })
 		if len(did.Entries) > 1 && agent.Steps[i].CallID != "" {

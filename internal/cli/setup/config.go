@@ -16,6 +16,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
 )
 
@@ -70,7 +71,7 @@ func readConfigFile(path string) (codexConfig, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return c, nil
 	}
-	text, readErr := os.ReadFile(path)
+	text, readErr := codexhome.ReadFile(path)
 	if err = cmp.Or(err, readErr); err != nil {
 		return c, err
 	}
@@ -193,7 +194,7 @@ func (c codexConfig) leftPointingAt(home local.Home) string {
 
 // become replaces the file, unless it has changed: Codex writes to it too, and the user may have taken long to agree.
 func (c codexConfig) become(next codexConfig) error {
-	if now, _ := os.ReadFile(c.path); string(now) != c.text {
+	if now, _ := codexhome.ReadFile(c.path); string(now) != c.text {
 		return fmt.Errorf("%s has changed meanwhile: run the command again", terminal.Printable(c.path))
 	}
 	if next.mode == 0 {

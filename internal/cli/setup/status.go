@@ -27,7 +27,8 @@ const answerLimit = 3 * time.Second
 
 // Status returns the `status` command.
 func Status() *cobra.Command {
-	return &cobra.Command{
+	var homes local.CodexHomes
+	command := &cobra.Command{
 		Use:          "status",
 		Short:        "Say whether Codex's telemetry would be recorded, and how far the ChatGPT plan is used",
 		Long:         "Say whether the telemetry of a run of Codex from this shell would be recorded, when the collector\nlast heard from Codex, and how far the ChatGPT plan is used.\nThe exit code is 0 if it would be recorded, and otherwise 1.",
@@ -38,15 +39,20 @@ func Status() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return (&status{home: home, out: command.OutOrStdout()}).show(command.Context(), command.ErrOrStderr())
+			report := status{home: home, codexHomes: homes, out: command.OutOrStdout()}
+			return report.show(command.Context(), command.ErrOrStderr())
 		},
 	}
+	homes.Register(command)
+	return command
 }
 
 // status is a report that is being written.
 type status struct {
 	home local.Home
-	out  io.Writer
+	// codexHomes are those whose plan it shows. Codex's config is always that of this shell.
+	codexHomes local.CodexHomes
+	out        io.Writer
 	// needsSetup is set by a fault that setup may mend, and needsUser by one whose row says what to do.
 	needsSetup, needsUser bool
 }
@@ -91,12 +97,12 @@ func (s *status) show(ctx context.Context, stderr io.Writer) error {
 
 // showTranscripts also gives the plan's limits, which only they have.
 func (s *status) showTranscripts(ctx context.Context, stderr io.Writer) error {
-	if home := codexhome.TranscriptHome(); home == "" {
+	if codexhome.TranscriptsAreOff() {
 		s.row("Transcripts", "are not read, as "+codexhome.TranscriptsVariable+" is off")
 	} else {
-		s.row("Transcripts", "are read from "+home)
+		s.row("Transcripts", "are read from "+strings.Join(s.codexHomes.Dirs(), " and "))
 	}
-	store, err := local.OpenHistory(ctx, stderr)
+	store, err := local.OpenHistory(ctx, s.codexHomes, stderr)
 	if errors.Is(err, local.ErrNoHistory) {
 		return nil
 	}

@@ -3,6 +3,7 @@ package tree
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -19,15 +20,17 @@ const inputHelp = `With no FILE, it reads the history: Codex's transcripts, and 
 was recorded. A FILE is a transcript, OTLP/JSON logs or spans, or hook payloads,
 and may be compressed. A folder stands for the files below it, and - for standard input.`
 
-// shared holds the flags that both commands have.
+// shared holds the flags that the commands have in common.
 type shared struct {
 	selection
+	homes    local.CodexHomes
 	json     bool
 	evidence []string
 }
 
 func (s *shared) register(command *cobra.Command) {
 	s.selection.register(command)
+	s.homes.Register(command)
 	command.SilenceUsage = true
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return exit.Trouble(err) })
 	command.Flags().BoolVar(&s.json, "json", false, "print JSON")
@@ -35,9 +38,14 @@ func (s *shared) register(command *cobra.Command) {
 		"accept only these `kinds`: declared, shared_span, tool_output, span_parent, agent_path, transcript (default all)")
 }
 
-// readFiles fails if no session has the ID that was asked for.
-func (s *shared) readFiles(command *cobra.Command, paths []string) (*agenttree.Tree, error) {
-	tree, err := input.Load(paths, input.Options{Evidence: s.evidence, Stdin: command.InOrStdin(), Stderr: command.ErrOrStderr()})
+// readFiles fails if no session has the ID that was asked for. transcripts may be nil.
+func (s *shared) readFiles(command *cobra.Command, paths []string, transcripts *input.Transcripts) (*agenttree.Tree, error) {
+	if s.homes.IsSet() {
+		return nil, errors.New("--codex-home is for the history, and not for a FILE. Give it again for each further home")
+	}
+	tree, err := input.Load(paths, input.Options{
+		Evidence: s.evidence, Stdin: command.InOrStdin(), Stderr: command.ErrOrStderr(), Transcripts: transcripts,
+	})
 	if err == nil && s.session != "" && !slices.ContainsFunc(tree.Sessions, s.hasID) {
 		return nil, s.errNoSuchID()
 	}
@@ -46,7 +54,7 @@ func (s *shared) readFiles(command *cobra.Command, paths []string) (*agenttree.T
 
 // withHistory fails if the history has no session, or none with the ID that was asked for.
 func (s *shared) withHistory(command *cobra.Command, read func(store *history.Store, sessions int) error) error {
-	store, err := local.OpenHistory(command.Context(), command.ErrOrStderr())
+	store, err := local.OpenHistory(command.Context(), s.homes, command.ErrOrStderr())
 	if err != nil {
 		return err
 	}

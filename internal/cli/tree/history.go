@@ -125,7 +125,7 @@ func (h historyReader) writeText(ctx context.Context, w io.Writer, keys []string
 		return err
 	}
 	options := h.flags.viewOptions()
-	options.Title = new(activity.Titles).Now()
+	options.Title = activity.NewTitles(h.flags.homes.Dirs()).Now()
 	return h.flags.textWriter()(w, tree, options)
 }
 

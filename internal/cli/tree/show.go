@@ -7,16 +7,19 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/activity"
 	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
+	"github.com/spawnlink/otelcol-codex/internal/cli/input"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/history"
+	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
 // maxCandidates is how many sessions are searched for an ID, and how many agents an error lists.
@@ -32,65 +35,96 @@ type showFlags struct {
 func Show() *cobra.Command {
 	var flags showFlags
 	command := &cobra.Command{
-		Use:   "show AGENT",
+		Use:   "show AGENT [FILE...]",
 		Short: "Show what one agent was asked, ran and answered",
 		Long: `Show what one agent was asked, ran and answered, from Codex's transcript. None of it is stored.
 
 AGENT is a name, or the start or the end of an ID. A name is looked for in the
-latest session that has it, or in that of --session.`,
+latest session that has it, or in that of --session.
+
+` + inputHelp,
 		Example: `  otelcol-codex show fix_tests
-  otelcol-codex show --session d745f5f0 /root --all`,
+  otelcol-codex show --session d745f5f0 /root --all
+  otelcol-codex show /root ci-run/sessions`,
 		SilenceUsage: true,
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 || args[0] == "" {
+			if len(args) == 0 || args[0] == "" {
 				return exit.Trouble(errors.New("name one agent, as `otelcol-codex tree` shows it"))
 			}
 			return nil
 		},
 		RunE: func(command *cobra.Command, args []string) error {
-			return exit.Trouble(flags.withHistory(command, func(store *history.Store, _ int) error { return flags.show(command, store, args[0]) }))
+			return exit.Trouble(flags.run(command, args[0], args[1:]))
 		},
 	}
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return exit.Trouble(err) })
 	command.Flags().StringVar(&flags.session, "session", "", "look in the session with an agent whose `ID` starts or ends like this")
 	command.Flags().BoolVar(&flags.all, "all", false, "show every entry, and all of each")
 	flags.prices.Register(command)
+	flags.homes.Register(command)
 	return command
 }
 
-func (f *showFlags) show(command *cobra.Command, store *history.Store, wanted string) error {
-	session, agent, err := f.find(command.Context(), store, wanted)
+func (f *showFlags) run(command *cobra.Command, wanted string, paths []string) error {
+	prices, err := f.prices.Table()
 	if err != nil {
 		return err
 	}
-	did := activity.Read(command.Context(), agent)
+	if len(paths) == 0 {
+		return f.withHistory(command, func(store *history.Store, _ int) error {
+			candidates, err := f.candidates(command.Context(), store, wanted, prices)
+			if err != nil {
+				return err
+			}
+			return f.show(command, candidates, wanted, activity.InHomes(f.homes.Dirs()))
+		})
+	}
+	var transcripts input.Transcripts
+	tree, err := f.readFiles(command, paths, &transcripts)
+	if err != nil {
+		return err
+	}
+	tree.Derive(prices, time.Now())
+	f.apply(tree)
+	return f.show(command, tree, wanted, transcripts.Of)
+}
+
+func (f *showFlags) show(command *cobra.Command, candidates *agenttree.Tree, wanted string, source activity.Source) error {
+	session, agent, err := find(candidates, wanted)
+	if err != nil {
+		return err
+	}
+	did := activity.Read(command.Context(), agent, source)
 	if !f.all {
 		did = did.Shorten(activity.Short)
 	}
 	return view.Activity(command.OutOrStdout(), session, agent, did)
 }
 
-// find prefers a name to a part of an ID, and picks none of several agents.
-func (f *showFlags) find(ctx context.Context, store *history.Store, wanted string) (*agenttree.Session, *agenttree.Agent, error) {
-	prices, err := f.prices.Table()
-	if err != nil {
-		return nil, nil, err
-	}
-	matches := func(agent *agenttree.Agent) bool {
-		return view.Label(agent) == wanted || strings.HasSuffix(agent.Name, "/"+wanted)
-	}
+// candidates builds only the sessions of the history in which find can end.
+func (f *showFlags) candidates(ctx context.Context, store *history.Store, wanted string, prices price.Table) (*agenttree.Tree, error) {
 	keys, err := store.Keys(ctx, history.Filter{ID: f.session, Name: wanted, Limit: 1})
 	if err == nil && len(keys) == 0 {
-		byID := selection{session: wanted}
-		matches = func(agent *agenttree.Agent) bool { return byID.matchesID(agent.ID) }
 		keys, err = store.Keys(ctx, history.Filter{ID: cmp.Or(f.session, wanted), Limit: maxCandidates})
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	tree, err := store.Tree(ctx, keys, history.TreeOptions{Prices: prices})
-	if err != nil {
-		return nil, nil, err
+	return store.Tree(ctx, keys, history.TreeOptions{Prices: prices})
+}
+
+// find prefers a name in the latest session that has it to a part of an ID, and picks none of several agents.
+func find(tree *agenttree.Tree, wanted string) (*agenttree.Session, *agenttree.Agent, error) {
+	matches := func(agent *agenttree.Agent) bool {
+		return view.Label(agent) == wanted || strings.HasSuffix(agent.Name, "/"+wanted)
+	}
+	named := slices.DeleteFunc(slices.Clone(tree.Sessions), func(session *agenttree.Session) bool { return !anyAgent(session.Tops, matches) })
+	if len(named) > 0 {
+		latest := slices.MaxFunc(named, func(a, b *agenttree.Session) int { return a.End.Compare(b.End) })
+		tree = &agenttree.Tree{Sessions: []*agenttree.Session{latest}}
+	} else {
+		byID := selection{session: wanted}
+		matches = func(agent *agenttree.Agent) bool { return byID.matchesID(agent.ID) }
 	}
 	agents := slices.DeleteFunc(slices.Collect(tree.Agents()), func(agent *agenttree.Agent) bool { return !matches(agent) })
 	switch len(agents) {

@@ -84,7 +84,7 @@ func (f *treeFlags) showFiles(command *cobra.Command, paths []string, prices pri
 	if f.limit > 0 {
 		return errors.New("--limit is for the history, and not for a FILE")
 	}
-	tree, err := f.readFiles(command, paths)
+	tree, err := f.readFiles(command, paths, nil)
 	if err != nil {
 		return err
 	}

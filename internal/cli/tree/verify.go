@@ -60,7 +60,7 @@ func (s *shared) verify(command *cobra.Command, paths []string) (*view.Verdict, 
 
 func (s *shared) eachTree(command *cobra.Command, paths []string, take func(*agenttree.Tree) error) error {
 	if len(paths) > 0 {
-		tree, err := s.readFiles(command, paths)
+		tree, err := s.readFiles(command, paths, nil)
 		if err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/activity"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/watch"
 	"github.com/spawnlink/otelcol-codex/internal/history"
@@ -18,7 +19,7 @@ func (f *treeFlags) runWatch(command *cobra.Command, paths []string) error {
 	}
 	for _, name := range []string{"json", "markdown", "html", "since", "failed", "sort", "side-threads", limitFlag} {
 		if command.Flags().Changed(name) {
-			return fmt.Errorf("--watch does not go with --%s; it takes --session and --project", name)
+			return fmt.Errorf("--watch does not go with --%s; it takes --session, --project and --codex-home", name)
 		}
 	}
 	if _, err := agenttree.NewBuilder(f.evidence); err != nil {
@@ -28,7 +29,7 @@ func (f *treeFlags) runWatch(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	store, err := local.FollowHistory(command.Context(), command.ErrOrStderr())
+	store, err := local.FollowHistory(command.Context(), f.homes, command.ErrOrStderr())
 	if err != nil {
 		return err
 	}
@@ -38,5 +39,5 @@ func (f *treeFlags) runWatch(command *cobra.Command, paths []string) error {
 		return err
 	}
 	follower := store.Follow(history.FollowOptions{Evidence: f.evidence, Prices: prices.Edition, Transcripts: store.Transcripts})
-	return watch.Run(command.Context(), follower, f.apply, command.InOrStdin(), command.OutOrStdout())
+	return watch.Run(command.Context(), follower, activity.NewTitles(store.Homes), f.apply, command.InOrStdin(), command.OutOrStdout())
 }

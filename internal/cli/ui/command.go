@@ -26,6 +26,7 @@ const readHeaderTimeout = 10 * time.Second
 func Command() *cobra.Command {
 	var port uint16
 	var prices local.Prices
+	var homes local.CodexHomes
 	command := &cobra.Command{
 		Use:   "ui",
 		Short: "Browse all sessions and their cost, live",
@@ -42,7 +43,7 @@ prints has a secret in it, which is new at each start.`,
 			}
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			store, err := local.FollowHistory(ctx, command.ErrOrStderr())
+			store, err := local.FollowHistory(ctx, homes, command.ErrOrStderr())
 			if err != nil {
 				return err
 			}
@@ -52,6 +53,7 @@ prints has a secret in it, which is new at each start.`,
 	}
 	command.Flags().Uint16Var(&port, "port", 0, "listen on this `port` (default a free one)")
 	prices.Register(command)
+	homes.Register(command)
 	return command
 }
 

@@ -21,10 +21,13 @@ type reader struct {
 	// long has the long sessions that are at work. The index lags behind those.
 	long   *history.Follower
 	titles *activity.Titles
+	// transcripts has what the agents did.
+	transcripts activity.Source
 }
 
 func newReader(from local.History, prices *price.Follower) reader {
-	return reader{from.Store, prices, from.Follow(history.FollowOptions{Prices: prices.Edition, LongOnly: true, Transcripts: from.Transcripts}), new(activity.Titles)}
+	long := from.Follow(history.FollowOptions{Prices: prices.Edition, LongOnly: true, Transcripts: from.Transcripts})
+	return reader{from.Store, prices, long, activity.NewTitles(from.Homes), activity.InHomes(from.Homes)}
 }
 
 func (r reader) changes(ctx context.Context, after history.Revision) (changes page.Changes, err error) {
@@ -154,5 +157,5 @@ func (r reader) activity(ctx context.Context, key, agentID, stepID string, all b
 	if found == nil {
 		return nil, err
 	}
-	return new(page.ReadActivity(ctx, found, stepID, all)), nil
+	return new(page.ReadActivity(ctx, found, r.transcripts, stepID, all)), nil
 }

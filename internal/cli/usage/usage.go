@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spawnlink/otelcol-codex/internal/cli/activity"
 	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/moment"
@@ -22,6 +23,7 @@ type flags struct {
 	since, until moment.Moment
 	project      local.Project
 	prices       local.Prices
+	homes        local.CodexHomes
 	json, csv    bool
 }
 
@@ -50,6 +52,7 @@ Each model call counts at the local time at which it ended. Weeks begin on Monda
 	set.BoolVar(&f.json, "json", false, "print JSON")
 	set.BoolVar(&f.csv, "csv", false, "print CSV")
 	f.prices.Register(command)
+	f.homes.Register(command)
 	return command
 }
 
@@ -93,7 +96,7 @@ func (f *flags) run(command *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	store, err := local.OpenHistory(command.Context(), command.ErrOrStderr())
+	store, err := local.OpenHistory(command.Context(), f.homes, command.ErrOrStderr())
 	if err != nil {
 		return err
 	}
@@ -109,7 +112,7 @@ func (f *flags) run(command *cobra.Command) error {
 	case f.csv:
 		return view.UsageCSV(command.OutOrStdout(), usage)
 	}
-	return view.UsageText(command.OutOrStdout(), usage)
+	return view.UsageText(command.OutOrStdout(), usage, activity.NewTitles(store.Homes).Now())
 }
 
 // dearestFirst orders by cost the rows that differ only in their last value, unless that is a time.

@@ -11,7 +11,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/spawnlink/otelcol-codex/internal/cli/activity"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 )
@@ -23,11 +22,11 @@ const (
 )
 
 // UsageText writes a table with a total. On a terminal each row has a bar for its cost, and a session its title.
-func UsageText(w io.Writer, usage history.Usage) error {
+func UsageText(w io.Writer, usage history.Usage, title func(thread string) string) error {
 	_, isTerminal := terminal.Width(w)
 	p := newPrinter(w, Options{})
 	if isTerminal {
-		p.options.Title = new(activity.Titles).Now()
+		p.options.Title = title
 	}
 	p.usage(usage, isTerminal)
 	for i, line := range PlanLines(usage.Plans, time.Now()) {

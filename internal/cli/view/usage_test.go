@@ -41,7 +41,7 @@ Total                      6  9,200   4,600      10    $9.00+`, table)
 	assert.Regexp(t, `(?s)only part of 1 session.*No price for novel`, notes)
 
 	out.Reset()
-	require.NoError(t, UsageText(&out, someUsage()))
+	require.NoError(t, UsageText(&out, someUsage(), nil))
 	assert.NotContains(t, out.String(), "█")
 }
 

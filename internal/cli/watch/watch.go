@@ -28,7 +28,9 @@ type display interface {
 }
 
 // Run shows the sessions that choose leaves in a tree, until the user or the context ends it.
-func Run(ctx context.Context, follower *history.Follower, choose func(*agenttree.Tree), stdin io.Reader, stdout io.Writer) (err error) {
+func Run(
+	ctx context.Context, follower *history.Follower, titles *activity.Titles, choose func(*agenttree.Tree), stdin io.Reader, stdout io.Writer,
+) (err error) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	var out display = newLineLog(stdout)
@@ -39,7 +41,6 @@ func Run(ctx context.Context, follower *history.Follower, choose func(*agenttree
 	}
 	defer func() { err = errors.Join(err, out.Close()) }()
 
-	var titles activity.Titles
 	title := titles.Now()
 	var titled history.Revision
 	show := func(followed []history.Followed) error {

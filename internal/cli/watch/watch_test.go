@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/activity"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view/viewtest"
 	"github.com/spawnlink/otelcol-codex/internal/history"
@@ -47,7 +48,7 @@ func watching(t *testing.T, path string, stdin io.Reader, stdout io.Writer) (don
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		assert.NoError(t, Run(ctx, store.Follow(history.FollowOptions{Prices: listPrices}), func(*agenttree.Tree) {}, stdin, stdout))
+		assert.NoError(t, Run(ctx, store.Follow(history.FollowOptions{Prices: listPrices}), activity.NewTitles(nil), func(*agenttree.Tree) {}, stdin, stdout))
 	}()
 	t.Cleanup(func() { cancel(); <-ended })
 	return ended

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/activity"
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
@@ -129,7 +130,7 @@ func (e ending) showTree(tree *agenttree.Tree) error {
 	}
 	fmt.Fprintln(e.stderr)
 	// A terminal that has closed must not cost the page.
-	textErr := view.Text(e.stderr, tree, view.Options{Title: new(activity.Titles).Now()})
+	textErr := view.Text(e.stderr, tree, view.Options{Title: activity.NewTitles(local.CodexHomes{}.Dirs()).Now()})
 	if html == "" {
 		return textErr
 	}

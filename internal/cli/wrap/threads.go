@@ -28,7 +28,7 @@ type ownThreads struct {
 
 func newOwnThreads(run *history.Store, unrecorded history.UnrecordedList) *ownThreads {
 	o := &ownThreads{run: run, since: time.Now(), known: map[lineage.AgentID]bool{}, unrecorded: unrecorded}
-	if home := codexhome.TranscriptHome(); home != "" {
+	if home := codexhome.Dir(); home != "" && !codexhome.TranscriptsAreOff() {
 		o.transcripts = run.Transcripts(history.TranscriptOptions{
 			Home: home, Since: o.since, Threads: func(thread lineage.AgentID) bool {
 				_, known := o.known[thread]

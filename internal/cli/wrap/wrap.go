@@ -142,7 +142,7 @@ func (o options) check(argv []string) error {
 	if len(argv) == 0 {
 		return errors.New("name the command to run, as in: otelcol-codex wrap -- codex")
 	}
-	if o.maxPlan > 0 && codexhome.TranscriptHome() == "" {
+	if o.maxPlan > 0 && codexhome.TranscriptsAreOff() {
 		return errors.New("--max-plan needs Codex's transcripts, and " + codexhome.TranscriptsVariable + " is off")
 	}
 	if o.flag() != "" && !launch.Parse(argv).Observable() {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -21,27 +22,66 @@ func Dir() string {
 	return ""
 }
 
+// Resolve returns a home's absolute path, without links. The home need not exist.
+func Resolve(dir string) string {
+	// Links come first, since ".." after one leads elsewhere than the text suggests.
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	}
+	if working, err := os.Getwd(); err == nil && strings.HasPrefix(dir, "..") {
+		dir = filepath.Join(Resolve(working), dir)
+	}
+	if absolute, err := filepath.Abs(dir); err == nil {
+		dir = absolute
+	}
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		return resolved
+	}
+	// A home that is gone still has the path under which it was read.
+	if parent := filepath.Dir(dir); parent != dir {
+		return filepath.Join(Resolve(parent), filepath.Base(dir))
+	}
+	return dir
+}
+
+// Same reports two paths of one home, as through a link or a second mount, or in another case.
+func Same(a, b string) bool {
+	if a == b {
+		return true
+	}
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}
+
 // TranscriptsVariable names the environment variable that, set to off, keeps every command from reading Codex's transcripts.
 const TranscriptsVariable = "OTELCOL_CODEX_TRANSCRIPTS"
 
-// TranscriptHome returns Codex's folder, or "" if its transcripts are not to be read.
-func TranscriptHome() string {
+// TranscriptsAreOff reports that no home's transcripts are to be read.
+func TranscriptsAreOff() bool {
 	switch strings.ToLower(strings.TrimSpace(os.Getenv(TranscriptsVariable))) {
 	case "off", "0", "false", "no":
-		return ""
+		return true
 	}
-	return Dir()
+	return false
 }
 
 // maxIndexLine is the length of a line at which the index is no longer read.
 const maxIndexLine = 1 << 20
 
-// Titles returns the title of each thread that has one. Titles are content.
-func Titles() map[string]string {
+// Titles returns the title of each thread that has one, from the first home that gives it. Titles are content.
+func Titles(homes []string) map[string]string {
 	titles := map[string]string{}
-	index, err := os.DirFS(Dir()).Open("session_index.jsonl")
+	for _, home := range slices.Backward(homes) {
+		readTitles(home, titles)
+	}
+	return titles
+}
+
+func readTitles(home string, titles map[string]string) {
+	index, err := Open(filepath.Join(home, "session_index.jsonl"))
 	if err != nil {
-		return titles
+		return
 	}
 	defer index.Close() //nolint:errcheck // only read
 	lines := bufio.NewScanner(index)
@@ -56,5 +96,4 @@ func Titles() map[string]string {
 			titles[entry.ID] = entry.Name
 		}
 	}
-	return titles
 }

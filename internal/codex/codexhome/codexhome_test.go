@@ -12,11 +12,11 @@ import (
 
 func TestTheLastTitleHoldsAndBrokenLinesAreSkipped(t *testing.T) {
 	t.Setenv("CODEX_HOME", t.TempDir())
-	assert.Empty(t, Titles())
+	assert.Empty(t, Titles([]string{Dir()}))
 	index := "\ufeff" + `{"id":"a","thread_name":"First","updated_at":"2026-01-31T09:00:00Z"}` + "\r\n" +
 		`{"id":"b","thread_name":"Old"}` + "\n" + `{"id":"a","thre` + "\n" + `{"id":"b","thread_name":"New"}`
 	require.NoError(t, os.WriteFile(filepath.Join(Dir(), "session_index.jsonl"), []byte(index), 0o600))
-	assert.Equal(t, map[string]string{"a": "First", "b": "New"}, Titles())
+	assert.Equal(t, map[string]string{"a": "First", "b": "New"}, Titles([]string{Dir()}))
 }
 
 func TestTranscriptsAreFoundLiveOrArchived(t *testing.T) {

@@ -46,7 +46,7 @@ func Transcripts(home string) (found []Transcript, faults []error) {
 		}
 		for _, entry := range entries {
 			switch name, path := entry.Name(), folder+string(os.PathSeparator)+entry.Name(); {
-			case strings.HasPrefix(name, "."):
+			case strings.HasPrefix(name, "."), isSpecial(entry.Type()):
 			case strings.HasSuffix(name, ".jsonl"), strings.HasSuffix(name, ".jsonl.zst"), strings.HasSuffix(name, ".jsonl.gz"):
 				found = append(found, Transcript(path))
 			case depth < maxDepth && (entry.IsDir() || entry.Type() == fs.ModeSymlink && isFolder(path)):

@@ -74,7 +74,7 @@ func (c Command) Config(ctx context.Context) (Config, error) {
 }
 
 func readExporters(path string) (Exporters, error) {
-	text, err := os.ReadFile(path)
+	text, err := codexhome.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

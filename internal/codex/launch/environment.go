@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 )
 
 const (
@@ -66,7 +68,7 @@ func (c Config) Environment(started []string) Environment {
 		name, value, _ := strings.Cut(entry, "=")
 		env.variables[name] = variable{value: value}
 	}
-	text, _ := os.ReadFile(env.dotenv) // Codex goes on without it too.
+	text, _ := codexhome.ReadFile(env.dotenv) // Codex goes on without it too.
 	for _, line := range dotenvLine.FindAllStringSubmatch(string(text), -1) {
 		expanded := dotenvReference.ReplaceAllStringFunc(line[3]+line[4], func(name string) string { return env.variables[strings.Trim(name, "${}")].value })
 		env.variables[line[1]] = variable{line[2] + expanded, true}

@@ -1,0 +1,81 @@
+package activity
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
+	"github.com/spawnlink/otelcol-codex/internal/jsonlines"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
+)
+
+// Source finds a thread's files, the earliest first. If it has none, a sentence tells the user why.
+type Source func(thread lineage.AgentID) (files []File, whyNone string)
+
+// File has some of a thread's transcript.
+type File struct {
+	Name string
+	// Read gives all of its lines to a reader.
+	Read func(context.Context, *rollout.Reader) error
+}
+
+// InHomes is the source of the transcripts in some of Codex's homes.
+func InHomes(homes []string) Source {
+	return func(thread lineage.AgentID) (files []File, whyNone string) {
+		if codexhome.TranscriptsAreOff() {
+			return nil, "No transcript is read, as " + codexhome.TranscriptsVariable + " is off."
+		}
+		for _, path := range list(homes)[thread] {
+			files = append(files, fileAt(path))
+		}
+		return files, fmt.Sprintf("Its transcript is not in %s. It was deleted, or Codex ran elsewhere or wrote none.", strings.Join(homes, " or "))
+	}
+}
+
+func fileAt(path codexhome.Transcript) File {
+	read := func(ctx context.Context, reader *rollout.Reader) error {
+		return open(path, func(text *bufio.Reader) error {
+			for ctx.Err() == nil {
+				_, err := reader.Read(text)
+				if errors.Is(err, io.EOF) {
+					return nil
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return ctx.Err()
+		})
+	}
+	return File{Name: string(path), Read: read}
+}
+
+// list has each thread's files, the earliest of each home first.
+func list(homes []string) map[lineage.AgentID][]codexhome.Transcript {
+	byThread := map[lineage.AgentID][]codexhome.Transcript{}
+	for _, home := range homes {
+		found, _ := codexhome.Transcripts(home) // The history warns of a folder that cannot be listed.
+		for _, file := range found {
+			byThread[file.Thread()] = append(byThread[file.Thread()], file)
+		}
+	}
+	return byThread
+}
+
+func open(path codexhome.Transcript, read func(*bufio.Reader) error) error {
+	file, err := codexhome.Open(string(path))
+	if err != nil {
+		return err
+	}
+	defer file.Close() //nolint:errcheck // only read
+	text, err := jsonlines.Decode(file)
+	if err != nil {
+		return err
+	}
+	return read(bufio.NewReaderSize(text, 64<<10))
+}
