@@ -2,6 +2,7 @@
 package project
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,86 +18,95 @@ type Key string
 // IsPath reports whether the folder was found on this machine.
 func (k Key) IsPath() bool { return filepath.IsAbs(string(k)) }
 
+// A Locator forgets its answers after maxAge, as a folder can become a repository, or when it has maxAnswers.
 const (
-	// A Locator forgets its answers after maxAge, as a folder can become a repository, or when it has maxAnswers.
 	maxAge     = time.Minute
 	maxAnswers = 4096
-	// maxLinkBytes bounds the .git file of a worktree.
-	maxLinkBytes = 4096
 )
 
 // Locator finds projects on this machine's disk. The zero value is ready, and safe for concurrent use.
 type Locator struct {
 	mu      sync.Mutex
-	answers map[string]Key
-	since   time.Time
+	answers map[string]location
+	// logs has the checkouts of each gitFolder that has been asked for. They are forgotten with the answers.
+	logs  map[gitFolder]checkoutLog
+	since time.Time
+}
+
+// location is what the disk says of a working directory.
+type location struct {
+	project Key
+	exists  bool
+	// git is empty unless the directory exists, and is in a repository.
+	git gitFolder
 }
 
 // Of returns the project of a working directory.
-func (l *Locator) Of(directory string) Key {
+func (l *Locator) Of(directory string) Key { return l.find(directory).project }
+
+// InCheckout reports whether a directory has the project and the branch of the one where some work began.
+func (l *Locator) InCheckout(directory, start string) bool {
+	here := l.find(directory)
+	there := l.find(start)
+	if here.git != "" && there.git != "" {
+		return here.git == there.git
+	}
+	// Of folders that are gone or on another machine, only the paths are known.
+	return isWithin(directory, start) && (here.project == there.project || !here.project.IsPath())
+}
+
+func (l *Locator) find(directory string) location {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.answers) >= maxAnswers || time.Since(l.since) > maxAge {
-		l.answers, l.since = map[string]Key{}, time.Now()
+		l.answers = map[string]location{}
+		l.logs = map[gitFolder]checkoutLog{}
+		l.since = time.Now()
 	}
-	key, known := l.answers[directory]
+	found, known := l.answers[directory]
 	if !known {
 		directory = strings.Clone(directory) // lets go of the record that it is from
-		key = locate(directory)
-		l.answers[directory] = key
+		found = thisMachine().locate(directory)
+		l.answers[directory] = found
 	}
-	return key
+	return found
 }
 
-func locate(directory string) Key {
-	name := Key(Key(directory).Base())
+func (m machine) locate(directory string) location {
+	elsewhere := location{project: Key(Key(directory).Base())}
+	directory = m.spell(directory)
 	if !filepath.IsAbs(directory) {
-		return name
+		return elsewhere
 	}
-	found, err := filepath.EvalSymlinks(directory)
+	folder, err := filepath.EvalSymlinks(directory)
 	if err == nil {
-		if root := repositoryAbove(found); root != "" {
-			return Key(root)
-		}
-		return Key(found)
+		root, git := m.repositoryAbove(folder)
+		return location{project: Key(cmp.Or(root, folder)), exists: true, git: git}
 	}
 	// A deleted worktree must not fall to the repository in which a user keeps their dotfiles.
 	home, _ := os.UserHomeDir()
-	if root := repositoryAbove(filepath.Clean(directory)); root != "" && root != resolved(home) {
-		return Key(root)
+	root, _ := m.repositoryAbove(filepath.Clean(directory))
+	if root == "" || root == resolved(home) {
+		return elsewhere
 	}
-	return name
+	return location{project: Key(root)}
 }
 
-// repositoryAbove returns the main folder of the nearest repository, or "".
-func repositoryAbove(folder string) string {
-	for ; ; folder = filepath.Dir(folder) {
-		switch git, err := os.Stat(filepath.Join(folder, ".git")); {
-		case err == nil && git.Mode().IsRegular() && git.Size() <= maxLinkBytes:
-			return resolved(mainFolder(folder))
-		case err == nil && git.IsDir():
-			return resolved(folder)
-		case folder == filepath.Dir(folder):
-			return ""
-		}
-	}
-}
+// storedKeys looks again at the keys that were found earlier.
+var storedKeys Locator
 
-// mainFolder follows a worktree's link, "gitdir: REPOSITORY/worktrees/NAME". A submodule's leads elsewhere, and it is its own project.
-func mainFolder(worktree string) string {
-	link, _ := os.ReadFile(filepath.Join(worktree, ".git"))
-	own := filepath.Clean(strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")))
-	if !filepath.IsAbs(own) {
-		own = filepath.Join(worktree, own)
+// current returns the project that a key's folder is in now. An earlier release took some folders for repositories that are none.
+func (k Key) current() Key {
+	if !k.IsPath() {
+		return k
 	}
-	repository := filepath.Dir(filepath.Dir(own))
-	switch {
-	case filepath.Base(filepath.Dir(own)) != "worktrees":
-		return worktree
-	case strings.HasPrefix(filepath.Base(repository), "."):
-		return filepath.Dir(repository)
+	found := storedKeys.find(string(k))
+	home, _ := os.UserHomeDir()
+	// The repository of a user's dotfiles takes in no project that was known by itself.
+	if !found.exists || string(found.project) == home {
+		return k
 	}
-	return strings.TrimSuffix(repository, ".git") // a bare one
+	return found.project
 }
 
 func resolved(path string) string {

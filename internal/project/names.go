@@ -45,7 +45,25 @@ type Project struct {
 // Resolve joins the keys that stand for one project. It calls each by its
 // last element, and by as many more as tell it from the others.
 func (c Catalog) Resolve() map[Key]Project {
-	clones, alike, joined := map[Key][]Key{}, map[string][]Key{}, map[Key]Key{}
+	current := Catalog{}
+	moved := map[Key]Key{}
+	for key, remote := range c {
+		moved[key] = key.current()
+		current.Add(moved[key], remote)
+	}
+	named := current.name()
+	projects := make(map[Key]Project, len(c))
+	for key, to := range moved {
+		projects[key] = named[to]
+	}
+	return projects
+}
+
+// name joins and names keys by their text and their remotes alone.
+func (c Catalog) name() map[Key]Project {
+	clones := map[Key][]Key{}
+	alike := map[string][]Key{}
+	joined := map[Key]Key{}
 	for key, remote := range c {
 		if remote != "" {
 			clones[remote] = append(clones[remote], key)
