@@ -26,7 +26,7 @@ func Tier(name string) string {
 	case "default", "auto":
 		return ""
 	case "fast": // as the config has it
-		return "priority"
+		return fastTier
 	}
 	return name
 }
