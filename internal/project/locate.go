@@ -101,9 +101,7 @@ func (k Key) current() Key {
 		return k
 	}
 	found := storedKeys.find(string(k))
-	home, _ := os.UserHomeDir()
-	// The repository of a user's dotfiles takes in no project that was known by itself.
-	if !found.exists || string(found.project) == home {
+	if !found.exists {
 		return k
 	}
 	return found.project

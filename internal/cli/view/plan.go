@@ -25,14 +25,20 @@ func PlanLines(plans []rollout.Plan, now time.Time) (lines []string) {
 		if len(parts) == 0 {
 			parts = append(parts, "reset since the last reading")
 		}
-		age := "just now"
-		if now.Sub(plan.At.Local()) >= time.Minute {
-			age = humanize.RelTime(plan.At.Local(), now, "ago", "")
-		}
 		name := strings.TrimSpace("Plan " + terminal.Printable(plan.Limit))
-		lines = append(lines, fmt.Sprintf("%s (%s): %s", name, age, strings.Join(parts, separator)))
+		lines = append(lines, fmt.Sprintf("%s (%s): %s", name, readingAge(plan, now), strings.Join(parts, separator)))
 	}
 	return lines
+}
+
+func readingAge(plan rollout.Plan, now time.Time) string {
+	switch {
+	case plan.IsAhead(now):
+		return "dated in the future"
+	case now.Sub(plan.At.Local()) < time.Minute:
+		return "just now"
+	}
+	return humanize.RelTime(plan.At.Local(), now, "ago", "")
 }
 
 // WindowUse gives "42% of 5 hours".

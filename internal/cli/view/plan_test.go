@@ -24,6 +24,10 @@ func TestOnlyWindowsThatHaveNotResetAreShown(t *testing.T) {
 		},
 		2 * time.Hour:  {"Plan (2 hours ago): 6.5% of the week, resets Feb 2 09:00"},
 		96 * time.Hour: {"Plan (4 days ago): reset since the last reading"},
+		-time.Hour: {
+			"Plan (dated in the future): 42% of 5 hours, resets 10:00 · 6.5% of the week, resets Feb 2 09:00",
+			`Plan Spark\x1b (dated in the future): 1% of 90 minutes, resets 09:01`,
+		},
 	} {
 		assert.Equal(t, want, PlanLines(plans, read.Add(later)))
 	}

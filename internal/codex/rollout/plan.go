@@ -5,34 +5,70 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/tidwall/gjson"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
-// Plans has the latest reading of each limit of a ChatGPT plan, the general one first.
+// Plans has the newest reading of each limit of a ChatGPT plan, the general one first.
 type Plans []Plan
 
-const maxLimits = 16
+const (
+	maxLimits = 16
+	// clockSlack is how far ahead of this machine's clock a true reading may be dated.
+	clockSlack = time.Minute
+)
 
-// With returns the later reading of each limit. It changes neither list.
+// With returns the newer reading of each limit. It changes neither list.
 func (p Plans) With(more Plans) Plans {
 	if len(more) == 0 {
 		return p
 	}
+	now := time.Now()
 	all := slices.Concat(more, p)
-	slices.SortStableFunc(all, func(a, b Plan) int { return cmp.Or(cmp.Compare(a.Limit, b.Limit), cmp.Compare(b.At, a.At)) })
-	all = slices.CompactFunc(all, func(a, b Plan) bool { return a.Limit == b.Limit })
-	return all[:min(len(all), maxLimits)]
+	slices.SortStableFunc(all, func(a, b Plan) int { return cmp.Or(cmp.Compare(a.Limit, b.Limit), newerFirst(a, b, now)) })
+	newest := all[:1]
+	for _, plan := range all[1:] {
+		last := &newest[len(newest)-1]
+		switch {
+		case plan.Limit != last.Limit:
+			newest = append(newest, plan)
+		case plan.Windows == last.Windows && !plan.IsAhead(now):
+			// Another thread has been told the same, and perhaps since.
+			last.At = max(last.At, plan.At)
+		}
+	}
+	return newest[:min(len(newest), maxLimits)]
+}
+
+// newerFirst goes by when each reading was news to its thread, since Codex repeats a thread's last one until it gets another.
+// The time of a reading from the future says nothing, so any other comes before it.
+func newerFirst(a, b Plan, now time.Time) int {
+	switch {
+	case a.IsAhead(now) == b.IsAhead(now):
+		return cmp.Or(cmp.Compare(b.firstSeen(), a.firstSeen()), cmp.Compare(b.At, a.At))
+	case a.IsAhead(now):
+		return 1
+	}
+	return -1
 }
 
 // Plan is a reading of the limits of a ChatGPT plan. It is about the whole account. It is stored, as a Part is.
 type Plan struct {
 	// Limit is empty for the general one. Some models have their own.
-	Limit   string     `json:"limit,omitzero"`
+	Limit string `json:"limit,omitzero"`
+	// At is the start of the last model call that had this reading, and First that of the first in a row in its thread.
+	// First is never later than At. Earlier releases stored none.
 	At      event.Time `json:"at"`
+	First   event.Time `json:"first,omitzero"`
 	Windows [2]Window  `json:"windows"`
 }
+
+func (p Plan) firstSeen() event.Time { return cmp.Or(p.First, p.At) }
+
+// IsAhead reports a reading that is dated in the future, as when a clock was wrong.
+func (p Plan) IsAhead(now time.Time) bool { return p.At.Local().After(now.Add(clockSlack)) }
 
 // Window is an allowance for some time. One that a plan does not have is zero.
 type Window struct {
@@ -50,6 +86,49 @@ func (p Plan) Current(now time.Time) (windows []Window) {
 	}
 	slices.SortFunc(windows, func(a, b Window) int { return cmp.Compare(a.Minutes, b.Minutes) })
 	return windows
+}
+
+// LastReading is what it takes to tell a thread's next reading from a repeat.
+type LastReading struct {
+	// Figures is a hash of them, as they were written.
+	Figures Key
+	First   event.Time
+}
+
+// readLimits takes the rate_limits of a token_count, and servedAt of the model call that this line is the first to count, if any.
+//
+// The service sends a reading as it begins to answer. Codex writes it only when the call's tools have ended, which can be hours later,
+// and again in each later token_count: after an interrupt, a failure or a compaction. So a line's own time does not date its reading.
+func (r *Reader) readLimits(l line, served event.Time) {
+	limits := l.get("payload.rate_limits")
+	primary := limits.Get("primary")
+	secondary := limits.Get("secondary")
+	if !primary.IsObject() && !secondary.IsObject() {
+		return
+	}
+	r.touch(l)
+	last := &r.Usage.Reading
+	figures := Key(xxhash.Sum64String(limits.Get("limit_id").Raw + primary.Raw + secondary.Raw))
+	isRepeat := figures == last.Figures
+	if isRepeat && served == 0 {
+		return
+	}
+	// A new reading with no usage is from the call that is under way, or has just failed.
+	at := cmp.Or(served, r.servedAt())
+	if !isRepeat || at < last.First {
+		*last = LastReading{Figures: figures, First: at}
+	}
+	plan := readPlan(limits, at)
+	plan.First = last.First
+	r.Turn.Plans = r.Turn.Plans.With(Plans{plan})
+}
+
+// servedAt returns when the service took up the call that is under way. Without an answer, no tool can have delayed the current line.
+func (r *Reader) servedAt() event.Time {
+	if r.Usage.Answering {
+		return min(r.Usage.Asked, r.Now)
+	}
+	return r.Now
 }
 
 // maxWindowMinutes is ten years.

@@ -20,6 +20,9 @@ type UsageState struct {
 	// Asked is when the next call began, and Answering means that its output has.
 	Asked     event.Time
 	Answering bool
+	// Served is servedAt of the last call that has ended, and Reading is about the plan's limits.
+	Served  event.Time
+	Reading LastReading
 }
 
 func (r *Reader) readUsageRecord(l line) {
@@ -41,6 +44,8 @@ func (r *Reader) readTokenCount(l line) {
 	info := l.get("payload.info")
 	total, _ := readTokens(info.Get("total_token_usage"))
 	isNew := total.Known() && total != r.Usage.Total
+	// The estimate after a compaction leaves the total's input as it was.
+	endsCall := isNew && total.Input != r.Usage.Total.Input && !r.Usage.Inherited
 	if isNew {
 		r.Usage.Total, r.Serial = total, 0
 	}
@@ -52,14 +57,16 @@ func (r *Reader) readTokenCount(l line) {
 		}
 		r.Usage.Latest = event.Tokens{}
 	}
-	if limits := l.get("payload.rate_limits"); limits.Get("primary").IsObject() || limits.Get("secondary").IsObject() {
-		r.touch(l)
-		r.Turn.Plans = r.Turn.Plans.With(Plans{readPlan(limits, r.Now)})
+	var served event.Time
+	if endsCall {
+		served = r.Usage.Served
 	}
+	r.readLimits(l, served)
 }
 
 func (r *Reader) addModelCall(key Key, model string, usage event.Tokens, hasCacheWrites bool) {
 	usage = codex.CallTokens(usage)
+	r.Usage.Served = r.servedAt()
 	r.modelCalls = append(r.modelCalls, ModelCall{
 		Key: key, Interval: event.Interval{Start: min(r.Usage.Asked, r.Now), End: r.Now},
 		Model: event.Model{Name: model, Tier: r.Tier, Effort: r.Effort}, Tokens: usage, Estimated: usage.Known() && (!r.TierKnown || !hasCacheWrites),
