@@ -55,13 +55,15 @@ func (all transcripts) add(part *rollout.Part) {
 		all[part.Thread.ID] = t
 	}
 	// A revert repeats the header in a later file, and a file that cannot be read has none.
-	if hasHeader := t.Session != "" || t.Parent != "" || t.Traits.Side != ""; !hasHeader || (!part.Continues && !t.begun) {
+	if !t.HasHeader() || (!part.Continues && !t.begun) {
 		t.Thread = part.Thread
 	}
 	t.Source = cmp.Or(t.Source, part.Thread.Source)
 	t.begun, t.damaged = t.begun || !part.Continues, t.damaged || part.Damaged
-	if delete(t.unreadable, part.File); part.Unreadable {
+	if part.Unreadable || part.Cut {
 		t.unreadable[part.File] = true
+	} else {
+		delete(t.unreadable, part.File)
 	}
 	for i := range part.Turns {
 		t.addTurn(&part.Turns[i])
@@ -81,7 +83,7 @@ func (t *transcript) addTurn(more *rollout.Turn) {
 		turn = &writtenTurn{key: key, mark: turnMark{id: more.ID}}
 		t.byKey[key], t.turns = turn, append(t.turns, turn)
 	}
-	turn.update(more)
+	turn.Update(more)
 	for _, call := range more.ModelCalls {
 		if t.isNew(turn, call.Key) {
 			turn.ModelCalls, turn.metered = append(turn.ModelCalls, call), turn.metered || call.Tokens.Known()
@@ -103,18 +105,6 @@ func (t *transcript) isNew(turn *writtenTurn, call rollout.Key) bool {
 		t.marks[turnMark{call: call}] = true
 	}
 	return true
-}
-
-// update takes a later reading of the turn. A copy of its file may give an earlier one.
-func (w *writtenTurn) update(more *rollout.Turn) {
-	known := w.Turn
-	if w.Outcome == "" && (more.End >= w.End || more.Outcome != "") {
-		w.Turn = *more
-		w.Start = min(cmp.Or(known.Start, w.Start), w.Start)
-	}
-	w.Started, w.Own, w.Answered = known.Started || more.Started, known.Own || more.Own, known.Answered || more.Answered
-	w.Plans = known.Plans.With(more.Plans)
-	w.ModelCalls, w.ToolCalls = known.ModelCalls, known.ToolCalls
 }
 
 // isTorn reports that any of its lines may be missing.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -16,12 +17,16 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 	"github.com/spawnlink/otelcol-codex/internal/jsonlines"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/project"
 )
 
 const (
 	// checkedBytes is how much before a cursor must be as it was.
 	checkedBytes = 512
+	// A cursor watches so many damaged lines, and so much of each.
+	maxWatchedLines = 8
+	maxWatchedBytes = 1 << 20
 	// unfinished and unreadable stand in for the size of a file that is to be tried again.
 	unfinished, unreadable = -1, -2
 )
@@ -29,12 +34,50 @@ const (
 // fileVersion tells that a file has not changed.
 type fileVersion struct{ size, modified int64 }
 
-// cursor is a place in a transcript. The zero cursor is its start, from which it is always safe to read again.
+// sample is the hash of some of a file's bytes.
+type sample struct {
+	rollout.Span
+	Hash uint64
+}
+
+func takeSample(file io.ReaderAt, span rollout.Span) sample {
+	text := make([]byte, min(max(0, span.Length), maxWatchedBytes))
+	n, _ := file.ReadAt(text, span.Offset) // A file that has shrunk gives another hash.
+	return sample{span, xxhash.Sum64(text[:n])}
+}
+
+// cursor is the place that a reading has reached in its file. It is always safe to begin a new reading instead.
 type cursor struct {
-	Offset int64
-	// Check is the hash of the bytes before it, which migration rewrites.
-	Check uint64
-	State rollout.State
+	// Reading is zero if none can go on.
+	Reading rollout.Reading
+	Offset  int64
+	State   rollout.State
+	// Last is the bytes before Offset, which migration rewrites. Damaged are lines, which a backup may mend.
+	Last    sample
+	Damaged []sample
+	// Replaces means that the history may have an earlier reading of the file, until this one reaches its end.
+	Replaces bool
+	// Longest is the size that a file had before it shrank. It is read again once it is as long, as it may have been restored.
+	Longest int64
+}
+
+// fits reports whether the reading can go on in a file, as what it has read is still there.
+func (c *cursor) fits(file io.ReaderAt, size int64) bool {
+	hasChanged := func(s sample) bool { return takeSample(file, s.Span) != s }
+	hasRegrown := c.Longest > 0 && size >= c.Longest
+	return c.Reading.Version == rollout.Version && !hasRegrown && !hasChanged(c.Last) && !slices.ContainsFunc(c.Damaged, hasChanged)
+}
+
+// advance moves past what a reader has just taken.
+func (c *cursor) advance(file io.ReaderAt, reader *rollout.Reader, taken int64) {
+	for _, line := range reader.DamagedLines(maxWatchedLines - len(c.Damaged)) {
+		line.Offset += c.Offset
+		c.Damaged = append(c.Damaged, takeSample(file, line))
+	}
+	c.Offset += taken
+	c.State = reader.State
+	checked := min(c.Offset, checkedBytes)
+	c.Last = takeSample(file, rollout.Span{Offset: c.Offset - checked, Length: checked})
 }
 
 // changedFile is a transcript with something new.
@@ -42,86 +85,191 @@ type changedFile struct {
 	path     codexhome.Transcript
 	was, now fileVersion
 	from     cursor
+	// threadIsKnown means that the history may have read it before, under this path or another.
+	threadIsKnown bool
 }
 
 func (f *changedFile) key() key { return idKey(string(f.path)) }
 
+// mayReplace reports a file that is to be read from its start, and not for the first time.
+func (f *changedFile) mayReplace() bool { return f.threadIsKnown && f.from.Offset == 0 }
+
+// isMended reports that the damaged lines of a file are not as they were, whatever its size and time say.
+func (f *changedFile) isMended() bool {
+	file, err := codexhome.Open(string(f.path))
+	if err != nil {
+		return false
+	}
+	defer file.Close() //nolint:errcheck // only read
+	return !f.from.fits(file, f.now.size)
+}
+
+// newReading returns a cursor at the start of the file.
+func (f *changedFile) newReading() cursor {
+	at := cursor{Reading: rollout.NewReading(), Replaces: f.threadIsKnown}
+	if longest := max(f.from.Offset, f.from.Longest); f.now.size < longest && !f.path.IsCompressed() {
+		at.Longest = longest
+	}
+	return at
+}
+
 // piece is what was read of a file up to a cursor.
 type piece struct {
 	file    *changedFile
+	thread  lineage.AgentID
+	reading rollout.Reading
 	parts   []rollout.Part
 	version fileVersion
 	cursor  []byte
+	// begins marks the first piece of a reading, and replaces the last of one that is not the file's first.
+	begins, replaces bool
+	// damaged means that the cursor watches some lines.
+	damaged bool
 	// bytes is how much of the file that was.
 	bytes int64
-	err   error
+	// err is why the rest of the file cannot be read. If the history knows that already, there is nothing to store.
+	err     error
+	isKnown bool
+}
+
+// fileReader makes the pieces of one file.
+type fileReader struct {
+	*changedFile
+	at   cursor
+	take func(piece)
 }
 
 // read passes on each piece of the file. If it cannot be read, the last piece says so.
 func (f *changedFile) read(ctx context.Context, text *bufio.Reader, projects *project.Locator, take func(piece)) {
-	takeNamed := func(p piece) {
-		for i := range p.parts {
-			p.parts[i].File = rollout.Key(idKey(f.path.Name()))
-		}
-		take(p)
+	r := fileReader{changedFile: f, at: f.from, take: take}
+	failedBefore := f.was == fileVersion{unreadable, f.now.modified}
+	var err error
+	if failedBefore {
+		err = f.tryToRead()
 	}
-	err := f.readPieces(ctx, text, projects, takeNamed)
+	if err == nil {
+		err = r.readPieces(ctx, text, projects)
+	}
 	// Archiving moves a file, and it is then found in its new place.
 	if err == nil || ctx.Err() != nil || errors.Is(err, fs.ErrNotExist) {
 		return
 	}
-	last := piece{file: f, version: fileVersion{unreadable, f.now.modified}, err: err}
-	if thread := f.path.Thread(); thread != "" {
-		last.parts = []rollout.Part{rollout.Unreadable(thread, time.Unix(0, f.now.modified))}
+	// A file that has not changed since it was read to its end has no more to give.
+	if failedBefore || f.was == f.now {
+		take(piece{file: f, err: err, isKnown: true})
+		return
 	}
-	takeNamed(last)
+	r.giveUp(err)
 }
 
-func (f *changedFile) readPieces(ctx context.Context, text *bufio.Reader, projects *project.Locator, take func(piece)) error {
-	file, err := os.Open(string(f.path))
+// open returns the file, and its text if it is compressed.
+func (f *changedFile) open() (file *os.File, decoded io.Reader, err error) {
+	file, err = codexhome.Open(string(f.path))
+	if err != nil || !f.path.IsCompressed() {
+		return file, nil, err
+	}
+	decoded, err = jsonlines.Decode(file)
+	if err != nil {
+		return nil, nil, errors.Join(err, file.Close())
+	}
+	return file, decoded, nil
+}
+
+// tryToRead goes through the file and keeps nothing.
+func (f *changedFile) tryToRead() error {
+	file, text, err := f.open()
 	if err != nil {
 		return err
 	}
 	defer file.Close() //nolint:errcheck // only read
-	at := f.from
-	if f.path.IsCompressed() || at.Check != checkBefore(file, at.Offset) {
-		at = cursor{}
+	if text == nil {
+		text = file
 	}
-	source := io.NewSectionReader(file, at.Offset, math.MaxInt64-at.Offset)
-	if text.Reset(source); f.path.IsCompressed() {
-		decoded, err := jsonlines.Decode(source)
-		if err != nil {
-			return err
-		}
-		text.Reset(decoded)
+	_, err = io.Copy(io.Discard, text)
+	return err
+}
+
+func (r *fileReader) readPieces(ctx context.Context, text *bufio.Reader, projects *project.Locator) error {
+	file, source, err := r.open()
+	if err != nil {
+		return err
 	}
-	reader := rollout.NewReader(at.State, f.path.Thread(), projects)
+	defer file.Close() //nolint:errcheck // only read
+	if r.path.IsCompressed() || !r.at.fits(file, r.now.size) {
+		r.at = r.newReading()
+	}
+	if source == nil {
+		source = io.NewSectionReader(file, r.at.Offset, math.MaxInt64-r.at.Offset)
+	}
+	text.Reset(source)
+	reader := rollout.NewReader(r.at.State, r.path.Thread(), projects)
 	for reported := int64(0); ctx.Err() == nil; {
 		taken, err := reader.Read(text)
-		position, _ := source.Seek(0, io.SeekCurrent) // which cannot fail
-		p := piece{file: f, parts: reader.Take(), version: fileVersion{size: unfinished}, bytes: position - reported}
-		at.Offset, reported = at.Offset+taken, position
-		at.Check, at.State = checkBefore(file, at.Offset), reader.State
-		p.cursor, _ = cbor.Marshal(at) // Its types cannot fail.
-		switch {
-		case err == nil:
-			take(p)
-		case errors.Is(err, io.EOF):
-			p.version = f.now
-			take(p)
+		p := piece{parts: reader.Take(), version: fileVersion{size: unfinished}, begins: r.at.Offset == 0, bytes: taken}
+		if r.path.IsCompressed() {
+			position, _ := file.Seek(0, io.SeekCurrent) // Only the progress depends on it.
+			p.bytes = position - reported
+			reported = position
+		}
+		r.at.advance(file, reader, taken)
+		if errors.Is(err, io.EOF) {
+			r.finish(p, reader)
 			return nil
-		default:
-			if f.was != (fileVersion{unreadable, f.now.modified}) {
-				take(p)
-			}
+		}
+		r.send(p, r.at)
+		if err != nil {
 			return err
 		}
 	}
 	return ctx.Err()
 }
 
-func checkBefore(file io.ReaderAt, offset int64) uint64 {
-	before := make([]byte, min(max(0, offset), checkedBytes))
-	n, _ := file.ReadAt(before, offset-int64(len(before))) // A file that has shrunk gives another hash.
-	return xxhash.Sum64(before[:n])
+// finish sends the piece that has reached the end of the file.
+func (r *fileReader) finish(p piece, reader *rollout.Reader) {
+	next := r.at
+	p.replaces = next.Replaces
+	next.Replaces = false
+	written := time.Unix(0, r.now.modified)
+	switch {
+	case r.at.Offset > 0 && !reader.EndsInTornLine():
+		p.version = r.now
+	case rollout.MayBeWriting(written):
+		// It stays unfinished, so that it is looked at again even if nothing more is written.
+	default:
+		p.version = r.now
+		p.parts = append(p.parts, reader.Cut(written)...)
+		// Only a new reading takes that back.
+		next = cursor{Offset: next.Offset, Longest: next.Longest}
+	}
+	r.send(p, next)
+}
+
+// giveUp sends the last piece of a reading that has failed.
+func (r *fileReader) giveUp(err error) {
+	if r.at.Reading.Version != rollout.Version {
+		r.at = r.newReading()
+	}
+	p := piece{version: fileVersion{unreadable, r.now.modified}, replaces: r.at.Replaces, err: err}
+	// While Codex compresses a file, or if it was stopped at that, the original is still beside it.
+	if thread := r.path.Thread(); thread != "" && !r.path.HasOriginal() {
+		p.parts = []rollout.Part{rollout.Unreadable(thread, time.Unix(0, r.now.modified))}
+	}
+	r.send(p, cursor{Offset: r.at.Offset, Longest: r.at.Longest})
+}
+
+// send completes a piece, after which the file is to be read on from a cursor.
+func (r *fileReader) send(p piece, next cursor) {
+	p.file = r.changedFile
+	p.reading = r.at.Reading
+	p.thread = r.at.State.Thread.ID
+	if p.thread == "" {
+		p.thread = r.path.Thread()
+	}
+	for i := range p.parts {
+		p.parts[i].File = rollout.Key(idKey(r.path.OriginalName()))
+		p.parts[i].Reading = p.reading
+	}
+	p.damaged = len(next.Damaged) > 0 && !r.path.IsCompressed()
+	p.cursor, _ = cbor.Marshal(next) // Its types cannot fail.
+	r.take(p)
 }

@@ -15,6 +15,8 @@ var (
 	secondSchema string
 	//go:embed schema3.sql
 	thirdSchema string
+	//go:embed schema4.sql
+	fourthSchema string
 	//go:embed index.sql
 	indexSchema string
 )
@@ -29,6 +31,7 @@ var migrations = []func(*transaction){
 	},
 	func(t *transaction) { t.exec(secondSchema) },
 	func(t *transaction) { t.exec(thirdSchema) },
+	func(t *transaction) { t.exec(fourthSchema) },
 }
 
 // indexVersion is raised when index.sql changes, or the way in which agenttree

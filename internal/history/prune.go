@@ -1,6 +1,10 @@
 package history
 
-import "context"
+import (
+	"context"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
+)
 
 // defaultMaxSize holds until a Recorder is given another.
 const defaultMaxSize = 1 << 30
@@ -12,6 +16,10 @@ const maxFreePages = 2048
 func (d *database) prune(ctx context.Context) error {
 	var over bool
 	err := d.read(ctx, func(t *transaction) { over = t.overLimit(0) || t.number(`PRAGMA freelist_count`) > maxFreePages })
+	if err == nil && over {
+		// Only the index tells which sessions a bundle has, and so what is lost with it.
+		err = d.refresh(ctx, unhurried, d.followedBundles())
+	}
 	for err == nil && over {
 		err = d.write(ctx, func(t *transaction) {
 			oldest := column[bundleID](t, `SELECT id FROM bundle ORDER BY ended LIMIT ?`, bundlesAtOnce)
@@ -19,14 +27,9 @@ func (d *database) prune(ctx context.Context) error {
 				if !t.overLimit(t.number(`PRAGMA freelist_count`)) {
 					break
 				}
-				// Should a session be resumed, its start is then known to be missing.
-				for _, session := range column[string](t, `SELECT key FROM session WHERE bundle = ?`, bundle) {
-					t.exec(`INSERT OR IGNORE INTO lost VALUES (?)`, idKey(session))
-				}
-				t.exec(`UPDATE state SET pruned = max(pruned, ended) FROM bundle WHERE id = ?1 AND EXISTS (SELECT 1 FROM session WHERE bundle = ?1)`, bundle)
-				t.exec(`DELETE FROM bundle WHERE id = ?`, bundle)
+				t.pruneBundle(bundle)
 			}
-			t.nextRevision()
+			t.notePruned()
 			for range t.rows(`PRAGMA incremental_vacuum`) {
 				continue // Each step gives one page back.
 			}
@@ -34,6 +37,39 @@ func (d *database) prune(ctx context.Context) error {
 		})
 	}
 	return err
+}
+
+func (t *transaction) pruneBundle(bundle bundleID) {
+	for _, session := range column[string](t, `SELECT key FROM session WHERE bundle = ?`, bundle) {
+		// Should it be resumed, its start is then known to be missing.
+		t.exec(`INSERT OR IGNORE INTO lost VALUES (?)`, idKey(session))
+		t.exec(`INSERT OR REPLACE INTO pruned SELECT ?, ended FROM bundle WHERE id = ?`, idKey(session), bundle)
+	}
+	t.exec(`
+		UPDATE transcript SET pruned = (SELECT max_size FROM state)
+		WHERE thread IN (SELECT key FROM bundle_key WHERE bundle = ?)`, bundle)
+	t.exec(`DELETE FROM bundle WHERE id = ?`, bundle)
+}
+
+// unprune takes back the note on each pruned session whose first lines are among some parts. If
+// it is not whole again, it says so itself: it stays among the lost, which matters only then.
+func (t *transaction) unprune(parts []rollout.Part) {
+	if t.number(`SELECT pruned FROM state`) == 0 {
+		return
+	}
+	var begun []key
+	for i := range parts {
+		if !parts[i].Continues {
+			begun = append(begun, idKey(string(parts[i].Thread.ID)))
+		}
+	}
+	if len(column[key](t, `DELETE FROM pruned WHERE key IN (SELECT value FROM json_each(?)) RETURNING key`, list(begun))) > 0 {
+		t.notePruned()
+	}
+}
+
+func (t *transaction) notePruned() {
+	t.exec(`UPDATE state SET pruned = (SELECT coalesce(max(ended), 0) FROM pruned), revision = revision + 1`)
 }
 
 func (t *transaction) overLimit(freePages int64) bool {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -53,6 +54,8 @@ type TranscriptReader struct {
 	// due is when Poll next looks, and warned has what it has complained of.
 	due    time.Time
 	warned map[string]bool
+	// skipped means that the last read met a folder or a file that it could neither read nor put down to a session.
+	skipped bool
 }
 
 // Transcripts returns a reader that has read nothing yet.
@@ -89,19 +92,34 @@ func (r *TranscriptReader) read(ctx context.Context, progress Progress) error {
 		return err
 	}
 	return r.store.queryAfter(ctx, func(d *database) error {
-		if err := d.purge(ctx, unrecorded); err != nil {
-			return err
-		}
-		start := time.Now()
-		files, err := r.findChanges(ctx, d, unrecorded)
-		if r.due = time.Now().Add(restFactor * time.Since(start)); err != nil || len(files) == 0 {
-			return err
-		}
-		if err := r.readFiles(ctx, d, files, unrecorded, progress); err != nil {
-			return err
-		}
-		return d.prune(ctx)
+		r.skipped = false
+		return r.readChanges(ctx, d, unrecorded, progress)
 	}, func(*transaction) {})
+}
+
+func (r *TranscriptReader) readChanges(ctx context.Context, d *database, unrecorded unrecordedRuns, progress Progress) error {
+	// What a damaged history had of a file comes first, so that the new reading replaces it.
+	if err := d.salvage(ctx); err != nil {
+		return err
+	}
+	if err := d.purge(ctx, unrecorded); err != nil {
+		return err
+	}
+	start := time.Now()
+	files, err := r.findChanges(ctx, d, unrecorded)
+	r.due = time.Now().Add(restFactor * time.Since(start))
+	if err != nil || len(files) == 0 {
+		return err
+	}
+	if err := r.readFiles(ctx, d, files, unrecorded, progress); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(files, (*changedFile).mayReplace) {
+		if err := d.write(ctx, (*transaction).dropUnusedPlaces); err != nil {
+			return err
+		}
+	}
+	return d.prune(ctx)
 }
 
 func (r *TranscriptReader) warn(path string, err error) {
@@ -114,43 +132,99 @@ func (r *TranscriptReader) warn(path string, err error) {
 	}
 }
 
+// knownFile is a row of the table of transcripts, without its cursor.
+type knownFile struct {
+	version fileVersion
+	// isOutdated means that another version of the reader has read it.
+	isOutdated, isDamaged bool
+	// isPruned means that its session was deleted for room, and hasRoomAgain that the limit has been raised since.
+	isPruned, hasRoomAgain bool
+}
+
+func (t *transaction) knownFiles() map[key]knownFile {
+	known := map[key]knownFile{}
+	limit := t.number(`SELECT max_size FROM state`)
+	for scan := range t.rows(`SELECT key, size, modified, reader, damaged, pruned FROM transcript`) {
+		var k key
+		var file knownFile
+		var reader, damaged, prunedAt int64
+		scan(&k, &file.version.size, &file.version.modified, &reader, &damaged, &prunedAt)
+		file.isOutdated = reader != rollout.Version
+		file.isDamaged = damaged != 0
+		file.isPruned = prunedAt != 0
+		file.hasRoomAgain = file.isPruned && prunedAt < limit
+		known[k] = file
+	}
+	return known
+}
+
 func (r *TranscriptReader) findChanges(ctx context.Context, d *database, unrecorded unrecordedRuns) (changed []*changedFile, err error) {
 	paths, faults := codexhome.Transcripts(r.options.Home)
 	for _, fault := range faults {
 		r.warn(r.options.Home, fault)
+		r.skipped = true
 	}
 	err = d.read(ctx, func(t *transaction) {
-		known := map[key]fileVersion{}
-		for scan := range t.rows(`SELECT key, size, modified FROM transcript`) {
-			var k key
-			var version fileVersion
-			scan(&k, &version.size, &version.modified)
-			known[k] = version
-		}
+		known := t.knownFiles()
 		for _, path := range paths {
 			if unrecorded.mayClaim(path) || (r.options.Threads != nil && !r.options.Threads(path.Thread())) {
 				continue
 			}
-			file := &changedFile{path: path, now: fileVersion{size: 1}} // if it cannot be examined, reading it says why
-			if info, err := os.Stat(string(path)); err == nil && (info.Mode().IsRegular() || info.IsDir()) {
-				file.now = fileVersion{info.Size(), info.ModTime().UnixNano()}
-			} else if err == nil {
-				continue // a pipe would never end
-			}
-			if file.was = known[file.key()]; file.was == file.now || file.now.size == 0 {
-				continue
-			}
-			if changed = append(changed, file); file.was == (fileVersion{}) {
-				continue
-			}
-			for _, stored := range column[[]byte](t, `SELECT cursor FROM transcript WHERE key = ?`, file.key()) {
-				if cbor.Unmarshal(stored, &file.from) != nil {
-					file.from = cursor{}
-				}
+			file := &changedFile{path: path}
+			if t.examine(file, known[file.key()]) {
+				changed = append(changed, file)
 			}
 		}
+		t.findKnownThreads(changed)
 	})
 	return changed, err
+}
+
+// examine reports whether a file is to be read, and sets from where.
+func (t *transaction) examine(file *changedFile, known knownFile) bool {
+	info, err := os.Stat(string(file.path))
+	switch {
+	case err != nil:
+		file.now = fileVersion{size: 1} // Reading it says why.
+	case info.Mode().IsRegular() || info.IsDir():
+		file.now = fileVersion{info.Size(), info.ModTime().UnixNano()}
+	default:
+		return false // A pipe would never end.
+	}
+	file.was = known.version
+	isUnchanged := file.was == file.now
+	switch {
+	case file.was == fileVersion{}, known.hasRoomAgain:
+		return true
+	case isUnchanged && known.isPruned:
+		return false
+	case known.isOutdated:
+		return true
+	case isUnchanged && !known.isDamaged:
+		return false
+	}
+	for _, stored := range column[[]byte](t, `SELECT cursor FROM transcript WHERE key = ?`, file.key()) {
+		if cbor.Unmarshal(stored, &file.from) != nil {
+			file.from = cursor{}
+		}
+	}
+	return !isUnchanged || file.isMended()
+}
+
+// findKnownThreads spares a first read the search for earlier readings, of which it has none.
+func (t *transaction) findKnownThreads(files []*changedFile) {
+	threads := make([]key, len(files))
+	mentions := map[key]int{}
+	for i, file := range files {
+		threads[i] = idKey(string(file.path.Thread()))
+		mentions[threads[i]]++
+	}
+	for _, thread := range column[key](t, `SELECT key FROM bundle_key WHERE key IN (SELECT value FROM json_each(?))`, list(threads)) {
+		mentions[thread]++
+	}
+	for i, file := range files {
+		file.threadIsKnown = mentions[threads[i]] > 1 || file.was != fileVersion{}
+	}
 }
 
 // readFiles stores and indexes some pieces while it reads the next.
@@ -166,11 +240,12 @@ func (r *TranscriptReader) readFiles(ctx context.Context, d *database, files []*
 	for p := range r.startReaders(ctx, files) {
 		if p.err != nil {
 			r.warn(string(p.file.path), p.err)
+			r.skipped = r.skipped || p.file.path.Thread() == ""
 		}
 		if done += p.bytes; progress != nil {
 			progress(min(done, total), total)
 		}
-		if p.version.size == unreadable && p.version == p.file.was {
+		if p.isKnown {
 			continue
 		}
 		r.leaveOut(&p, unrecorded)
@@ -218,8 +293,11 @@ func (r *TranscriptReader) startReaders(ctx context.Context, files []*changedFil
 
 func (r *TranscriptReader) leaveOut(p *piece, unrecorded unrecordedRuns) {
 	had := len(p.parts)
-	if p.parts = unrecorded.takeFrom(p.parts); had > 0 && len(p.parts) == 0 {
-		p.cursor = nil // which would name the thread and its folder
+	p.parts = unrecorded.takeFrom(p.parts)
+	if had > 0 && len(p.parts) == 0 {
+		// The cursor would name the thread and its folder.
+		p.cursor = nil
+		p.damaged = false
 	}
 	for i := range p.parts {
 		p.parts[i].Hide(time.Time{}, r.options.Since)
@@ -234,9 +312,23 @@ func (d *database) storePieces(ctx context.Context, pieces []piece) error {
 		var parts []rollout.Part
 		for _, p := range pieces {
 			parts = append(parts, p.parts...)
-			t.exec(`INSERT OR REPLACE INTO transcript VALUES (?, ?, ?, ?, ?)`,
-				p.file.key(), idKey(string(p.file.path.Thread())), p.version.size, p.version.modified, p.cursor)
+			t.noteProgress(p)
 		}
 		t.fileTranscripts(parts)
+		t.unprune(parts)
+		t.replaceEarlierReadings(pieces)
 	})
+}
+
+func (t *transaction) noteProgress(p piece) {
+	thread := idKey(string(p.thread))
+	// A file that goes on after its session was pruned still lacks its start.
+	t.exec(`
+		INSERT INTO transcript (key, thread, size, modified, cursor, reader, damaged) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+		ON CONFLICT DO UPDATE SET thread = ?2, size = ?3, modified = ?4, cursor = ?5, reader = ?6, damaged = ?7, pruned = iif(?8, 0, pruned)`,
+		p.file.key(), thread, p.version.size, p.version.modified, p.cursor, rollout.Version, p.damaged, p.begins)
+	if p.version.size == unreadable {
+		// A whole copy may be in another place, or come back to it. To read that again takes the mark away.
+		t.exec(`UPDATE transcript SET reader = 0 WHERE thread = ? AND key != ?`, thread, p.file.key())
+	}
 }

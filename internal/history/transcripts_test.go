@@ -265,7 +265,7 @@ func TestDamageLosesNothingElse(t *testing.T) {
 		"a torn line with no end":       {`{"timestamp":"2027-01-01T01:00:00.000Z","type":"response_item","payload":{"type":"message","con`, false},
 		"torn usage":                    {`{"timestamp":"2027-01-01T01:00:00.000Z","type":"token_usage_record","payload":{"usage":{"input_tokens":35` + "\n", true},
 		"a torn line of unknown type":   {`{"timestamp":"2027-01-01T01:0`, true},
-		"zeros after a crash":           {strings.Repeat("\x00", 5000), false},
+		"zeros after a crash":           {strings.Repeat("\x00", 5000), true},
 		"an unknown type":               {`{"timestamp":"2027-01-01T01:00:00.000Z","type":"new","payload":[{"timestamp":"x"}]}` + "\n\n", false},
 		"a line of 20 MiB":              {huge + "\"}}\n", false},
 		"a line of 20 MiB that is torn": {huge, false},

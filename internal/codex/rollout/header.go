@@ -23,7 +23,7 @@ func (r *Reader) readHeader(l line) {
 	id, source := name[lineage.AgentID](header["id"]), name[lineage.AgentID](header["forked_from_id"])
 	switch {
 	case id == "":
-		r.part.Damaged = true
+		r.noteDamage()
 	case len(r.Copied) == 0 && r.InBody && r.Thread.ID != "" && r.Thread.ID != id:
 		r.Thread.Source = cmp.Or(r.Thread.Source, id) // its own header is lost
 	case len(r.Copied) == 0 || (r.InBody && !slices.Contains(r.Copied, id)):

@@ -45,9 +45,10 @@ func (l line) opening() line {
 
 func (l line) time() event.Time { return parseTime(l.get("timestamp")) }
 
+// parseTime returns 0 for what is no time from 1970 to 2200.
 func parseTime(value gjson.Result) event.Time {
 	at, err := time.Parse(time.RFC3339Nano, value.Str)
-	if err != nil {
+	if err != nil || at.Unix() < 0 || at.Unix() >= maxSeconds {
 		return 0
 	}
 	return toTime(float64(at.Unix())) + event.Time(at.Nanosecond())

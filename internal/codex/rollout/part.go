@@ -6,6 +6,8 @@
 package rollout
 
 import (
+	"cmp"
+	"math/rand/v2"
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
@@ -19,17 +21,31 @@ import (
 type Part struct {
 	Thread Thread `json:"thread"`
 	Turns  []Turn `json:"turns,omitzero"`
-	// Continues means that the thread's first lines are elsewhere, and Damaged that a line of some use was torn.
+	// Continues means that the thread's first lines are elsewhere, and Damaged that a line which may be of use was spoilt.
 	Continues bool `json:"continues,omitzero"`
 	Damaged   bool `json:"damaged,omitzero"`
-	// File is the same for a file wherever it is kept. Unreadable holds until a later part of it is not.
-	File       Key  `json:"file,omitzero"`
+	// File is the same for a file wherever it is kept, and Reading for the parts of one pass through it.
+	File    Key     `json:"file,omitzero"`
+	Reading Reading `json:"reading,omitzero"`
+	// Unreadable means that the rest of the file could not be read, and Cut that it is empty or ends in a torn line.
+	// Both hold until a later part of the file says otherwise.
 	Unreadable bool `json:"unreadable,omitzero"`
+	Cut        bool `json:"cut,omitzero"`
 }
 
-// Unreadable stands for the rest of a thread's file, which was last written at some time.
-func Unreadable(thread lineage.AgentID, written time.Time) Part {
-	return Part{Thread: Thread{ID: thread, Start: toTime(float64(written.Unix()))}, Continues: true, Unreadable: true}
+// Version is raised in a release whose Reader makes something else of the same lines. Stored files are then read again.
+const Version = 1
+
+// Reading is one pass through a file from its first line, which goes on as the file grows.
+// It is zero in the parts that were stored before the reader had a version.
+type Reading struct {
+	ID      uint64 `json:"id"`
+	Version int    `json:"version"`
+}
+
+// NewReading returns one that differs from all others.
+func NewReading() Reading {
+	return Reading{ID: rand.Uint64(), Version: Version} //nolint:gosec // It is no secret.
 }
 
 // Key is a hash that stands for something with no ID of its own.
@@ -53,6 +69,9 @@ type Thread struct {
 	Unattended bool `json:"unattended,omitzero"`
 }
 
+// HasHeader reports that it is more than an ID from a file's name.
+func (t *Thread) HasHeader() bool { return t.Session != "" || t.Parent != "" || t.Traits.Side != "" }
+
 // Turn is a turn as far as it has been read, with only the calls that are new in its Part.
 type Turn struct {
 	// ID is empty in old files. Start then tells the thread's turns apart.
@@ -63,6 +82,8 @@ type Turn struct {
 	Own     bool `json:"own,omitzero"`
 	// Hidden stands for a turn that is kept out. It has only its ID, by which its copies are still known.
 	Hidden bool `json:"hidden,omitzero"`
+	// Damaged means that a spoilt line is in it or follows it, so that it may have taken calls of the next turn.
+	Damaged bool `json:"damaged,omitzero"`
 	// Answered means that a model did.
 	Answered bool `json:"answered,omitzero"`
 	// Asking is since when it has waited for the model, if it does.
@@ -77,6 +98,23 @@ type Turn struct {
 
 	ModelCalls []ModelCall `json:"model_calls,omitzero"`
 	ToolCalls  []ToolCall  `json:"tool_calls,omitzero"`
+}
+
+// Update takes what another part says of the turn, but for its calls. That part may be behind, if it is from a copy of the file.
+func (t *Turn) Update(more *Turn) {
+	known := *t
+	isFurther := more.End >= known.End || more.Outcome != ""
+	if known.Outcome == "" && isFurther {
+		*t = *more
+		t.Start = min(cmp.Or(known.Start, more.Start), more.Start)
+	}
+	t.Started = known.Started || more.Started
+	t.Own = known.Own || more.Own
+	t.Answered = known.Answered || more.Answered
+	t.Damaged = known.Damaged || more.Damaged
+	t.Plans = known.Plans.With(more.Plans)
+	t.ModelCalls = known.ModelCalls
+	t.ToolCalls = known.ToolCalls
 }
 
 // ModelCall has no Tokens if the model answered and no usage was written.

@@ -48,6 +48,10 @@ type Reader struct {
 	toolCalls  []ToolCall
 	// long holds a line that the buffer does not.
 	long []byte
+	// lineIsDamaged is about the line that is being read, and the other two about the last Read.
+	lineIsDamaged  bool
+	damagedLines   []Span
+	endsInTornLine bool
 	// listen, if set, is given each line after it has been read. isBare is set by one in the earliest format.
 	listen func(kind string, l line)
 	isBare bool
@@ -149,7 +153,7 @@ func (r *Reader) read(kind string, l line) {
 	case read != nil && l.isWhole():
 		read(r, l)
 	case read != nil, len(l) > 0 && (kind == "" || kind[len(kind)-1] == ' ') && !l.isWhole():
-		r.part.Damaged, r.Usage.Recorded = true, false
+		r.noteLostLines()
 	}
 	if r.InBody = r.InBody || kind != "session_meta"; r.listen != nil {
 		r.listen(kind, l)
@@ -169,7 +173,7 @@ func (r *Reader) readBare(kind string, l line) {
 
 // touch notes that the turn was at work when a line was written.
 func (r *Reader) touch(l line) {
-	r.Now = cmp.Or(l.time(), r.Now)
+	r.readTime(l)
 	if r.Turn.Start == 0 && r.Turn.ID == "" {
 		r.beginTurn(l, "")
 	}

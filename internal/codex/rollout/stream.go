@@ -14,8 +14,8 @@ const (
 	pieceBytes = 32 << 20
 	// maxLineBytes is how much is kept of a line. A longer one loses its middle.
 	maxLineBytes = 8 << 20
-	// padding is what editors and crashes leave around a line.
-	padding = " \t\r\n\x00\ufeff"
+	// padding is what editors leave around a line.
+	padding = " \t\r\n\ufeff"
 )
 
 // recordStart begins every line, and cannot be inside a string.
@@ -28,26 +28,67 @@ func (r *Reader) Read(text *bufio.Reader) (taken int64, err error) {
 }
 
 func (r *Reader) readUpTo(text *bufio.Reader, limit int64) (taken int64, err error) {
+	r.damagedLines = nil
+	r.endsInTornLine = false
 	for err == nil && taken < limit {
 		var next []byte
-		next, err = text.ReadSlice('\n')
-		size := len(next)
-		if errors.Is(err, bufio.ErrBufferFull) {
-			for r.long = append(r.long[:0], next...); errors.Is(err, bufio.ErrBufferFull); size += len(next) {
-				if len(r.long) >= maxLineBytes {
-					r.long = append(r.long[:maxLineBytes-2*len(next)], next...)
-				}
-				next, err = text.ReadSlice('\n')
-				r.long = append(r.long, next...)
-			}
-			next = r.long
+		var size int64
+		next, size, err = r.nextLine(text)
+		next = bytes.Trim(next, padding)
+		if err != nil && !json.Valid(next) {
+			r.endsInTornLine = len(next) > 0
+			break
 		}
-		if next = bytes.Trim(next, padding); err == nil || json.Valid(next) {
+		r.lineIsDamaged = false
+		if bytes.IndexByte(next, 0) < 0 {
 			r.readJoined(next)
-			taken += int64(size)
+		} else {
+			r.readAroundZeros(next)
 		}
+		if r.lineIsDamaged && len(r.damagedLines) < maxDamagedLines {
+			r.damagedLines = append(r.damagedLines, Span{Offset: taken, Length: size})
+		}
+		taken += size
 	}
 	return taken, err
+}
+
+// nextLine returns a line, which is valid until the next call, and its size in the file.
+func (r *Reader) nextLine(text *bufio.Reader) (whole []byte, size int64, err error) {
+	next, err := text.ReadSlice('\n')
+	size = int64(len(next))
+	if !errors.Is(err, bufio.ErrBufferFull) {
+		return next, size, err
+	}
+	r.long = append(r.long[:0], next...)
+	hasZeros := false
+	for errors.Is(err, bufio.ErrBufferFull) {
+		if len(r.long) >= maxLineBytes {
+			middle := maxLineBytes - 2*len(next)
+			hasZeros = hasZeros || bytes.IndexByte(r.long[middle:], 0) >= 0
+			r.long = append(r.long[:middle], next...)
+			if hasZeros {
+				r.long[middle] = 0 // The middle goes, but not the sign of damage.
+			}
+		}
+		next, err = text.ReadSlice('\n')
+		r.long = append(r.long, next...)
+		size += int64(len(next))
+	}
+	return r.long, size, err
+}
+
+// readAroundZeros takes the whole records beside a run of zeros. A crash or a bad disk leaves those in place of any number of lines.
+func (r *Reader) readAroundZeros(text []byte) {
+	before := text[:bytes.IndexByte(text, 0)]
+	after := text[bytes.LastIndexByte(text, 0)+1:]
+	if json.Valid(before) {
+		r.Line(before)
+	}
+	r.noteLostLines()
+	if bytes.HasPrefix(after, recordStart) && json.Valid(after) {
+		r.Line(after)
+	}
 }
 
 // readJoined finds the record that Codex has appended to a torn one. An object within a record is never its end.

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"strings"
 	"time"
 
@@ -31,7 +30,7 @@ func (l line) turnID() event.TurnID {
 }
 
 func (r *Reader) beginTurn(l line, id event.TurnID) {
-	r.Now = cmp.Or(l.time(), r.Now)
+	r.readTime(l)
 	r.abandonCalls()
 	r.flushTurn()
 	r.Turn = Turn{ID: id, Interval: event.Instant(r.Now), Model: r.Turn.Model, Project: r.Thread.Project, Branch: r.Branch}

@@ -1,0 +1,86 @@
+package history
+
+import (
+	"slices"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
+)
+
+// replaceEarlierReadings lets the readings that end with these pieces take the place of what was stored from their files before.
+func (t *transaction) replaceEarlierReadings(pieces []piece) {
+	finished := map[rollout.Reading]bool{}
+	var threads []key
+	for _, p := range pieces {
+		if p.replaces {
+			finished[p.reading] = true
+			threads = append(threads, idKey(string(p.thread)))
+		}
+	}
+	if len(threads) == 0 {
+		return
+	}
+	for _, bundle := range t.bundlesWith(threads) {
+		t.replaceReadings(bundle, finished)
+	}
+}
+
+// dropUnusedPlaces keeps a project that is gone from the history from shaping the names of the others.
+func (t *transaction) dropUnusedPlaces() {
+	const unused = `DELETE FROM place WHERE id NOT IN (SELECT place FROM session UNION SELECT place FROM model_call) RETURNING id`
+	if dropped := column[placeID](t, unused); len(dropped) > 0 {
+		remaining := places{added: true}
+		remaining.rename(t, t.nextRevision())
+	}
+}
+
+// replaceReadings gives a bundle a new ID if it changes it. So under one ID records are
+// only ever added, and whatever was worked out from the old ones goes with the old ID.
+func (t *transaction) replaceReadings(bundle bundleID, finished map[rollout.Reading]bool) {
+	chunks := t.chunksOf(bundle)
+	var stored []rollout.Part
+	var withParts []chunkID
+	for _, chunk := range chunks {
+		parts, err := decodeParts(t.readChunk(chunk, chunkTranscripts).transcripts)
+		t.ok(err)
+		if len(parts) > 0 {
+			stored = append(stored, parts...)
+			withParts = append(withParts, chunk)
+		}
+	}
+	kept, changed := rollout.Replace(stored, finished)
+	if !changed {
+		return
+	}
+
+	renewed := t.exec(`
+		INSERT INTO bundle (ended, records, first_result, last_result)
+		SELECT ended, max(0, records - ?), first_result, last_result FROM bundle WHERE id = ?`, countRecords(stored), bundle)
+	t.exec(`UPDATE bundle_key SET bundle = ? WHERE bundle = ?`, renewed, bundle)
+	t.exec(`UPDATE chunk SET bundle = ? WHERE bundle = ?`, renewed, bundle)
+	t.exec(`DELETE FROM bundle WHERE id = ?`, bundle)
+	for _, chunk := range withParts {
+		t.keepOnlyTelemetry(chunk)
+	}
+	for some := range slices.Chunk(kept, partsAtOnce) {
+		t.fileTranscripts(some)
+	}
+}
+
+// partsAtOnce keeps the chunks of a session with many agents to a modest size.
+const partsAtOnce = 64
+
+func (t *transaction) keepOnlyTelemetry(chunk chunkID) {
+	size := t.readChunk(chunk, chunkTelemetry).size()
+	if size == 0 {
+		t.exec(`DELETE FROM chunk WHERE id = ?`, chunk)
+		return
+	}
+	t.exec(`UPDATE chunk SET transcripts = NULL, size = ? WHERE id = ?`, size, chunk)
+}
+
+func countRecords(parts []rollout.Part) (records int) {
+	for i := range parts {
+		records += parts[i].Records()
+	}
+	return records
+}

@@ -1,0 +1,14 @@
+-- Version 4 of the history.
+
+-- The rollout.Version that has read the file. One of another version is read again.
+ALTER TABLE transcript ADD COLUMN reader INTEGER NOT NULL DEFAULT 0;
+-- Set if its cursor notes damaged lines, which are then looked at even if the file seems unchanged.
+ALTER TABLE transcript ADD COLUMN damaged INTEGER NOT NULL DEFAULT 0;
+-- The history's max_size when the file's session was deleted for room, or 0. Under a higher limit it is read again.
+ALTER TABLE transcript ADD COLUMN pruned INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX transcript_thread ON transcript (thread);
+
+-- The sessions that were deleted for room and have not been read again, by the hashes of their keys.
+-- state.pruned is the latest of their ends. Earlier versions noted them only among the lost.
+CREATE TABLE pruned (key INTEGER PRIMARY KEY, ended INTEGER NOT NULL) STRICT;
+INSERT INTO pruned SELECT key, state.pruned FROM lost, state WHERE state.pruned > 0;
