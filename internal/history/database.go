@@ -39,8 +39,16 @@ func lacksRoomToShare(err error) bool {
 	return code == sqlite3.SQLITE_IOERR_SHMOPEN || code == sqlite3.SQLITE_IOERR_SHMSIZE
 }
 
-// companions are the endings of the files that SQLite keeps beside a database.
-var companions = []string{"-wal", "-shm"}
+// The endings of the files that SQLite keeps beside a database.
+const (
+	logEnding    = "-wal"
+	sharedEnding = "-shm"
+)
+
+var companions = []string{logEnding, sharedEnding}
+
+// busyMilliseconds is how long another process's lock is waited for.
+const busyMilliseconds = "10000"
 
 // database is one open file, which may since have lost its name.
 type database struct {
@@ -61,12 +69,16 @@ func connect(path string, pragmas ...string) (*database, error) {
 		return nil, err
 	}
 	options := url.Values{
-		"mode": {"rw"}, "_txlock": {"immediate"}, "_busy_timeout": {"10000"}, "_foreign_keys": {"on"}, "_synchronous": {"normal"},
+		"mode": {"rw"}, "_txlock": {"immediate"}, "_busy_timeout": {busyMilliseconds}, "_foreign_keys": {"on"}, "_synchronous": {"normal"},
 		"_pragma": append(pragmas, "journal_size_limit(8388608)"),
 	}
-	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
-	pool, err := sql.Open("sqlite", name.String())
+	pool, err := sql.Open("sqlite", fileURI(path, options))
 	return &database{pool: pool, path: path, identity: identity}, err
+}
+
+func fileURI(path string, options url.Values) string {
+	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
+	return name.String()
 }
 
 // createFile makes an empty file for the owner alone, unless there is one.

@@ -73,7 +73,7 @@ func (f importFile) isUnchanged() bool {
 // unfinished lists files by name, which puts rotated ones in order and before the last.
 func (im *importer) unfinished(ctx context.Context, dir string) (files []importFile, err error) {
 	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
+	if IsAbsent(err) {
 		return nil, nil
 	} else if err != nil {
 		im.skip(dir, err)

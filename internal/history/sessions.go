@@ -26,7 +26,7 @@ func (s *Store) query(ctx context.Context, work func(*transaction)) error {
 func (s *Store) queryAfter(ctx context.Context, update func(*database) error, work func(*transaction)) error {
 	return s.use(ctx, func(d *database) error {
 		err := update(d)
-		if isDamage(err) || ctx.Err() != nil {
+		if isDamage(err) || s.needsCopy(err) || ctx.Err() != nil {
 			return cmp.Or(err, ctx.Err())
 		}
 		if wasBehind := s.behind.Swap(err != nil); err != nil && !wasBehind {

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,9 +20,13 @@ import (
 type Store struct {
 	path string
 	warn func(string)
+	// view is nil in a store that is there to keep records.
+	view *view
 
 	mu   sync.Mutex
 	open *database
+	// inMemory is set once open is a copy, which it stays until Close.
+	inMemory atomic.Bool
 	// behind is set while queries cannot bring the index up to date.
 	behind atomic.Bool
 }
@@ -34,6 +39,16 @@ func New(path string, warn func(message string)) *Store {
 	return &Store{path: path, warn: warn}
 }
 
+// NewView is New for a command that asks about some of Codex's homes, given by their true paths.
+// If the file may not be written, it works on a copy in memory, and tells warn.
+func NewView(path string, homes []string, warn func(message string)) *Store {
+	s := New(path, warn)
+	s.view = &view{paths: homes}
+	return s
+}
+
+type view struct{ paths []string }
+
 // Close releases the file.
 func (s *Store) Close() error {
 	s.mu.Lock()
@@ -43,15 +58,31 @@ func (s *Store) Close() error {
 
 func (s *Store) release() error {
 	open := s.open
-	if s.open = nil; open == nil {
+	s.open = nil
+	s.inMemory.Store(false)
+	if open == nil {
 		return nil
 	}
 	return open.pool.Close()
 }
 
-// use runs work on the file that is at the path now. If that proves damaged,
-// it runs it again on a new one.
+// use runs work on the file or, once that has proved read-only, on a copy. It may run work more than once.
 func (s *Store) use(ctx context.Context, work func(*database) error) error {
+	if s.inMemory.Load() {
+		return s.useCopy(ctx, nil, work)
+	}
+	err := s.useFile(ctx, work)
+	if s.needsCopy(err) {
+		return s.useCopy(ctx, err, work)
+	}
+	return err
+}
+
+func (s *Store) needsCopy(err error) bool { return s.view != nil && isReadOnly(err) }
+
+// useFile runs work on the file that is at the path now. If that proves damaged,
+// it runs it again on a new one.
+func (s *Store) useFile(ctx context.Context, work func(*database) error) error {
 	d, err := s.current(ctx)
 	if lacksRoomToShare(err) {
 		if err := s.useAlone(ctx, work); err != nil {
@@ -98,7 +129,7 @@ func (s *Store) write(ctx context.Context, work func(*transaction)) error {
 func (s *Store) current(ctx context.Context) (d *database, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.open != nil && s.open.isAt(s.path) {
+	if s.open != nil && (s.inMemory.Load() || s.open.isAt(s.path)) {
 		return s.open, nil
 	}
 	err = s.exclusively(ctx, func() error {
@@ -111,11 +142,11 @@ func (s *Store) current(ctx context.Context) (d *database, err error) {
 // exclusively keeps other processes from making or moving the file meanwhile.
 func (s *Store) exclusively(ctx context.Context, work func() error) error {
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
-		return err
+		return fmt.Errorf("%w: %w", errNoPlace, err)
 	}
 	lock := flock.New(s.path + ".lock")
 	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return err
+		return cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", errNoPlace, err))
 	}
 	return errors.Join(work(), lock.Unlock())
 }
@@ -123,7 +154,7 @@ func (s *Store) exclusively(ctx context.Context, work func() error) error {
 func (s *Store) reopen(ctx context.Context) (*database, error) {
 	_ = s.release() // That file is gone.
 	if err := createFile(s.path); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", errNoPlace, err)
 	}
 	d, err := connect(s.path)
 	if err != nil {
@@ -149,7 +180,7 @@ func (s *Store) replace(ctx context.Context, damaged *database, cause error) (d 
 		aside := s.path + ".damaged-" + time.Now().UTC().Format("20060102T150405.000")
 		for _, ending := range append([]string{""}, companions...) {
 			if err := os.Rename(s.path+ending, aside+ending); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
+				return fmt.Errorf("it is damaged (%v), and cannot be set aside: %w", cause, err)
 			}
 		}
 		s.warn(fmt.Sprintf("The history was damaged (%v), and is set aside as %s. A new one takes the sessions that can still be read.", cause, aside))

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -124,7 +123,7 @@ func (l UnrecordedList) read() (unrecordedRuns, error) {
 		runs.live = runs.live || time.Now().Before(until)
 	}
 	text, err := os.ReadFile(string(l))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil && !IsAbsent(err) {
 		return runs, fmt.Errorf("reading which runs stay out of the history: %w", err)
 	}
 	for line := range bytes.Lines(text) {

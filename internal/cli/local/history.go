@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -38,7 +37,7 @@ func OpenHistory(ctx context.Context, homes CodexHomes, stderr io.Writer) (Histo
 	if err != nil {
 		return History{}, err
 	}
-	if _, err := os.Stat(home.History()); errors.Is(err, fs.ErrNotExist) && !exists(home.Linked()) {
+	if _, err := os.Stat(home.History()); history.IsAbsent(err) && !exists(home.Linked()) {
 		switch dirs := homes.Dirs(); {
 		case codexhome.TranscriptsAreOff():
 			return History{}, fmt.Errorf("%w, and %s is off\nTo record a run: otelcol-codex wrap -- codex", ErrNoHistory, codexhome.TranscriptsVariable)
@@ -57,7 +56,7 @@ func FollowHistory(ctx context.Context, homes CodexHomes, stderr io.Writer) (His
 	}
 	console := terminal.NewConsole(stderr)
 	defer console.Clear()
-	h := History{Store: home.NewStore(console), Homes: homes.Dirs()}
+	h := History{Store: home.NewView(homes.Dirs(), console), Homes: homes.Dirs()}
 	if len(h.Homes) > 0 && !codexhome.TranscriptsAreOff() {
 		h.Transcripts = h.Store.Transcripts(history.TranscriptOptions{Home: h.Homes[0], Unrecorded: home.Unrecorded()})
 	}
@@ -79,7 +78,16 @@ func exists(path string) bool {
 
 // NewStore returns the folder's history, which warns on stderr.
 func (h Home) NewStore(stderr io.Writer) *history.Store {
-	return history.New(h.History(), func(message string) { fmt.Fprintln(stderr, "Warning:", terminal.Printable(message)) })
+	return history.New(h.History(), warnOn(stderr))
+}
+
+// NewView is NewStore for a command that asks about some of Codex's homes. It answers also if the folder cannot be written.
+func (h Home) NewView(codexHomes []string, stderr io.Writer) *history.Store {
+	return history.NewView(h.History(), codexHomes, warnOn(stderr))
+}
+
+func warnOn(stderr io.Writer) func(message string) {
+	return func(message string) { fmt.Fprintln(stderr, "Warning:", terminal.Printable(message)) }
 }
 
 // beginOutage reads since when no collector has run, before a new record can hide that.

@@ -1,13 +1,13 @@
 package local
 
 import (
-	"errors"
-	"io/fs"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/natefinch/atomic"
+
+	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
 // A collector's secret keeps the machine's other users from writing to its history.
@@ -23,7 +23,7 @@ func (h Home) secret() string { return h.file("collector.secret") }
 // Secret returns what the folder's collector asks of a sender. Until `setup` has run there is none.
 func (h Home) Secret() (string, error) {
 	text, err := os.ReadFile(h.secret())
-	if errors.Is(err, fs.ErrNotExist) {
+	if history.IsAbsent(err) {
 		return "", nil
 	}
 	return strings.TrimSpace(string(text)), err

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"strings"
 	"time"
@@ -73,11 +72,7 @@ func (s *status) show(ctx context.Context, stderr io.Writer) error {
 		s.row("Codex's TUI", "is not recorded: its background server is older than the setup. Run: "+launch.RestartServerCommand)
 		s.needsUser = true
 	}
-	heard, historyErr := lastHeard(ctx, s.home, stderr)
-	if historyErr == nil {
-		s.row("Last heard", describeLastHeard(heard, time.Now()))
-	}
-	if err := errors.Join(configErr, cmp.Or(historyErr, s.showTranscripts(ctx, stderr))); err != nil {
+	if err := errors.Join(configErr, s.showHistory(ctx, stderr)); err != nil {
 		return err
 	}
 	if s.needsSetup || s.needsUser {
@@ -95,25 +90,36 @@ func (s *status) show(ctx context.Context, stderr io.Writer) error {
 	return nil
 }
 
-// showTranscripts also gives the plan's limits, which only they have.
-func (s *status) showTranscripts(ctx context.Context, stderr io.Writer) error {
-	if codexhome.TranscriptsAreOff() {
-		s.row("Transcripts", "are not read, as "+codexhome.TranscriptsVariable+" is off")
-	} else {
-		s.row("Transcripts", "are read from "+strings.Join(s.codexHomes.Dirs(), " and "))
-	}
+// showHistory also gives the plan's limits, which only transcripts have. It creates no history where there is none.
+func (s *status) showHistory(ctx context.Context, stderr io.Writer) error {
 	store, err := local.OpenHistory(ctx, s.codexHomes, stderr)
 	if errors.Is(err, local.ErrNoHistory) {
+		s.showSources(time.Time{})
 		return nil
 	}
 	if err != nil {
 		return err
 	}
+	defer store.Close() //nolint:errcheck // all that it wrote is committed
+	heard, err := store.LastHeard(ctx)
+	if err != nil {
+		return err
+	}
+	s.showSources(heard)
 	plans, err := store.Plans(ctx)
 	for _, line := range view.PlanLines(plans, time.Now()) {
 		s.row("Limits", line)
 	}
-	return errors.Join(err, store.Close())
+	return err
+}
+
+func (s *status) showSources(lastHeard time.Time) {
+	s.row("Last heard", describeLastHeard(lastHeard, time.Now()))
+	if codexhome.TranscriptsAreOff() {
+		s.row("Transcripts", "are not read, as "+codexhome.TranscriptsVariable+" is off")
+	} else {
+		s.row("Transcripts", "are read from "+strings.Join(s.codexHomes.Dirs(), " and "))
+	}
 }
 
 // advice never names a setup that would refuse.
@@ -201,16 +207,6 @@ func try(ctx context.Context, exporter launch.Exporter) error {
 		return err
 	}
 	return destination.SendLogs(ctx, plog.NewLogs())
-}
-
-// lastHeard creates no history where there is none.
-func lastHeard(ctx context.Context, home local.Home, stderr io.Writer) (time.Time, error) {
-	if _, err := os.Stat(home.History()); errors.Is(err, fs.ErrNotExist) {
-		return time.Time{}, nil
-	}
-	store := home.NewStore(stderr)
-	heard, err := store.LastHeard(ctx)
-	return heard, errors.Join(err, store.Close())
 }
 
 func describeLastHeard(heard, now time.Time) string {

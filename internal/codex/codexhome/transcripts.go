@@ -46,7 +46,7 @@ func Transcripts(home string) (found []Transcript, faults []error) {
 		}
 		for _, entry := range entries {
 			switch name, path := entry.Name(), folder+string(os.PathSeparator)+entry.Name(); {
-			case strings.HasPrefix(name, "."), isSpecial(entry.Type()):
+			case strings.HasPrefix(name, "."), leadsToSpecial(path, entry):
 			case strings.HasSuffix(name, ".jsonl"), strings.HasSuffix(name, ".jsonl.zst"), strings.HasSuffix(name, ".jsonl.gz"):
 				found = append(found, Transcript(path))
 			case depth < maxDepth && (entry.IsDir() || entry.Type() == fs.ModeSymlink && isFolder(path)):
@@ -68,4 +68,12 @@ func HasTranscripts(home string) bool {
 func isFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
+}
+
+func leadsToSpecial(path string, entry fs.DirEntry) bool {
+	if entry.Type() != fs.ModeSymlink {
+		return isSpecial(entry.Type())
+	}
+	info, err := os.Stat(path)
+	return err == nil && isSpecial(info.Mode())
 }
