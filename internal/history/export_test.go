@@ -12,7 +12,7 @@ func StoredText(tb testing.TB, s *Store) string {
 	tb.Helper()
 	var texts []string
 	require.NoError(tb, s.query(tb.Context(), func(t *transaction) {
-		texts = column[string](t, `SELECT cursor FROM transcript WHERE cursor NOTNULL UNION ALL SELECT names || ids FROM session_words UNION ALL SELECT project FROM place`)
+		texts = column[string](t, `SELECT cursor FROM transcript WHERE cursor NOTNULL UNION ALL SELECT names || ids FROM words UNION ALL SELECT project FROM place`)
 		for _, chunk := range column[chunkID](t, `SELECT id FROM chunk`) {
 			texts = append(texts, string(t.readChunk(chunk, chunkTranscripts).transcripts))
 		}

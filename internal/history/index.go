@@ -1,11 +1,8 @@
 package history
 
 import (
-	"cmp"
 	"context"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
@@ -75,19 +72,16 @@ func (d *database) buildTrees(ctx context.Context, bundles []bundleID) (trees []
 
 func (d *database) index(ctx context.Context, trees []builtTree) error {
 	return d.write(ctx, func(t *transaction) {
-		revision, known := t.nextRevision(), &places{ids: map[place]placeID{}}
-		defer known.rename(t, revision)
+		rows := newRowWriter(t)
+		defer rows.finish()
 		for _, b := range trees {
 			// Meanwhile another process may have merged it, pruned it, or indexed more of it.
 			if t.number(`UPDATE bundle SET indexed = ?1, indexed_at = ?2 WHERE id = ?3 AND indexed < ?1 RETURNING 1`,
 				b.records, toMicros(time.Now()), b.bundle) == 0 {
 				continue
 			}
-			t.exec(`DELETE FROM session WHERE bundle = ?`, b.bundle)
-			for _, session := range b.tree.Sessions {
-				t.addSession(b.bundle, revision, session, known)
-			}
-			t.notePlans(b.tree.Plans())
+			t.exec(`DELETE FROM tail WHERE bundle = ?`, b.bundle)
+			rows.writeTree(b.bundle, b.tree, progress{})
 		}
 	})
 }
@@ -100,76 +94,4 @@ func (t *transaction) outdate(bundles []bundleID) {
 
 func (t *transaction) nextRevision() Revision {
 	return Revision(t.number(`UPDATE state SET revision = revision + 1 RETURNING revision`))
-}
-
-func (t *transaction) addSession(bundle bundleID, revision Revision, session *agenttree.Session, known *places) {
-	s := session.Summary()
-	id := t.exec(`INSERT INTO session VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		bundle, revision, s.Key, known.id(t, place{project: session.FirstProject}), toMicros(s.Start), toMicros(s.End), toMicros(session.LastHeard),
-		s.State, s.Side, s.Partial, s.Agents, s.Failed, s.FailedCalls, s.Unlinked, s.Active)
-	names, ids := words(session)
-	t.exec(`INSERT INTO session_words VALUES (?, ?, ?)`, id, names, ids)
-	for agent := range session.Agents() {
-		t.addAgent(id, session, agent, known)
-	}
-	known.noteRemotes(t, session.Catalog)
-}
-
-func (t *transaction) addAgent(sessionID int64, session *agenttree.Session, agent *agenttree.Agent, known *places) {
-	id := t.exec(`INSERT INTO agent VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		sessionID, agent.ID, agent.ParentID, agent.SpawnCallID, agent.Name, role(agent), agent.Model,
-		agent.Outcome, string(agent.Cause.Type), toMicros(agent.Start), toMicros(agent.End), agent.UsageUnknown)
-	turns := map[agenttree.TurnKey]place{}
-	for i := range agent.Steps {
-		if step := &agent.Steps[i]; step.Kind == agenttree.StepTurn && step.Project != "" {
-			turns[step.Turn()] = place{step.Project, step.Branch}
-		}
-	}
-	elsewhere := place{project: cmp.Or(agent.Project, session.FirstProject)}
-	for i := range agent.Steps {
-		if step := &agent.Steps[i]; step.IsCharged() {
-			t.exec(`INSERT INTO model_call VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-				id, known.id(t, cmp.Or(turns[step.Turn()], elsewhere)), toMicros(step.End), step.Name, step.Tier, step.Effort,
-				step.Background, step.Estimated, step.Summed, session.Partial,
-				step.Tokens.Input, step.Tokens.Cached, step.Tokens.CacheWrite, step.Tokens.Output, step.Tokens.Reasoning)
-		}
-	}
-}
-
-// role tells an agent's place where Codex gave it no role.
-func role(agent *agenttree.Agent) string {
-	place := ""
-	switch {
-	case agent.ID == agent.SessionID:
-		place = "root"
-	case agent.SessionID != "" || agent.ParentID != "":
-		place = "subagent"
-	}
-	return cmp.Or(string(agent.Side), agent.Role, place)
-}
-
-// words is what Find searches: each once, in lower case, on a line of its own.
-func words(session *agenttree.Session) (names, ids string) {
-	named, identified := map[string]bool{}, map[string]bool{}
-	add := func(to map[string]bool, words ...string) {
-		for _, word := range words {
-			to[word] = true
-		}
-	}
-	for agent := range session.Agents() {
-		add(identified, agent.ID)
-		add(named, agent.Name, agent.Role, agent.Model, string(agent.Side), agent.Outcome, agent.Cause.Describe())
-		for _, problem := range agent.Problems() {
-			add(named, problem.Text)
-		}
-		for i := range agent.Steps {
-			step := &agent.Steps[i]
-			add(identified, step.CallID, step.TurnID)
-			add(named, step.Name, step.Effort, step.Tier, step.Outcome, step.Cause.Describe(), step.Remark(), string(step.Approval.Decision))
-		}
-	}
-	lines := func(words map[string]bool) string {
-		return strings.ToLower(strings.Join(slices.Sorted(maps.Keys(words)), "\n"))
-	}
-	return lines(named), lines(identified)
 }

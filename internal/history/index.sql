@@ -4,6 +4,9 @@
 DROP VIEW IF EXISTS model_calls;
 DROP VIEW IF EXISTS agents;
 DROP VIEW IF EXISTS sessions;
+DROP TABLE IF EXISTS checkpoint;
+DROP TABLE IF EXISTS tail;
+DROP TABLE IF EXISTS words;
 DROP TABLE IF EXISTS model_call;
 DROP TABLE IF EXISTS agent;
 DROP TABLE IF EXISTS session_words;
@@ -50,12 +53,6 @@ CREATE INDEX session_place ON session (place);
 CREATE INDEX session_key ON session (key);
 CREATE INDEX session_ended ON session (ended);
 
-CREATE TABLE session_words (
-  session INTEGER PRIMARY KEY REFERENCES session ON DELETE CASCADE,
-  names   TEXT NOT NULL,
-  ids     TEXT NOT NULL
-) STRICT;
-
 CREATE TABLE agent (
   id         INTEGER PRIMARY KEY,
   session    INTEGER NOT NULL REFERENCES session ON DELETE CASCADE,
@@ -75,10 +72,21 @@ CREATE TABLE agent (
 CREATE INDEX agent_session ON agent (session);
 CREATE INDEX agent_uncounted ON agent (ended) WHERE uncounted;
 
+-- What Find searches, in lower case and one to a line. An agent has one row that is not final, and is replaced
+-- as it works. In a long session, each run of steps that became final together adds another.
+CREATE TABLE words (
+  agent INTEGER NOT NULL REFERENCES agent ON DELETE CASCADE,
+  final INTEGER NOT NULL,
+  names TEXT    NOT NULL,
+  ids   TEXT    NOT NULL
+) STRICT;
+CREATE INDEX words_agent ON words (agent, final);
+
 -- A row with no tokens is a model call or a paid tool for which Codex gave no usage.
 CREATE TABLE model_call (
-  id          INTEGER PRIMARY KEY,
   agent       INTEGER NOT NULL REFERENCES agent ON DELETE CASCADE,
+  -- An agent's calls are numbered from 0, in the order in which they ended.
+  number      INTEGER NOT NULL,
   place       INTEGER NOT NULL,
   ended       INTEGER NOT NULL,
   model       TEXT    NOT NULL,
@@ -93,9 +101,22 @@ CREATE TABLE model_call (
   cached      INTEGER NOT NULL,
   cache_write INTEGER NOT NULL,
   output      INTEGER NOT NULL,
-  reasoning   INTEGER NOT NULL
+  reasoning   INTEGER NOT NULL,
+  PRIMARY KEY (agent, number)
+) STRICT, WITHOUT ROWID;
+
+-- A long bundle of which only the tail is replaced. Indexing a bundle whole deletes its row.
+CREATE TABLE tail (
+  bundle   INTEGER PRIMARY KEY REFERENCES bundle ON DELETE CASCADE,
+  -- That of the last write. A process that remembers another has been overtaken.
+  revision INTEGER NOT NULL
 ) STRICT;
-CREATE INDEX model_call_agent ON model_call (agent);
+
+-- From where any process can go on with a tail, as CBOR in zstd. A bundle with telemetry has none.
+CREATE TABLE checkpoint (
+  bundle INTEGER PRIMARY KEY REFERENCES tail ON DELETE CASCADE,
+  state  BLOB NOT NULL
+) STRICT;
 
 -- The views are public interface: later versions may only add columns.
 

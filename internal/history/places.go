@@ -8,8 +8,8 @@ import (
 
 // place is where a turn ran.
 type place struct {
-	project project.Key
-	branch  string
+	Project project.Key
+	Branch  string
 }
 
 type placeID int64
@@ -22,9 +22,9 @@ type places struct {
 
 func (p *places) id(t *transaction, where place) placeID {
 	if p.ids[where] == 0 {
-		id := t.number(`SELECT id FROM place WHERE project = ? AND branch = ?`, where.project, where.branch)
+		id := t.number(`SELECT id FROM place WHERE project = ? AND branch = ?`, where.Project, where.Branch)
 		if id == 0 {
-			id, p.added = t.exec(`INSERT INTO place (project, branch) VALUES (?, ?)`, where.project, where.branch), true
+			id, p.added = t.exec(`INSERT INTO place (project, branch) VALUES (?, ?)`, where.Project, where.Branch), true
 		}
 		p.ids[where] = placeID(id)
 	}

@@ -141,23 +141,6 @@ func (s *Store) Count(ctx context.Context, filter Filter) (count int, err error)
 	return count, err
 }
 
-// Found has the keys of sessions.
-type Found struct {
-	// Named have the word in a name, a role, a model, an outcome, a cause or a problem, and Identified in an ID.
-	Named, Identified []string
-}
-
-// Find looks for a part of a word, in any case.
-func (s *Store) Find(ctx context.Context, word string) (found Found, err error) {
-	err = s.query(ctx, func(t *transaction) {
-		in := func(words string) []string {
-			return column[string](t, `SELECT key FROM session_words JOIN session ON id = session WHERE instr(`+words+`, ?) ORDER BY ended DESC`, strings.ToLower(word))
-		}
-		found = Found{in("names"), in("ids")}
-	})
-	return found, err
-}
-
 // Sessions sums up some sessions, the most recently active first, with no need to build their trees.
 func (s *Store) Sessions(ctx context.Context, filter Filter, prices price.Table) (sessions []agenttree.Summary, err error) {
 	err = s.query(ctx, func(t *transaction) {
