@@ -41,8 +41,14 @@ func (l *Locator) BranchAt(directory string, since, at time.Time) (branch string
 	if git == "" {
 		return "", false
 	}
-	checkouts := l.checkoutsOf(git)
-	next := slices.IndexFunc(checkouts, func(c checkout) bool { return c.second > at.Unix() })
+	log := l.logOf(git)
+	checkouts := log.checkouts
+	// An entry has only its second. One in the same second came first only if the file has not been written since.
+	lastSecond := at.Unix()
+	if log.written.After(at) {
+		lastSecond--
+	}
+	next := slices.IndexFunc(checkouts, func(c checkout) bool { return c.second > lastSecond })
 	if next < 0 {
 		next = len(checkouts)
 	}
@@ -55,11 +61,11 @@ func (l *Locator) BranchAt(directory string, since, at time.Time) (branch string
 	return git.branch(), true
 }
 
-func (l *Locator) checkoutsOf(git gitFolder) []checkout {
+func (l *Locator) logOf(git gitFolder) checkoutLog {
 	path := filepath.Join(string(git), "logs", "HEAD")
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil
+		return checkoutLog{}
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -68,7 +74,7 @@ func (l *Locator) checkoutsOf(git gitFolder) []checkout {
 		log = checkoutLog{size: info.Size(), written: info.ModTime(), checkouts: parseReflog(readTail(path, maxReflogBytes))}
 		l.logs[git] = log
 	}
-	return log.checkouts
+	return log
 }
 
 func parseReflog(text string) (checkouts []checkout) {

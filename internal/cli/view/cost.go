@@ -54,7 +54,7 @@ func WhyInexact(unpricedModels []string, cost agenttree.Cost) (sentences []strin
 			" for which Codex reports no usage, such as an image or an answer that it cut short.")
 	}
 	if cost.Estimated {
-		sentences = append(sentences, "A cost with ~ is an estimate: for some of its tokens, no record has the tier or the cache writes.")
+		sentences = append(sentences, "A cost with ~ is an estimate: for some of its tokens, no record has the tier that was sent, or the cache writes.")
 	}
 	return sentences
 }

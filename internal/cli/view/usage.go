@@ -21,6 +21,9 @@ const (
 	maxNameWidth = 36
 )
 
+const aboutBranches = "A turn counts on the branch that it began on. " +
+	"After a checkout that neither its transcript nor this machine's git reflog shows, it stays on the earlier branch."
+
 // UsageText writes a table with a total. On a terminal each row has a bar for its cost, and a session its title.
 func UsageText(w io.Writer, usage history.Usage, title func(thread string) string) error {
 	_, isTerminal := terminal.Width(w)
@@ -60,6 +63,10 @@ func (p *printer) usage(usage history.Usage, bars bool) {
 	}
 	fmt.Fprintln(p.out, p.paint(styleBold, lines[len(lines)-1]))
 	p.missingUsage(usage)
+	if slices.Contains(usage.By, history.ByBranch) {
+		p.paragraph()
+		p.note(styleDim, aboutBranches)
+	}
 	p.aboutPrices(usage.Unpriced, usage.Total.Cost)
 }
 

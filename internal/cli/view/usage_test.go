@@ -65,3 +65,13 @@ func TestNamesStayTextInASpreadsheet(t *testing.T) {
 	assert.Equal(t, "a;'=b", spreadsheetText("a;=b"))
 	assert.Equal(t, `\t=a`, spreadsheetText("\t=a"))
 }
+
+func TestUsageByBranchSaysWhatItCannotKnow(t *testing.T) {
+	for dimension, want := range map[history.Dimension]bool{history.ByBranch: true, history.ByProject: false} {
+		usage := someUsage()
+		usage.By[1] = dimension
+		var out strings.Builder
+		require.NoError(t, UsageText(&out, usage, nil))
+		assert.Equal(t, want, strings.Contains(out.String(), "A turn counts on the branch"), dimension)
+	}
+}
