@@ -25,7 +25,7 @@ func TestFromABadRunToItsCauseInTwoSteps(t *testing.T) {
 	codex.Use(t)
 	codextest.BadRun(t, codex.Dir, time.Now().Add(-time.Hour), "\n"+viewtest.Hostile)
 
-	assert.Regexp(t, `(?s)\nMake the checkout tests pass\n.*FAILED.*/root/fix_tests .* 1 call .*otelcol-codex show 0000c002\n`, string(output(t, home, "tree", "--failed")))
+	assert.Regexp(t, `(?s)\nMake the checkout tests pass\n.*FAILED.*/root/fix_tests .* 1 call `, string(output(t, home, "tree")))
 	short := string(output(t, home, "show", "0000c002"))
 	assert.Contains(t, short, `completed · 1 failed call
 

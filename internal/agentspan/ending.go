@@ -178,7 +178,9 @@ func (t *turn) endingOfSpan(last attempt) ending {
 	p := &t.progress
 	e := ending{outcome: event.Completed, at: p.ended, patience: untilSettled}
 	switch {
-	case t.sum == nil:
+	case t.kind == event.SampleTurn && !last.failed():
+		e.outcome = ""
+	case t.sum == nil && t.kind != event.SampleTurn:
 		e.outcome = event.Interrupted
 	case p.done > p.asked:
 		e.patience = conclusive

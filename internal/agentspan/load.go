@@ -217,7 +217,9 @@ func (s *storedRequest) restore() *event.Request {
 	if s == nil {
 		return nil
 	}
-	return &event.Request{Span: s.Span, Parent: s.Parent, Start: s.Start, Transport: s.Transport, Launch: s.Launch, TraceState: s.TraceState}
+	return &event.Request{
+		Span: s.Span, Parent: s.Parent, Start: s.Start, Transport: s.Transport, Launch: s.Launch, TraceState: s.TraceState, OneOff: s.OneOff,
+	}
 }
 
 func (as *Assembler) restoreTurn(s *storedTurn) *turn {

@@ -42,7 +42,10 @@ func (as *Assembler) mergeToolResult(e *event.ToolResult) {
 		c.Interval = e.Interval
 	}
 	if e.Source == event.FromLog {
-		c.cause, c.launch = e.Cause, a.launch
+		c.cause = e.Cause
+		c.launch = a.launch
+		c.tool.Process = e.Tool.Process
+		c.tool.Polled = e.Tool.Polled
 	}
 	c.sources |= e.Source
 	c.cause, c.child, c.content = cmp.Or(c.cause, e.Cause), cmp.Or(c.child, e.Child), cmp.Or(c.content, e.Content)

@@ -64,6 +64,21 @@ func (as *Assembler) markDetached(a *agent) {
 	}
 }
 
+// markSampled takes a thread whose turn hangs from a one-off request as one of Codex's own. Such a turn never has a sum.
+func (as *Assembler) markSampled(a *agent) {
+	for _, t := range a.turns {
+		if t.state == emitted || t.kind != "" || t.progress.ended == 0 || t.sum != nil {
+			continue
+		}
+		if request := as.starterOf(t).request; request != nil && request.OneOff {
+			t.kind = event.SampleTurn
+			a.traits.Side = cmp.Or(a.traits.Side, event.Background)
+			as.tracker.update(t)
+			as.tracker.update(a)
+		}
+	}
+}
+
 // placeable is a record with work in it.
 type placeable struct {
 	record

@@ -82,7 +82,7 @@ func storeRequest(r *event.Request) *storedRequest {
 	if r == nil {
 		return nil
 	}
-	return &storedRequest{r.Span, r.Parent, r.Start, r.Transport, r.Launch, r.TraceState}
+	return &storedRequest{r.Span, r.Parent, r.Start, r.Transport, r.Launch, r.TraceState, r.OneOff}
 }
 
 func (t *turn) storedID() lineage.SpanID {

@@ -131,6 +131,7 @@ func (as *Assembler) examine(sessions []*session) {
 	var turns []*turn
 	for _, a := range agents {
 		as.markDetached(a)
+		as.markSampled(a)
 		as.reconcileChats(a)
 		as.reconcileCalls(a)
 		as.place(a)

@@ -143,6 +143,7 @@ type storedRequest struct {
 	Transport  event.Transport  `json:"transport,omitzero"`
 	Launch     event.Launch     `json:"launch,omitzero"`
 	TraceState event.TraceState `json:"trace_state,omitzero"`
+	OneOff     bool             `json:"one_off,omitzero"`
 }
 
 type storedProgress struct {

@@ -35,6 +35,7 @@ func addSteps(drafts map[lineage.AgentID]draft, spans []agentspan.Span) {
 func (b *Builder) assemble(verdicts map[lineage.AgentID]lineage.Verdict, drafts map[lineage.AgentID]draft) *Tree {
 	var agents []*Agent
 	named := b.transcripts.named()
+	childTraits := b.transcripts.childTraits()
 	for _, profile := range b.assembler.Profiles() {
 		v, d, extra := verdicts[profile.ID], drafts[profile.ID], b.extras.of(profile.ID)
 		d.during.Cover(profile.Active)
@@ -54,8 +55,11 @@ func (b *Builder) assemble(verdicts map[lineage.AgentID]lineage.Verdict, drafts 
 		} else {
 			agent.lacking = named[profile.ID] && d.during == event.Interval{}
 		}
+		agent.Name = cmp.Or(agent.Name, childTraits[profile.ID].Name)
+		agent.Role = cmp.Or(agent.Role, childTraits[profile.ID].Role)
 		agent.Gap = gap(v, agent.Side)
 		b.extras.sortSteps(agent.ID, agent.Steps)
+		placeFailures(agent.Steps, &agent.earlier)
 		b.extras.finish(agent)
 		extra.noteRetries(agent.Steps)
 		agents = append(agents, agent)
@@ -83,8 +87,15 @@ func toStep(span *agentspan.Span) Step {
 		step.SpawnStatus, step.ChildID = string(span.Spawn.Status), string(span.Spawn.Child)
 		step.ScriptCallID, step.Queued, step.TimedOut = string(span.Script), span.Queued, span.TimedOut != nil && *span.TimedOut
 		step.Approval = Approval{span.Approval.Verdict, span.Approval.By, span.Approval.Wait}
+		step.describeTool(span.Tool)
 	}
 	return step
+}
+
+func (s *Step) describeTool(tool event.Tool) {
+	s.Scripted = tool.Scripted
+	s.Process = tool.Process
+	s.Polled = tool.Polled
 }
 
 func (x *extras) sortSteps(agent string, steps []Step) {

@@ -75,6 +75,30 @@ func (t *Tree) Derive(prices price.Table, now time.Time) {
 	}
 }
 
+// NoteExits ends the open turns of the agents whose Codex is known to be gone, which
+// Derive takes to be running or silent. It asks about no other agent.
+func (t *Tree) NoteExits(exited func(agent string) bool) {
+	for _, session := range t.Sessions {
+		if session.Running || session.Silent {
+			session.noteExits(exited)
+		}
+	}
+}
+
+func (s *Session) noteExits(exited func(agent string) bool) {
+	s.Running = false
+	s.Silent = false
+	for agent := range s.Agents() {
+		// A reviewer may have no lock of its own, and ends with the agent that it serves.
+		if (agent.State == StateRunning || agent.Silent) && (exited(agent.ID) || (agent.ServesID != "" && exited(agent.ServesID))) {
+			agent.State = agent.Outcome
+			agent.Silent = false
+		}
+		s.Running = s.Running || agent.State == StateRunning
+		s.Silent = s.Silent || agent.Silent
+	}
+}
+
 type deriver struct {
 	prices  price.Table
 	now     time.Time

@@ -199,14 +199,29 @@ func appendToolCalls(steps []Step, turn *writtenTurn, told []Step) []Step {
 			steps = append(steps, call)
 			continue
 		}
-		if twin := &steps[twins[i]]; twin.ChildID == "" && call.ChildID != "" {
-			*twin = call
-		} else if twin.Cause.Type == "" && call.Cause.Type == event.NonzeroExit {
-			twin.Cause = call.Cause // which no span has
-		}
+		steps[twins[i]].complete(call)
 		unmatched[call.CallID] = slices.Delete(twins, i, i+1)
 	}
 	return steps
+}
+
+// complete adds to a call from telemetry what only the transcript has of it.
+func (s *Step) complete(fromTranscript Step) {
+	if s.ChildID == "" && fromTranscript.ChildID != "" {
+		*s = fromTranscript
+		return
+	}
+	s.Process = cmp.Or(s.Process, fromTranscript.Process)
+	s.Polled = cmp.Or(s.Polled, fromTranscript.Polled)
+	// No span has an exit code, and no log has that of a command which nobody polled.
+	isLateOrPrinted := s.Cause.Type == "" && fromTranscript.Cause.Type == event.NonzeroExit
+	if isLateOrPrinted || fromTranscript.Cause.Type == event.Denied {
+		s.Cause = fromTranscript.Cause
+	}
+	if s.Approval == (Approval{}) && fromTranscript.Approval != (Approval{}) {
+		s.Approval = fromTranscript.Approval
+		s.Queued = max(0, fromTranscript.Start.Add(fromTranscript.Queued).Sub(s.Start))
+	}
 }
 
 // checkChild leaves a spawn its child only if the linker agrees.
@@ -274,8 +289,14 @@ func (w *writtenTurn) toolStep(call *rollout.ToolCall) Step {
 	step := w.step(cmp.Or(stepKinds[call.Tool.Kind], StepTool), call.Tool.Name, call.Interval)
 	step.CallID, step.Cause, step.TimedOut, step.ChildID = string(call.Tool.Call), call.Cause, call.TimedOut, string(call.Child)
 	step.Unmetered = call.Tool.IsBilled() && call.Cause.Type == ""
+	step.describeTool(call.Tool)
+	if call.Approval.Start != 0 {
+		step.Queued = time.Duration(call.Approval.Start - call.Start)
+		step.Approval.Wait = time.Duration(call.Approval.Duration())
+	}
 	switch {
-	case call.Declined:
+	case call.Declined || call.Cause.Type == event.Denied:
+		step.Cause = event.Cause{Type: event.Denied}
 		step.Approval.Decision = event.Deny
 	case call.Cause.Type == event.SpawnRefused:
 		step.SpawnStatus = string(stamp.Failed)

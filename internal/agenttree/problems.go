@@ -22,19 +22,33 @@ const (
 	Failure Severity = "bad"
 )
 
-// Problem is something about a session or an agent that deserves a look.
+// Problem is something about a session or an agent that a reader should know.
 type Problem struct {
 	Severity Severity
 	Text     string
+	// WentWrong marks what `--failed` finds: a failed turn, a refused spawn, or an agent that is stuck.
+	WentWrong bool
 }
 
 type problems []Problem
 
-func (p problems) with(applies bool, severity Severity, text string) problems {
+func (p problems) wentWrong(applies bool, severity Severity, text string) problems {
 	if applies {
-		return append(p, Problem{severity, text})
+		return append(p, Problem{Severity: severity, Text: text, WentWrong: true})
 	}
 	return p
+}
+
+func (p problems) with(applies bool, severity Severity, text string) problems {
+	if applies {
+		return append(p, Problem{Severity: severity, Text: text})
+	}
+	return p
+}
+
+// withFailedCalls gives the count no severity, as commands fail in every healthy session.
+func (p problems) withFailedCalls(calls int) problems {
+	return p.with(calls > 0, "", english.Plural(calls, "failed call", ""))
 }
 
 func isCutShort(state string) bool {
@@ -44,26 +58,30 @@ func isCutShort(state string) bool {
 // Problems lists the session's, the worst first.
 func (s Summary) Problems() []Problem {
 	return problems{}.
-		with(s.Failed > 0, Failure, "failures in "+english.Plural(s.Failed, "agent", "")).
+		wentWrong(s.Failed > 0, Failure, "failures in "+english.Plural(s.Failed, "agent", "")).
 		with(isCutShort(s.State), Warning, s.State).
-		with(s.FailedCalls > 0, Warning, english.Plural(s.FailedCalls, "failed call", "")).
 		with(s.Unlinked > 0, Warning, fmt.Sprint(s.Unlinked, " unlinked")).
-		with(s.Partial, Warning, "partly known")
+		with(s.Partial, Warning, "partly known").
+		withFailedCalls(s.FailedCalls)
 }
 
 // Problems lists the agent's, the worst first.
 func (a *Agent) Problems() []Problem {
-	failed, calls := a.State == outcomeFailed, a.FailedCalls()
-	if failed {
-		calls -= a.failedCalls[a.Cause] // the call that made it fail is no second problem
-	}
+	failed := a.Outcome == outcomeFailed
+	streak, stuck := a.Stuck()
 	return problems{}.
-		with(failed, Failure, cmp.Or(a.Cause.Describe(), a.State)).
+		wentWrong(failed, Failure, cmp.Or(a.Cause.Describe(), a.Outcome)).
+		wentWrong(!failed && a.FailedTurns > 0, Warning, "an earlier turn failed").
+		wentWrong(a.RefusedSpawns > 0, Warning, english.Plural(a.RefusedSpawns, "spawn", "")+" refused").
+		wentWrong(stuck, Warning, streak.Describe()).
 		with(isCutShort(a.State), Warning, a.State).
-		with(!failed && a.FailedTurns > 0, Warning, "an earlier turn failed").
-		with(a.RefusedSpawns > 0, Warning, english.Plural(a.RefusedSpawns, "spawn", "")+" refused").
-		with(calls > 0, Warning, english.Plural(calls, "failed call", "")).
-		with(a.LacksEdge(), Warning, "spawn call unknown")
+		with(a.LacksEdge(), Warning, "spawn call unknown").
+		withFailedCalls(a.FailedCalls())
+}
+
+// Describe gives "exec_command failed 6 times in a row".
+func (s Streak) Describe() string {
+	return fmt.Sprintf("%s failed %d times in a row", s.Tool, s.Length)
 }
 
 // Severity is that of one of the agent's steps.
@@ -77,19 +95,11 @@ func (a *Agent) Severity(step *Step) Severity {
 	return ""
 }
 
-// FailedCalls counts the model and tool calls that have a cause, but for refused spawns.
-func (t *Tally) FailedCalls() (calls int) {
-	for _, n := range t.failedCalls {
-		calls += n
-	}
-	return calls
+// WentWrong tells whether a turn of the agent failed, a spawn of its was refused, or it got stuck. A failed call alone is none of those.
+func (a *Agent) WentWrong() bool {
+	_, stuck := a.Stuck()
+	return a.Outcome == outcomeFailed || a.FailedTurns > 0 || a.RefusedSpawns > 0 || stuck
 }
-
-// Failed tells whether any turn of the agent failed, or a spawn of its was refused.
-func (a *Agent) Failed() bool { return a.Outcome == outcomeFailed || a.FailedTurns+a.RefusedSpawns > 0 }
-
-// HadFailure also counts any call that failed.
-func (a *Agent) HadFailure() bool { return a.Failed() || a.FailedCalls() > 0 }
 
 // LacksEdge tells whether the agent should have an exact edge and has none.
 func (a *Agent) LacksEdge() bool {

@@ -16,9 +16,9 @@ type Summary struct {
 	State string
 	// Side is set if it is only a thread that no user or agent asked for.
 	Side, Partial bool
-	// Agents leaves out side threads. Failed counts those that Failed, and Unlinked those that lack an edge.
+	// Agents leaves out side threads. Failed counts those that WentWrong, and Unlinked those that lack an edge.
 	Agents, Failed, Unlinked int
-	// FailedCalls counts the model and tool calls that have a cause.
+	// FailedCalls is the sum for its agents.
 	FailedCalls int
 	// Tokens and Cost leave out the calls that summarise old sessions.
 	Tokens event.Tokens
@@ -38,13 +38,13 @@ func (s *Session) Summary() Summary {
 		if agent.Side == "" {
 			sum.Agents++
 		}
-		if agent.Failed() {
+		if agent.WentWrong() {
 			sum.Failed++
 		}
 		if agent.LacksEdge() {
 			sum.Unlinked++
 		}
-		sum.FailedCalls += agent.FailedCalls() + agent.RefusedSpawns
+		sum.FailedCalls += agent.FailedCalls()
 	}
 	return sum
 }

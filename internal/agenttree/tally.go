@@ -28,10 +28,10 @@ type Tally struct {
 	Charges                                   map[Charge]Cost
 	TimedOutWaits, FailedTurns, RefusedSpawns int
 
-	steps int
-	model string
-	// failedCalls leaves out refused spawns.
-	failedCalls              map[event.Cause]int
+	steps                    int
+	model                    string
+	failures                 failures
+	lastTurn                 TurnKey
 	turns                    map[TurnKey]Cost
 	polling, cacheMisses     Cost
 	active, waits, approvals periods
@@ -52,7 +52,9 @@ type Charge struct {
 
 // clone returns a Tally that can be added to.
 func (t Tally) clone() Tally {
-	t.Charges, t.failedCalls, t.turns = cloneMap(t.Charges), cloneMap(t.failedCalls), cloneMap(t.turns)
+	t.Charges = cloneMap(t.Charges)
+	t.turns = cloneMap(t.turns)
+	t.failures = t.failures.clone()
 	for _, p := range []*periods{&t.active, &t.waits, &t.approvals, &t.unreconciled, &t.unended} {
 		*p = slices.Clip(*p)
 	}
@@ -74,8 +76,6 @@ func (t *Tally) add(step *Step, prices price.Table) {
 	}
 	if step.SpawnStatus == string(stamp.Failed) {
 		t.RefusedSpawns++
-	} else if step.Cause.Type != "" {
-		t.failedCalls[step.Cause]++
 	}
 	if step.Cost = step.Price(prices); step.IsCharged() {
 		t.addCharge(step)
@@ -83,6 +83,7 @@ func (t *Tally) add(step *Step, prices price.Table) {
 	if step.Kind == StepModel {
 		return
 	}
+	t.failures.add(step)
 	asked := step.Start.Add(step.Queued)
 	t.approvals, t.answered = t.approvals.with(asked, asked.Add(step.Approval.Wait)), true
 	if step.Kind == StepWait {
@@ -95,6 +96,7 @@ func (t *Tally) add(step *Step, prices price.Table) {
 
 func (t *Tally) addTurn(turn *Step) {
 	t.active, t.open = t.active.with(turn.Start, turn.End), turn.Open
+	t.lastTurn = turn.Turn()
 	if !turn.Reconciled {
 		t.unreconciled = t.unreconciled.with(turn.Start, turn.End)
 	}

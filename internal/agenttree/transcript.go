@@ -92,6 +92,18 @@ func (t *transcript) addTurn(more *rollout.Turn) {
 	for _, call := range more.ToolCalls {
 		if t.isNew(turn, call.Key) {
 			turn.ToolCalls = append(turn.ToolCalls, call)
+		} else if call.Amends {
+			t.amend(call)
+		}
+	}
+}
+
+// amend gives a command the failure that came after it was read, perhaps in a later turn.
+func (t *transcript) amend(failed rollout.ToolCall) {
+	for _, turn := range slices.Backward(t.turns) {
+		if i := slices.IndexFunc(turn.ToolCalls, func(call rollout.ToolCall) bool { return call.Key == failed.Key }); i >= 0 {
+			turn.ToolCalls[i].Cause = failed.Cause
+			return
 		}
 	}
 }
@@ -177,6 +189,17 @@ func (t *transcript) spawns(yield func(*writtenTurn, *rollout.ToolCall) bool) {
 			}
 		}
 	}
+}
+
+// childTraits returns what their parents' transcripts say of spawned agents.
+func (all transcripts) childTraits() map[lineage.AgentID]event.Traits {
+	traits := map[lineage.AgentID]event.Traits{}
+	for _, t := range all {
+		for _, spawn := range t.spawns {
+			traits[spawn.Child] = cmp.Or(traits[spawn.Child], spawn.ChildTraits)
+		}
+	}
+	return traits
 }
 
 // named returns the agents that should have a transcript, as another names them.

@@ -170,7 +170,10 @@ type Step struct {
 
 	// ScriptCallID is the call of the code-mode script that made this tool call.
 	ScriptCallID string
-	// Approval is set where a person or a reviewer decided on the call.
+	// Scripted, Process and Polled are as its event.Tool has them.
+	Scripted        bool
+	Process, Polled int64
+	// Approval is set where the call waited for a person or a reviewer. A transcript does not say which.
 	Approval Approval
 	// Queued is the first part of a call's time, in which it waited behind other calls.
 	Queued time.Duration

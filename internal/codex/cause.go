@@ -217,14 +217,22 @@ func (f *fields) toolCause() event.Cause {
 	if failed && builtin == toolSpawn {
 		return event.Cause{Type: event.SpawnRefused, Refusal: parseRefusal(f.output())}
 	}
-	// A hook has the command's own output, with no header before it.
-	if code := parseExitCode(f.output()); code != 0 && f.hook == "" {
+	if code := f.header().ExitCode; code != 0 {
 		return event.Cause{Type: event.NonzeroExit, ExitCode: code}
 	}
 	if failed {
 		return event.Cause{Type: event.ToolFailed}
 	}
 	return event.Cause{}
+}
+
+// header is that of a tool result's output. A hook has the command's own output, with no header before it.
+func (f *fields) header() Header {
+	if f.hook != "" {
+		return Header{}
+	}
+	header, _ := CutHeader(f.output())
+	return header
 }
 
 func parseRefusal(output string) event.Refusal { return firstSaid(refusalPhrases, opening(output)) }

@@ -28,7 +28,8 @@ func TestAnExitCodeIsReadFromTheHeaderAlone(t *testing.T) {
 		"Chunk ID: 1\nProcess running with session ID 4\nOutput:\nProcess exited with code 9\n": 0,
 		"Process exited with code 99999999999999999999":                                         0,
 	} {
-		assert.Equal(t, want, parseExitCode(output), output)
+		header, _ := CutHeader(output)
+		assert.Equal(t, want, header.ExitCode, output)
 	}
 }
 
@@ -63,7 +64,7 @@ func TestWhatTransformPrivateKeptReadsTheSame(t *testing.T) {
 		return new(newFields(from, pcommon.TraceID{}, pcommon.SpanID{}))
 	}
 	shell := read(map[string]any{"event.name": eventToolResult, "tool_name": "shell", "output": "Process exited with code 3"})
-	assert.EqualValues(t, 3, parseExitCode(shell.output()))
+	assert.EqualValues(t, 3, shell.header().ExitCode)
 	spawn := read(map[string]any{"event.name": eventToolResult, "tool_name": toolSpawn, "output": `{"agent_id":"a","nickname":"N"}`})
 	assert.Equal(t, toolAnswer{AgentID: "a", Nickname: "N"}, parseAnswer(spawn.output()))
 	for phrase, want := range map[string]string{

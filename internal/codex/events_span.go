@@ -227,6 +227,8 @@ func (r *Events) readRequest(s *spanRecord) {
 	}
 	note := event.TurnNote{Turn: request.Turn, Source: event.FromSpan}
 	switch s.name {
+	case "thread/sample":
+		request.OneOff = true
 	case "turn/interrupt":
 		note.Sign, note.During = event.Interrupt, event.Instant(s.End)
 	case "turn/steer":

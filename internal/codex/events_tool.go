@@ -60,6 +60,10 @@ func (r *Events) readResult(f *fields, spawn stamp.Spawn, e event.ToolResult) {
 		answer := parseAnswer(f.output())
 		e.Spawn, e.Result = spawn, f.spawnResult(e.Agent, answer)
 		e.Child = event.Traits{Name: cmp.Or(answer.TaskName, answer.Nickname), Role: cmp.Or(f.id(keySpawnedRole), parseRole(f.arguments()))}
+	case event.CommandToolName:
+		e.Tool.Process = f.header().Process
+	case event.PollToolName:
+		e.Tool.Polled = PolledProcess(f.arguments())
 	case toolWait:
 		e.TimedOut = f.timedOut()
 	case toolSendInput:

@@ -3,8 +3,9 @@ package codex
 import (
 	"encoding/json"
 	"regexp"
-	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
@@ -43,7 +44,7 @@ func splitTool(namespace, name string) (display, builtin string) {
 	return strings.TrimRight(namespace, "_") + "__" + name, ""
 }
 
-// excerptOutput keeps a delegation tool's answer, the kind of a refusal, or a command's exit code.
+// excerptOutput keeps a delegation tool's answer, the kind of a refusal, or how a command ended or was left running.
 func excerptOutput(f fields, output string) string {
 	if !f.isToolResult() {
 		return ""
@@ -56,15 +57,16 @@ func excerptOutput(f fields, output string) string {
 	case builtin == toolSpawn || builtin == toolSendInput || builtin == toolWait:
 		return jsonExcerpt(parseAnswer(output))
 	}
-	if code := parseExitCode(output); code != 0 {
-		return "Exit code: " + strconv.FormatInt(code, 10)
-	}
-	return ""
+	header, _ := CutHeader(output)
+	return header.excerpt()
 }
 
-// excerptArguments keeps the role that a spawn asks for. In a spawn that
-// failed, that may be any text.
+// excerptArguments keeps the process that a poll asks about, and the role that a
+// spawn asks for. In a spawn that failed, that may be any text.
 func excerptArguments(f fields, arguments string) string {
+	if _, builtin := f.tool(); builtin == event.PollToolName && f.isToolResult() {
+		return jsonExcerpt(pollArguments{Process: PolledProcess(arguments)})
+	}
 	if !f.isSpawnResult() || f.isFalse(keySuccess) {
 		return ""
 	}
@@ -72,7 +74,7 @@ func excerptArguments(f fields, arguments string) string {
 }
 
 // jsonExcerpt writes what a parser found in the form that it reads, or "" if it found nothing.
-func jsonExcerpt[T toolAnswer | spawnArguments](found T) string {
+func jsonExcerpt[T toolAnswer | spawnArguments | pollArguments](found T) string {
 	text, err := json.Marshal(found)
 	if err != nil || string(text) == "{}" {
 		return ""
@@ -84,6 +86,14 @@ func jsonExcerpt[T toolAnswer | spawnArguments](found T) string {
 type spawnArguments struct {
 	Role string `json:"agent_type,omitempty"`
 }
+
+// pollArguments is what is read of a poll's arguments.
+type pollArguments struct {
+	Process int64 `json:"session_id,omitempty"`
+}
+
+// PolledProcess reads which process a poll's arguments ask about, or 0.
+func PolledProcess(arguments string) int64 { return max(0, gjson.Get(arguments, "session_id").Int()) }
 
 // toolAnswer is what the delegation tools return.
 type toolAnswer struct {
@@ -130,18 +140,4 @@ func parseRole(arguments string) string {
 		return ""
 	}
 	return ValidID(asked.Role)
-}
-
-// exitCodeLine matches only within the header that Codex puts before a
-// command's output, so that a command cannot print its own exit code.
-var exitCodeLine = regexp.MustCompile(`\A(?s:Command: .*?\nWall time: [^\n]*\n)?(?:(?:Chunk ID|Wall time): [^\n]*\n)*(?:Process exited with code|Exit code:) (-?\d{1,10})(?:\n|\z)`)
-
-// parseExitCode returns a command's exit code, or 0 if the output states none.
-func parseExitCode(output string) int64 {
-	match := exitCodeLine.FindStringSubmatch(output)
-	if match == nil {
-		return 0
-	}
-	code, _ := strconv.ParseInt(match[1], 10, 64) // the pattern admits only what fits
-	return code
 }

@@ -115,7 +115,7 @@ func (f Filter) from(t *transaction) (string, []any) {
 		where(`revision > ?`, f.ChangedAfter)
 	}
 	if f.Failed {
-		where(`failed + failed_calls > 0`)
+		where(`failed > 0`)
 	}
 	if f.NoSide {
 		where(`NOT side`)

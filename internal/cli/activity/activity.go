@@ -6,8 +6,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
@@ -27,8 +29,10 @@ type Entry struct {
 	*rollout.Entry
 	// Skipped counts the entries that are left out before it.
 	Skipped int
-	// TextCut and OutputCut tell that the end of its text is left out, and the start of its output.
-	TextCut, OutputCut bool
+	// These tell what is left out: the end of its text, and the start or the end of its output.
+	TextCut, OutputStartCut, OutputEndCut bool
+	// ApprovalWait is how long its call waited for a decision.
+	ApprovalWait time.Duration
 }
 
 // Read has only notes if the transcript cannot be had.
@@ -48,16 +52,49 @@ func Read(ctx context.Context, agent *agenttree.Agent, source Source) (a Activit
 			a.Notes = append(a.Notes, fmt.Sprintf("%s cannot be read to its end: %v.", file.Name, err))
 		}
 	}
-	if content.HasCopies && len(content.Entries) == 0 {
+	entries := content.Entries()
+	if content.HasCopies && len(entries) == 0 {
 		a.Notes = append(a.Notes, "It is a fork, and no ID tells its own turns from those that it copied. They are all in "+files[0].Name+".")
 	}
 	if content.Dropped > 0 {
 		a.Notes = append(a.Notes, fmt.Sprintf("%d early entries, and any files that they changed, are too many to show. They are in %s.", content.Dropped, files[0].Name))
 	}
-	for _, entry := range content.Entries {
-		a.Entries = append(a.Entries, Entry{Entry: entry})
+	waits := approvalWaits(agent)
+	for _, entry := range entries {
+		dropStyling(entry)
+		call := callInTurn{agenttree.WrittenTurn(entry.Turn, entry.TurnStart), string(entry.Call)}
+		a.Entries = append(a.Entries, Entry{Entry: entry, ApprovalWait: waits[call]})
 	}
 	return a.Only(func(*rollout.Entry) bool { return true })
+}
+
+type callInTurn struct {
+	turn agenttree.TurnKey
+	call string
+}
+
+// approvalWaits gives none to the calls that share their ID, as with some providers.
+func approvalWaits(agent *agenttree.Agent) map[callInTurn]time.Duration {
+	waits := map[callInTurn]time.Duration{}
+	for i := range agent.Steps {
+		step := &agent.Steps[i]
+		call := callInTurn{step.Turn(), step.CallID}
+		if _, isShared := waits[call]; isShared {
+			waits[call] = 0
+		} else {
+			waits[call] = step.Approval.Wait
+		}
+	}
+	return waits
+}
+
+// dropStyling leaves a call's input as it is, since a code in it is part of what was run.
+func dropStyling(e *rollout.Entry) {
+	e.Output = terminal.AsSeen(e.Output)
+	if e.Call == "" {
+		e.Text = terminal.Unstyled(e.Text)
+		e.Context = terminal.Unstyled(e.Context)
+	}
 }
 
 // Only returns the entries that pass a test, and their changes.

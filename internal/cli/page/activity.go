@@ -7,6 +7,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/activity"
 	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
 )
 
 // Activity is content, which only a live page asks for.
@@ -36,7 +37,7 @@ func ReadActivity(ctx context.Context, agent *agenttree.Agent, source activity.S
 	did, extent := activity.Read(ctx, agent, source), activity.Short
 	if i := slices.Index(stepIDs(agent), stepID); stepID != "" {
 		did = did.Only(func(e *rollout.Entry) bool { return i >= 0 && isOf(&agent.Steps[i], e) })
-		if len(did.Entries) > 1 && agent.Steps[i].CallID != "" {
+		if i >= 0 && sharesID(did.Entries, agent.Steps[i].CallID) {
 			did.Notes = append(did.Notes, "Several calls of this turn have this ID, so all of them are shown.")
 		}
 	}
@@ -51,11 +52,14 @@ func ReadActivity(ctx context.Context, agent *agenttree.Agent, source activity.S
 		if e.TextCut {
 			e.Text += " …"
 		}
-		if e.OutputCut {
+		if e.OutputStartCut {
 			e.Output = "…\n" + e.Output
 		}
-		shown.Entries = append(shown.Entries, entry{e.Kind, e.Heading(), e.WentWrong(), e.Text, e.Output, e.Skipped})
-		shown.IsCut = shown.IsCut || e.TextCut || e.OutputCut || e.Skipped > 0
+		if e.OutputEndCut {
+			e.Output += "\n…"
+		}
+		shown.Entries = append(shown.Entries, entry{e.Kind, e.Heading(), e.WentWrong(), e.Text, e.Context + e.Output, e.Skipped})
+		shown.IsCut = shown.IsCut || e.IsCut()
 	}
 	for _, change := range did.Changes {
 		shown.Changes = append(shown.Changes, change.Action+" "+change.Path)
@@ -63,10 +67,24 @@ func ReadActivity(ctx context.Context, agent *agenttree.Agent, source activity.S
 	return shown
 }
 
+// sharesID reports whether several entries are of calls with one ID. Those of a script's calls each have their own.
+func sharesID(entries []activity.Entry, call string) bool {
+	count := 0
+	for _, e := range entries {
+		if call != "" && string(e.Call) == call {
+			count++
+		}
+	}
+	return count > 1
+}
+
 func isOf(step *agenttree.Step, e *rollout.Entry) bool {
 	inTurn := agenttree.WrittenTurn(e.Turn, e.TurnStart) == step.Turn()
 	if step.CallID == "" {
 		return inTurn
+	}
+	if slices.Contains(e.Related, lineage.CallID(step.CallID)) {
+		return true // a command can be polled in a later turn
 	}
 	return string(e.Call) == step.CallID && (inTurn || step.TurnID == "" || e.Turn == "")
 }

@@ -77,8 +77,9 @@ func zoneAt(t time.Time) zone {
 
 // problem is agenttree.Problem in JSON. A tone is a CSS class.
 type problem struct {
-	Severity agenttree.Severity `json:"tone"`
-	Text     string             `json:"text"`
+	Severity  agenttree.Severity `json:"tone"`
+	Text      string             `json:"text"`
+	WentWrong bool               `json:"went_wrong,omitzero"`
 }
 
 func newProblems(from []agenttree.Problem) []problem {

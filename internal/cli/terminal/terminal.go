@@ -5,9 +5,6 @@ package terminal
 import (
 	"io"
 	"os"
-	"strconv"
-	"strings"
-	"unicode"
 
 	"golang.org/x/term"
 )
@@ -21,18 +18,4 @@ func Width(w io.Writer) (columns int, isTerminal bool) {
 	}
 	columns, _, err := term.GetSize(int(file.Fd()))
 	return columns, err == nil && enableEscapes(file)
-}
-
-// Printable spells out control characters, and those that reorder or hide
-// text, as Go escapes. What it returns is one line.
-func Printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return out.String()
 }

@@ -101,7 +101,7 @@ func TestTitlesAreOnlyShownInText(t *testing.T) {
 
 	html := filepath.Join(t.TempDir(), "agents.html")
 	text := run(Command(), "--html", html).stdout
-	assert.Contains(t, text, `Fix the \x1b[2Jcart`)
+	assert.Contains(t, text, "\nFix the cart\n")
 	assert.Equal(t, 3, strings.Count(text, ": otelcol-codex show "))
 	for _, path := range []string{html, home.History()} {
 		content, err := os.ReadFile(path)

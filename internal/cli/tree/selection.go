@@ -60,7 +60,7 @@ func (s *selection) apply(tree *agenttree.Tree) {
 		})
 	}
 	if s.failed {
-		keep(func(session *agenttree.Session) bool { return anyAgent(session.Tops, (*agenttree.Agent).HadFailure) })
+		keep(func(session *agenttree.Session) bool { return anyAgent(session.Tops, (*agenttree.Agent).WentWrong) })
 	}
 	if s.order == byTokens || s.order == byCost {
 		slices.SortStableFunc(tree.Sessions, func(a, b *agenttree.Session) int {

@@ -1,10 +1,12 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/activity"
@@ -21,19 +23,20 @@ func Activity(w io.Writer, session *agenttree.Session, agent *agenttree.Agent, d
 		identity = append(identity, phrase{stylePlain, agent.Start.Local().Format(startLayout)})
 	}
 	p.phrases(identity)
-	figures := []phrase{{stylePlain, OwnCost(agent)}, {stylePlain, formatDuration(agent.Active)}, {stylePlain, agent.Model}}
+	figures := []phrase{{stylePlain, OwnCost(agent)}, {stylePlain, formatDuration(agent.Active - agent.ApprovalWait)}}
+	figures = append(figures, approvalPhrase(agent.ApprovalWait), phrase{stylePlain, agent.Model})
 	if problems := agent.Problems(); !slices.ContainsFunc(problems, func(each agenttree.Problem) bool { return each.Text == agent.State }) {
 		figures = append(figures, phrase{stylePlain, agent.State})
 	}
 	for _, problem := range agent.Problems() {
-		figures = append(figures, phrase{styleRed, problem.Text})
+		figures = append(figures, phrase{problemStyle(problem), problem.Text})
 	}
 	p.phrases(figures)
 
 	shortened := false
 	for _, entry := range did.Entries {
 		p.entry(entry)
-		shortened = shortened || entry.Skipped > 0 || entry.TextCut || entry.OutputCut
+		shortened = shortened || entry.IsCut()
 	}
 	if len(did.Changes) > 0 {
 		p.paragraph()
@@ -53,41 +56,70 @@ func Activity(w io.Writer, session *agenttree.Session, agent *agenttree.Agent, d
 	return p.out.Flush()
 }
 
-// entry indents every line of content, so that none can pass for a heading.
+func problemStyle(problem agenttree.Problem) style {
+	switch {
+	case problem.WentWrong:
+		return styleRed
+	case problem.Severity != "":
+		return styleYellow
+	}
+	return stylePlain
+}
+
+// approvalPhrase is empty for a wait that nobody would notice.
+func approvalPhrase(wait time.Duration) phrase {
+	if wait < time.Second {
+		return phrase{}
+	}
+	return phrase{stylePlain, "waited " + formatDuration(wait) + " for approval"}
+}
+
 func (p *printer) entry(e activity.Entry) {
-	if p.paragraph(); e.Skipped > 0 {
+	p.paragraph()
+	if e.Skipped > 0 {
 		p.note(styleDim, fmt.Sprintf("… %d more", e.Skipped))
 		p.paragraph()
 	}
-	heading, prompt := styleBold, ""
+	heading := styleBold
 	if e.WentWrong() {
 		heading = styleRed
 	}
+	p.phrases([]phrase{{heading, e.Heading()}, approvalPhrase(e.ApprovalWait)})
+	if e.Encrypted {
+		p.quote(styleDim, activity.Ciphertext)
+	}
 	if e.Kind == rollout.Command {
-		prompt = "$ "
+		p.quote(stylePlain, "$ "+e.Text)
+	} else {
+		p.quote(stylePlain, e.Text)
 	}
-	p.phrases([]phrase{{heading, e.Heading()}})
-	quote := func(shown bool, s style, text string) {
-		for line := range strings.Lines(text) {
-			if line = strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    "); shown {
-				fmt.Fprintln(p.out, gutter+p.paint(s, terminal.Printable(line)))
-			}
-		}
+	p.quote(styleDim, e.Context)
+	if e.TextCut || e.OutputStartCut {
+		p.quote(styleDim, "…")
 	}
-	quote(e.Encrypted, styleDim, activity.Ciphertext)
-	quote(true, stylePlain, prompt+e.Text)
-	quote(e.TextCut || e.OutputCut, styleDim, "…")
-	quote(true, styleDim, e.Output)
+	p.quote(styleDim, e.Output)
+	if e.OutputEndCut {
+		p.quote(styleDim, "…")
+	}
+}
+
+// quote indents every line of content, so that none can pass for a heading.
+func (p *printer) quote(s style, text string) {
+	for line := range strings.Lines(text) {
+		line = strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")
+		fmt.Fprintln(p.out, gutter+p.paint(s, terminal.Printable(line)))
+	}
 }
 
 // maxPointedTo is how many agents of a session get a line that points to `show`.
 const maxPointedTo = 3
 
-// showHints names first the agents that failed, and then those with the most failed calls.
+// showHints names the agents in which something went wrong: first those with failed turns, and then those with the most failed calls.
 func showHints(session *agenttree.Session) (hints []string) {
-	agents := slices.DeleteFunc(slices.Collect(session.Agents()), func(agent *agenttree.Agent) bool { return !agent.HadFailure() })
-	weight := func(agent *agenttree.Agent) int { return agent.FailedTurns<<20 + agent.FailedCalls() }
-	slices.SortStableFunc(agents, func(a, b *agenttree.Agent) int { return weight(b) - weight(a) })
+	agents := slices.DeleteFunc(slices.Collect(session.Agents()), func(agent *agenttree.Agent) bool { return !agent.WentWrong() })
+	slices.SortStableFunc(agents, func(a, b *agenttree.Agent) int {
+		return cmp.Or(b.FailedTurns-a.FailedTurns, b.FailedCalls()-a.FailedCalls())
+	})
 	for _, agent := range agents[:min(len(agents), maxPointedTo)] {
 		hints = append(hints, terminal.Printable("What went wrong in "+Label(agent)+": otelcol-codex show "+ShortID(agent.ID)))
 	}

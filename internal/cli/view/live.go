@@ -147,6 +147,9 @@ func (b *liveBuilder) add(node *Node, at place) {
 	case node.State == outcomeFailed:
 		r.style = styleRed
 	}
+	if isFailing(node.Agent) {
+		r.style = styleRed
+	}
 	r.active = formatClock(active)
 	b.rows = append(b.rows, r)
 
@@ -247,9 +250,28 @@ func OwnCost(agent *agenttree.Agent) string {
 	return FormatCost(agent.OwnCost)
 }
 
-// Doing says what an agent is doing, and since when if it is running or silent. Codex
-// names a tool only when its call ends, so a running one has no name.
+// watchedStreak is the length from which a run of failures shows while it goes on. That is early enough to step in.
+const watchedStreak = 3
+
+func isFailing(agent *agenttree.Agent) bool {
+	return agent.State == agenttree.StateRunning && agent.Failing().Length >= watchedStreak
+}
+
+// Doing says what an agent is doing, and since when if it is running or silent.
+// A run of failures comes first, so that a narrow screen still has it.
 func Doing(agent *agenttree.Agent) (doing string, since time.Time) {
+	doing, since = currentStep(agent)
+	switch streak := agent.Failing(); {
+	case isFailing(agent):
+		doing = fmt.Sprintf("%d failures in a row, %s", streak.Length, doing)
+	case streak.Length >= agenttree.StuckAfter && !agent.Silent:
+		doing = fmt.Sprintf("%s after %d failures in a row", doing, streak.Length)
+	}
+	return doing, since
+}
+
+// currentStep has no name for a tool that is running, as Codex names one only when its call ends.
+func currentStep(agent *agenttree.Agent) (doing string, since time.Time) {
 	switch cause := agent.Cause.Describe(); {
 	case agent.Silent:
 		return "may be asking you", agent.LastHeard

@@ -14,7 +14,7 @@ import (
 
 // Options adjusts a view. The zero value is valid.
 type Options struct {
-	// Failed keeps only the agents that HadFailure, and their ancestors.
+	// Failed keeps only the agents in which something WentWrong, and their ancestors.
 	Failed bool
 	// SideThreads unfolds, in text, the side threads that no ID ties to an agent. JSON always has them.
 	SideThreads bool
@@ -39,7 +39,7 @@ type Node struct {
 	Descendants int
 	// First and Last bound the time of the agent and its descendants.
 	First, Last time.Time
-	// FailureBelow tells whether the agent or a descendant HadFailure.
+	// FailureBelow tells whether something WentWrong in the agent or a descendant.
 	FailureBelow bool
 	Below        []*Node
 }
@@ -52,7 +52,7 @@ func newNodes(agents []*agenttree.Agent, level int) []*Node {
 	for i, agent := range agents {
 		node := &Node{
 			Agent: agent, Level: level, First: agent.Start, Last: agent.End,
-			FailureBelow: agent.HadFailure(), Below: newNodes(agent.Children, level+1),
+			FailureBelow: agent.WentWrong(), Below: newNodes(agent.Children, level+1),
 		}
 		for _, child := range node.Below {
 			node.Descendants += 1 + child.Descendants

@@ -199,6 +199,8 @@ const (
 	ReviewTurn TurnKind = "review"
 	// ChoreTurn is a compaction or a user's own command, which ends with no answer.
 	ChoreTurn TurnKind = "chore"
+	// SampleTurn answers a one-off request. Codex ends it as it would an interrupted one, so nothing shows its outcome.
+	SampleTurn TurnKind = "sample"
 )
 
 // TurnSpan is a turn's own span, which Codex may hold back for hours. It always has a Turn and an Agent.
@@ -238,6 +240,8 @@ type Request struct {
 	Transport  Transport
 	Launch     Launch
 	TraceState TraceState
+	// OneOff marks a helper's request for one answer of the model, which Codex gets from a thread that it then discards.
+	OneOff bool
 }
 
 // NodeKind is the part that a span plays in leading from one record to another.

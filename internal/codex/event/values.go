@@ -120,7 +120,21 @@ type Tool struct {
 	Call lineage.CallID `json:"call"`
 	// Scripted marks a call from within a code-mode script.
 	Scripted bool `json:"scripted,omitzero"`
+	// Process is Codex's number for the command that the call left running, and Polled for the one that it asked about.
+	Process int64 `json:"process,omitzero"`
+	Polled  int64 `json:"polled,omitzero"`
 }
+
+// The tools that start a command, wait for more of its output, run a script, and wait for more of that.
+const (
+	CommandToolName    = "exec_command"
+	PollToolName       = "write_stdin"
+	ScriptToolName     = "exec"
+	ScriptWaitToolName = "wait"
+)
+
+// IsScript reports whether the tool with a name runs a script, or waits for one.
+func IsScript(tool string) bool { return tool == ScriptToolName || tool == ScriptWaitToolName }
 
 // billedTools has each name also as hooks spell it.
 var billedTools = map[string]bool{"image_gen__imagegen": true, "image_genimagegen": true, "web__run": true, "webrun": true}

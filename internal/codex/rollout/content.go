@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,7 +16,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/project"
 )
 
-// This file and content_calls.go are the only ones that read content. Nothing that they return may be stored.
+// This file and the other content_*.go are the only ones that read content. Nothing that they return may be stored.
 
 // EntryKind tells what an Entry is.
 type EntryKind string
@@ -47,21 +48,32 @@ type Entry struct {
 	// Text is a message, a command line or a tool's input. It is empty if Encrypted.
 	Text      string
 	Encrypted bool
+	// Context is what an editor put before a Task, such as the open files.
+	Context string
 
 	// The rest is for a Command or a Call.
-	Call   lineage.CallID
-	Tool   string
-	Output string
-	Status Status
+	Call lineage.CallID
+	// Related are the other calls that it stands for: the script that made it, and those that waited for it.
+	Related []lineage.CallID
+	Tool    string
+	Output  string
+	Status  Status
 	// ExitCode is nil while a command runs, and where none was written.
 	ExitCode *int64
 	Changes  []Change
+
+	tool event.Tool
 	// itemised means that Codex's own item has told the result, which is later and fuller than what the model was told.
 	itemised, answered bool
+	// onlyWaits marks a call that asks for more of a command's output. It is folded if that command's entry stands for it.
+	onlyWaits, folded bool
+	// script is set on a script. cell is Codex's name for it while it runs, or for the one that a call waits for.
+	script *script
+	cell   string
 }
 
 func (e *Entry) size() int {
-	return entryBytes + len(e.Text) + len(e.Output) + entryBytes*len(e.Changes)
+	return entryBytes + len(e.Text) + len(e.Context) + len(e.Output) + entryBytes*len(e.Changes)
 }
 
 const (
@@ -74,17 +86,22 @@ const (
 
 // Content collects the entries of one thread from its files.
 type Content struct {
-	// Entries are in the order of the files. Dropped counts those that there was no room for.
-	Entries []*Entry
+	// Dropped counts the entries that there was no room for.
 	Dropped int
 	// HasCopies means that a fork's first turns were left out.
 	HasCopies bool
 
-	thread lineage.AgentID
-	isOwn  func(id event.TurnID, start event.Time) bool
-	reader *Reader
-	bytes  int
-	calls  map[lineage.CallID][]*Entry
+	thread  lineage.AgentID
+	isOwn   func(id event.TurnID, start event.Time) bool
+	reader  *Reader
+	entries []*Entry
+	bytes   int
+	calls   map[lineage.CallID][]*Entry
+	// processes has the commands that were left running, and scripts the latest scripts.
+	processes map[int64]*Entry
+	scripts   []*Entry
+	// goal is the objective that the thread was last given.
+	goal string
 	// seen has the lines of earlier files, which a copy of one repeats, and read those of this file too.
 	seen, read map[uint64]bool
 	// pastCopies is set from the file's first own turn on.
@@ -93,7 +110,24 @@ type Content struct {
 
 // NewContent takes the test by which a fork's own turns are told from the copies that it begins with.
 func NewContent(thread lineage.AgentID, isOwn func(id event.TurnID, start event.Time) bool) *Content {
-	return &Content{thread: thread, isOwn: isOwn, calls: map[lineage.CallID][]*Entry{}, seen: map[uint64]bool{}, read: map[uint64]bool{}}
+	return &Content{
+		thread: thread, isOwn: isOwn, calls: map[lineage.CallID][]*Entry{}, processes: map[int64]*Entry{},
+		seen: map[uint64]bool{}, read: map[uint64]bool{},
+	}
+}
+
+// Entries returns what has been read, in the order of the files.
+func (c *Content) Entries() []*Entry {
+	var shown []*Entry
+	for _, e := range c.entries {
+		if e.script != nil && !e.folded {
+			e = c.showScript(e)
+		}
+		if e != nil && !e.folded {
+			shown = append(shown, e)
+		}
+	}
+	return shown
 }
 
 // Begin returns the reader of one more file, from which the Content takes its entries.
@@ -111,8 +145,8 @@ func FirstPrompt(thread lineage.AgentID, text *bufio.Reader) (prompt string, fin
 	reader := c.Begin()
 	for read := int64(0); read < maxOpeningBytes; {
 		taken, err := reader.readUpTo(text, 1)
-		if i := slices.IndexFunc(c.Entries, func(e *Entry) bool { return e.Kind == Task }); i >= 0 {
-			return c.Entries[i].Text, true
+		if i := slices.IndexFunc(c.entries, func(e *Entry) bool { return e.Kind == Task }); i >= 0 {
+			return c.entries[i].Text, true
 		}
 		if read += taken; err != nil {
 			return "", false
@@ -122,34 +156,53 @@ func FirstPrompt(thread lineage.AgentID, text *bufio.Reader) (prompt string, fin
 }
 
 var contentReaders = map[string]func(*Content, gjson.Result){
-	"event_msg user_message":      func(c *Content, p gjson.Result) { c.add(Entry{Kind: Task, Text: p.Get("message").Str}) },
-	"item UserMessage":            func(c *Content, p gjson.Result) { c.add(Entry{Kind: Task, Text: textOf(p.Get("item.content"))}) },
-	"response_item message":       (*Content).readMessage,
-	"response_item agent_message": (*Content).readMail,
-	"event_msg task_complete":     (*Content).readEnd,
-	"event_msg turn_complete":     (*Content).readEnd,
+	"event_msg user_message":        func(c *Content, p gjson.Result) { c.addPrompt(p.Get("message").Str) },
+	"item UserMessage":              func(c *Content, p gjson.Result) { c.addPrompt(textOf(p.Get("item.content"))) },
+	"event_msg thread_goal_updated": (*Content).readGoal,
+	"event_msg entered_review_mode": (*Content).readReview,
+	"item EnteredReviewMode":        (*Content).readReview,
+	"response_item message":         (*Content).readMessage,
+	"response_item agent_message":   (*Content).readMail,
+	"event_msg task_complete":       (*Content).readEnd,
+	"event_msg turn_complete":       (*Content).readEnd,
+	"event_msg turn_aborted":        func(c *Content, _ gjson.Result) { c.abandonCalls() },
 
 	"response_item function_call":           (*Content).readCall,
 	"response_item custom_tool_call":        (*Content).readCall,
+	"response_item local_shell_call":        (*Content).readLocalShell,
 	"response_item function_call_output":    (*Content).readOutput,
 	"response_item custom_tool_call_output": (*Content).readOutput,
+	"response_item web_search_call":         readHostedCall(searchTool),
+	"response_item image_generation_call":   readHostedCall(drawImageTool),
 
-	"item CommandExecution":        (*Content).readCommand,
-	"event_msg exec_command_end":   (*Content).readCommand,
-	"item FileChange":              (*Content).readPatch,
-	"event_msg patch_apply_end":    (*Content).readPatch,
-	"item CollabAgentToolCall":     (*Content).readDelegation,
-	"item SubAgentActivity":        (*Content).readSpawned,
-	"event_msg sub_agent_activity": (*Content).readSpawned,
-	"item McpToolCall":             (*Content).readMCPCall,
+	"item CommandExecution":                (*Content).readCommand,
+	"event_msg exec_command_end":           (*Content).readCommand,
+	"item FileChange":                      (*Content).readPatch,
+	"event_msg patch_apply_end":            (*Content).readPatch,
+	"item CollabAgentToolCall":             (*Content).readDelegation,
+	"item SubAgentActivity":                (*Content).readSpawned,
+	"event_msg sub_agent_activity":         (*Content).readSpawned,
+	"item McpToolCall":                     (*Content).readMCPCall,
+	"event_msg mcp_tool_call_end":          (*Content).readMCPCall,
+	"item DynamicToolCall":                 (*Content).readDynamicCall,
+	"event_msg dynamic_tool_call_response": (*Content).readDynamicCall,
+	"item ImageView":                       (*Content).readViewedImage,
+	"event_msg view_image_tool_call":       (*Content).readViewedImage,
+	"item WebSearch":                       readScriptedItem(searchTool),
+	"event_msg web_search_end":             readScriptedItem(searchTool),
+	"item ImageGeneration":                 readScriptedItem(drawImageTool),
+	"event_msg image_generation_end":       readScriptedItem(drawImageTool),
+	"item Extension":                       (*Content).readExtension,
 }
 
 func (c *Content) listen(kind string, l line) {
-	r, read := c.reader, contentReaders[kind]
+	r := c.reader
+	read := contentReaders[kind]
 	if read == nil || r.Thread.ID != c.thread || !l.isWhole() {
 		return
 	}
-	if c.pastCopies = c.pastCopies || r.Thread.Source == "" || c.isOwn(r.Turn.ID, r.Turn.Start); !c.pastCopies {
+	c.pastCopies = c.pastCopies || r.Thread.Source == "" || c.isOwn(r.Turn.ID, r.Turn.Start)
+	if !c.pastCopies {
 		c.HasCopies = true
 		return
 	}
@@ -157,23 +210,42 @@ func (c *Content) listen(kind string, l line) {
 		c.read[hash] = true
 		read(c, gjson.Parse(strings.Clone(l.get("payload").Raw)))
 	}
-	for c.bytes > maxContentBytes && len(c.Entries) > 2 {
-		dropped := c.Entries[1]
-		if c.calls[dropped.Call] = slices.DeleteFunc(c.calls[dropped.Call], func(e *Entry) bool { return e == dropped }); len(c.calls[dropped.Call]) == 0 {
-			delete(c.calls, dropped.Call)
-		}
-		c.Entries[0], c.Entries[1] = nil, c.Entries[0]
-		c.Entries, c.bytes, c.Dropped = c.Entries[1:], c.bytes-dropped.size(), c.Dropped+1
+	for c.bytes > maxContentBytes && len(c.entries) > 2 {
+		c.dropSecond()
 	}
 }
 
+// dropSecond makes room. The first entry stays, as it is what the thread was asked.
+func (c *Content) dropSecond() {
+	dropped := c.entries[1]
+	isDropped := func(e *Entry) bool { return e == dropped }
+	c.calls[dropped.Call] = slices.DeleteFunc(c.calls[dropped.Call], isDropped)
+	if len(c.calls[dropped.Call]) == 0 {
+		delete(c.calls, dropped.Call)
+	}
+	c.scripts = slices.DeleteFunc(c.scripts, isDropped)
+	maps.DeleteFunc(c.processes, func(_ int64, e *Entry) bool { return isDropped(e) })
+	c.entries[1] = c.entries[0]
+	c.entries[0] = nil
+	c.entries = c.entries[1:]
+	c.bytes -= dropped.size()
+	c.Dropped++
+}
+
 func (c *Content) add(e Entry) *Entry {
-	e.At, e.Turn, e.TurnStart = c.reader.Now, c.reader.Turn.ID, c.reader.Turn.Start
+	e.At = c.reader.Now
+	e.Turn = c.reader.Turn.ID
+	e.TurnStart = c.reader.Turn.Start
 	// With a real model, only the service can read what v2 agents send each other.
 	if e.Peer != "" && (strings.HasPrefix(e.Text, "gAAAA") || e.Text == "[plaintext]") {
-		e.Text, e.Encrypted = "", true
+		e.Text = ""
+		e.Encrypted = true
 	}
-	c.Entries, c.bytes = append(c.Entries, &e), c.bytes+e.size()
+	if e.script != nil {
+		c.scripts = appendBounded(c.scripts, &e, maxScripts)
+	}
+	c.entries = append(c.entries, &e)
+	c.bytes += e.size()
 	return &e
 }
 
@@ -184,9 +256,55 @@ func textOf(content gjson.Result) string {
 	}
 	var parts []string
 	for _, part := range content.Array() {
-		parts = append(parts, cmp.Or(part.Get("text").Str, "["+part.Get("type").Str+"]"))
+		parts = append(parts, partText(part))
 	}
 	return strings.Join(parts, "\n")
+}
+
+// partText names a part that has no text, such as an image.
+func partText(part gjson.Result) string {
+	if text := part.Get("text"); text.Exists() {
+		return text.Str
+	}
+	return "[" + strings.TrimPrefix(part.Get("type").Str, "input_") + "]"
+}
+
+// requestHeading is what editors and the desktop app put between their own text and the user's.
+var requestHeading = regexp.MustCompile(`(?m)^## My request(?: for Codex)?:`)
+
+// SplitPrompt returns a user's own words, and what an editor put before them. If the user wrote none, the editor's are the request.
+func SplitPrompt(prompt string) (request, context string) {
+	headings := requestHeading.FindAllStringIndex(prompt, -1)
+	if len(headings) == 0 {
+		return prompt, ""
+	}
+	last := headings[len(headings)-1]
+	context = strings.TrimSpace(prompt[:last[0]])
+	request = strings.TrimSpace(prompt[last[1]:])
+	if request == "" {
+		return context, ""
+	}
+	return request, context
+}
+
+func (c *Content) addPrompt(prompt string) {
+	request, context := SplitPrompt(prompt)
+	c.add(Entry{Kind: Task, Text: request, Context: context})
+}
+
+// readGoal takes an objective that the user has set. The record is repeated as the goal is worked on, and a model can set one too.
+func (c *Content) readGoal(p gjson.Result) {
+	objective := p.Get("goal.objective").Str
+	isModels := slices.ContainsFunc(c.reader.Pending, func(call PendingCall) bool { return call.Tool.Name == "create_goal" })
+	if objective != c.goal && objective != "" && !isModels {
+		c.add(Entry{Kind: Task, Text: objective})
+	}
+	c.goal = objective
+}
+
+// readReview stands for the prompt that /review does not have.
+func (c *Content) readReview(p gjson.Result) {
+	c.add(Entry{Kind: Task, Text: strings.TrimSpace("/review " + itemOf(p).Get("user_facing_hint").Str)})
 }
 
 func (c *Content) readMessage(p gjson.Result) {
@@ -197,7 +315,7 @@ func (c *Content) readMessage(p gjson.Result) {
 		c.add(Entry{Kind: Remark, Text: text})
 	// Only the earliest format has no other record of a prompt. Codex's own context is in tags.
 	case role == "user" && c.reader.isBare && !strings.HasPrefix(text, "<"):
-		c.add(Entry{Kind: Task, Text: text})
+		c.addPrompt(text)
 	}
 }
 
@@ -213,16 +331,18 @@ func (c *Content) readMail(p gjson.Result) {
 }
 
 func (c *Content) readEnd(p gjson.Result) {
+	c.abandonCalls()
 	if message := p.Get("error.message").Str; message != "" {
 		c.add(Entry{Kind: Failure, Text: message})
 	}
 	answer := p.Get("last_agent_message").Str
-	for _, e := range slices.Backward(c.Entries) {
+	for _, e := range slices.Backward(c.entries) {
 		if e.TurnStart != c.reader.Turn.Start {
 			break
 		}
 		if (e.Kind == Remark || e.Kind == Answer) && answer != "" {
-			e.Kind, answer = Answer, ""
+			e.Kind = Answer
+			answer = ""
 		}
 	}
 	if answer != "" {

@@ -36,10 +36,10 @@ func TestContentAndFiguresAgreeOnWhichCallsFailed(t *testing.T) {
 		add(`"type":"function_call_output","output":%q`, call.output)
 	}
 	figures := reader.Take()[0].Turns[0].ToolCalls
-	require.Len(t, content.Entries, len(calls))
+	require.Len(t, content.Entries(), len(calls))
 	for i, call := range calls {
-		assert.Equal(t, call.status, content.Entries[i].Status, call.command)
-		assert.Len(t, content.Entries[i].Changes, call.changes, call.command)
+		assert.Equal(t, call.status, content.Entries()[i].Status, call.command)
+		assert.Len(t, content.Entries()[i].Changes, call.changes, call.command)
 		assert.Equal(t, call.status == Failed, figures[i].Cause.Type != "", call.command)
 	}
 }

@@ -135,7 +135,14 @@ type ToolCall struct {
 	Cause    event.Cause     `json:"cause,omitzero"`
 	Child    lineage.AgentID `json:"child,omitzero"`
 	TimedOut bool            `json:"timed_out,omitzero"`
-	Declined bool            `json:"declined,omitzero"`
+	// ChildTraits are what the spawn says of its child, whose own file may be missing.
+	ChildTraits event.Traits `json:"child_traits,omitzero"`
+	// Approval is when it waited for a decision.
+	Approval event.Interval `json:"approval,omitzero"`
+	// Amends marks the repeat of a call from an earlier Part, with the Cause of a command that has failed since.
+	Amends bool `json:"amends,omitzero"`
+	// Declined is only in parts that were stored before a Cause could be Denied.
+	Declined bool `json:"declined,omitzero"`
 }
 
 // Agents lists the threads that the part names. Some may be empty.

@@ -31,8 +31,9 @@ type State struct {
 
 	Usage UsageState
 	// Pending are the tool calls that have no output yet. Serial counts the calls since Usage.Total changed.
-	Pending []ToolCall
+	Pending []PendingCall
 	Serial  int64
+	Calls   CallState
 }
 
 // Reader turns the lines of one file into Parts.
@@ -110,20 +111,38 @@ var readers = map[string]func(*Reader, line){
 	"event_msg context_compacted":       (*Reader).readCompaction,
 	"event_msg thread_settings_applied": (*Reader).readSettings,
 	"event_msg token_count":             (*Reader).readTokenCount,
-	"event_msg sub_agent_activity":      (*Reader).readActivityEvent,
 
-	"item UserMessage":         (*Reader).readPrompt,
-	"item ExitedReviewMode":    (*Reader).readFindings,
-	"item EnteredReviewMode":   (*Reader).readReview,
-	"item ContextCompaction":   (*Reader).readCompaction,
-	"item SubAgentActivity":    (*Reader).readActivityItem,
-	"item CollabAgentToolCall": (*Reader).readDelegation,
-	"item CommandExecution":    (*Reader).readCommand,
-	"item FileChange":          (*Reader).readPatch,
-	"item McpToolCall":         (*Reader).readMCPCall,
+	"item UserMessage":       (*Reader).readPrompt,
+	"item ExitedReviewMode":  (*Reader).readFindings,
+	"item EnteredReviewMode": (*Reader).readReview,
+	"item ContextCompaction": (*Reader).readCompaction,
 
-	"response_item function_call":    (*Reader).readCall,
-	"response_item custom_tool_call": (*Reader).readCall,
+	"response_item function_call":         (*Reader).readCall,
+	"response_item custom_tool_call":      (*Reader).readCall,
+	"response_item local_shell_call":      (*Reader).readLocalShell,
+	"response_item web_search_call":       readHosted(searchTool),
+	"response_item image_generation_call": readHosted(drawImageTool),
+
+	// Each item is followed by the event that legacy files have in its place.
+	"item SubAgentActivity":                (*Reader).readActivity,
+	"event_msg sub_agent_activity":         (*Reader).readActivity,
+	"item CollabAgentToolCall":             (*Reader).readDelegation,
+	"event_msg collab_agent_spawn_end":     (*Reader).readSpawnEnd,
+	"item CommandExecution":                readItemOf(event.CommandToolName),
+	"event_msg exec_command_end":           readItemOf(event.CommandToolName),
+	"item FileChange":                      readItemOf(patchTool),
+	"event_msg patch_apply_end":            readItemOf(patchTool),
+	"item McpToolCall":                     (*Reader).readMCPCall,
+	"event_msg mcp_tool_call_end":          (*Reader).readMCPCall,
+	"item DynamicToolCall":                 (*Reader).readDynamicCall,
+	"event_msg dynamic_tool_call_response": (*Reader).readDynamicCall,
+	"item WebSearch":                       readItemOf(searchTool),
+	"event_msg web_search_end":             readItemOf(searchTool),
+	"item ImageView":                       readItemOf(viewImageTool),
+	"event_msg view_image_tool_call":       readItemOf(viewImageTool),
+	"item ImageGeneration":                 readItemOf(drawImageTool),
+	"event_msg image_generation_end":       readItemOf(drawImageTool),
+	"item Extension":                       (*Reader).readExtension,
 }
 
 // Line reads one record. It keeps no hold on the text.
@@ -147,7 +166,7 @@ func (r *Reader) Line(text []byte) {
 func (r *Reader) read(kind string, l line) {
 	switch read := readers[kind]; {
 	case kind == "response_item function_call_output", kind == "response_item custom_tool_call_output":
-		r.readOutput(l.opening())
+		r.readOutput(l)
 	case kind == "response_item reasoning", kind == "response_item message" && l.get("payload.role").Str == "assistant":
 		r.noteAnswer(l)
 	case read != nil && l.isWhole():

@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -11,39 +12,95 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 )
 
-// maxPending bounds the calls that wait for their output. Past it, the oldest is given up.
-const maxPending = 256
+// This file reads what the model asked for and was told. items.go reads Codex's own records of the same calls.
 
-func (r *Reader) newCall(namespace, tool string, id lineage.CallID) ToolCall {
+const (
+	// maxPending bounds the calls that wait for their output. Past it, the oldest is given up.
+	maxPending = 256
+	// maxRunning is as many processes as Codex keeps for a thread.
+	maxRunning = 64
+)
+
+// PendingCall is a call that has no output yet.
+type PendingCall struct {
+	ToolCall
+	// Escalated means that it asked to run outside the sandbox.
+	Escalated bool `json:"escalated,omitzero"`
+}
+
+// CallState is what it takes to tell how calls ended, and how long they waited.
+type CallState struct {
+	// Running are the commands that Codex has stopped waiting for, and whose end has not been read.
+	Running []ToolCall
+	// Busy is when a call or an output was last written.
+	Busy event.Time
+	// NeverAsks means that the turn's policy lets no call wait for approval.
+	NeverAsks bool
+	// ScriptsHaveItems means that Codex records the commands within scripts, as it does not in legacy files.
+	ScriptsHaveItems bool
+	// Recorded counts the calls that only Codex's own records show.
+	Recorded int64
+}
+
+// newCall is for a call that the model made.
+func (r *Reader) newCall(tool event.Tool) ToolCall {
 	r.Serial++
-	return ToolCall{Key: keyOf(string(id), r.Usage.Total, r.Serial), Interval: event.Instant(r.Now), Tool: codex.CalledTool(namespace, tool, id)}
+	return ToolCall{Key: keyOf(string(tool.Call), r.Usage.Total, r.Serial), Interval: event.Instant(r.Now), Tool: tool}
 }
 
 func (r *Reader) readCall(l line) {
 	r.noteAnswer(l)
-	call := r.newCall(name[string](l.opening().get("payload.namespace")), name[string](l.get("payload.name")), name[lineage.CallID](l.get("payload.call_id")))
-	r.Pending, r.Turn.Asking = append(r.Pending[max(0, len(r.Pending)+1-maxPending):], call), 0
+	namespace := name[string](l.opening().get("payload.namespace"))
+	tool := codex.CalledTool(namespace, name[string](l.get("payload.name")), name[lineage.CallID](l.get("payload.call_id")))
+	switch tool.Name {
+	case event.PollToolName:
+		tool.Polled = codex.PolledProcess(l.get("payload.arguments").Str)
+	case event.ScriptToolName:
+		tool.Polled = polledInScript(string(l))
+	}
+	r.addPending(PendingCall{ToolCall: r.newCall(tool), Escalated: strings.Contains(string(l), escalation)})
+}
+
+// readLocalShell reads the command of an early model, which has a record of its own kind.
+func (r *Reader) readLocalShell(l line) {
+	r.noteAnswer(l)
+	r.addPending(PendingCall{ToolCall: r.recordedCall(codex.CalledTool("", localShellTool, name[lineage.CallID](l.get("payload.call_id"))))})
+}
+
+func (r *Reader) addPending(call PendingCall) {
+	r.Pending = appendBounded(r.Pending, call, maxPending)
+	r.Turn.Asking = 0
+	r.Calls.Busy = r.Now
+}
+
+// appendBounded drops the oldest to make room.
+func appendBounded[T any](list []T, more T, limit int) []T {
+	return append(list[max(0, len(list)+1-limit):], more)
 }
 
 // pending returns the index of the oldest call with the ID, or -1.
 func (r *Reader) pending(id lineage.CallID) int {
-	return slices.IndexFunc(r.Pending, func(call ToolCall) bool { return call.Tool.Call == id })
+	return slices.IndexFunc(r.Pending, func(call PendingCall) bool { return call.Tool.Call == id })
 }
 
-func (r *Reader) takePending(i int) ToolCall {
+func (r *Reader) takePending(i int) PendingCall {
 	call := r.Pending[i]
-	call.End, r.Pending = max(call.Start, r.Now), slices.Delete(r.Pending, i, i+1)
+	call.End = max(call.Start, r.Now)
+	r.Pending = slices.Delete(r.Pending, i, i+1)
 	return call
 }
 
 func (r *Reader) readOutput(l line) {
-	r.touch(l)
-	if i := r.pending(name[lineage.CallID](l.get("payload.call_id"))); i >= 0 {
-		call, output := r.takePending(i), l.get("payload.output")
-		result := codex.ReadOutput(call.Tool, cmp.Or(output.Str, output.Get("0.text").Str))
-		call.Cause, call.Child, call.TimedOut = cmp.Or(call.Cause, result.Cause), result.Child, result.TimedOut
-		r.toolCalls = append(r.toolCalls, call)
+	opening := l.opening()
+	r.touch(opening)
+	if i := r.pending(name[lineage.CallID](opening.get("payload.call_id"))); i >= 0 {
+		output := firstText(opening.get("payload.output"))
+		if codex.NeedsWhole(output) {
+			output = firstText(l.get("payload.output"))
+		}
+		r.endCall(r.takePending(i), output, l)
 	}
+	r.Calls.Busy = r.Now
 	if !r.Usage.Answering {
 		r.Usage.Asked = r.Now
 	}
@@ -52,87 +109,56 @@ func (r *Reader) readOutput(l line) {
 	}
 }
 
+// firstText takes a text, or a list of parts.
+func firstText(output gjson.Result) string {
+	if output.IsArray() {
+		return output.Get("0.text").Str
+	}
+	return output.Str
+}
+
+// endCall takes the start of a call's output, and the line that has all of it.
+func (r *Reader) endCall(call PendingCall, output string, l line) {
+	result, _ := codex.ReadOutput(call.Tool, output)
+	if event.IsScript(call.Tool.Name) && result.Cause.Type == "" && !r.Calls.ScriptsHaveItems && strings.Contains(string(l), "chunk_id") {
+		result.Header = printedResult(l.get("payload.output"))
+		result.Cause = exitCause(result.ExitCode)
+	}
+	// An item can only say that a call failed, where its output says why.
+	if call.Cause.Type == "" || (call.Cause.Type == event.ToolFailed && result.Cause.Type != "") {
+		call.Cause = result.Cause
+	}
+	call.Child = result.Child
+	call.ChildTraits.Name = cmp.Or(call.ChildTraits.Name, strings.Clone(result.ChildName))
+	call.TimedOut = result.TimedOut
+	call.Approval = r.approvalWait(&call, result.Header)
+	if result.Process != 0 && call.Tool.Polled == 0 {
+		call.Tool.Process = result.Process
+		r.Calls.Running = appendBounded(r.Calls.Running, call.ToolCall, maxRunning)
+	}
+	if result.Exited && call.Tool.Polled != 0 {
+		r.Calls.Running = slices.DeleteFunc(r.Calls.Running, func(command ToolCall) bool { return command.Tool.Process == call.Tool.Polled })
+	}
+	r.toolCalls = append(r.toolCalls, call.ToolCall)
+}
+
+func exitCause(code int64) event.Cause {
+	if code == 0 {
+		return event.Cause{}
+	}
+	return event.Cause{Type: event.NonzeroExit, ExitCode: code}
+}
+
 // abandonCalls ends those that have no output when their turn is over.
 func (r *Reader) abandonCalls() {
 	for _, call := range r.Pending {
-		call.End, call.Cause = max(call.Start, r.Turn.End), event.Cause{Type: event.ToolAborted}
-		r.toolCalls, r.changed = append(r.toolCalls, call), true
+		call.End = max(call.Start, r.Turn.End)
+		if call.Cause.Type != event.Denied {
+			call.Cause = event.Cause{Type: event.ToolAborted}
+		}
+		call.Approval = r.approvalWait(&call, codex.Header{})
+		r.toolCalls = append(r.toolCalls, call.ToolCall)
+		r.changed = true
 	}
 	r.Pending = nil
-}
-
-func (r *Reader) readActivityEvent(l line) {
-	if l.get("payload.kind").Str == "started" {
-		r.addSpawn(l, l.get("payload.event_id"), l.get("payload.agent_thread_id"))
-	}
-}
-
-func (r *Reader) readActivityItem(l line) {
-	if l.get("payload.item.kind").Str == "started" {
-		r.addSpawn(l, l.get("payload.item.id"), l.get("payload.item.agent_thread_id"))
-	}
-}
-
-func (r *Reader) readDelegation(l line) {
-	switch tool, child := l.get("payload.item.tool").Str, l.get("payload.item.receiver_thread_ids.0"); {
-	case tool == event.SpawnToolName && child.Exists():
-		r.addSpawn(l, l.get("payload.item.id"), child)
-	case tool == "wait":
-		r.readItem(l, "", "wait_agent")
-	default:
-		r.readItem(l, "", name[string](l.get("payload.item.tool")))
-	}
-}
-
-// addSpawn does not wait for the output, which an interrupt or a kill would take.
-func (r *Reader) addSpawn(l line, id, child gjson.Result) {
-	r.touch(l)
-	callID := name[lineage.CallID](id)
-	call := r.newCall("", event.SpawnToolName, callID)
-	if i := r.pending(callID); i >= 0 {
-		call = r.takePending(i)
-	}
-	// The record proves a spawn, in whatever namespace a user has put the tool.
-	call.Tool.Name, call.Tool.Kind, call.Child = event.SpawnToolName, event.SpawnTool, name[lineage.AgentID](child)
-	r.toolCalls = append(r.toolCalls, call)
-}
-
-func (r *Reader) readCommand(l line) { r.readItem(l, "", "exec_command") }
-
-func (r *Reader) readPatch(l line) { r.readItem(l, "", "apply_patch") }
-
-func (r *Reader) readMCPCall(l line) {
-	r.readItem(l, "mcp__"+name[string](l.get("payload.item.server")), name[string](l.get("payload.item.tool")))
-}
-
-// readItem adds to a call that waits for its output. A call within a script has no other record.
-func (r *Reader) readItem(l line, namespace, tool string) {
-	id := name[lineage.CallID](l.get("payload.item.id"))
-	if i := r.pending(id); i >= 0 {
-		r.Pending[i].readStatus(l)
-	} else if codex.CalledTool(namespace, tool, id).Scripted {
-		r.touch(l)
-		call := r.newCall(namespace, tool, id)
-		if started := l.get("payload.started_at_ms").Int(); started > 0 {
-			call.Start -= min(call.End-min(call.End, r.Turn.Start), event.Time(max(0, l.get("payload.completed_at_ms").Int()-started))*1e6)
-		}
-		call.readStatus(l)
-		r.toolCalls = append(r.toolCalls, call)
-	}
-}
-
-func (c *ToolCall) readStatus(l line) {
-	status := l.get("payload.item.status").Str
-	if c.Declined = status == "declined"; !c.Declined && status != "failed" {
-		return
-	}
-	switch code := l.get("payload.item.exit_code").Int(); {
-	case c.Tool.Kind == event.SpawnTool && c.Tool.Scripted:
-		c.Cause = event.Cause{Type: event.SpawnRefused}
-	case c.Tool.Kind == event.SpawnTool: // its output says why
-	case code != 0 && !c.Declined:
-		c.Cause = event.Cause{Type: event.NonzeroExit, ExitCode: code}
-	default:
-		c.Cause = event.Cause{Type: event.ToolFailed}
-	}
 }

@@ -85,6 +85,7 @@ func (r *Reader) readContext(l line) {
 	r.enter(l)
 	r.Turn.Model = name[string](l.get("payload.model"))
 	r.Effort = name[string](l.get("payload.effort"))
+	r.Calls.NeverAsks = l.get("payload.approval_policy").Str == "never"
 	if cwd := directory(l.get("payload.cwd")); cwd != "" && cwd != r.Directory {
 		// The header's branch is that of the header's folder.
 		if r.Turn.Project = r.projects.Of(cwd); !strings.HasPrefix(cwd, r.Directory+"/") || r.Turn.Project != r.Thread.Project {

@@ -63,7 +63,7 @@ function aboutStep(agent, step, scale, zone) {
       ["Task for", linkTo(step.started?.agent, step.started?.turn)],
       ["Child", linkTo(step.child) || { failed: "none: the spawn was refused", unlinked: "not proven" }[step.spawn_status]],
       ["Called by", script && link(placeOf(agent, script), {}, `the script ${script.name ?? ""}`)],
-      ["Decision", step.decision && `${step.decision} by ${DECIDERS[step.decided_by]}`],
+      ["Decision", step.decided_by ? `${step.decision} by ${DECIDERS[step.decided_by]}` : step.decision],
       ["Waited", waitLabel(step)],
       [waitOf(step) > 0 ? "Ran" : "Time", runningTime(step)],
       ["Started", isTimed(step) && `${dateAndSecond(step.from, zone)}, at ${offsetLabel(step.from - scale.origin)}`],

@@ -21,8 +21,14 @@ function setAttribute(node, name, value) {
 
 // Spells out control characters, and those that reorder or hide text.
 function printable(text) {
-  return text.replace(/[\p{Cc}\p{Cf}]/gu, (c) => `\\u${c.codePointAt(0).toString(16).padStart(4, "0")}`);
+  return text.replace(JOINED_OR_HIDDEN, (c, joined) => joined ?? `\\u${c.codePointAt(0).toString(16).padStart(4, "0")}`);
 }
+
+// The group is what shows as one character although a part of it is invisible: a flag, a joined emoji, or a letter with its joiner.
+const EMOJI = String.raw`\p{Extended_Pictographic}[\u{FE0F}\p{Emoji_Modifier}]?`;
+const JOINED_LETTER = String.raw`[\p{sc=Arab}\p{sc=Deva}\p{sc=Beng}\p{sc=Knda}\p{sc=Mlym}\p{sc=Sinh}\p{sc=Telu}]\p{M}*[\u{200C}\u{200D}]`;
+const JOINED_OR_HIDDEN = new RegExp(
+  String.raw`(\u{1F3F4}[\u{E0061}-\u{E007A}]{5}\u{E007F}|${EMOJI}(?:\u{200D}${EMOJI})+|${JOINED_LETTER})|[\p{Cc}\p{Cf}]`, "gu");
 
 const keyAt = (target, selector) => target.closest(selector)?.dataset.key;
 const classes = (...names) => names.filter(Boolean).join(" ");

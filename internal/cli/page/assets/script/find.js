@@ -28,7 +28,9 @@ async function lookUp(source, word) {
   return { word, inIDs, keys: new Set(keysWith(inIDs)) };
 }
 
-const sessionMatches = ({ key, problems }) => (!place.problems || problems.length > 0) && app.terms.every(({ keys }) => keys.has(key));
+// "Problems only" keeps what `tree --failed` does.
+const passesProblems = ({ problems }) => !place.problems || problems.some(({ went_wrong }) => went_wrong);
+const sessionMatches = (summary) => passesProblems(summary) && app.terms.every(({ keys }) => keys.has(summary.key));
 
 // Returns those that have the most of the words, and the best first. A session that was found by its title or project alone is shown whole.
 function matchingAgents({ agents, summary }) {
@@ -36,7 +38,7 @@ function matchingAgents({ agents, summary }) {
   const highest = most(agents, (agent) => counts.get(agent));
   const hasAll = app.terms.every((term) => summaryMentions(summary, term) || agents.some((agent) => mentions(agent, term)));
   const rank = (agent) => sum(app.terms, (term) => isNamed(agent, { ...term, inIDs: false }) + (agent.shortLabel.toLowerCase() === term.word));
-  return agents.filter((agent) => hasAll && counts.get(agent) === highest && (!place.problems || agent.problems.length > 0))
+  return agents.filter((agent) => hasAll && counts.get(agent) === highest && passesProblems(agent))
     .sort((a, b) => rank(b) - rank(a));
 }
 

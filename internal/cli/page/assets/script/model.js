@@ -13,7 +13,7 @@ function prepare(data) {
   for (const agent of agents.toReversed()) {
     if (!agent.parent) continue;
     agent.parent.below += agent.below + 1;
-    agent.parent.problemsBelow += agent.problemsBelow + (agent.problems.length > 0 ? 1 : 0);
+    agent.parent.problemsBelow += agent.problemsBelow + (agent.tone ? 1 : 0);
     agent.parent.toneBelow = worstTone([agent.parent.toneBelow, agent.toneBelow, agent.tone]);
   }
   session.delegations = agents.flatMap((agent) => agent.steps.map((step) => connect(session, agent, step))).filter(Boolean);
@@ -108,5 +108,5 @@ const runningTime = (step) => (isTimed(step) ? duration(step.to - step.from - wa
 const DECIDERS = { user: "a person", reviewer: "the reviewer" };
 
 function waitLabel({ queued_ms, approval_ms, decided_by }) {
-  return joined(queued_ms && `${duration(queued_ms)} behind other calls`, approval_ms && `${duration(approval_ms)} for ${DECIDERS[decided_by]}`);
+  return joined(queued_ms && `${duration(queued_ms)} behind other calls`, approval_ms && `${duration(approval_ms)} for ${DECIDERS[decided_by] ?? "approval"}`);
 }
