@@ -103,7 +103,8 @@ func (f failures) clone() failures {
 
 // add takes an agent's tool calls in order.
 func (f *failures) add(call *Step) {
-	failed := call.Cause.Type != "" && call.SpawnStatus != string(stamp.Failed)
+	// A spawn that made its child has succeeded, even if an interrupt took its result.
+	failed := call.Cause.Type != "" && call.SpawnStatus != string(stamp.Failed) && call.ChildID == ""
 	if failed {
 		f.calls++
 	}

@@ -14,7 +14,8 @@ import (
 
 // Extent is how much is shown.
 type Extent struct {
-	// Entries is how many of the latest are shown. Half as many earlier failures are too, and the tasks that all those belong to.
+	// Entries is how many of the latest are shown. Half as many earlier failures are too, with the tasks
+	// that all those belong to, and the first task with its answer.
 	Entries int
 	// Lines is for a message. A call's input and output have half as many. A long line counts as several.
 	Lines int
@@ -61,6 +62,10 @@ func (a Activity) choose(latest int) []bool {
 		kept[i] = true
 	}
 
+	if first := slices.IndexFunc(a.Entries, func(e Entry) bool { return e.Kind == rollout.Answer }); first >= 0 {
+		kept[first] = true
+	}
+
 	// An entry that followed another task than its own would seem to answer that one.
 	// A turn can have several: the one that began it, and those that steered it.
 	opening, task := -1, -1
@@ -94,9 +99,8 @@ func (e Entry) shorten(lines int) Entry {
 	e.TextCut = len(e.Text) < len(text) || e.Context != ""
 	e.Context = ""
 
-	// A command ends with its result, and any other tool begins with it.
 	output := strings.TrimRight(e.Output, " \r\n")
-	if e.ExitCode != nil || (e.Kind == rollout.Command && e.Status != rollout.Denied && e.Status != rollout.Failed) {
+	if e.endsWithResult() {
 		e.Output = lastLines(output, lines)
 		e.OutputStartCut = len(e.Output) < len(output)
 	} else {
@@ -104,6 +108,12 @@ func (e Entry) shorten(lines int) Entry {
 		e.OutputEndCut = len(e.Output) < len(output)
 	}
 	return e
+}
+
+// endsWithResult reports whether the output is that of a command that ran. Any other begins with what matters, such as why it failed.
+func (e Entry) endsWithResult() bool {
+	isCommand := e.Kind == rollout.Command || e.Tool == event.PollToolName
+	return isCommand && (e.ExitCode != nil || !e.Status.IsFailure())
 }
 
 // IsCut reports whether anything of the entry, or before it, is left out.

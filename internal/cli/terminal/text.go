@@ -46,9 +46,9 @@ var joinedCharacter = regexp.MustCompile(`\A(?:` + regionFlag + `|` + emoji + `(
 
 var (
 	// styling matches the codes that colour text, move the cursor, choose a character set, or set a title or a link.
-	styling = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[()][0-9A-B])`)
-	// overwritten matches what a progress bar has drawn and then replaced.
-	overwritten = regexp.MustCompile(`[^\n]*\r([^\r\n])`)
+	styling = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[()][0-9A-B]|[78=>DEM])`)
+	// overwritten matches what a progress bar or a spinner has drawn and then replaced.
+	overwritten = regexp.MustCompile(`[^\n]*\r([^\r\n])|[^\n\x08]?\x08`)
 )
 
 // Unstyled removes the codes that a program wrote for a terminal. What it returns is not yet Printable.
@@ -57,7 +57,7 @@ func Unstyled(text string) string { return styling.ReplaceAllString(text, "") }
 // AsSeen is Unstyled, and of a line that was drawn again and again keeps only the last state.
 func AsSeen(output string) string {
 	output = Unstyled(output)
-	if !strings.Contains(output, "\r") {
+	if !strings.ContainsAny(output, "\r\b") {
 		return output
 	}
 	return overwritten.ReplaceAllString(output, "$1")

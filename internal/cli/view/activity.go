@@ -23,8 +23,7 @@ func Activity(w io.Writer, session *agenttree.Session, agent *agenttree.Agent, d
 		identity = append(identity, phrase{stylePlain, agent.Start.Local().Format(startLayout)})
 	}
 	p.phrases(identity)
-	figures := []phrase{{stylePlain, OwnCost(agent)}, {stylePlain, formatDuration(agent.Active - agent.ApprovalWait)}}
-	figures = append(figures, approvalPhrase(agent.ApprovalWait), phrase{stylePlain, agent.Model})
+	figures := []phrase{{stylePlain, OwnCost(agent)}, {stylePlain, timeInTurns(agent)}, {stylePlain, agent.Model}}
 	if problems := agent.Problems(); !slices.ContainsFunc(problems, func(each agenttree.Problem) bool { return each.Text == agent.State }) {
 		figures = append(figures, phrase{stylePlain, agent.State})
 	}
@@ -54,6 +53,13 @@ func Activity(w io.Writer, session *agenttree.Session, agent *agenttree.Agent, d
 		p.note(styleDim, "… marks what is left out. `--all` shows it.")
 	}
 	return p.out.Flush()
+}
+
+func timeInTurns(agent *agenttree.Agent) string {
+	if agent.ApprovalWait < time.Second {
+		return formatDuration(agent.Active)
+	}
+	return formatDuration(agent.Active) + ", of which " + formatDuration(agent.ApprovalWait) + " waiting for approval"
 }
 
 func problemStyle(problem agenttree.Problem) style {

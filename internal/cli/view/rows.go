@@ -105,6 +105,10 @@ func (b *rowBuilder) agentRow(agent *agenttree.Agent) row {
 		}
 		r.style = styleYellow
 	}
+	if streak, stuck := agent.Stuck(); stuck && r.cause == "" {
+		r.cause = terminal.Printable(streak.Describe())
+		r.style = styleYellow
+	}
 	call := agent.SpawnCallID
 	switch {
 	case agent.LacksEdge():

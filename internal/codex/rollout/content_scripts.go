@@ -62,11 +62,16 @@ func (c *Content) readScriptOutput(e *Entry, output gjson.Result, result codex.T
 			printed.WriteByte('\n')
 		}
 	}
+	body = printed.String()
+	// Why a script failed comes last, after all that it printed. For any other call it comes first.
+	if before, reason, failed := strings.Cut(body, "Script error:\n"); failed && result.Cause.Type != "" {
+		body = reason + before
+	}
 	if result.Cause.Type == "" && !c.reader.Calls.ScriptsHaveItems {
 		result.Header = printedResult(output)
 		result.Cause = exitCause(result.ExitCode)
 	}
-	return result, printed.String()
+	return result, body
 }
 
 // placeInScript gives the entry of an item to the script that made the call: the latest with its command, or else the latest that still runs.
