@@ -45,7 +45,6 @@ func Arrange(agents []*Agent) *Tree {
 	for _, session := range tree.Sessions {
 		for agent := range session.Agents() {
 			session.cover(agent.Start, agent.End)
-			session.Partial = session.Partial || agent.lacking
 			session.addProject(agent.Project, agent.remotes[agent.Project])
 			for i := range agent.Steps {
 				session.addProject(agent.Steps[i].Project, "")

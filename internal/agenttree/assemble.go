@@ -50,10 +50,11 @@ func (b *Builder) assemble(verdicts map[lineage.AgentID]lineage.Verdict, drafts 
 		if extra.reported != nil {
 			agent.ReportedUSD = new(float64(*extra.reported) / 1e9)
 		}
+		agent.coverage.heardFromStart = extra.started
 		if t := b.transcripts[profile.ID]; t != nil {
 			t.describe(agent, d, verdicts)
 		} else {
-			agent.lacking = named[profile.ID] && d.during == event.Interval{}
+			agent.coverage.needsTelemetry = named[profile.ID]
 		}
 		agent.Name = cmp.Or(agent.Name, childTraits[profile.ID].Name)
 		agent.Role = cmp.Or(agent.Role, childTraits[profile.ID].Role)
@@ -64,7 +65,9 @@ func (b *Builder) assemble(verdicts map[lineage.AgentID]lineage.Verdict, drafts 
 		extra.noteRetries(agent.Steps)
 		agents = append(agents, agent)
 	}
-	return Arrange(agents)
+	tree := Arrange(agents)
+	tree.markLacking()
+	return tree
 }
 
 var stepKinds = map[event.ToolKind]StepKind{event.SpawnTool: StepSpawn, event.WaitTool: StepWait}

@@ -13,67 +13,133 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 
-// This file joins an agent's transcript with its telemetry. A model call has
-// no ID in both, so each turn's come whole from one. Tool calls meet by their IDs.
+// This file joins an agent's transcript with its telemetry. Turns and tool calls meet by their IDs. For model calls, see sources.go.
 
 // describe adds a transcript to what telemetry, if there is any, has told of its agent.
 func (t *transcript) describe(a *Agent, told draft, verdicts map[lineage.AgentID]lineage.Verdict) {
-	var beyond bool
-	a.Steps, beyond = t.merge(told, verdicts)
-	flawed := t.isFlawed() || t.unproven
-	a.Transcribed, a.lacking = !flawed && !beyond, flawed && told.during == event.Interval{}
-	a.Name, a.Role, a.Side, a.Project = cmp.Or(t.Traits.Name, a.Name), cmp.Or(a.Role, t.Traits.Role), cmp.Or(t.Traits.Side, a.Side), t.Project
+	steps, gaps := t.merge(told, verdicts)
+	a.Steps = steps
+	a.coverage.needsTelemetry = t.isFlawed() || t.unproven || len(t.missed) > 0
+	a.coverage.telemetryLacksTurn = t.telemetryLacksTurn(told.steps)
+	a.coverage.knownShort = gaps.inBoth || t.hasUnknownChild(verdicts)
+	a.Transcribed = !a.coverage.needsTelemetry && !gaps.inTranscript
+
+	a.Name = cmp.Or(t.Traits.Name, a.Name)
+	a.Role = cmp.Or(a.Role, t.Traits.Role)
+	a.Side = cmp.Or(t.Traits.Side, a.Side)
 	if t.Traits.Side != "" {
 		a.ServesID = cmp.Or(string(t.Parent), a.ServesID)
 	}
-	a.remotes, a.Unattended = project.Catalog{t.Project: t.Remote}, a.Unattended || t.Unattended
+	a.Project = t.Project
+	a.remotes = project.Catalog{t.Project: t.Remote}
+	a.Unattended = a.Unattended || t.Unattended
+
 	during := told.during
 	for _, turn := range t.own {
 		during.Cover(turn.Interval)
-		a.answered, a.Plans = a.answered || turn.Answered, a.Plans.With(turn.Plans)
+		a.answered = a.answered || turn.Answered
+		a.Plans = a.Plans.With(turn.Plans)
 		if turn.End > told.during.End {
 			a.Asking = toTime(turn.Asking)
 		}
 	}
 	during = cmp.Or(during, event.Instant(t.Start))
-	a.Start, a.End, a.LastHeard = toTime(during.Start), toTime(during.End), toTime(during.End)
+	a.Start = toTime(during.Start)
+	a.End = toTime(during.End)
+	a.LastHeard = a.End
 }
 
-// merge returns the agent's steps, and whether telemetry has work of a turn that the transcript lacks.
-func (t *transcript) merge(told draft, verdicts map[lineage.AgentID]lineage.Verdict) (steps []Step, beyond bool) {
-	// A turn that has been folded whole costs no more work.
-	live := slices.DeleteFunc(slices.Clone(t.own), func(turn *writtenTurn) bool {
-		return isFolded(toTime(turn.End), told.folded) && len(turn.ModelCalls)+len(turn.ToolCalls) == 0
-	})
-	size := 0
-	for _, turn := range live {
-		size += 1 + len(turn.ModelCalls) + len(turn.ToolCalls)
+// hasUnknownChild reports a spawn whose child has left no record, and is in no tree since the spawn may be a copy.
+func (t *transcript) hasUnknownChild(verdicts map[lineage.AgentID]lineage.Verdict) bool {
+	for _, spawn := range t.spawns {
+		if _, known := verdicts[spawn.Child]; !known {
+			return true
+		}
 	}
+	return false
+}
+
+// gaps are what joining the two sources has shown them to lack.
+type gaps struct {
+	// inTranscript means that telemetry has work of a turn that the transcript lacks.
+	inTranscript bool
+	// inBoth means that each lacks some of one turn's model calls.
+	inBoth bool
+}
+
+// merge returns the agent's steps that are not folded.
+func (t *transcript) merge(told draft, verdicts map[lineage.AgentID]lineage.Verdict) (steps []Step, found gaps) {
+	// A turn that has been folded whole costs no more work.
+	var live, blurred []*writtenTurn
+	size := 0
+	for _, turn := range t.own {
+		calls := len(turn.ModelCalls) + len(turn.ToolCalls)
+		if calls == 0 && isFolded(toTime(turn.End), told.folded) {
+			continue
+		}
+		live = append(live, turn)
+		size += 1 + calls
+		if t.isBlurred(turn) {
+			blurred = append(blurred, turn)
+		}
+	}
+	placed, unplaced := t.placeAll(told)
+	blurredFromTelemetry := blurredFavoursTelemetry(blurred, placed, unplaced)
+
 	steps = make([]Step, 0, max(size, len(told.steps)))
-	placed := map[*writtenTurn][]Step{}
-	for _, step := range told.steps {
-		// Telemetry can repeat, or bring late, what has been folded.
-		switch turn := t.place(&step); {
-		case step.isFoldedBy(told.folded):
-		case turn != nil:
-			step.TurnID, step.TurnSpan = turn.key.id, turn.key.span
-			placed[turn] = append(placed[turn], step)
-		default:
-			steps, beyond = append(steps, step), beyond || (step.IsCharged() && !step.Background) || step.CallID != ""
+	for _, step := range unplaced {
+		found.inTranscript = found.inTranscript || (step.IsCharged() && !step.Background) || step.CallID != ""
+		if blurredFromTelemetry || !step.mayBeWritten() {
+			steps = append(steps, step)
 		}
 	}
 	for _, turn := range live {
 		first := len(steps)
-		steps = appendModelCalls(steps, turn, placed[turn])
+		switch inTelemetry := placed[turn]; {
+		case t.isBlurred(turn) && blurredFromTelemetry:
+			steps = appendSummed(appendModelCalls(steps, turn, inTelemetry, true), inTelemetry)
+		case t.isBlurred(turn) || len(inTelemetry) == 0:
+			steps = appendModelCalls(steps, turn, inTelemetry, false)
+		default:
+			calls := compareCalls(turn.ModelCalls, inTelemetry)
+			found.inBoth = found.inBoth || calls.bothLackCalls()
+			steps = appendModelCalls(steps, turn, inTelemetry, calls.favoursTelemetry())
+			steps = appendRest(steps, inTelemetry, ownTokens(steps[first:]))
+		}
 		steps = appendToolCalls(steps, turn, placed[turn])
 		for i := first; i < len(steps); i++ {
 			steps[i].checkChild(t.ID, verdicts)
 		}
-		if step := turn.turnStep(steps[first:], placed[turn], turn == t.own[len(t.own)-1]); !step.isFoldedBy(told.folded) {
+		step := turn.turnStep(steps[first:], placed[turn], turn == t.own[len(t.own)-1])
+		if !step.isFoldedBy(told.folded) {
 			steps = append(steps, step)
 		}
 	}
-	return steps, beyond
+	return steps, found
+}
+
+// placeAll sorts telemetry's steps into the transcript's turns, and notes which of those it has whole.
+func (t *transcript) placeAll(told draft) (placed map[*writtenTurn][]Step, unplaced []Step) {
+	placed = map[*writtenTurn][]Step{}
+	for _, step := range told.steps {
+		turn := t.place(&step)
+		if step.Kind == StepTurn && step.Reconciled {
+			if whole := cmp.Or(turn, t.byKey[TurnKey{id: step.TurnID}]); whole != nil {
+				whole.confirmed = true
+			}
+		}
+		switch {
+		case step.isFoldedBy(told.folded):
+			// Telemetry can repeat, or bring late, what has been folded.
+		case turn == nil:
+			unplaced = append(unplaced, step)
+		default:
+			step.TurnID = turn.key.id
+			step.TurnSpan = turn.key.span
+			placed[turn] = append(placed[turn], step)
+		}
+	}
+	return placed, unplaced
 }
 
 // place returns the turn that one of telemetry's steps is, or is in. A log names
@@ -101,82 +167,6 @@ func (t *transcript) place(step *Step) *writtenTurn {
 		}
 	}
 	return named
-}
-
-// prefersTelemetry reports whether telemetry has all of a turn's written calls, and either more or no more estimates.
-func prefersTelemetry(written []rollout.ModelCall, told []Step) bool {
-	type size struct{ input, output int64 }
-	unmatched, calls, estimates := map[size]int{}, 0, 0
-	for i := range told {
-		if call := &told[i]; call.Kind == StepModel && call.UsageKnown && !call.Summed && !call.Background {
-			unmatched[size{call.Tokens.Input, call.Tokens.Output}]++
-			if calls++; call.Estimated {
-				estimates++
-			}
-		}
-	}
-	for i := range written {
-		if !written[i].Tokens.Known() {
-			continue
-		}
-		calls--
-		own := size{written[i].Tokens.Input, written[i].Tokens.Output}
-		if unmatched[own]--; unmatched[own] < 0 {
-			return false
-		}
-		if written[i].Estimated {
-			estimates--
-		}
-	}
-	return calls > 0 || estimates <= 0
-}
-
-func appendModelCalls(steps []Step, turn *writtenTurn, told []Step) []Step {
-	first, fromTelemetry := len(steps), len(told) > 0 && prefersTelemetry(turn.ModelCalls, told)
-	var sum event.Tokens
-	var rest, logged *Step
-	var charged int
-	for i := range told {
-		switch step := &told[i]; {
-		case step.Kind == StepTurn:
-			sum = sum.Plus(step.Tokens)
-		case step.Kind != StepModel:
-		case step.Summed:
-			rest = step
-		case fromTelemetry || step.Background || (step.Cause.Type != "" && !step.UsageKnown):
-			if steps = append(steps, *step); step.IsCharged() && !step.Background {
-				charged++
-			}
-		case step.UsageKnown && !step.Estimated:
-			logged = step
-		}
-	}
-	for i := range turn.ModelCalls {
-		call := turn.modelStep(&turn.ModelCalls[i])
-		if call.Estimated && logged != nil {
-			call.Tier = logged.Tier
-		}
-		// No log shows a call that has no usage.
-		if !fromTelemetry || (call.Unmetered && charged < len(turn.ModelCalls)) {
-			steps, charged = append(steps, call), charged+1
-		}
-	}
-	// Only a turn's sum has an answer that was cut off.
-	if rest != nil {
-		if rest.Tokens = sum.Beyond(ownTokens(steps[first:])).Clamped(); rest.Tokens.Input > 0 {
-			steps = append(steps, *rest)
-		}
-	}
-	return steps
-}
-
-func ownTokens(steps []Step) (sum event.Tokens) {
-	for i := range steps {
-		if steps[i].Kind == StepModel && !steps[i].Background {
-			sum = sum.Plus(steps[i].Tokens)
-		}
-	}
-	return sum
 }
 
 // appendToolCalls prefers telemetry's, which know of approvals, unless only the transcript names a spawn's child.

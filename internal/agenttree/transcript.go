@@ -9,7 +9,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 )
 
-// This file gathers what transcripts say, each thing once, and tells a thread's own turns from copies.
+// This file gathers what transcripts say, each thing once.
 
 type transcripts map[lineage.AgentID]*transcript
 
@@ -28,6 +28,8 @@ type transcript struct {
 	// own are the turns that are no copies, by their start. unproven means that one which is left out may be its own too.
 	own      []*writtenTurn
 	unproven bool
+	// missed has the turns of which its forks have more than it does. An ID is empty in old files.
+	missed []event.TurnID
 }
 
 // writtenTurn has all of a turn's calls that are not folded.
@@ -35,9 +37,13 @@ type writtenTurn struct {
 	rollout.Turn
 	key  TurnKey
 	mark turnMark
-	// metered tells that it has had a call with usage, and isOwn that it is no copy.
-	metered, isOwn bool
+	// input is that of all its model calls, the folded ones too.
+	input int64
+	// isOwn means that it is no copy, and confirmed that telemetry has all of its calls.
+	isOwn, confirmed bool
 }
+
+func (w *writtenTurn) isMetered() bool { return w.input > 0 }
 
 // turnMark is what a turn and its copies have in common: its ID, or in old files its first call's key.
 type turnMark struct {
@@ -59,14 +65,18 @@ func (all transcripts) add(part *rollout.Part) {
 		t.Thread = part.Thread
 	}
 	t.Source = cmp.Or(t.Source, part.Thread.Source)
-	t.begun, t.damaged = t.begun || !part.Continues, t.damaged || part.Damaged
+	t.begun = t.begun || !part.Continues
+	t.damaged = t.damaged || part.Damaged
 	if part.Unreadable || part.Cut {
 		t.unreadable[part.File] = true
 	} else {
 		delete(t.unreadable, part.File)
 	}
-	for i := range part.Turns {
-		t.addTurn(&part.Turns[i])
+	// What was stored before turns had a mark of their own does not say where the damage is.
+	damageIsAnywhere := part.Damaged && !slices.ContainsFunc(part.Turns, func(turn rollout.Turn) bool { return turn.Damaged })
+	for _, turn := range part.Turns {
+		turn.Damaged = turn.Damaged || damageIsAnywhere
+		t.addTurn(&turn)
 	}
 }
 
@@ -86,7 +96,8 @@ func (t *transcript) addTurn(more *rollout.Turn) {
 	turn.Update(more)
 	for _, call := range more.ModelCalls {
 		if t.isNew(turn, call.Key) {
-			turn.ModelCalls, turn.metered = append(turn.ModelCalls, call), turn.metered || call.Tokens.Known()
+			turn.ModelCalls = append(turn.ModelCalls, call)
+			turn.input += call.Tokens.Input
 		}
 	}
 	for _, call := range more.ToolCalls {
@@ -125,7 +136,7 @@ func (t *transcript) isTorn() bool { return t.damaged || len(t.unreadable) > 0 }
 // isFlawed also reports that its first lines are, as when migration has cut the start off a turn.
 func (t *transcript) isFlawed() bool {
 	return t.isTorn() || !t.begun ||
-		slices.ContainsFunc(t.turns, func(turn *writtenTurn) bool { return turn.ID != "" && !turn.Started && turn.metered })
+		slices.ContainsFunc(t.turns, func(turn *writtenTurn) bool { return turn.ID != "" && !turn.Started && turn.isMetered() })
 }
 
 // spawnedIn reports whether the turn with an ID made a child.
@@ -134,35 +145,10 @@ func (t *transcript) spawnedIn(id event.TurnID, child lineage.AgentID) bool {
 	return turn != nil && slices.ContainsFunc(turn.ToolCalls, func(call rollout.ToolCall) bool { return call.Child == child })
 }
 
-// findOwnTurns relies on copies coming first, so that they end with the last turn that the source has too.
-// If the source may have lost that one, only a turn's own IDs can prove it.
-func (t *transcript) findOwnTurns(source *transcript) {
-	copies, doubtful := 0, t.Source != ""
-	if source != nil {
-		for i, turn := range t.turns {
-			if source.marks[turn.mark] && !turn.Own {
-				copies = i + 1
-			}
-		}
-		if doubtful = source.isFlawed(); copies > 0 {
-			doubtful = source.isTorn() && !source.spawnedIn(t.turns[copies-1].ID, t.ID)
-		}
-	}
-	t.own, t.unproven = t.own[:0], false
-	for i, turn := range t.turns {
-		doubtful = doubtful && !turn.Own
-		if turn.isOwn = turn.Own || (i >= copies && !doubtful); turn.isOwn {
-			t.own = append(t.own, turn)
-		}
-		t.unproven = t.unproven || (i >= copies && doubtful && turn.metered)
-	}
-	slices.SortStableFunc(t.own, func(a, b *writtenTurn) int { return cmp.Compare(a.Start, b.Start) })
-}
-
 // facts finds each thread's own turns, and returns what they and its header say of lineage.
 func (all transcripts) facts() (facts []lineage.Fact) {
+	all.findOwnTurns()
 	for id, t := range all {
-		t.findOwnTurns(all[t.Source])
 		facts = append(facts, lineage.Fact{Kind: lineage.Seen, Agent: id})
 		if t.Traits.Side == "" {
 			facts = append(facts, lineage.Fact{Kind: lineage.Announced, Agent: t.Parent, Other: id})
@@ -207,6 +193,7 @@ func (all transcripts) named() map[lineage.AgentID]bool {
 	named := map[lineage.AgentID]bool{}
 	for _, t := range all {
 		named[t.Parent] = true
+		named[t.Session] = true
 		for _, spawn := range t.spawns {
 			named[spawn.Child] = true
 		}

@@ -72,7 +72,8 @@ type Agent struct {
 	remotes project.Catalog
 	// Transcribed means that its transcript has all of its turns, whatever telemetry lacks.
 	Transcribed bool
-	// lacking means that its transcript is missing or flawed, and that no telemetry stands in. answered is by a transcript's word.
+	coverage    coverage
+	// lacking means that some of its work may be in neither source. answered is by a transcript's word.
 	lacking, answered bool
 	// Outcome is that of the last turn: completed, failed, interrupted or incomplete.
 	Outcome    string

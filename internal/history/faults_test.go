@@ -240,9 +240,8 @@ func TestVersions1And2Open(t *testing.T) {
 func TestVersion3OpensAndItsTranscriptsCountOnceWhenReadAgain(t *testing.T) {
 	l := newLaptop(t, "0.177.4/service-kept-v2")
 	l.Store = historytest.Open(t, released(t, 3))
-	stored := wholeTree(t, l.Store)
 	l.requireTruth()
-	requireSameTree(t, stored, wholeTree(t, l.Store))
+	l.requireAsFresh()
 	require.NoError(t, os.RemoveAll(l.Dir))
 	l.Store = historytest.Open(t, released(t, 3))
 	l.requireTruth()

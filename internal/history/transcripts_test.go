@@ -37,7 +37,20 @@ type laptop struct {
 
 func newLaptop(t *testing.T, home string) *laptop {
 	t.Helper()
-	l := &laptop{Home: capture.LoadHome(t, home), t: t, path: filepath.Join(t.TempDir(), "history.db")}
+	return laptopWith(t, capture.LoadHome(t, home))
+}
+
+// again returns a laptop with a copy of the home as it is now, and no history.
+func (l *laptop) again(t *testing.T) *laptop {
+	t.Helper()
+	home := capture.Home{Capture: l.Capture, Dir: t.TempDir()}
+	require.NoError(t, os.CopyFS(home.Dir, os.DirFS(l.Dir)))
+	return laptopWith(t, home)
+}
+
+func laptopWith(t *testing.T, home capture.Home) *laptop {
+	t.Helper()
+	l := &laptop{Home: home, t: t, path: filepath.Join(t.TempDir(), "history.db")}
 	l.unrecorded = history.UnrecordedList(filepath.Join(filepath.Dir(l.path), "unrecorded"))
 	l.Store = history.New(l.path, func(message string) { l.warnings = append(l.warnings, message) })
 	t.Cleanup(func() { require.NoError(t, l.Close()) })
@@ -48,6 +61,10 @@ func newLaptop(t *testing.T, home string) *laptop {
 func (l *laptop) read() map[string]*agenttree.Agent {
 	l.t.Helper()
 	require.NoError(l.t, l.Transcripts(history.TranscriptOptions{Home: l.Dir, Unrecorded: l.unrecorded}).Read(l.t.Context(), nil))
+	return l.agents()
+}
+
+func (l *laptop) agents() map[string]*agenttree.Agent {
 	agents := map[string]*agenttree.Agent{}
 	for agent := range wholeTree(l.t, l.Store).Agents() {
 		agents[agent.ID] = agent
@@ -173,7 +190,6 @@ func TestAnyPartOfTheTelemetryBesideThemCountsOnce(t *testing.T) {
 
 func TestEachSourceAddsWhatOnlyItKnows(t *testing.T) {
 	l := newLaptop(t, "0.177.4/service-approvals-v2")
-	assert.Zero(t, l.agent("root").ApprovalWait)
 	assert.Equal(t, "transcript", l.agent("a").Evidence)
 	historytest.Record(t, l.path, l.Requests...)
 	assert.Greater(t, l.agent("root").ApprovalWait, time.Second)

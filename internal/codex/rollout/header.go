@@ -24,9 +24,9 @@ func (r *Reader) readHeader(l line) {
 	switch {
 	case id == "":
 		r.noteDamage()
-	case len(r.Copied) == 0 && r.InBody && r.Thread.ID != "" && r.Thread.ID != id:
+	case len(r.Copied) == 0 && (r.InBody || r.Turn.Damaged) && r.Thread.ID != "" && r.Thread.ID != id:
 		r.Thread.Source = cmp.Or(r.Thread.Source, id) // its own header is lost
-	case len(r.Copied) == 0 || (r.InBody && !slices.Contains(r.Copied, id)):
+	case len(r.Copied) == 0 || (r.InBody && !r.Turn.Damaged && !slices.Contains(r.Copied, id)):
 		r.closePart()
 		r.beginThread(id, header)
 	case id != r.Thread.ID:

@@ -109,7 +109,10 @@ func laterHeader(earlier, later *Part) Thread {
 func replace(earlier, later Part) Part {
 	before := takeStock(earlier)
 	now := takeStock(later)
-	lost := now.lacks(before)
+	var lost map[turnKey]Turn
+	if !now.mends(before) {
+		lost = now.lacks(before)
+	}
 	hadMore := len(lost) > 0
 	// Damage takes nothing from what was read before it. But an older reader may have overlooked the same damage.
 	damagedSince := later.Damaged && !earlier.isFlawed() && now.end <= before.end
@@ -201,9 +204,12 @@ func takeStock(reading Part) stock {
 			}
 		}
 		for _, call := range more.ToolCalls {
-			if _, repeated := s.toolCalls[call.Key]; !repeated {
+			_, repeated := s.toolCalls[call.Key]
+			if !repeated {
 				s.toolCalls[call.Key] = call.Interval
 				s.toolCallIDs[call.Tool.Call]++
+			}
+			if !repeated || call.Amends {
 				turn.ToolCalls = append(turn.ToolCalls, call)
 			}
 		}
@@ -211,6 +217,26 @@ func takeStock(reading Part) stock {
 		s.end = max(s.end, turn.End)
 	}
 	return s
+}
+
+// mends reports a sound reading that has all the turns of a damaged one. Whatever else that one has, the damage made up.
+func (s stock) mends(before stock) bool {
+	if !before.Damaged || s.isFlawed() || s.end < before.end || (s.Continues && !before.Continues) {
+		return false
+	}
+	for key, turn := range before.turns {
+		current, isThere := s.turns[key]
+		isWhole := isThere && (current.Started || current.Hidden || !turn.Started)
+		if key.id != "" && !isWhole {
+			return false
+		}
+	}
+	for key, during := range before.modelCalls {
+		if now, found := s.modelCalls[key]; found && lostItsTime(during, now) {
+			return false
+		}
+	}
+	return true
 }
 
 // lacks returns the turns of which an earlier reading has more, each with only the calls that this one lacks. It uses up toolCallIDs.
@@ -260,11 +286,16 @@ func (s stock) hasModelCall(call ModelCall) bool {
 
 // takeToolCall goes by the call's ID, since its key depends on the lines before it.
 func (s stock) takeToolCall(call ToolCall) bool {
-	if s.toolCallIDs[call.Tool.Call] == 0 {
+	during, found := s.toolCalls[call.Key]
+	left, hasID := s.toolCallIDs[call.Tool.Call]
+	if call.Amends {
+		// Under another key it would amend nothing, and count as one more call.
+		return hasID && !found
+	}
+	if left == 0 {
 		return false
 	}
 	s.toolCallIDs[call.Tool.Call]--
-	during, found := s.toolCalls[call.Key]
 	return !found || !lostItsTime(call.Interval, during)
 }
 

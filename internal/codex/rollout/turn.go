@@ -33,6 +33,8 @@ func (r *Reader) beginTurn(l line, id event.TurnID) {
 	r.readTime(l)
 	r.abandonCalls()
 	r.flushTurn()
+	// A turn can begin by repeating the last token_count. If damage has taken that, the repeat would pass for a call.
+	r.Usage.Inherited = r.Usage.Inherited || r.Turn.Damaged
 	r.Turn = Turn{ID: id, Interval: event.Instant(r.Now), Model: r.Turn.Model, Project: r.Thread.Project, Branch: r.Branch}
 	r.Signs, r.Usage.Recorded, r.Usage.Asked, r.Usage.Answering = TurnSigns{}, false, r.Now, false
 }

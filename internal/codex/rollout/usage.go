@@ -12,7 +12,7 @@ import (
 type UsageState struct {
 	// Total is the thread's, as the latest token_count had it. It only tells a new event from a repeated one.
 	Total event.Tokens
-	// Inherited means that the file continues another and no model has answered yet, so that any total is that one's.
+	// Inherited means that no model has answered since lines that are lost or in another file, so that any total is theirs.
 	Inherited bool
 	// Recorded means that the turn has a token_usage_record for each call, and Latest is the last one's usage.
 	Recorded bool
