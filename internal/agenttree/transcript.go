@@ -84,7 +84,7 @@ func (t *transcript) addTurn(more *rollout.Turn) {
 	if more.ID != "" {
 		t.marks[turnMark{id: more.ID}] = true
 	}
-	if more.Hidden {
+	if more.Hidden || rollout.IsImported(more.ID) {
 		return
 	}
 	key := WrittenTurn(more.ID, more.Start)
@@ -96,7 +96,7 @@ func (t *transcript) addTurn(more *rollout.Turn) {
 	turn.Update(more)
 	for _, call := range more.ModelCalls {
 		if t.isNew(turn, call.Key) {
-			turn.ModelCalls = append(turn.ModelCalls, call)
+			turn.ModelCalls = append(turn.ModelCalls, call.AsSent())
 			turn.input += call.Tokens.Input
 		}
 	}
@@ -130,6 +130,19 @@ func (t *transcript) isNew(turn *writtenTurn, call rollout.Key) bool {
 	return true
 }
 
+// isOnlyImported reports another agent's session that Codex has not continued. It is no agent of Codex's.
+func (t *transcript) isOnlyImported() bool {
+	if len(t.turns) > 0 {
+		return false
+	}
+	for mark := range t.marks {
+		if rollout.IsImported(mark.id) {
+			return true
+		}
+	}
+	return false
+}
+
 // isTorn reports that any of its lines may be missing.
 func (t *transcript) isTorn() bool { return t.damaged || len(t.unreadable) > 0 }
 
@@ -149,6 +162,9 @@ func (t *transcript) spawnedIn(id event.TurnID, child lineage.AgentID) bool {
 func (all transcripts) facts() (facts []lineage.Fact) {
 	all.findOwnTurns()
 	for id, t := range all {
+		if t.isOnlyImported() {
+			continue
+		}
 		facts = append(facts, lineage.Fact{Kind: lineage.Seen, Agent: id})
 		if t.Traits.Side == "" {
 			facts = append(facts, lineage.Fact{Kind: lineage.Announced, Agent: t.Parent, Other: id})

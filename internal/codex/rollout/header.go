@@ -31,6 +31,8 @@ func (r *Reader) readHeader(l line) {
 		r.beginThread(id, header)
 	case id != r.Thread.ID:
 		r.Thread.Source = cmp.Or(r.Thread.Source, id) // the oldest forks name it in no other way
+	default:
+		r.readRepeatedHeader(l, header["git"])
 	}
 	for _, copied := range []lineage.AgentID{id, source} {
 		if len(r.Copied) > 0 && len(r.Copied) < maxCopied && !slices.Contains(r.Copied, copied) {
@@ -43,7 +45,8 @@ func (r *Reader) beginThread(id lineage.AgentID, header map[string]gjson.Result)
 	start := parseTime(header["timestamp"])
 	r.State = State{
 		Thread: Thread{ID: id, Start: start}, Copied: []lineage.AgentID{id}, Now: start,
-		OwnFrom: header["subagent_history_start_ordinal"].Int(), Branch: name[string](header["git"].Get("branch")),
+		OwnFrom:  header["subagent_history_start_ordinal"].Int(),
+		Checkout: Checkout{Branch: name[string](header["git"].Get("branch")), Named: start},
 	}
 	r.Thread.readOrigin(header)
 
@@ -55,9 +58,12 @@ func (r *Reader) beginThread(id lineage.AgentID, header map[string]gjson.Result)
 	r.Continues, r.Usage.Inherited = base == id, base != ""
 
 	r.Directory = directory(header["cwd"])
-	r.Thread.Project, r.Thread.Remote = r.projects.Of(r.Directory), repositoryName(header["git"].Get("repository_url").Str)
-	if !r.Thread.Project.IsPath() {
-		r.Thread.Project, r.Thread.Remote = cmp.Or(r.Thread.Remote, r.Thread.Project), ""
+	r.Thread.Project = r.projects.Of(r.Directory)
+	repository := repositoryName(header["git"].Get("repository_url").Str)
+	if r.Thread.Project.IsPath() {
+		r.Thread.Remote = repository
+	} else {
+		r.Thread.Project = cmp.Or(repository, r.Thread.Project)
 	}
 }
 

@@ -15,8 +15,9 @@ type State struct {
 	Copied []lineage.AgentID
 	// OwnFrom is the ordinal of the first line that is no copy, or 0 if the header does not say.
 	OwnFrom int64
-	// Directory is where the thread began, and Branch what was checked out there.
-	Directory, Branch string
+	// Directory is where the thread began, and Checkout is about that folder.
+	Directory string
+	Checkout  Checkout
 	// Continues is for the next Part. InBody is set after the headers.
 	Continues, InBody bool
 	// Now is the time of the latest line that was of use.
@@ -174,7 +175,9 @@ func (r *Reader) read(kind string, l line) {
 	case read != nil, len(l) > 0 && (kind == "" || kind[len(kind)-1] == ' ') && !l.isWhole():
 		r.noteLostLines()
 	}
-	if r.InBody = r.InBody || kind != "session_meta"; r.listen != nil {
+	r.followCheckouts(kind, l)
+	r.InBody = r.InBody || kind != "session_meta"
+	if r.listen != nil {
 		r.listen(kind, l)
 	}
 }

@@ -29,13 +29,17 @@ func (l line) turnID() event.TurnID {
 	return id
 }
 
+// IsImported reports the ID of a turn that another agent took, in a session that Codex has imported.
+func IsImported(id event.TurnID) bool { return strings.HasPrefix(string(id), "external-import-turn-") }
+
 func (r *Reader) beginTurn(l line, id event.TurnID) {
 	r.readTime(l)
 	r.abandonCalls()
 	r.flushTurn()
 	// A turn can begin by repeating the last token_count. If damage has taken that, the repeat would pass for a call.
 	r.Usage.Inherited = r.Usage.Inherited || r.Turn.Damaged
-	r.Turn = Turn{ID: id, Interval: event.Instant(r.Now), Model: r.Turn.Model, Project: r.Thread.Project, Branch: r.Branch}
+	r.Turn = Turn{ID: id, Interval: event.Instant(r.Now), Model: r.Turn.Model, Project: r.Thread.Project, Branch: r.branchNow()}
+	r.Checkout.Away = false
 	r.Signs, r.Usage.Recorded, r.Usage.Asked, r.Usage.Answering = TurnSigns{}, false, r.Now, false
 }
 
@@ -88,12 +92,7 @@ func (r *Reader) readContext(l line) {
 	r.Turn.Model = name[string](l.get("payload.model"))
 	r.Effort = name[string](l.get("payload.effort"))
 	r.Calls.NeverAsks = l.get("payload.approval_policy").Str == "never"
-	if cwd := directory(l.get("payload.cwd")); cwd != "" && cwd != r.Directory {
-		// The header's branch is that of the header's folder.
-		if r.Turn.Project = r.projects.Of(cwd); !strings.HasPrefix(cwd, r.Directory+"/") || r.Turn.Project != r.Thread.Project {
-			r.Turn.Branch = ""
-		}
-	}
+	r.placeTurn(directory(l.get("payload.cwd")))
 	if r.Turn.ID != "" {
 		r.touch(l)
 	}

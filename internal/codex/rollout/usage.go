@@ -74,6 +74,14 @@ func (r *Reader) addModelCall(key Key, model string, usage event.Tokens, hasCach
 	r.Usage.Asked, r.Usage.Answering, r.Signs.Metered = r.Now, false, r.Signs.Metered || usage.Known()
 }
 
+// AsSent returns the call with the tier that Codex sent. What is read and stored is the setting, so that a newer catalog reaches stored calls too.
+func (c ModelCall) AsSent() ModelCall {
+	tier, isCertain := codex.SentTier(c.Model.Name, c.Model.Tier, c.End.Local())
+	c.Model.Tier = tier
+	c.Estimated = c.Estimated || (c.Tokens.Known() && !isCertain)
+	return c
+}
+
 // giveUpUsage notes an answer whose usage will not be written.
 func (r *Reader) giveUpUsage() {
 	if r.Usage.Answering {
