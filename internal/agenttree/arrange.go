@@ -46,6 +46,9 @@ func Arrange(agents []*Agent) *Tree {
 		for agent := range session.Agents() {
 			session.cover(agent.Start, agent.End)
 			session.addProject(agent.Project, agent.remotes[agent.Project])
+			for _, key := range agent.earlier.projects {
+				session.addProject(key, "")
+			}
 			for i := range agent.Steps {
 				session.addProject(agent.Steps[i].Project, "")
 			}

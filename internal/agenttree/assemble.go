@@ -19,6 +19,8 @@ type draft struct {
 	earlier Tally
 	// folded is when the last of those ended, if a transcript had a part in them.
 	folded time.Time
+	// foldedTurns counts the transcript's own turns that had ended by then.
+	foldedTurns int
 }
 
 // addSteps adds spans to the drafts of their agents.
@@ -127,6 +129,9 @@ func (x *extras) locateTurns(steps []Step) {
 // finish fills in what the agent's steps show of it.
 func (x *extras) finish(a *Agent) {
 	var first project.Key
+	if len(a.earlier.projects) > 0 {
+		first = a.earlier.projects[0]
+	}
 	for _, step := range a.Steps {
 		if over := step.Kind == StepModel || (step.Kind == StepTurn && !step.Open); over && !step.End.Before(a.Asking) {
 			a.Asking = time.Time{}

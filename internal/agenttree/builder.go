@@ -23,6 +23,8 @@ type Builder struct {
 	ResultsElsewhere func(start, end time.Time) bool
 	// Earlier has agents as earlier records show them, by ID. Their lineage counts for those that it hears of.
 	Earlier map[string]*Agent
+	// OnFinal is told of each step that Update or Advance folds away, once. It may be nil.
+	OnFinal func(agent string, step Step)
 
 	linker    *lineage.Linker
 	assembler *agentspan.Assembler
@@ -37,6 +39,8 @@ type Builder struct {
 	marks       []mark
 	// holes are those among the marks that were folded away.
 	holes []hole
+	// outdated is set once a record has changed what was folded.
+	outdated bool
 }
 
 type heldSpawn struct {

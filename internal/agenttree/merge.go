@@ -104,7 +104,7 @@ func (t *transcript) merge(told draft, verdicts map[lineage.AgentID]lineage.Verd
 			calls := compareCalls(turn.ModelCalls, inTelemetry)
 			found.inBoth = found.inBoth || calls.bothLackCalls()
 			steps = appendModelCalls(steps, turn, inTelemetry, calls.favoursTelemetry())
-			steps = appendRest(steps, inTelemetry, ownTokens(steps[first:]))
+			steps = appendRest(steps, inTelemetry, ownTokens(steps[first:]).Plus(told.earlier.turnTokens[turn.key]))
 		}
 		steps = appendToolCalls(steps, turn, placed[turn])
 		for i := first; i < len(steps); i++ {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/price"
+	"github.com/spawnlink/otelcol-codex/internal/project"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 
@@ -35,6 +36,9 @@ type Tally struct {
 	turns                    map[TurnKey]Cost
 	polling, cacheMisses     Cost
 	active, waits, approvals periods
+	// turnTokens has the usage of each turn, and projects where turns ran, each once and in order.
+	turnTokens map[TurnKey]event.Tokens
+	projects   []project.Key
 	// unreconciled is the time of the turns that may lack records, and unended that in which a turn may have gone on.
 	unreconciled, unended periods
 	// open is about its last turn, and answered tells that a model has answered it.
@@ -54,6 +58,8 @@ type Charge struct {
 func (t Tally) clone() Tally {
 	t.Charges = cloneMap(t.Charges)
 	t.turns = cloneMap(t.turns)
+	t.turnTokens = cloneMap(t.turnTokens)
+	t.projects = slices.Clip(t.projects)
 	t.failures = t.failures.clone()
 	for _, p := range []*periods{&t.active, &t.waits, &t.approvals, &t.unreconciled, &t.unended} {
 		*p = slices.Clip(*p)
@@ -97,6 +103,9 @@ func (t *Tally) add(step *Step, prices price.Table) {
 func (t *Tally) addTurn(turn *Step) {
 	t.active, t.open = t.active.with(turn.Start, turn.End), turn.Open
 	t.lastTurn = turn.Turn()
+	if turn.Project != "" && !slices.Contains(t.projects, turn.Project) {
+		t.projects = append(t.projects, turn.Project)
+	}
 	if !turn.Reconciled {
 		t.unreconciled = t.unreconciled.with(turn.Start, turn.End)
 	}
@@ -119,7 +128,11 @@ func (t *Tally) addCharge(step *Step) {
 		t.Background, t.BackgroundCost = t.Background.Plus(step.Tokens), t.BackgroundCost.Plus(step.Cost)
 		return
 	}
-	t.Own, t.OwnCost, t.turns[step.Turn()] = t.Own.Plus(step.Tokens), t.OwnCost.Plus(step.Cost), t.turns[step.Turn()].Plus(step.Cost)
+	turn := step.Turn()
+	t.Own = t.Own.Plus(step.Tokens)
+	t.OwnCost = t.OwnCost.Plus(step.Cost)
+	t.turns[turn] = t.turns[turn].Plus(step.Cost)
+	t.turnTokens[turn] = t.turnTokens[turn].Plus(step.Tokens)
 	if step.Unmetered || step.Summed {
 		return
 	}

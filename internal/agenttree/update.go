@@ -29,8 +29,9 @@ const (
 // its details: passed is the time since the last Update. Old steps are folded into their agents'
 // figures, at these prices. Derive must get the same.
 func (b *Builder) Update(passed time.Duration, prices price.Table) *Tree {
-	verdicts, waiting := b.advance(passed, prices)
-	// Only now has telemetry had its say on the old steps of transcripts.
+	verdicts, waiting := b.advance(passed)
+	b.foldSteps(b.telemetryEnds(), verdicts, prices)
+	// Transcripts come second, so that telemetry's details of the same steps are not left behind.
 	b.foldSteps(b.transcripts.ends(), verdicts, prices)
 	drafts := maps.Clone(b.drafts)
 	for id, d := range drafts {
@@ -46,20 +47,60 @@ func (b *Builder) Update(passed time.Duration, prices price.Table) *Tree {
 	return tree
 }
 
-// Advance is Update with no tree, which keeps memory low while a long past is read.
-func (b *Builder) Advance(passed time.Duration, prices price.Table) { b.advance(passed, prices) }
+// Advance is Update with no tree, which keeps memory low while a long past of telemetry is read.
+// It folds nothing where there are transcripts, as each fold would go through all of their past.
+func (b *Builder) Advance(passed time.Duration, prices price.Table) {
+	verdicts, _ := b.advance(passed)
+	if len(b.transcripts) == 0 {
+		b.foldSteps(b.telemetryEnds(), verdicts, prices)
+	}
+}
 
-func (b *Builder) advance(passed time.Duration, prices price.Table) (map[lineage.AgentID]lineage.Verdict, []agentspan.Span) {
+// advance takes the spans that are final into the drafts, and returns those that still wait.
+func (b *Builder) advance(passed time.Duration) (map[lineage.AgentID]lineage.Verdict, []agentspan.Span) {
 	verdicts := b.link(spawnWait)
 	for id, t := range b.transcripts {
-		t.dropUntil(b.drafts[id].folded) // what came late
+		b.outdated = b.outdated || t.contradicts(b.drafts[id])
 	}
 	emitted, waiting := b.assembler.Preview(b.now)
 	b.linker.Forget(b.now)
 	// The clock moves last, so that what has just come is matched before any wait ends.
 	b.now = b.now.Add(passed)
 	addSteps(b.drafts, emitted)
-	var ends []time.Time
+	return verdicts, waiting
+}
+
+// Outdated reports that a transcript has changed what was folded. Only a new Builder can then give a true tree.
+func (b *Builder) Outdated() bool { return b.outdated }
+
+// contradicts reports that the transcript has, or lacks, something from the time that is folded into the draft.
+func (t *transcript) contradicts(d draft) bool {
+	if d.folded.IsZero() {
+		return d.earlier.steps > 0 // its telemetry was folded before the transcript came
+	}
+	for _, turn := range t.own {
+		if slices.ContainsFunc(turn.ModelCalls, isFoldedModelCall(d.folded)) {
+			return true
+		}
+		if slices.ContainsFunc(turn.ToolCalls, isFoldedToolCall(d.folded)) {
+			return true
+		}
+	}
+	return t.turnsUntil(d.folded) != d.foldedTurns
+}
+
+// turnsUntil counts the thread's own turns that ended by a time.
+func (t *transcript) turnsUntil(until time.Time) (turns int) {
+	for _, turn := range t.own {
+		if isFolded(toTime(turn.End), until) {
+			turns++
+		}
+	}
+	return turns
+}
+
+// telemetryEnds returns those of the drafts' steps that could be folded.
+func (b *Builder) telemetryEnds() (ends []time.Time) {
 	for _, d := range b.drafts {
 		for i := range d.steps {
 			if d.steps[i].Kind != StepSpawn {
@@ -67,8 +108,7 @@ func (b *Builder) advance(passed time.Duration, prices price.Table) (map[lineage
 			}
 		}
 	}
-	b.foldSteps(ends, verdicts, prices)
-	return verdicts, waiting
+	return ends
 }
 
 // foldSteps folds all but the latest steps, if a source has too many. These are their ends.
@@ -78,20 +118,30 @@ func (b *Builder) foldSteps(ends []time.Time, verdicts map[lineage.AgentID]linea
 	}
 	slices.SortFunc(ends, time.Time.Compare)
 	for id := range verdicts {
-		d, until := b.drafts[id], ends[len(ends)-keptSteps]
-		b.extras.locateTurns(d.steps)
-		if t := b.transcripts[id]; t == nil {
-			d.steps = b.fold(id, &d.earlier, d.steps, until, prices)
-		} else {
-			until = t.cutAt(until)
-			steps, _ := t.merge(d, verdicts)
-			b.fold(id, &d.earlier, steps, until, prices)
-			d.folded = latest(d.folded, until)
-			d.steps = slices.DeleteFunc(d.steps, func(step Step) bool { return step.isFoldedBy(d.folded) })
-			t.dropUntil(d.folded)
-		}
-		b.drafts[id] = d
+		b.drafts[id] = b.foldAgent(id, ends[len(ends)-keptSteps], verdicts, prices)
 	}
+}
+
+// foldAgent returns the agent's draft, with the steps until a time folded.
+func (b *Builder) foldAgent(id lineage.AgentID, until time.Time, verdicts map[lineage.AgentID]lineage.Verdict, prices price.Table) draft {
+	d := b.drafts[id]
+	b.extras.locateTurns(d.steps)
+	t := b.transcripts[id]
+	if t == nil {
+		d.steps = b.fold(id, &d.earlier, d.steps, until, prices)
+		return d
+	}
+	until = t.cutAt(until)
+	if !until.After(d.folded) {
+		return d
+	}
+	steps, _ := t.merge(d, verdicts)
+	b.fold(id, &d.earlier, steps, until, prices)
+	d.folded = until
+	d.foldedTurns = t.turnsUntil(until)
+	d.steps = slices.DeleteFunc(d.steps, func(step Step) bool { return step.isFoldedBy(until) })
+	t.dropUntil(until)
+	return d
 }
 
 // isFoldedBy spares spawns, which hold the tree together.
@@ -105,6 +155,7 @@ func isFolded(end, until time.Time) bool {
 // fold adds an agent's old steps, but for its last turn, to a tally, and returns the others.
 func (b *Builder) fold(id lineage.AgentID, earlier *Tally, steps []Step, until time.Time, prices price.Table) []Step {
 	b.extras.sortSteps(string(id), steps)
+	placeFailures(steps, earlier)
 	var lastTurn TurnKey
 	for i := range steps {
 		if steps[i].Kind == StepTurn {
@@ -117,13 +168,18 @@ func (b *Builder) fold(id lineage.AgentID, earlier *Tally, steps []Step, until t
 		if !step.isFoldedBy(until) || (step.Kind == StepTurn && step.Turn() == lastTurn) {
 			return false
 		}
-		if earlier.add(&step, prices); step.Kind == StepTurn {
+		earlier.add(&step, prices)
+		if step.Kind == StepTurn {
 			over = append(over, step.Turn())
+		}
+		if b.OnFinal != nil {
+			b.OnFinal(string(id), step)
 		}
 		return true
 	})
 	for _, turn := range over {
 		delete(earlier.turns, turn)
+		delete(earlier.turnTokens, turn)
 	}
 	return steps
 }
@@ -182,22 +238,19 @@ func (t *transcript) cutAt(until time.Time) time.Time {
 // dropUntil clones what is left, which frees the rest.
 func (t *transcript) dropUntil(folded time.Time) {
 	for _, turn := range t.own {
-		if len(turn.ModelCalls)+len(turn.ToolCalls) == 0 || !isFolded(toTime(turn.Start), folded) {
-			continue
+		if len(turn.ModelCalls)+len(turn.ToolCalls) > 0 {
+			turn.ModelCalls = slices.Clone(slices.DeleteFunc(turn.ModelCalls, isFoldedModelCall(folded)))
+			turn.ToolCalls = slices.Clone(slices.DeleteFunc(turn.ToolCalls, isFoldedToolCall(folded)))
 		}
-		turn.ModelCalls = slices.Clone(slices.DeleteFunc(turn.ModelCalls, func(call rollout.ModelCall) bool { return isFolded(toTime(call.End), folded) }))
-		turn.ToolCalls = slices.Clone(slices.DeleteFunc(turn.ToolCalls, func(call rollout.ToolCall) bool {
-			return call.Tool.Kind != event.SpawnTool && isFolded(toTime(call.End), folded)
-		}))
 	}
 }
 
-// Outdated reports that a transcript has come for an agent whose telemetry was already folded. Only a new Builder can join the two.
-func (b *Builder) Outdated() bool {
-	for id := range b.transcripts {
-		if d := b.drafts[id]; d.earlier.steps > 0 && d.folded.IsZero() {
-			return true
-		}
+func isFoldedModelCall(until time.Time) func(rollout.ModelCall) bool {
+	return func(call rollout.ModelCall) bool { return isFolded(toTime(call.End), until) }
+}
+
+func isFoldedToolCall(until time.Time) func(rollout.ToolCall) bool {
+	return func(call rollout.ToolCall) bool {
+		return call.Tool.Kind != event.SpawnTool && isFolded(toTime(call.End), until)
 	}
-	return false
 }

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -11,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -57,8 +55,8 @@ type database struct {
 	identity fs.FileInfo
 	// writing spares this process's writers SQLite's polling for its lock.
 	writing sync.Mutex
-	// followed are the long bundles that a Follower has, and that queries therefore do not index.
-	followed atomic.Pointer[[]bundleID]
+	// keeper is its store's, or nil if the file is not shared with other processes.
+	keeper *keeper
 }
 
 // connect makes no file. With synchronous=NORMAL a commit survives the
@@ -95,8 +93,6 @@ func createFile(path string) error {
 	}
 	return os.WriteFile(path, nil, 0o600)
 }
-
-func (d *database) followedBundles() []bundleID { return *cmp.Or(d.followed.Load(), new([]bundleID)) }
 
 func (d *database) isAt(path string) bool {
 	found, err := os.Stat(path)

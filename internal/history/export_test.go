@@ -5,6 +5,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/project"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
 )
 
 // StoredText returns all that a history has of transcripts, unpacked, and its index's words.
@@ -48,4 +52,65 @@ func (r *Recorder) SetRoom(room int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.room = room
+}
+
+// Rows returns what the index says, with no number that depends on how it was written.
+func Rows(tb testing.TB, s *Store) (rows []string) {
+	tb.Helper()
+	require.NoError(tb, s.query(tb.Context(), func(t *transaction) {
+		rows = column[string](t, `
+			SELECT json_array(key, project, started, ended, heard, outcome, side, partial, agents, failed, failed_calls, unlinked, active)
+			FROM session JOIN place ON place.id = place
+			UNION ALL
+			SELECT json_array(key, thread, parent, spawn_call, name, role, model, agent.outcome, cause, agent.started, agent.ended, uncounted)
+			FROM agent JOIN session ON session.id = session
+			UNION ALL
+			SELECT json_array(thread, number, project, branch, `+callColumns+`, effort, background)
+			FROM model_call AS call JOIN agent ON agent.id = agent JOIN place ON place.id = place
+			ORDER BY 1`)
+	}))
+	return rows
+}
+
+// IndexWhole indexes every bundle from all of its records, as one with no tail is.
+func IndexWhole(tb testing.TB, s *Store) {
+	tb.Helper()
+	IndexAround(tb, s, func() {})
+}
+
+// Exec runs a statement on the history, and returns its first value.
+func Exec(tb testing.TB, s *Store, statement string) (value int64) {
+	tb.Helper()
+	require.NoError(tb, s.write(tb.Context(), func(t *transaction) { value = t.number(statement) }))
+	return value
+}
+
+// UpdateTailAround indexes the one bundle as a tail, with something else done between reading its records and writing its rows.
+func UpdateTailAround(tb testing.TB, s *Store, meanwhile func()) {
+	tb.Helper()
+	require.NoError(tb, s.use(tb.Context(), func(d *database) error {
+		var tl tail
+		var bundle bundleID
+		var state bundleState
+		var tree *agenttree.Tree
+		require.NoError(tb, d.read(tb.Context(), func(t *transaction) {
+			bundle = bundleID(t.number(`SELECT id FROM bundle WHERE indexed < records`))
+			state = t.stateOf(bundle)
+			tree = tl.readOn(tb.Context(), t, bundle, state)
+		}))
+		require.NotZero(tb, bundle)
+		meanwhile()
+		return d.write(tb.Context(), func(t *transaction) { tl.write(t, bundle, tree, state) })
+	}))
+}
+
+// AddToInbox does what a Recorder does with exports, and none of its upkeep.
+func AddToInbox(tb testing.TB, s *Store, requests []capture.Request) {
+	tb.Helper()
+	require.NoError(tb, s.write(tb.Context(), func(t *transaction) {
+		for _, request := range requests {
+			export := records{request.Logs, request.Traces}.redact(new(project.Locator))
+			t.exec(`INSERT INTO inbox VALUES (NULL, 1, ?, ?)`, export.logs, export.spans)
+		}
+	}))
 }

@@ -14,14 +14,8 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
-const (
-	// longBundle is the number of records from which a bundle is no longer built anew at each change.
-	longBundle = 2000
-	// chunkTime is what a full chunk counts for on a builder's clock, so that calls become final while a past is read.
-	chunkTime = 5 * time.Second
-	// silenceCheck is how often a session with no new record is looked at, to see whether it still counts as running.
-	silenceCheck = 10 * time.Second
-)
+// silenceCheck is how often a session with no new record is looked at, to see whether it still counts as running.
+const silenceCheck = 10 * time.Second
 
 // FollowOptions choose what a Follower has.
 type FollowOptions struct {
@@ -33,12 +27,10 @@ type FollowOptions struct {
 	Transcripts *TranscriptReader
 	// All keeps every session, and not only those that run or changed lately.
 	All bool
-	// LongOnly leaves out the sessions that are short enough for the index to keep up with.
-	LongOnly bool
 }
 
-// Follower keeps the trees of the sessions that are at work. A new record costs
-// it the same however long its session is. A Store has one at most. It is safe for concurrent use.
+// Follower keeps the trees of the sessions that are at work, with its own prices and evidence. A new record
+// costs it the same however long its session is. It is safe for concurrent use.
 type Follower struct {
 	store   *Store
 	options FollowOptions
@@ -65,10 +57,8 @@ type followedBundle struct {
 	// changed is zero until a record comes while it is followed.
 	changed, derived time.Time
 	stale            bool
-	// A long bundle has a reader, which has read some chunks.
-	reader  *bundleReader
-	read    []chunkID
-	updated time.Time
+	// reader is set once the bundle is long.
+	reader *growingReader
 }
 
 // Follow returns a Follower that has read nothing yet.
@@ -85,14 +75,11 @@ func (f *Follower) Update(ctx context.Context, now time.Time, use func([]Followe
 	if err := f.store.queryRecords(ctx, func(t *transaction) {
 		changed := f.database != t.database
 		f.findChanges(t, now, edition)
-		var long []bundleID
 		for id, bundle := range f.bundles {
 			changed = changed || bundle.stale
-			if f.refresh(ctx, t, id, bundle, now, prices) && bundle.reader != nil {
-				long = append(long, id)
-			}
+			f.refresh(ctx, t, id, bundle, now, prices)
 		}
-		if t.database.followed.Store(&long); changed {
+		if changed {
 			f.survey(t)
 		}
 	}); err != nil {
@@ -159,61 +146,42 @@ func (f *Follower) findChanges(t *transaction, now time.Time, edition int) {
 	f.bundles = kept
 }
 
-// refresh reports whether the bundle is still to be followed, and else drops it.
-func (f *Follower) refresh(ctx context.Context, t *transaction, id bundleID, b *followedBundle, now time.Time, prices price.Table) bool {
+// refresh brings a bundle's tree up to date, and drops the bundle once it is no longer to be followed.
+func (f *Follower) refresh(ctx context.Context, t *transaction, id bundleID, b *followedBundle, now time.Time, prices price.Table) {
 	isOpen := func() bool {
 		return slices.ContainsFunc(b.tree.Sessions, func(s *agenttree.Session) bool { return s.Running || s.Silent })
 	}
-	switch {
-	case !b.stale:
-	case b.records >= longBundle:
-		b.readOn(ctx, t, id, f.options.Evidence, now, prices)
-	case f.options.LongOnly:
-		delete(f.bundles, id)
-		return false
-	default:
-		b.tree = t.build(id, TreeOptions{Evidence: f.options.Evidence})
-	}
 	if b.stale {
+		if b.records >= longBundle {
+			b.tree = b.readOn(ctx, t, id, f.options.Evidence, now, prices)
+		} else {
+			b.tree = t.build(id, TreeOptions{Evidence: f.options.Evidence})
+		}
 		b.revision = t.revision()
 	}
 	if b.stale || (isOpen() && now.Sub(b.derived) > silenceCheck) {
 		b.tree.Derive(prices, now)
 		b.derived = now
 	}
-	if b.stale = false; f.options.All || isOpen() || now.Sub(b.changed) <= agenttree.HeardLately {
-		return true
+	b.stale = false
+	if !f.options.All && !isOpen() && now.Sub(b.changed) > agenttree.HeardLately {
+		delete(f.bundles, id)
 	}
-	delete(f.bundles, id)
-	return false
 }
 
-// readOn reads the chunks that are new. One that was packed anew repeats some records, which does no harm.
-func (b *followedBundle) readOn(ctx context.Context, t *transaction, id bundleID, evidence []string, now time.Time, prices price.Table) {
-	if b.tree = new(agenttree.Tree); b.reader == nil {
-		reader, err := newBundleReader(id, evidence)
-		if !t.ok(err) {
-			return
+// readOn returns the tree of a long bundle. It reads from the start only if it must.
+func (b *followedBundle) readOn(
+	ctx context.Context, t *transaction, id bundleID, evidence []string, now time.Time, prices price.Table,
+) *agenttree.Tree {
+	if b.reader != nil {
+		if tree := b.reader.readOn(ctx, t, now, prices); tree != nil {
+			return tree
 		}
-		b.reader, b.updated = reader, now
 	}
-	chunks := t.chunksOf(id)
-	fresh := slices.DeleteFunc(slices.Clone(chunks), func(chunk chunkID) bool {
-		_, found := slices.BinarySearch(b.read, chunk)
-		return found
-	})
-	// Nothing is folded before the transcripts can stand in for what telemetry lacks.
-	if b.reader.readTranscripts(t, fresh); b.reader.builder.Outdated() {
-		b.reader, b.read = nil, nil
-		b.readOn(ctx, t, id, evidence, now, prices)
-		return
+	reader, err := newGrowingReader(id, evidence, now)
+	if !t.ok(err) {
+		return new(agenttree.Tree)
 	}
-	for i, chunk := range fresh {
-		if i > 0 && t.ok(ctx.Err()) {
-			b.reader.builder.Advance(chunkTime, prices)
-		}
-		b.reader.readTelemetry(t, chunk)
-	}
-	b.tree = b.reader.tree(t, func() *agenttree.Tree { return b.reader.builder.Update(now.Sub(b.updated), prices) })
-	b.read, b.updated = chunks, now
+	b.reader = reader
+	return reader.readOn(ctx, t, now, prices)
 }

@@ -57,27 +57,18 @@ func TestSessionsAreFollowedWhileTheyRunAndALittleLonger(t *testing.T) {
 	assert.Empty(t, statesAt(now.Add(agenttree.HeardLately+time.Second)))
 }
 
-func TestALongSessionIsFollowedWithNoIndex(t *testing.T) {
+func TestALongSessionIsFollowedAtNewPricesAndUntilNobodyCanBeAsked(t *testing.T) {
 	const past = 300
 	f, now := newFixture(t), time.Now()
 	session, prices, edition := codextest.Session{Root: "root", Start: now.Add(-past * time.Second), TurnCalls: 7}, price.Table{}, 0
-	follower := f.Follow(history.FollowOptions{LongOnly: true, Prices: func() (price.Table, int) { return prices, edition }})
-	f.record(session.Calls(0, 10)...)
+	follower := f.Follow(history.FollowOptions{Prices: func() (price.Table, int) { return prices, edition }})
 	assert.Empty(t, followed(t, follower, now))
-	indexedCalls := func() int {
-		sessions, err := f.Sessions(t.Context(), history.Filter{}, price.Table{})
-		require.NoError(t, err)
-		return sessions[0].Cost.Calls()
-	}
-	assert.Equal(t, 10, indexedCalls())
-
-	f.record(session.Calls(10, past)...)
+	f.record(session.Calls(0, past)...)
 	for n := past; n < past+30; n++ {
 		f.record(session.Call(n)...)
 		now = now.Add(time.Second)
 		require.InDelta(t, float64(n+1)*codextest.CallUSD, followed(t, follower, now)[0].Cost.USD, 1e-6, "a chunk that is packed anew adds nothing")
 	}
-	assert.Less(t, indexedCalls(), past+30)
 
 	own := t.TempDir() + "/prices.yaml"
 	require.NoError(t, os.WriteFile(own, []byte("gpt-5.6-sol: {input: 8, output: 40}"), 0o600))
@@ -88,7 +79,6 @@ func TestALongSessionIsFollowedWithNoIndex(t *testing.T) {
 
 	assert.Len(t, followed(t, follower, now.Add(time.Hour)), 1, "a person may be asked")
 	assert.Empty(t, followed(t, follower, now.Add(agenttree.WaitsForPerson+time.Minute)))
-	assert.Equal(t, past+30, indexedCalls(), "once it is no longer followed")
 }
 
 func TestAnOutageMakesPartialTheSessionsThatItCut(t *testing.T) {

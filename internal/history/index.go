@@ -29,17 +29,25 @@ func (d *database) catchUp(ctx context.Context) error {
 	return d.fileInbox(ctx)
 }
 
-// refresh indexes the bundles that are due, except some.
-func (d *database) refresh(ctx context.Context, p pace, except []bundleID) error {
-	var due []bundleID
-	if err := d.read(ctx, func(t *transaction) {
-		due = column[bundleID](t, `SELECT id FROM bundle WHERE indexed < records AND abs(? - indexed_at) >= records * ?`,
-			toMicros(time.Now()), time.Duration(p).Microseconds())
-	}); err != nil {
+// refresh indexes the bundles that are due.
+func (d *database) refresh(ctx context.Context, p pace) error {
+	if err := d.settle(ctx); err != nil {
 		return err
 	}
-	due = slices.DeleteFunc(due, func(bundle bundleID) bool { return slices.Contains(except, bundle) })
-	for bundles := range slices.Chunk(due, bundlesAtOnce) {
+	whole, long, err := d.due(ctx, p)
+	if err != nil {
+		return err
+	}
+	for _, bundle := range long {
+		done, err := d.indexLong(ctx, bundle, p)
+		if err != nil {
+			return err
+		}
+		if !done {
+			whole = append(whole, bundle)
+		}
+	}
+	for bundles := range slices.Chunk(whole, bundlesAtOnce) {
 		trees, err := d.buildTrees(ctx, bundles)
 		if err == nil && len(trees) > 0 {
 			err = d.index(ctx, trees)
@@ -49,6 +57,27 @@ func (d *database) refresh(ctx context.Context, p pace, except []bundleID) error
 		}
 	}
 	return nil
+}
+
+// due returns the bundles that have new records and have rested. A long one need not rest where its tail is kept.
+func (d *database) due(ctx context.Context, p pace) (short, long []bundleID, err error) {
+	keepsTails := d.keeper.stays()
+	err = d.read(ctx, func(t *transaction) {
+		for scan := range t.rows(`
+			SELECT id, records >= ?1 FROM bundle
+			WHERE indexed < records AND (abs(?2 - indexed_at) >= records * ?3 OR (?4 AND records >= ?1))`,
+			longBundle, toMicros(time.Now()), time.Duration(p).Microseconds(), keepsTails) {
+			var bundle bundleID
+			var isLong bool
+			scan(&bundle, &isLong)
+			if isLong {
+				long = append(long, bundle)
+			} else {
+				short = append(short, bundle)
+			}
+		}
+	})
+	return short, long, err
 }
 
 // builtTree is a bundle's tree when it had so many records.

@@ -8,8 +8,8 @@ import (
 
 // place is where a turn ran.
 type place struct {
-	Project project.Key
-	Branch  string
+	project project.Key
+	branch  string
 }
 
 type placeID int64
@@ -22,9 +22,9 @@ type places struct {
 
 func (p *places) id(t *transaction, where place) placeID {
 	if p.ids[where] == 0 {
-		id := t.number(`SELECT id FROM place WHERE project = ? AND branch = ?`, where.Project, where.Branch)
+		id := t.number(`SELECT id FROM place WHERE project = ? AND branch = ?`, where.project, where.branch)
 		if id == 0 {
-			id, p.added = t.exec(`INSERT INTO place (project, branch) VALUES (?, ?)`, where.Project, where.Branch), true
+			id, p.added = t.exec(`INSERT INTO place (project, branch) VALUES (?, ?)`, where.project, where.branch), true
 		}
 		p.ids[where] = placeID(id)
 	}

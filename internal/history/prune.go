@@ -18,7 +18,7 @@ func (d *database) prune(ctx context.Context) error {
 	err := d.read(ctx, func(t *transaction) { over = t.overLimit(0) || t.number(`PRAGMA freelist_count`) > maxFreePages })
 	if err == nil && over {
 		// Only the index tells which sessions a bundle has, and so what is lost with it.
-		err = d.refresh(ctx, unhurried, d.followedBundles())
+		err = d.refresh(ctx, unhurried)
 	}
 	for err == nil && over {
 		err = d.write(ctx, func(t *transaction) {

@@ -25,7 +25,7 @@ const (
 	maxAnswerDelay = 900 * time.Millisecond
 	retryInterval  = time.Second
 	// Upkeep is due after so much time or so many bytes. Readers do not wait for
-	// it, and each one indexes the live sessions anew, so it is seldom.
+	// it, and each one indexes the short live sessions anew, so it is seldom.
 	upkeepInterval = 30 * time.Second
 	upkeepBytes    = 8 << 20
 	// lastUpkeepLimit bounds the work at Close, which the next reader would do anyway.
@@ -42,6 +42,8 @@ type Recorder struct {
 	wake, due chan struct{}
 	stop      context.CancelFunc
 	workers   sync.WaitGroup
+	// stopKeeping gives up the long sessions that the store keeps up with.
+	stopKeeping func()
 
 	mu      sync.Mutex
 	waiting []export
@@ -72,6 +74,7 @@ func StartRecorder(ctx context.Context, path string, maxSize int64, logger *zap.
 		return nil, err
 	}
 	ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
+	r.stopKeeping = r.store.KeepUp(ctx)
 	r.workers.Go(func() { r.keepWriting(ctx) })
 	r.workers.Go(func() { r.keepUp(ctx) })
 	return r, nil
@@ -240,7 +243,7 @@ func (r *Recorder) upkeep(ctx context.Context, p pace) error {
 		}); err != nil {
 			return err
 		}
-		if err := d.refresh(ctx, p, nil); err != nil {
+		if err := d.refresh(ctx, p); err != nil {
 			return err
 		}
 		return d.prune(ctx)
@@ -253,10 +256,12 @@ func (r *Recorder) Close(ctx context.Context) error {
 	r.workers.Wait()
 	ctx = context.WithoutCancel(ctx)
 	if err := r.flush(ctx); err != nil {
+		r.stopKeeping()
 		return errors.Join(fmt.Errorf("%d exports are not in the history: %w", len(r.waiting), err), r.store.Close())
 	}
 	ctx, cancel := context.WithTimeout(ctx, lastUpkeepLimit)
 	defer cancel()
 	_ = r.upkeep(ctx, atOnce) // The records are safe in the inbox.
+	r.stopKeeping()
 	return r.store.Close()
 }

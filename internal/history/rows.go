@@ -14,20 +14,20 @@ import (
 // progress is how far a bundle's agents are written, by their IDs. With an empty one, all rows are replaced.
 type progress map[string]*agentProgress
 
-// agentProgress is how far one agent is written. The index has its calls below the
-// number Final for good, and the tree no longer has their steps. A checkpoint keeps the exported fields.
+// agentProgress is how far one agent is written. The index has its calls below
+// the number final for good, and the tree no longer has their steps.
 type agentProgress struct {
-	// Begun is set by the first write, which replaces all that the index had of the agent.
-	Begun bool
-	Final int
-	// LastTurn and LastPlace are those of the last final call. The turn may go on, or have a straggler.
-	LastTurn  agenttree.TurnKey
-	LastPlace place
+	// begun is set by the first write, which replaces all that the index had of the agent.
+	begun bool
+	final int
+	// lastTurn and lastPlace are those of the last final call. The turn may go on, or have a straggler.
+	lastTurn  agenttree.TurnKey
+	lastPlace place
 
 	// pending are the steps that have become final since the last write.
-	pending []agenttree.Step
+	pending []agenttree.Step `snapshot:"-"`
 	// written is what the last write left beyond the final calls, so that the next can skip what is the same. It may be nil.
-	written *openRows
+	written *openRows `snapshot:"-"`
 }
 
 // openRows are the rows of an agent that can still change.
@@ -142,7 +142,7 @@ func placeholders(count int) string { return "(?" + strings.Repeat(", ?", count-
 
 func (w *rowWriter) writeSession(id int64, bundle bundleID, session *agenttree.Session) int64 {
 	s := session.Summary()
-	first := w.places.id(w.t, place{Project: session.FirstProject})
+	first := w.places.id(w.t, place{project: session.FirstProject})
 	return w.put("session", sessionFields, id,
 		bundle, w.revision, s.Key, first, toMicros(s.Start), toMicros(s.End), toMicros(session.LastHeard),
 		s.State, s.Side, s.Partial, s.Agents, s.Failed, s.FailedCalls, s.Unlinked, s.Active)
@@ -165,7 +165,7 @@ func (w *rowWriter) writeAgent(stored storedAgent, sessionID int64, session *age
 	open := &openRows{agent: row, words: wordsOfAgent(agent)}
 	w.writeWords(id, stored, open.words, p)
 	open.calls = w.writeCalls(id, stored, session, agent, p)
-	p.Begun = true
+	p.begun = true
 	p.pending = nil
 	p.written = open
 }
@@ -185,7 +185,7 @@ func role(agent *agenttree.Agent) string {
 func (w *rowWriter) writeWords(agent int64, stored storedAgent, open words, p *agentProgress) {
 	if p.written == nil || p.written.words != open {
 		if stored.id != 0 {
-			w.t.exec(`DELETE FROM words WHERE agent = ? AND final <= ?`, agent, !p.Begun)
+			w.t.exec(`DELETE FROM words WHERE agent = ? AND final <= ?`, agent, !p.begun)
 		}
 		w.t.exec(`INSERT INTO words VALUES (?, false, ?, ?)`, agent, open.names, open.ids)
 	}
@@ -203,7 +203,7 @@ func (w *rowWriter) writeCalls(id int64, stored storedAgent, session *agenttree.
 	calls := make([]callRow, len(steps))
 	for i, step := range steps {
 		calls[i] = callRow{
-			place: w.places.id(w.t, placeOf(step)), ended: toMicros(step.End), model: step.Name, tier: step.Tier, effort: step.Effort,
+			place: w.places.id(w.t, placeOf(step.Turn())), ended: toMicros(step.End), model: step.Name, tier: step.Tier, effort: step.Effort,
 			background: step.Background, estimated: step.Estimated, summed: step.Summed, tokens: step.Tokens,
 		}
 	}
@@ -213,20 +213,20 @@ func (w *rowWriter) writeCalls(id int64, stored storedAgent, session *agenttree.
 		same++
 	}
 	if stored.id != 0 && (p.written == nil || same < len(p.written.calls)) {
-		w.t.exec(`DELETE FROM model_call WHERE agent = ? AND number >= ?`, id, p.Final+same)
+		w.t.exec(`DELETE FROM model_call WHERE agent = ? AND number >= ?`, id, p.final+same)
 	}
 	if stored.id != 0 && stored.partial != session.Partial {
 		w.t.exec(`UPDATE model_call SET partial = ? WHERE agent = ?`, session.Partial, id)
 	}
 	for i := same; i < len(calls); i++ {
-		w.addCall(id, p.Final+i, &calls[i], session.Partial)
+		w.addCall(id, p.final+i, &calls[i], session.Partial)
 	}
 
 	if len(final) > 0 {
 		last := final[len(final)-1]
-		p.Final += len(final)
-		p.LastTurn = last.Turn()
-		p.LastPlace = placeOf(last)
+		p.final += len(final)
+		p.lastTurn = last.Turn()
+		p.lastPlace = placeOf(last.Turn())
 	}
 	return slices.Clone(calls[len(final):])
 }
@@ -242,9 +242,9 @@ func chargedSteps(steps []agenttree.Step) (charged []*agenttree.Step) {
 	return charged
 }
 
-// locator returns what tells where a call of the agent's ran: where its turn did, or else where the agent began.
-func (p *agentProgress) locator(session *agenttree.Session, agent *agenttree.Agent) func(*agenttree.Step) place {
-	turns := map[agenttree.TurnKey]place{p.LastTurn: p.LastPlace}
+// locator returns what tells where the calls of one of the agent's turns ran. If no record says, it is where the agent began.
+func (p *agentProgress) locator(session *agenttree.Session, agent *agenttree.Agent) func(agenttree.TurnKey) place {
+	turns := map[agenttree.TurnKey]place{p.lastTurn: p.lastPlace}
 	for _, steps := range [][]agenttree.Step{p.pending, agent.Steps} {
 		for i := range steps {
 			if step := &steps[i]; step.Kind == agenttree.StepTurn {
@@ -252,9 +252,9 @@ func (p *agentProgress) locator(session *agenttree.Session, agent *agenttree.Age
 			}
 		}
 	}
-	elsewhere := place{Project: cmp.Or(agent.Project, session.FirstProject)}
-	return func(step *agenttree.Step) place {
-		if where := turns[step.Turn()]; where.Project != "" {
+	elsewhere := place{project: cmp.Or(agent.Project, session.FirstProject)}
+	return func(turn agenttree.TurnKey) place {
+		if where := turns[turn]; where.project != "" {
 			return where
 		}
 		return elsewhere

@@ -12,13 +12,13 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/project"
 )
 
-// query reads once the index has all that was stored, but for the long sessions that a Follower has.
+// query reads once the index has all that was stored.
 func (s *Store) query(ctx context.Context, work func(*transaction)) error {
 	return s.queryAfter(ctx, func(d *database) error {
 		if err := d.catchUp(ctx); err != nil {
 			return err
 		}
-		return d.refresh(ctx, atOnce, d.followedBundles())
+		return d.refresh(ctx, atOnce)
 	}, work)
 }
 
@@ -44,7 +44,7 @@ func (s *Store) queryRecords(ctx context.Context, work func(*transaction)) error
 // Revision grows whenever the answer to a query may have changed.
 type Revision int64
 
-// Revision is cheap enough to poll, if a Follower has the long sessions.
+// Revision is cheap enough to poll.
 func (s *Store) Revision(ctx context.Context) (revision Revision, err error) {
 	err = s.query(ctx, func(t *transaction) { revision = t.revision() })
 	return revision, err

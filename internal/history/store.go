@@ -29,6 +29,7 @@ type Store struct {
 	inMemory atomic.Bool
 	// behind is set while queries cannot bring the index up to date.
 	behind atomic.Bool
+	keeper keeper
 }
 
 // New returns the history at path. warn is told when a damaged file is set aside.
@@ -163,6 +164,7 @@ func (s *Store) reopen(ctx context.Context) (*database, error) {
 	if err := d.prepare(ctx); err != nil {
 		return d, errors.Join(err, d.pool.Close())
 	}
+	d.keeper = &s.keeper
 	s.open = d
 	return d, nil
 }

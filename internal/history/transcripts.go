@@ -255,7 +255,7 @@ func (r *TranscriptReader) readFiles(ctx context.Context, d *database, files []*
 		if waiting = append(waiting, p); records < batchRecords && done-stored < batchBytes {
 			continue
 		}
-		if err := errors.Join(d.storePieces(ctx, waiting), d.refresh(ctx, unhurried, d.followedBundles())); err != nil {
+		if err := errors.Join(d.storePieces(ctx, waiting), d.refresh(ctx, unhurried)); err != nil {
 			return err
 		}
 		waiting, records, stored = nil, 0, done

@@ -48,6 +48,8 @@ prints has a secret in it, which is new at each start.`,
 				return err
 			}
 			defer func() { err = errors.Join(err, store.Close()) }()
+			stopKeeping := store.KeepUp(ctx)
+			defer stopKeeping()
 			return serve(ctx, port, newReader(store, follower), command.OutOrStdout(), command.ErrOrStderr())
 		},
 	}

@@ -18,75 +18,55 @@ import (
 type reader struct {
 	store  *history.Store
 	prices *price.Follower
-	// long has the long sessions that are at work. The index lags behind those.
-	long   *history.Follower
+	viewer *history.Viewer
+	// poller is nil if transcripts are not read.
+	poller *history.TranscriptReader
 	titles *activity.Titles
 	// transcripts has what the agents did.
 	transcripts activity.Source
 }
 
 func newReader(from local.History, prices *price.Follower) reader {
-	long := from.Follow(history.FollowOptions{Prices: prices.Edition, LongOnly: true, Transcripts: from.Transcripts})
-	return reader{from.Store, prices, long, activity.NewTitles(from.Homes), activity.InHomes(from.Homes)}
+	return reader{
+		store: from.Store, prices: prices, viewer: from.View(prices.Edition), poller: from.Transcripts,
+		titles: activity.NewTitles(from.Homes), transcripts: activity.InHomes(from.Homes),
+	}
 }
 
 func (r reader) changes(ctx context.Context, after history.Revision) (changes page.Changes, err error) {
 	prices, edition := r.prices.Edition()
 	changes = page.Changes{Overview: page.NewOverview(page.DayOf(time.Now())), Prices: edition}
+	if err := r.poller.Poll(ctx); err != nil {
+		return changes, err
+	}
 	// The revision is read first, so that what changes meanwhile is sent again, and not missed.
-	revision, err := r.revision(ctx)
+	revision, err := r.store.Revision(ctx)
 	if err != nil {
 		return changes, err
 	}
 	plans, err := r.store.Plans(ctx)
-	changes.Revision, changes.Plan = int64(revision), view.PlanLines(plans.With(r.long.Plans()), time.Now())
 	if err != nil {
 		return changes, err
 	}
-	err = r.long.Update(ctx, time.Now(), func(long []history.Followed) (err error) {
-		if changes.Running, err = r.running(ctx, long); err != nil || revision == after {
-			return err
-		}
-		indexed, err := r.store.Sessions(ctx, history.Filter{ChangedAfter: after}, prices)
-		if err != nil {
-			return err
-		}
-		for _, session := range long {
-			indexed = slices.DeleteFunc(indexed, func(s agenttree.Summary) bool { return s.Key == session.Key() })
-			if session.Revision > after {
-				changes.Add(session.Session)
-			}
-		}
-		if err := r.addIndexed(ctx, &changes.Overview, indexed, prices); err != nil {
-			return err
-		}
-		keys, err := r.keysWith(ctx, long)
-		changes.Count = len(keys)
-		return err
-	})
+	changes.Revision = int64(revision)
+	changes.Plan = view.PlanLines(plans, time.Now())
+	changes.Running, err = r.store.Keys(ctx, history.Filter{HeardAfter: time.Now().Add(-agenttree.HeardLately)})
+	if err != nil || revision == after {
+		return changes, err
+	}
+	sessions, err := r.store.Sessions(ctx, history.Filter{ChangedAfter: after}, prices)
+	if err != nil {
+		return changes, err
+	}
+	if err := r.addIndexed(ctx, &changes.Overview, sessions, prices); err != nil {
+		return changes, err
+	}
+	changes.Count, err = r.store.Count(ctx, history.Filter{})
 	title := r.titles.Now()
 	for i := range changes.Sessions {
 		changes.Sessions[i].Title = title(changes.Sessions[i].Key)
 	}
 	return changes, err
-}
-
-func (r reader) running(ctx context.Context, long []history.Followed) ([]string, error) {
-	keys, err := r.store.Keys(ctx, history.Filter{HeardAfter: time.Now().Add(-agenttree.HeardLately)})
-	for _, session := range long {
-		if keys = slices.DeleteFunc(keys, func(key string) bool { return key == session.Key() }); session.Running {
-			keys = append(keys, session.Key())
-		}
-	}
-	return keys, err
-}
-
-// revision finds the long sessions first, or asking for it would index them.
-func (r reader) revision(ctx context.Context) (history.Revision, error) {
-	if err := r.long.Update(ctx, time.Now(), func([]history.Followed) error { return nil }); err != nil {
-		return 0, err
-	}
-	return r.store.Revision(ctx)
 }
 
 func (r reader) addIndexed(ctx context.Context, to *page.Overview, sessions []agenttree.Summary, prices price.Table) error {
@@ -104,50 +84,21 @@ func (r reader) addIndexed(ctx context.Context, to *page.Overview, sessions []ag
 	return err
 }
 
-func (r reader) keys(ctx context.Context) (keys []string, err error) {
-	err = r.long.Update(ctx, time.Now(), func(long []history.Followed) error {
-		keys, err = r.keysWith(ctx, long)
-		return err
-	})
-	return keys, err
-}
-
-func (r reader) keysWith(ctx context.Context, long []history.Followed) ([]string, error) {
-	keys, err := r.store.Keys(ctx, history.Filter{})
-	for _, session := range long {
-		if !slices.Contains(keys, session.Key()) {
-			keys = append(keys, session.Key())
-		}
-	}
-	return keys, err
-}
-
-// withSession does nothing if the history has none with the key.
-func (r reader) withSession(ctx context.Context, key string, use func(*agenttree.Session)) error {
-	return r.long.Update(ctx, time.Now(), func(long []history.Followed) error {
-		if i := slices.IndexFunc(long, func(s history.Followed) bool { return s.Key() == key }); i >= 0 {
-			use(long[i].Session)
-			return nil
-		}
-		tree, err := r.store.Tree(ctx, []string{key}, history.TreeOptions{Prices: r.prices.Table()})
-		if err == nil && len(tree.Sessions) > 0 {
-			use(tree.Sessions[0])
-		}
-		return err
-	})
+func (r reader) keys(ctx context.Context) ([]string, error) {
+	return r.store.Keys(ctx, history.Filter{})
 }
 
 func (r reader) session(ctx context.Context, key string) (session *page.Session, err error) {
-	if err = r.withSession(ctx, key, func(found *agenttree.Session) { session = new(page.NewSession(found)) }); session != nil {
+	if err = r.viewer.Session(ctx, key, func(found *agenttree.Session) { session = new(page.NewSession(found)) }); session != nil {
 		session.Summary.Title = r.titles.Now()(key)
 	}
 	return session, err
 }
 
-// activity reads the transcript only once the follower is free again.
+// activity reads the transcript only once the viewer is free again.
 func (r reader) activity(ctx context.Context, key, agentID, stepID string, all bool) (*page.Activity, error) {
 	var found *agenttree.Agent
-	err := r.withSession(ctx, key, func(session *agenttree.Session) {
+	err := r.viewer.Session(ctx, key, func(session *agenttree.Session) {
 		for agent := range session.Agents() {
 			if agent.ID == agentID {
 				found = &agenttree.Agent{ID: agent.ID, Steps: slices.Clone(agent.Steps)}
