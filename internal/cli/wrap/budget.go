@@ -97,8 +97,8 @@ func (b budget) watch(ctx context.Context) error {
 			if reason = cmp.Or(b.checkCost(tree), b.maxPlan.check(tree, time.Now())); len(followed) == 0 && time.Since(expected) > silenceLimit && b.isBlind(context.WithoutCancel(ctx)) {
 				reason = b.errSilent()
 			}
-			_, err := b.threads.add(tree)
-			return err
+			b.threads.add(tree)
+			return nil
 		})
 		if err != nil && ctx.Err() == nil && b.flag() != "" {
 			return fmt.Errorf("its cost cannot be read: %w", err)

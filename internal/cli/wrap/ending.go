@@ -58,7 +58,8 @@ func (e ending) conclude(ctx context.Context) (tree *agenttree.Tree, blind bool)
 	report(e.endOpenTurns(ctx), e.collector.stop())
 	blind = e.budget.isBlind(ctx)
 	tree, err := e.collector.tree(ctx, e.budget.threads)
-	if report(err, e.collector.run.Close()); err != nil {
+	report(err, e.budget.threads.end(), e.collector.run.Close())
+	if err != nil {
 		tree = &agenttree.Tree{}
 	} else {
 		// Codex has ended, so nothing is running.

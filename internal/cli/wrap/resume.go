@@ -41,6 +41,8 @@ func (c *collector) tree(ctx context.Context, threads *ownThreads) (*agenttree.T
 	}
 	store := c.recordIn.NewStore(&c.log)
 	defer store.Close() //nolint:errcheck // All that it wrote is committed.
+	// The collector has complained of a history that cannot be written, and a later command reads what is left.
+	_ = threads.record(ctx, store, c.recordIn.Unrecorded())
 	earlier := map[string]*agenttree.Agent{}
 	for _, session := range tree.Sessions {
 		if earlier[session.Key()] != nil || session.IsSide() || (session.ID != "" && !session.Partial && session.Summary().Unlinked == 0) {

@@ -1,8 +1,8 @@
 package wrap
 
 import (
+	"fmt"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -29,18 +29,26 @@ type ownThreads struct {
 func newOwnThreads(run *history.Store, unrecorded history.UnrecordedList) *ownThreads {
 	o := &ownThreads{run: run, since: time.Now(), known: map[lineage.AgentID]bool{}, unrecorded: unrecorded}
 	if home := codexhome.Dir(); home != "" && !codexhome.TranscriptsAreOff() {
-		o.transcripts = run.Transcripts(history.TranscriptOptions{
-			Home: home, Since: o.since, Threads: func(thread lineage.AgentID) bool {
-				_, known := o.known[thread]
-				return known
-			},
-		})
+		o.transcripts = run.Transcripts(history.TranscriptOptions{Home: home, Since: o.since, Threads: o.has})
 	}
 	return o
 }
 
+func (o *ownThreads) has(thread lineage.AgentID) bool {
+	_, known := o.known[thread]
+	return known
+}
+
+// record adds their transcripts to the user's history. Telemetry names no home, so until then the run would show in every one.
+func (o *ownThreads) record(ctx context.Context, user *history.Store, unrecorded history.UnrecordedList) error {
+	if o.transcripts == nil {
+		return nil
+	}
+	return user.Transcripts(history.TranscriptOptions{Home: codexhome.Dir(), Unrecorded: unrecorded, Threads: o.has}).Read(ctx, nil)
+}
+
 // add reports whether the tree has any that were not known. An idle one may be only the source of a fork.
-func (o *ownThreads) add(tree *agenttree.Tree) (found bool, err error) {
+func (o *ownThreads) add(tree *agenttree.Tree) (found bool) {
 	var unlisted []lineage.AgentID
 	for agent := range tree.Agents() {
 		if id := lineage.AgentID(agent.ID); !agent.Idle() {
@@ -51,12 +59,13 @@ func (o *ownThreads) add(tree *agenttree.Tree) (found bool, err error) {
 		}
 	}
 	if !o.keepsOut() {
-		return found, nil
+		return found
 	}
 	for _, id := range unlisted {
 		o.known[id] = true
 	}
-	return found, o.unrecorded.Add(unlisted, o.since)
+	_ = o.unrecorded.Add(unlisted, o.since) // end lists them all again, and reports a failure.
+	return found
 }
 
 // keepsOut is false until Codex has written any transcript.
@@ -71,11 +80,19 @@ func (o *ownThreads) finish(ctx context.Context) (tree *agenttree.Tree, err erro
 			tree, err = o.run.WholeTree(ctx, history.TreeOptions{})
 		}
 		if err == nil {
-			found, err = o.add(tree)
+			found = o.add(tree)
 		}
 	}
-	if o.keepsOut() {
-		err = errors.Join(err, o.unrecorded.End(slices.Collect(maps.Keys(o.known)), o.since, time.Now()))
-	}
 	return tree, err
+}
+
+// end follows finish, and closes the run on the list of those that stay out of the user's history.
+func (o *ownThreads) end() error {
+	if !o.keepsOut() {
+		return nil
+	}
+	if err := o.unrecorded.End(slices.Collect(maps.Keys(o.known)), o.since, time.Now()); err != nil {
+		return fmt.Errorf("--no-history cannot list this run, so its transcripts will be read like others: %w", err)
+	}
+	return nil
 }
