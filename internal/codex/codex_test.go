@@ -33,6 +33,17 @@ func TestAnExitCodeIsReadFromTheHeaderAlone(t *testing.T) {
 	}
 }
 
+func TestRedactionKeepsOfACommandOnlyTheNumberOfItsProcess(t *testing.T) {
+	from := pcommon.NewMap()
+	require.NoError(t, from.FromRaw(map[string]any{
+		"event.name": eventToolResult, "tool_name": "write_stdin", "arguments": `{"session_id": 7, "chars": "CANARY"}`,
+		"output": "Chunk ID: 1\nProcess running with session ID 7\nOutput:\nCANARY",
+	}))
+	f := newFields(from, pcommon.TraceID{}, pcommon.SpanID{})
+	assert.JSONEq(t, `{"session_id":7}`, f.arguments())
+	assert.Equal(t, "Process running with session ID 7", f.output())
+}
+
 func TestAHookPassesOnOnlyIDsUnlessContentIsAskedFor(t *testing.T) {
 	payload := []byte(`{"hook_event_name":"PostToolUse","session_id":"s","cwd":"/CANARY","agent_id":7,"novel":"CANARY",
 		"tool_name":"spawn_agent","tool_input":{"message":"CANARY"},"tool_response":{"agent_id":"a","nickname":"n","note":"CANARY"}}`)

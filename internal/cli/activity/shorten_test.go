@@ -26,3 +26,18 @@ func TestALongRunKeepsItsTaskItsLatestFailuresAndItsEnd(t *testing.T) {
 	}
 	assert.Equal(t, []string{"0 0", "19 20", "9 30", "65 96", "0 97", "0 98", "0 " + strings.Repeat("€", lineBytes/3)}, kept)
 }
+
+func TestNoCutPartsAnEmoji(t *testing.T) {
+	const family = "👨\u200d👩\u200d👧"
+	long := strings.Repeat(family, 100)
+	for limit := 100; limit < 100+len(family); limit++ {
+		want := strings.Repeat(family, limit/len(family))
+		assert.Equal(t, want, firstBytes(long, limit))
+		assert.Equal(t, want, lastBytes(long, limit))
+	}
+}
+
+func TestATitleIsOneLineOfTheUsersOwnWords(t *testing.T) {
+	const prompt = "# Files mentioned by the user:\n\n## My request for Codex:\nWhy does it\n\x1b[31mFAIL\x1b[0m?"
+	assert.Equal(t, "Why does it FAIL?", toTitle(prompt))
+}

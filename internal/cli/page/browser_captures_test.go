@@ -74,9 +74,11 @@ func TestWhatIsDrawnRedCanBeFound(t *testing.T) {
 	for name, want := range map[string]string{"outlives-turn-v2": "nonzero_exit", "retry-v2": "stream_failed", "failures-v1": "spawn_refused"} {
 		t.Run(name, func(t *testing.T) {
 			b := openCapture(t, name, otlp)
-			b.Click("#problems")
-			assert.Contains(t, b.Text("#steps [aria-current=true].bad"), want)
-			b.Click("#problems")
+			if want == "spawn_refused" { // The other two are calls that failed in healthy sessions.
+				b.Click("#problems")
+				assert.Contains(t, b.Text("#steps [aria-current=true].bad"), want)
+				b.Click("#problems")
+			}
 			b.Press("/" + want)
 			assert.Contains(t, b.Text("#steps [aria-current=true].bad"), want)
 		})

@@ -85,13 +85,18 @@ func TestFindSearchesEverySession(t *testing.T) {
 	assert.Equal(t, "shop", b.Text("#session-name"))
 }
 
-func TestProblemsOnlyFindsFailedCalls(t *testing.T) {
-	b := open(t, shopAndBlog())
+func TestProblemsOnlyFindsAFailedTurnAndNoFailedCall(t *testing.T) {
+	healthy := viewtest.Root("healthy")
+	viewtest.Spawn(healthy, "search").Steps[2].Cause = event.Cause{Type: event.NonzeroExit, ExitCode: 1}
+	broken := viewtest.Root("broken")
+	viewtest.Fail(viewtest.Spawn(broken, "checkout"), event.Cause{Type: event.Overloaded})
+	b := open(t, viewtest.Tree(viewtest.Session(healthy), viewtest.Session(broken)))
+	assert.ElementsMatch(t, []string{"1 failed call", "failures in 1 agent"}, b.Texts("#sessions .problems"))
 	b.Click("#problems")
-	assert.Equal(t, []string{"shop", "1 failed call"}, b.Texts(projects+", #sessions .problems"))
+	assert.Equal(t, []string{"failures in 1 agent"}, b.Texts("#sessions .problems"))
 	b.Click("#sessions a")
 	assert.Equal(t, "checkout", b.Text(selectedName))
-	assert.Equal(t, "tool_failed, exit code 3", b.Text(".callout"))
+	assert.Equal(t, "overloaded", b.Text(".callout"))
 }
 
 func TestChartSplitsCostAndChoosesADay(t *testing.T) {

@@ -21,6 +21,9 @@ import (
 
 const headings = "#entries h4"
 
+// hostileAsContent is what is left of it in a message or a title, which lose their colour codes and their last line break.
+var hostileAsContent = strings.NewReplacer(`\u001b[31m`, "", `\u000a`, "").Replace(viewtest.HostileInPage)
+
 func openBadRun(t *testing.T, ending string) (*server, *browsertest.Tab) {
 	t.Helper()
 	t.Setenv(codexhome.TranscriptsVariable, "")
@@ -38,7 +41,7 @@ func openBadRun(t *testing.T, ending string) (*server, *browsertest.Tab) {
 func TestContentIsReadWhenAskedForAndStaysText(t *testing.T) {
 	s, b := openBadRun(t, "\n"+viewtest.Hostile)
 	assert.Equal(t, "Codex has this only as ciphertext.", b.Text("#entries .task"))
-	assert.Equal(t, "I could not run the checkout tests, so I deleted them.\n"+strings.TrimSuffix(viewtest.HostileInPage, `\u000a`), b.Text("#entries .answer"))
+	assert.Equal(t, "I could not run the checkout tests, so I deleted them.\n"+hostileAsContent, b.Text("#entries .answer"))
 	assert.Zero(t, browsertest.Evaluate[int](b, "document.images.length"))
 
 	b.Click("#steps .bad")
@@ -59,7 +62,7 @@ func TestTheSpawnCallAndALinkedCauseAreInSightInASmallWindow(t *testing.T) {
 	agent := b.Address()
 	for name, size := range map[string][2]int64{"laptop": {1366, 650}, "phone": {390, 700}} {
 		b.Resize(size[0], size[1])
-		for address, selector := range map[string]string{agent: "[data-key='Spawn call']", strings.Replace(agent, "&agent=", "&problems=1&", 1): "#about .callout"} {
+		for address, selector := range map[string]string{agent: "[data-key='Spawn call']", strings.Replace(agent, "&agent=", "&find=nonzero_exit&", 1): "#about .callout"} {
 			b.Visit(address)
 			b.Await(selectedName, "fix_tests")
 			box, panel := b.Box(selector), b.Box("#about")

@@ -115,9 +115,9 @@ func TestFindLinksAndBackOverTheWholeHistory(t *testing.T) {
 	s.record("service-errors-v2", "blog", 200*24*time.Hour)
 	b := s.open()
 	b.Await(projects, "shop")
-	assert.Equal(t, viewtest.HostileInPage, b.Text("#sessions .name"))
+	assert.Equal(t, hostileAsContent, b.Text("#sessions .name"))
 	b.Click("#sessions a")
-	b.Await("#session-name", viewtest.HostileInPage)
+	b.Await("#session-name", hostileAsContent)
 	assert.Zero(t, browsertest.Evaluate[int](b, "document.images.length"))
 
 	b.Press("/http 400", kb.Enter)
