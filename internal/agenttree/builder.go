@@ -183,8 +183,10 @@ func (b *Builder) verdicts() map[lineage.AgentID]lineage.Verdict {
 	for _, profile := range profiles {
 		include(profile.ID)
 	}
-	for id := range b.transcripts {
-		include(id)
+	for id, t := range b.transcripts {
+		if !t.isOnlyImported() {
+			include(id)
+		}
 	}
 	for verdict := range b.linker.Verdicts("") {
 		if verdict.Session != "" || verdict.Parent != "" || verdict.Conflict {

@@ -8,7 +8,9 @@ import (
 
 // preferredProviders are LiteLLM's prefixes for the makers of models. Those that also resell others' come last.
 // OpenRouter ends the list, as a name such as moonshotai/kimi-k2.5 is its own.
-var preferredProviders = []string{"moonshot", "zai", "deepseek", "minimax", "xai", "anthropic", "gemini", "mistral", "dashscope", "openrouter"}
+var preferredProviders = []string{
+	"moonshot", "zai", "deepseek", "minimax", "xai", "anthropic", "gemini", "mistral", "dashscope", "openrouter",
+}
 
 // localModels are those that `codex --oss` runs on the user's own machine, where no provider's price holds.
 const localModels = "gpt-oss"

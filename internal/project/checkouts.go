@@ -21,7 +21,8 @@ type checkoutLog struct {
 	checkouts []checkout
 }
 
-// checkout is a change of the branch. The reflog has its target as the user typed it, which may be a tag, so only the branch that it left is kept.
+// checkout is a change of the branch.
+// The reflog has its target as the user typed it, which may be a tag, so only the branch that it left is kept.
 type checkout struct {
 	// second is in Unix time.
 	second int64

@@ -10,7 +10,8 @@ import (
 	"sync"
 )
 
-// machine is what it takes to find a folder by the path that Codex wrote. Windows and WSL can share a home of Codex's, and each other's files.
+// machine is what it takes to find a folder by the path that Codex wrote.
+// Windows and WSL can share a home of Codex's, and each other's files.
 type machine struct {
 	isWindows bool
 	// drives is the folder in which WSL has Windows's drives.

@@ -54,7 +54,9 @@ func TestWindowsHasOneSpellingOfAPath(t *testing.T) {
 
 func TestFoldersOnAnotherMachineAreComparedByTheirPaths(t *testing.T) {
 	var locator Locator
-	for directory, want := range map[string]bool{`\\?\Q:\Work\api`: true, `q:\work\api\src`: true, `/mnt/q/Work/api`: true, `Q:\Work\api2`: false} {
+	for directory, want := range map[string]bool{
+		`\\?\Q:\Work\api`: true, `q:\work\api\src`: true, `/mnt/q/Work/api`: true, `Q:\Work\api2`: false,
+	} {
 		assert.Equal(t, want, locator.InCheckout(directory, `Q:\Work\api`), directory)
 	}
 }

@@ -73,7 +73,8 @@ func TestUpdateAddsPricesAndABadDownloadChangesNothing(t *testing.T) {
 
 func TestPricesSayFromWhenTheyHold(t *testing.T) {
 	t.Setenv(local.HomeVariable, t.TempDir())
-	const before, after = `(?m)^gpt-5\.6-sol +priority +genai-prices .* 10 +1 +12\.5 +60$`, `(?m)^gpt-5\.6-sol +priority +2026-08-21 .* 8 +0\.8 +10 +40$`
+	const before = `(?m)^gpt-5\.6-sol +priority +genai-prices .* 10 +1 +12\.5 +60$`
+	const after = `(?m)^gpt-5\.6-sol +priority +2026-08-21 .* 8 +0\.8 +10 +40$`
 	today, err := run(t)
 	require.NoError(t, err)
 	assert.Regexp(t, after, today)
@@ -94,7 +95,8 @@ func TestUpdateKeepsWhatAReleasedFileKnew(t *testing.T) {
 	require.NoError(t, update(t, sending(publicList)))
 
 	listed, err := run(t, "gpt-7", "open")
-	assert.Regexp(t, `(?m)^gpt-7 +standard +LiteLLM +2020-01-01 +20 +20 +20 +90\ngpt-7 +standard +\d{4}-\d\d-\d\d +127\S+ +\S+ +10 +10 +10 +50$`, listed)
+	assert.Regexp(t, `(?m)^gpt-7 +standard +LiteLLM +2020-01-01 +20 +20 +20 +90\n`+
+		`gpt-7 +standard +\d{4}-\d\d-\d\d +127\S+ +\S+ +10 +10 +10 +50$`, listed)
 	require.ErrorContains(t, err, "no price for open")
 	require.ErrorContains(t, err, "a/open, b/open")
 }

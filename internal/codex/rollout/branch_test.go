@@ -28,11 +28,14 @@ func branchesOf(t *testing.T, lines ...string) (branches []string) {
 func TestATurnAfterACheckoutCountsOnTheNewBranch(t *testing.T) {
 	const done = "Output:\nSwitched to a new branch 'fix'\n"
 	ran := func(arguments, output string) string {
-		return record("response_item", fmt.Sprintf(`"type":"function_call","name":"exec_command","arguments":%q,"call_id":"c"`, arguments)) + "\n" +
+		call := fmt.Sprintf(`"type":"function_call","name":"exec_command","arguments":%q,"call_id":"c"`, arguments)
+		return record("response_item", call) + "\n" +
 			record("response_item", fmt.Sprintf(`"type":"function_call_output","call_id":"c","output":%q`, output))
 	}
-	script := record("response_item", `"type":"custom_tool_call","name":"exec","call_id":"c","input":"tools.exec_command({cmd: 'gh pr checkout 7'})"`) +
-		"\n" + record("response_item", `"type":"custom_tool_call_output","call_id":"c","output":[{"text":"{\"output\": \"Switched to branch 'fix'\\n\"}"}]`)
+	script := record("response_item",
+		`"type":"custom_tool_call","name":"exec","call_id":"c","input":"tools.exec_command({cmd: 'gh pr checkout 7'})"`) +
+		"\n" + record("response_item",
+		`"type":"custom_tool_call_output","call_id":"c","output":[{"text":"{\"output\": \"Switched to branch 'fix'\\n\"}"}]`)
 	for name, c := range map[string]struct{ lines, want string }{
 		"a command":            {ran(`{"cmd":"git switch -c fix","workdir":"/nowhere/shop"}`, done), "fix"},
 		"an old command":       {ran(`{"command":["bash","-lc","git checkout -b fix"]}`, done), "fix"},
@@ -52,7 +55,8 @@ func TestATurnAfterACheckoutCountsOnTheNewBranch(t *testing.T) {
 	assert.Equal(t, []string{"fix"}, atItsStart)
 
 	copied := message("task_started", `"turn_id":"0"`)
-	fork := branchesOf(t, headerOn("later", "/nowhere/shop", `,"forked_from_id":"b"`), copied, ran(`{"cmd":"git switch fix"}`, done), startAt(2))
+	forkHeader := headerOn("later", "/nowhere/shop", `,"forked_from_id":"b"`)
+	fork := branchesOf(t, forkHeader, copied, ran(`{"cmd":"git switch fix"}`, done), startAt(2))
 	assert.Equal(t, "later", fork[1])
 }
 

@@ -49,16 +49,18 @@ func TestTheTrueReadingIsTheOneThatTheServiceSentLast(t *testing.T) {
 		"repeated by a call with none":   {[]string{answerAt(1), limitsAt(2, 5, 10), answerAt(30), limitsAt(31, 10, 10)}, 80, 10},
 		"dated in the future":            {[]string{inFuture(answerAt(1)), inFuture(limitsAt(2, 5, 10))}, 80, 10},
 		"the same, in the future":        {[]string{inFuture(answerAt(1)), inFuture(limitsAt(2, 5, 80))}, 80, 10},
-		"after the clock was put right":  {[]string{inFuture(answerAt(1)), inFuture(limitsAt(2, 5, 90)), answerAt(30), limitsAt(31, 10, 90)}, 90, 30},
-		"lower after an early reset":     {[]string{answerAt(30), limitsAt(31, 5, 1)}, 1, 30},
-		"from a call that was refused":   {[]string{answerAt(1), limitsAt(2, 5, 10), startAt(30), limitsAt(31, 5, 100)}, 100, 31},
-		"confirmed by a later call":      {[]string{answerAt(1), limitsAt(2, 5, 80), answerAt(30), limitsAt(31, 10, 80)}, 80, 30},
-		"not confirmed by a repeat":      {[]string{answerAt(1), limitsAt(2, 5, 80), answerAt(30), limitsAt(31, 5, 80)}, 80, 10},
+		"after the clock was put right": {
+			[]string{inFuture(answerAt(1)), inFuture(limitsAt(2, 5, 90)), answerAt(30), limitsAt(31, 10, 90)}, 90, 30,
+		},
+		"lower after an early reset":   {[]string{answerAt(30), limitsAt(31, 5, 1)}, 1, 30},
+		"from a call that was refused": {[]string{answerAt(1), limitsAt(2, 5, 10), startAt(30), limitsAt(31, 5, 100)}, 100, 31},
+		"confirmed by a later call":    {[]string{answerAt(1), limitsAt(2, 5, 80), answerAt(30), limitsAt(31, 10, 80)}, 80, 30},
+		"not confirmed by a repeat":    {[]string{answerAt(1), limitsAt(2, 5, 80), answerAt(30), limitsAt(31, 5, 80)}, 80, 10},
 	} {
 		own := plansOf(t, c.lines...)
 		for _, plans := range []Plans{own.With(other), other.With(own)} {
 			require.Len(t, plans, 1, name)
-			assert.EqualValues(t, c.percent, plans[0].Windows[0].UsedPercent, name)
+			assert.InDelta(t, c.percent, plans[0].Windows[0].UsedPercent, 0, name)
 			assert.Equal(t, time.Date(2026, 1, 31, 9, c.minute, 0, 0, time.UTC), plans[0].At.Local().UTC(), name)
 		}
 	}
