@@ -46,6 +46,8 @@ func takeSample(file io.ReaderAt, span rollout.Span) sample {
 	return sample{span, xxhash.Sum64(text[:n])}
 }
 
+func (s sample) isIn(file io.ReaderAt) bool { return takeSample(file, s.Span) == s }
+
 // cursor is the place that a reading has reached in its file. It is always safe to begin a new reading instead.
 type cursor struct {
 	// Reading is zero if none can go on.
@@ -63,9 +65,12 @@ type cursor struct {
 
 // fits reports whether the reading can go on in a file, as what it has read is still there.
 func (c *cursor) fits(file io.ReaderAt, size int64) bool {
-	hasChanged := func(s sample) bool { return takeSample(file, s.Span) != s }
 	hasRegrown := c.Longest > 0 && size >= c.Longest
-	return c.Reading.Version == rollout.Version && !hasRegrown && !hasChanged(c.Last) && !slices.ContainsFunc(c.Damaged, hasChanged)
+	return c.Reading.Version == rollout.Version && !hasRegrown && c.Last.isIn(file) && !c.isMendedIn(file)
+}
+
+func (c *cursor) isMendedIn(file io.ReaderAt) bool {
+	return slices.ContainsFunc(c.Damaged, func(line sample) bool { return !line.isIn(file) })
 }
 
 // advance moves past what a reader has just taken.
@@ -101,7 +106,7 @@ func (f *changedFile) isMended() bool {
 		return false
 	}
 	defer file.Close() //nolint:errcheck // only read
-	return !f.from.fits(file, f.now.size)
+	return f.from.isMendedIn(file)
 }
 
 // newReading returns a cursor at the start of the file.
@@ -213,7 +218,7 @@ func (r *fileReader) readPieces(ctx context.Context, text *bufio.Reader, project
 		}
 		r.at.advance(file, reader, taken)
 		if errors.Is(err, io.EOF) {
-			r.finish(p, reader)
+			r.finish(p, file, reader)
 			return nil
 		}
 		r.send(p, r.at)
@@ -225,7 +230,7 @@ func (r *fileReader) readPieces(ctx context.Context, text *bufio.Reader, project
 }
 
 // finish sends the piece that has reached the end of the file.
-func (r *fileReader) finish(p piece, reader *rollout.Reader) {
+func (r *fileReader) finish(p piece, file io.ReaderAt, reader *rollout.Reader) {
 	next := r.at
 	p.replaces = next.Replaces
 	next.Replaces = false
@@ -239,7 +244,8 @@ func (r *fileReader) finish(p piece, reader *rollout.Reader) {
 		p.version = r.now
 		p.parts = append(p.parts, reader.Cut(written)...)
 		// Only a new reading takes that back.
-		next = cursor{Offset: next.Offset, Longest: next.Longest}
+		torn := takeSample(file, rollout.Span{Offset: next.Offset, Length: r.now.size - next.Offset})
+		next = cursor{Offset: next.Offset, Longest: next.Longest, Damaged: append(next.Damaged, torn)}
 	}
 	r.send(p, next)
 }
@@ -266,8 +272,9 @@ func (r *fileReader) send(p piece, next cursor) {
 		p.thread = r.path.Thread()
 	}
 	for i := range p.parts {
-		p.parts[i].File = rollout.Key(idKey(r.path.OriginalName()))
+		p.parts[i].File = rollout.FileKey(r.path.OriginalName())
 		p.parts[i].Reading = p.reading
+		p.parts[i].Reach = r.at.Offset
 	}
 	p.damaged = len(next.Damaged) > 0 && !r.path.IsCompressed()
 	p.cursor, _ = cbor.Marshal(next) // Its types cannot fail.

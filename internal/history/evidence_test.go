@@ -18,8 +18,11 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
+	"github.com/spawnlink/otelcol-codex/internal/price"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
 )
 
 var seedsPerHome = flag.Uint64("seeds", 2, "how many ways to spoil each home")
@@ -36,11 +39,11 @@ func (l *laptop) requireAsFresh() {
 	require.Equal(l.t, usage(l.t, fresh.Store).Total.Cost.Partial, usage(l.t, l.Store).Total.Cost.Partial)
 }
 
-// writeOld writes a file that nothing has touched for a day.
+// writeOld writes a file that nothing has touched for long. All such files have one time.
 func (l *laptop) writeOld(path, text string) {
 	l.write(path, text)
-	yesterday := time.Now().AddDate(0, 0, -1)
-	require.NoError(l.t, os.Chtimes(path, yesterday, yesterday))
+	longAgo := time.Date(2025, time.March, 1, 0, 0, 0, 0, time.UTC)
+	require.NoError(l.t, os.Chtimes(path, longAgo, longAgo))
 }
 
 // unpack returns the home's transcripts by path, and leaves none of them compressed.
@@ -129,7 +132,9 @@ func (l *laptop) requireTrueOrMarked(agents map[string]*agenttree.Agent, story s
 		isMarked := total.Partial
 		if agent := agents[want.ID]; agent != nil {
 			got = agent.Own.Input
-			isMarked = agent.OwnCost.Partial || agent.OwnCost.Unmetered > 0 || agent.UsageUnknown
+			// One that nothing ties to its session does not get that session's mark.
+			isAdrift := agent.SessionID != want.Session
+			isMarked = agent.OwnCost.Partial || agent.OwnCost.Unmetered > 0 || agent.UsageUnknown || (isAdrift && total.Partial)
 		}
 		require.LessOrEqual(l.t, got, want.InputTokens, "%s is too high: %s", want.Label, story)
 		if got < want.InputTokens && witnessed[want.Session] && want.Scope != "internal" {
@@ -193,4 +198,198 @@ func TestATotalIsTrueOrLowerAndMarkedAndNeverFalls(t *testing.T) {
 			})
 		}
 	})
+}
+
+// logsOf returns the first few logs that name an agent as their thread.
+func logsOf(requests []capture.Request, agent string, limit int) (kept []capture.Request) {
+	for _, request := range requests {
+		own := capture.Request{Logs: plog.NewLogs(), Traces: ptrace.NewTraces()}
+		request.Logs.CopyTo(own.Logs)
+		for _, resource := range own.Logs.ResourceLogs().All() {
+			for _, scope := range resource.ScopeLogs().All() {
+				scope.LogRecords().RemoveIf(func(record plog.LogRecord) bool {
+					thread, named := record.Attributes().Get("conversation.id")
+					if !named || thread.Str() != agent {
+						return true
+					}
+					limit--
+					return limit < 0
+				})
+			}
+		}
+		kept = append(kept, own)
+	}
+	return kept
+}
+
+func TestTelemetryStandsInForAMissingTranscriptOnlyIfItIsWhole(t *testing.T) {
+	l := newLaptop(t, "0.177.4/service-approvals-v2")
+	child := l.Truth.Agent("a")
+	require.NoError(t, os.Remove(l.File(t, "a")))
+	for logs := range 12 {
+		historytest.Record(t, l.path, logsOf(l.Requests, child.ID, logs)...)
+		assert.True(t, l.agent("root").OwnCost.Partial, "with %d logs", logs)
+	}
+	historytest.Record(t, l.path, l.Requests...)
+	l.requireTruth()
+	assert.False(t, l.isPartial())
+}
+
+func TestMigratedTranscriptsTakeNothingFromTheLogs(t *testing.T) {
+	l := newLaptop(t, "0.144.5/migrated-v1")
+	historytest.Record(t, l.path, slices.DeleteFunc(slices.Clone(l.Requests), func(r capture.Request) bool { return !r.IsLogs() })...)
+	agents := l.read()
+	for _, want := range l.Truth.Agents {
+		assert.Equal(t, want.InputTokens, agents[want.ID].Own.Input, want.Label)
+	}
+}
+
+// oldThread writes a transcript as old releases did: a fork repeats its source's turns, with their usage.
+// Turn n has one call, whose input is n+1 thousand tokens.
+type oldThread struct {
+	id, source string
+	turns      []int
+	turnID     func(n int) string
+}
+
+func (o oldThread) write(l *laptop) (path string) {
+	var text strings.Builder
+	add := func(n int, kind, payload string) {
+		at := noon.Add(time.Duration(n) * time.Minute).Format(time.RFC3339)
+		fmt.Fprintf(&text, `{"timestamp":%q,"type":%q,"payload":{%s}}`+"\n", at, kind, payload)
+	}
+	add(0, "session_meta", fmt.Sprintf(`"id":%q,"forked_from_id":%q,"source":"cli"`, o.id, o.source))
+	total := 0
+	for _, n := range o.turns {
+		input := (n + 1) * 1000
+		total += input
+		add(n, "event_msg", fmt.Sprintf(`"type":"task_started","turn_id":%q`, o.turnID(n)))
+		add(n, "event_msg", fmt.Sprintf(`"type":"token_count","info":{"total_token_usage":{"input_tokens":%d},`+
+			`"last_token_usage":{"input_tokens":%d}}`, total, input))
+		add(n, "event_msg", `"type":"task_complete","last_agent_message":"done"`)
+	}
+	path = filepath.Join(l.Dir, "sessions", "rollout-"+o.id+".jsonl")
+	l.write(path, text.String())
+	return path
+}
+
+func TestTurnsThatOnlyTheForksOfADeletedThreadHaveAreNotTheirs(t *testing.T) {
+	madeAt := func(n int) string { return fmt.Sprintf("01a2cdc9-%04d-7000-8000-000000000000", n) }
+	for name, test := range map[string]struct {
+		turnID func(n int) string
+		forks  int
+	}{
+		"one fork, and IDs that tell the time": {func(n int) string { return madeAt(10*n + 5) }, 1},
+		"two forks, and IDs that do not":       {func(n int) string { return fmt.Sprint("turn", n) }, 2},
+		"two forks, and no IDs":                {func(int) string { return "" }, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLaptop(t, "0.177.4/killed-v2")
+			require.NoError(t, os.RemoveAll(l.Dir))
+			source := oldThread{id: madeAt(0), turns: []int{0}, turnID: test.turnID}
+			path := source.write(l)
+			l.read()
+			require.NoError(t, os.Remove(path))
+			for n := 2; n < 2+test.forks; n++ {
+				oldThread{id: madeAt(10 * n), source: source.id, turns: []int{0, 1, n}, turnID: test.turnID}.write(l)
+			}
+			agents := l.read()
+			for n := 2; n < 2+test.forks; n++ {
+				assert.EqualValues(t, (n+1)*1000, agents[madeAt(10*n)].Own.Input)
+				assert.False(t, agents[madeAt(10*n)].OwnCost.Partial)
+			}
+			assert.EqualValues(t, 1000, agents[source.id].Own.Input)
+			assert.True(t, agents[source.id].OwnCost.Partial)
+
+			source.turns = []int{0, 1}
+			source.write(l)
+			assert.EqualValues(t, 3000, l.read()[source.id].Own.Input)
+			assert.False(t, l.isPartial())
+		})
+	}
+}
+
+func TestWhatLowersATotalMarksIt(t *testing.T) {
+	const id = "01a2cdc9-12f3-74c0-9931-cc1e5d013fc2"
+	text := codextest.Session{Root: id, Start: noon, TurnCalls: 20}.Lines(0, 20)
+	output := strings.Index(text, `"call_id":"`+id+` call 3","output"`)
+	for name, spoilt := range map[string]string{
+		"a zeroed page that begins in a tool's output": text[:output] + strings.Repeat("\x00", 4096) + text[output+4096:],
+		"a zeroed end":                   text[:output] + strings.Repeat("\x00", 4096),
+		"an empty file":                  "",
+		"a torn last line":               text[:output],
+		"times that cannot be read":      strings.ReplaceAll(text, `"timestamp":"20`, `"timestamp":"x0`),
+		"one time that cannot be read":   strings.Replace(text, `02.502Z`, `02,502`, 1),
+		"times from beyond what is kept": strings.ReplaceAll(text, `"timestamp":"20`, `"timestamp":"99`),
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLaptop(t, "0.177.4/killed-v2")
+			require.NoError(t, os.RemoveAll(l.Dir))
+			path := filepath.Join(l.Dir, "sessions", "rollout-"+id+".jsonl")
+			l.writeOld(path, spoilt)
+			l.read()
+			since := history.UsageQuery{Since: time.Date(2020, time.January, 1, 0, 0, 0, 0, time.UTC)}
+			got, err := l.Usage(t.Context(), since, price.Table{})
+			require.NoError(t, err)
+			assert.True(t, got.Total.Cost.Partial)
+			if len(spoilt) == len(text) && !strings.Contains(spoilt, "\x00") {
+				assert.Equal(t, 20, got.Total.Cost.Calls(), "a call with no time still counts")
+			}
+
+			l.write(path, text)
+			l.requireAsFresh()
+			assert.False(t, l.isPartial())
+		})
+	}
+}
+
+func TestALineThatIsBeingWrittenMarksNothingUntilItIsOld(t *testing.T) {
+	l := newLaptop(t, "0.177.4/forked-v1")
+	path := l.File(t, "root")
+	l.write(path, l.text("root")+`{"timestamp":"20`)
+	l.write(filepath.Join(l.Dir, "sessions", "rollout-01a2cdc9-12f3-74c0-9931-cc1e5d013fc2.jsonl"), "")
+	// A time a little ahead keeps them young on a slow machine.
+	soon := time.Now().Add(9 * time.Second)
+	for _, path := range l.Files(t) {
+		require.NoError(t, os.Chtimes(path, soon, soon))
+	}
+	l.requireTruth()
+	assert.False(t, l.isPartial())
+
+	l.writeOld(path, l.text("root"))
+	l.requireTruth()
+	assert.Equal(t, 1, usage(t, l.Store).Partial)
+}
+
+func TestAFolderThatCannotBeReadMarksEveryTotalWhileThatLasts(t *testing.T) {
+	l := newLaptop(t, "0.177.4/forked-v1")
+	// Unlike a mode, a link to itself also stops a test that runs as root.
+	folder := filepath.Join(l.Dir, "archived_sessions")
+	if err := os.Symlink(folder, folder); err != nil {
+		t.Skip(err)
+	}
+	l.requireTruth()
+	got := usage(t, l.Store)
+	assert.Equal(t, []bool{true, true, true}, []bool{got.Unread, got.Total.Cost.Partial, got.Rows[0].Cost.Partial})
+
+	require.NoError(t, os.Remove(folder))
+	l.read()
+	assert.False(t, usage(t, l.Store).Total.Cost.Partial)
+}
+
+func TestAHistoryThatCannotGrowMarksWhatItLeavesOut(t *testing.T) {
+	l := newLaptop(t, "0.177.4/forked-v1")
+	path, text := l.File(t, "b"), l.text("b")
+	l.write(path, text[:strings.LastIndex(text[:strings.LastIndex(text, "token_usage_record")], "\n")+1])
+	require.False(t, l.agent("b").OwnCost.Partial)
+
+	l.ask(`CREATE TRIGGER no_room BEFORE INSERT ON chunk BEGIN SELECT raise(FAIL, 'database or disk is full'); END`)
+	l.write(path, text)
+	child := l.agent("b")
+	assert.Less(t, child.Own.Input, l.Truth.Agent("b").InputTokens)
+	assert.True(t, child.OwnCost.Partial)
+	assert.True(t, usage(t, l.Store).Total.Cost.Partial)
+
+	l.ask(`DROP TRIGGER no_room`)
+	l.requireAsFresh()
 }

@@ -20,7 +20,7 @@ func (t *transaction) replaceEarlierReadings(pieces []piece) {
 		return
 	}
 	for _, bundle := range t.bundlesWith(threads) {
-		t.replaceReadings(bundle, finished)
+		t.rewriteParts(bundle, func(parts []rollout.Part) ([]rollout.Part, bool) { return rollout.Replace(parts, finished) })
 	}
 }
 
@@ -33,9 +33,9 @@ func (t *transaction) dropUnusedPlaces() {
 	}
 }
 
-// replaceReadings gives a bundle a new ID if it changes it. So under one ID records are
+// rewriteParts gives a bundle a new ID if it changes it. So under one ID records are
 // only ever added, and whatever was worked out from the old ones goes with the old ID.
-func (t *transaction) replaceReadings(bundle bundleID, finished map[rollout.Reading]bool) {
+func (t *transaction) rewriteParts(bundle bundleID, rewrite func([]rollout.Part) (kept []rollout.Part, changed bool)) {
 	chunks := t.chunksOf(bundle)
 	var stored []rollout.Part
 	var withParts []chunkID
@@ -47,7 +47,7 @@ func (t *transaction) replaceReadings(bundle bundleID, finished map[rollout.Read
 			withParts = append(withParts, chunk)
 		}
 	}
-	kept, changed := rollout.Replace(stored, finished)
+	kept, changed := rewrite(stored)
 	if !changed {
 		return
 	}
@@ -64,6 +64,8 @@ func (t *transaction) replaceReadings(bundle bundleID, finished map[rollout.Read
 	for some := range slices.Chunk(kept, partsAtOnce) {
 		t.fileTranscripts(some)
 	}
+	t.exec(`DELETE FROM bundle WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM chunk WHERE bundle = ?1)`, renewed)
+	t.nextRevision()
 }
 
 // partsAtOnce keeps the chunks of a session with many agents to a modest size.

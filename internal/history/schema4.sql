@@ -12,3 +12,6 @@ CREATE INDEX transcript_thread ON transcript (thread);
 -- state.pruned is the latest of their ends. Earlier versions noted them only among the lost.
 CREATE TABLE pruned (key INTEGER PRIMARY KEY, ended INTEGER NOT NULL) STRICT;
 INSERT INTO pruned SELECT key, state.pruned FROM lost, state WHERE state.pruned > 0;
+
+-- The transcripts of which nothing could be read, each with the hash of its thread and the ID of the reading that says so.
+CREATE TABLE placeholder (path BLOB PRIMARY KEY, thread INTEGER NOT NULL, reading INTEGER NOT NULL) STRICT;

@@ -29,6 +29,7 @@ type Store struct {
 	inMemory atomic.Bool
 	// behind is set while queries cannot bring the index up to date.
 	behind atomic.Bool
+	unread atomic.Pointer[unread]
 	keeper keeper
 }
 

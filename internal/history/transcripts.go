@@ -54,8 +54,8 @@ type TranscriptReader struct {
 	// due is when Poll next looks, and warned has what it has complained of.
 	due    time.Time
 	warned map[string]bool
-	// skipped means that the last read met a folder or a file that it could neither read nor put down to a session.
-	skipped bool
+	// left is for the read that is under way.
+	left unread
 }
 
 // Transcripts returns a reader that has read nothing yet.
@@ -92,8 +92,11 @@ func (r *TranscriptReader) read(ctx context.Context, progress Progress) error {
 		return err
 	}
 	return r.store.queryAfter(ctx, func(d *database) error {
-		r.skipped = false
-		return r.readChanges(ctx, d, unrecorded, progress)
+		r.left = unread{}
+		err := r.readChanges(ctx, d, unrecorded, progress)
+		r.left.isSome = r.left.isSome || err != nil
+		r.store.unread.Store(new(r.left))
+		return err
 	}, func(*transaction) {})
 }
 
@@ -105,6 +108,9 @@ func (r *TranscriptReader) readChanges(ctx context.Context, d *database, unrecor
 	if err := d.purge(ctx, unrecorded); err != nil {
 		return err
 	}
+	if err := d.dropPlaceholders(ctx); err != nil {
+		return err
+	}
 	start := time.Now()
 	files, err := r.findChanges(ctx, d, unrecorded)
 	r.due = time.Now().Add(restFactor * time.Since(start))
@@ -112,6 +118,7 @@ func (r *TranscriptReader) readChanges(ctx context.Context, d *database, unrecor
 		return err
 	}
 	if err := r.readFiles(ctx, d, files, unrecorded, progress); err != nil {
+		r.left.noteFailure(files)
 		return err
 	}
 	if slices.ContainsFunc(files, (*changedFile).mayReplace) {
@@ -162,7 +169,7 @@ func (r *TranscriptReader) findChanges(ctx context.Context, d *database, unrecor
 	paths, faults := codexhome.Transcripts(r.options.Home)
 	for _, fault := range faults {
 		r.warn(r.options.Home, fault)
-		r.skipped = true
+		r.left.isSome = true
 	}
 	err = d.read(ctx, func(t *transaction) {
 		known := t.knownFiles()
@@ -240,7 +247,7 @@ func (r *TranscriptReader) readFiles(ctx context.Context, d *database, files []*
 	for p := range r.startReaders(ctx, files) {
 		if p.err != nil {
 			r.warn(string(p.file.path), p.err)
-			r.skipped = r.skipped || p.file.path.Thread() == ""
+			r.left.isSome = r.left.isSome || p.file.path.Thread() == ""
 		}
 		if done += p.bytes; progress != nil {
 			progress(min(done, total), total)
@@ -313,6 +320,7 @@ func (d *database) storePieces(ctx context.Context, pieces []piece) error {
 		for _, p := range pieces {
 			parts = append(parts, p.parts...)
 			t.noteProgress(p)
+			t.notePlaceholder(p)
 		}
 		t.fileTranscripts(parts)
 		t.unprune(parts)

@@ -60,8 +60,12 @@ func laptopWith(t *testing.T, home capture.Home) *laptop {
 // read does what each command does first, and returns the agents by ID.
 func (l *laptop) read() map[string]*agenttree.Agent {
 	l.t.Helper()
-	require.NoError(l.t, l.Transcripts(history.TranscriptOptions{Home: l.Dir, Unrecorded: l.unrecorded}).Read(l.t.Context(), nil))
+	require.NoError(l.t, l.transcripts().Read(l.t.Context(), nil))
 	return l.agents()
+}
+
+func (l *laptop) transcripts() *history.TranscriptReader {
+	return l.Transcripts(history.TranscriptOptions{Home: l.Dir, Unrecorded: l.unrecorded})
 }
 
 func (l *laptop) agents() map[string]*agenttree.Agent {
@@ -177,8 +181,8 @@ func TestAnyPartOfTheTelemetryBesideThemCountsOnce(t *testing.T) {
 				}
 				historytest.Record(t, l.path, kept...)
 				require.NoError(t, l.AddOutage(t.Context(), time.Unix(0, 1), time.Now().AddDate(10, 0, 0)))
-				if name == "0.144.5/migrated-v1" && kind != "all" {
-					assert.LessOrEqual(t, l.agent("a").Own.Input, l.Truth.Agent("a").InputTokens)
+				if name == "0.144.5/migrated-v1" && kind != "all" && kind != "logs" {
+					l.requireTrueOrMarked(l.read(), kind)
 					return
 				}
 				l.requireTruth()
@@ -190,6 +194,7 @@ func TestAnyPartOfTheTelemetryBesideThemCountsOnce(t *testing.T) {
 
 func TestEachSourceAddsWhatOnlyItKnows(t *testing.T) {
 	l := newLaptop(t, "0.177.4/service-approvals-v2")
+	assert.InDelta(t, 8, l.agent("root").ApprovalWait.Seconds(), 0.5)
 	assert.Equal(t, "transcript", l.agent("a").Evidence)
 	historytest.Record(t, l.path, l.Requests...)
 	assert.Greater(t, l.agent("root").ApprovalWait, time.Second)

@@ -53,6 +53,7 @@ func (s *Store) Tree(ctx context.Context, keys []string, options TreeOptions) (*
 	if err != nil {
 		return nil, err
 	}
+	s.markUnread(tree)
 	return arranged(tree, options.Prices), nil
 }
 
@@ -84,6 +85,7 @@ func (s *Store) WholeTree(ctx context.Context, options TreeOptions) (*agenttree.
 		}
 		tree.NameProjects(t.projects())
 	})
+	s.markUnread(tree)
 	return arranged(tree, options.Prices), err
 }
 

@@ -111,6 +111,8 @@ type Usage struct {
 	Uncounted int
 	// Pruned is set if sessions in that time were deleted for room. It is the end of the latest.
 	Pruned time.Time
+	// Unread means that a folder cannot be read, or the history not written, so that any row may be too low.
+	Unread bool
 	// Plans are about the whole account, now.
 	Plans rollout.Plans
 	// Sessions describes those in the rows, by key, if they are by session.
@@ -159,14 +161,18 @@ func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table)
 		if query.Project != "" {
 			args[2] = t.placesIn(query.Project)
 		}
-		if usage = (Usage{By: query.By, Partial: int(t.number(`SELECT count(*) FROM session WHERE partial AND ended >= ?1 AND started < ?2`+inProject, args...))}); slices.Contains(query.By, BySession) {
+		usage = Usage{By: query.By, Unread: s.leavesOut()}
+		// A session with no time may be in any period.
+		usage.Partial = int(t.number(`
+			SELECT count(*) FROM session WHERE partial AND (ended >= ?1 OR ended = 0) AND started < ?2`+inProject, args...))
+		if slices.Contains(query.By, BySession) {
 			usage.Sessions = t.sessionLabels(toMicros(query.Since))
 		}
 		usage.Uncounted = int(t.number(`
 			SELECT count(*) FROM agent CROSS JOIN session ON session.id = session
 			WHERE uncounted AND agent.ended >= ?1 AND agent.started < ?2`+inProject, args...))
 		usage.Pruned = micros(t.number(`SELECT pruned FROM state WHERE pruned >= ?`, args[0])).time()
-		usage.Total.Cost.Partial = usage.Partial+usage.Uncounted > 0 || !usage.Pruned.IsZero()
+		usage.Total.Cost.Partial = usage.Partial+usage.Uncounted > 0 || !usage.Pruned.IsZero() || usage.Unread
 		usage.Plans = t.plans()
 		places := map[string]int{}
 		for scan := range t.rows(statement, append(args, list(query.Sessions))...) {
@@ -184,7 +190,8 @@ func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table)
 			}
 			totals := Totals{c.tokens, c.cost(prices)}
 			// A row of one session is whole all the same. Any other may have had calls of those that are gone.
-			totals.Cost.Partial = totals.Cost.Partial || (c.ended <= int64(toMicros(usage.Pruned)) && !usage.Pruned.IsZero() && !slices.Contains(query.By, BySession))
+			mayLackPruned := !usage.Pruned.IsZero() && c.ended <= int64(toMicros(usage.Pruned)) && !slices.Contains(query.By, BySession)
+			totals.Cost.Partial = totals.Cost.Partial || mayLackPruned || usage.Unread
 			usage.Rows[places[name]].add(totals)
 			usage.Total.add(totals)
 			if totals.Cost.Unpriced > 0 {

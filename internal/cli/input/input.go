@@ -93,17 +93,25 @@ func (l *loader) Write(read []byte) (int, error) {
 
 // read goes on after a transcript that cannot be read, as its name tells which session then lacks a part.
 func (l *loader) read(s source) error {
-	thread := codexhome.Transcript(s.path).Thread()
-	err := l.readFile(s, rollout.NewReader(rollout.State{}, thread, &l.projects))
-	if err == nil || thread == "" || !s.inFolder || !s.namedAsTranscript() {
+	path := codexhome.Transcript(s.path)
+	to := fileSink{l.sink, rollout.FileKey(path.OriginalName())}
+	transcript := rollout.NewReader(rollout.State{}, path.Thread(), &l.projects)
+	err := l.readFile(s, to, transcript)
+	if err == nil {
+		to.markIfCut(s, transcript)
+		return nil
+	}
+	if path.Thread() == "" || !s.inFolder || !s.namedAsTranscript() {
 		return err
 	}
 	l.console.Warn(err.Error())
-	l.sink.AddTranscript(new(rollout.Unreadable(thread, s.modified)))
+	if !path.HasOriginal() {
+		to.AddTranscript(new(rollout.Unreadable(path.Thread(), s.modified)))
+	}
 	return nil
 }
 
-func (l *loader) readFile(s source, transcript *rollout.Reader) error {
+func (l *loader) readFile(s source, to sink, transcript *rollout.Reader) error {
 	stream := l.stdin
 	if s.path != stdinPath {
 		file, err := os.Open(s.path)
@@ -116,7 +124,6 @@ func (l *loader) readFile(s source, transcript *rollout.Reader) error {
 		defer file.Close() //nolint:errcheck // only read
 		stream = file
 	}
-	to := l.sink
 	if l.transcripts != nil {
 		var err error
 		stream, to, err = l.transcripts.watch(s, stream, to)

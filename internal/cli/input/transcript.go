@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 )
 
@@ -25,6 +26,28 @@ func isTranscript(text *bufio.Reader) bool {
 		}
 	}
 	return false
+}
+
+// fileSink says which file each part is from, so that a thread's next file does not take back the mark of one that is cut.
+type fileSink struct {
+	sink
+	file rollout.Key
+}
+
+func (f fileSink) AddTranscript(part *rollout.Part) {
+	part.File = f.file
+	f.sink.AddTranscript(part)
+}
+
+// markIfCut marks the session of a transcript that ends in a torn line, or is an empty one among others.
+func (f fileSink) markIfCut(s source, transcript *rollout.Reader) {
+	isEmpty := s.size == 0 && s.inFolder && s.namedAsTranscript() && !codexhome.Transcript(s.path).HasOriginal()
+	if (!isEmpty && !transcript.EndsInTornLine()) || rollout.MayBeWriting(s.modified) {
+		return
+	}
+	for _, part := range transcript.Cut(s.modified) {
+		f.AddTranscript(&part)
+	}
 }
 
 func (f *fileReader) readTranscript(text *bufio.Reader) (err error) {

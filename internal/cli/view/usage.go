@@ -79,6 +79,10 @@ func (p *printer) missingUsage(usage history.Usage) {
 		p.paragraph()
 		p.note(styleYellow, "Calls up to "+usage.Pruned.Local().Format(startLayout)+" may be missing: the history has deleted its oldest sessions for room.")
 	}
+	if usage.Unread {
+		p.paragraph()
+		p.note(styleYellow, "Some calls may be missing: not all records could be read into the history.")
+	}
 	if usage.Uncounted > 0 {
 		p.paragraph()
 		p.note(styleYellow, "Not counted: "+counted(usage.Uncounted, "agent")+" whose usage is unknown, as when a provider reports none.")

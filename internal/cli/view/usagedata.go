@@ -60,12 +60,14 @@ func UsageJSON(w io.Writer, usage history.Usage) error {
 		PartialSessions int        `json:"partial_sessions"`
 		Uncounted       int        `json:"uncounted_agents"`
 		Pruned          *time.Time `json:"pruned_until"`
+		Unread          bool       `json:"unread_records"`
 	}
+	sum := total{newUsageFigures(usage.Total), usage.Partial, usage.Uncounted, orNull(usage.Pruned.UTC()), usage.Unread}
 	return writeJSON(w, struct {
 		Rows  []usageRecord `json:"rows"`
 		Total total         `json:"total"`
 		Plan  []planWindow  `json:"plan"`
-	}{rows, total{newUsageFigures(usage.Total), usage.Partial, usage.Uncounted, orNull(usage.Pruned.UTC())}, newPlanWindows(usage.Plans, time.Now())})
+	}{rows, sum, newPlanWindows(usage.Plans, time.Now())})
 }
 
 // UsageCSV writes the rows of UsageJSON, and no total, so that a column can be summed.

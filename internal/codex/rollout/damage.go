@@ -24,9 +24,11 @@ func (r *Reader) noteDamage() {
 }
 
 // noteLostLines also lets the next token_count stand in for a usage record that may have been among them.
+// So may a change of the tier, which makes the calls that follow estimates.
 func (r *Reader) noteLostLines() {
 	r.noteDamage()
 	r.Usage.Recorded = false
+	r.TierKnown = false
 }
 
 // readTime moves on to a line's time. A line whose time cannot be read stays at that
@@ -76,4 +78,9 @@ func (r *Reader) Cut(written time.Time) []Part {
 // Unreadable stands for the rest of a thread's file, which was last written at some time.
 func Unreadable(thread lineage.AgentID, written time.Time) Part {
 	return Part{Thread: Thread{ID: thread, Start: toTime(float64(written.Unix()))}, Continues: true, Unreadable: true}
+}
+
+// IsPlaceholder reports a part that only marks a thread, of whose file nothing could be read.
+func (p *Part) IsPlaceholder() bool {
+	return (p.Cut || p.Unreadable) && len(p.Turns) == 0 && !p.Thread.HasHeader()
 }

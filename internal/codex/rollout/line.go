@@ -94,6 +94,9 @@ func keyOf(id string, tokens event.Tokens, serial int64) Key {
 	return Key(xxhash.Sum64(text))
 }
 
+// FileKey gives Part.File from a file's name. It is part of the stored format.
+func FileKey(name string) Key { return Key(xxhash.Sum64String(name)) }
+
 // IsRecord reports whether a text starts like a line of a transcript.
 func IsRecord(text []byte) bool { return asLine(text).isRecord() }
 

@@ -27,6 +27,8 @@ type Part struct {
 	// File is the same for a file wherever it is kept, and Reading for the parts of one pass through it.
 	File    Key     `json:"file,omitzero"`
 	Reading Reading `json:"reading,omitzero"`
+	// Reach is how many of the file's bytes had been read by the end of the part, or 0 if that is not known.
+	Reach int64 `json:"reach,omitzero"`
 	// Unreadable means that the rest of the file could not be read, and Cut that it is empty or ends in a torn line.
 	// Both hold until a later part of the file says otherwise.
 	Unreadable bool `json:"unreadable,omitzero"`
@@ -39,13 +41,13 @@ const Version = 1
 // Reading is one pass through a file from its first line, which goes on as the file grows.
 // It is zero in the parts that were stored before the reader had a version.
 type Reading struct {
-	ID      uint64 `json:"id"`
-	Version int    `json:"version"`
+	ID      int64 `json:"id"`
+	Version int   `json:"version"`
 }
 
 // NewReading returns one that differs from all others.
 func NewReading() Reading {
-	return Reading{ID: rand.Uint64(), Version: Version} //nolint:gosec // It is no secret.
+	return Reading{ID: rand.Int64(), Version: Version} //nolint:gosec // It is no secret.
 }
 
 // Key is a hash that stands for something with no ID of its own.

@@ -85,6 +85,7 @@ func (f *readFile) add(part Part) {
 	joined.Damaged = joined.Damaged || part.Damaged
 	joined.Unreadable = part.Unreadable
 	joined.Cut = part.Cut
+	joined.Reach = max(joined.Reach, part.Reach)
 }
 
 func (f *readFile) replaced() Part {
@@ -115,8 +116,8 @@ func replace(earlier, later Part) Part {
 	}
 	hadMore := len(lost) > 0
 	// Damage takes nothing from what was read before it. But an older reader may have overlooked the same damage.
-	damagedSince := later.Damaged && !earlier.isFlawed() && now.end <= before.end
-	if damagedSince && earlier.Reading.Version == later.Reading.Version {
+	wasSound := !earlier.isFlawed() && (hadMore || earlier.Reading.Version == later.Reading.Version)
+	if later.Damaged && wasSound && !now.hasWorkAfter(before.end) {
 		return earlier
 	}
 
@@ -125,9 +126,7 @@ func replace(earlier, later Part) Part {
 	result.Continues = earlier.Continues && later.Continues
 	result.Turns = interleave(earlier.Turns, later.Turns, lost)
 	result.keepProjects(before)
-	if hadMore {
-		result.Damaged = earlier.Damaged || (later.Damaged && !damagedSince)
-	}
+	result.Damaged = later.Damaged || (earlier.Damaged && hadMore)
 	if hadMore && now.end < before.end {
 		// The file no longer reaches as far, so only the earlier reading can tell how it ended.
 		result.Cut = earlier.Cut
@@ -175,7 +174,7 @@ type stock struct {
 	end event.Time
 
 	modelCalls map[Key]event.Interval
-	byUsage    map[event.Tokens][]event.Interval
+	byUsage    map[event.Tokens][]ModelCall
 	toolCalls  map[Key]event.Interval
 	// toolCallIDs counts the calls with each ID, which some providers repeat.
 	toolCallIDs map[lineage.CallID]int
@@ -186,7 +185,7 @@ func takeStock(reading Part) stock {
 		Part:        reading,
 		turns:       map[turnKey]Turn{},
 		modelCalls:  map[Key]event.Interval{},
-		byUsage:     map[event.Tokens][]event.Interval{},
+		byUsage:     map[event.Tokens][]ModelCall{},
 		toolCalls:   map[Key]event.Interval{},
 		toolCallIDs: map[lineage.CallID]int{},
 	}
@@ -199,7 +198,7 @@ func takeStock(reading Part) stock {
 		for _, call := range more.ModelCalls {
 			if _, repeated := s.modelCalls[call.Key]; !repeated {
 				s.modelCalls[call.Key] = call.Interval
-				s.byUsage[call.Tokens] = append(s.byUsage[call.Tokens], call.Interval)
+				s.byUsage[call.Tokens] = append(s.byUsage[call.Tokens], call)
 				turn.ModelCalls = append(turn.ModelCalls, call)
 			}
 		}
@@ -219,9 +218,17 @@ func takeStock(reading Part) stock {
 	return s
 }
 
+// hasWorkAfter goes by starts and calls, since damage can move the end of a turn.
+func (s stock) hasWorkAfter(at event.Time) bool {
+	return slices.ContainsFunc(s.Turns, func(turn Turn) bool {
+		return turn.Start > at || slices.ContainsFunc(turn.ModelCalls, func(call ModelCall) bool { return call.End > at })
+	})
+}
+
 // mends reports a sound reading that has all the turns of a damaged one. Whatever else that one has, the damage made up.
 func (s stock) mends(before stock) bool {
-	if !before.Damaged || s.isFlawed() || s.end < before.end || (s.Continues && !before.Continues) {
+	reachesAsFar := s.end >= before.end || (before.Reach > 0 && s.Reach >= before.Reach)
+	if !before.Damaged || s.isFlawed() || !reachesAsFar || (s.Continues && !before.Continues) {
 		return false
 	}
 	for key, turn := range before.turns {
@@ -249,7 +256,7 @@ func (s stock) lacks(before stock) map[turnKey]Turn {
 		rest := whole
 		rest.ModelCalls = slices.DeleteFunc(slices.Clone(whole.ModelCalls), func(call ModelCall) bool {
 			// A call with no usage is inferred from the lines around it, which a turn that has ended knows better.
-			return s.hasModelCall(call) || (!call.Tokens.Known() && hasEnded)
+			return s.hasModelCall(call, before) || (!call.Tokens.Known() && hasEnded)
 		})
 		rest.ToolCalls = slices.DeleteFunc(slices.Clone(whole.ToolCalls), s.takeToolCall)
 
@@ -260,7 +267,9 @@ func (s stock) lacks(before stock) map[turnKey]Turn {
 			hadMore = true
 		case isThere:
 			lostAnEnd := (whole.Started && !current.Started) || (whole.Outcome != "" && !hasEnded)
-			hadMore = lostAnEnd || (len(rest.ToolCalls) > 0 && (!hasEnded || s.Damaged))
+			reachedFurther := !hasEnded && whole.End > current.End
+			// In a sound file, a tool call that is missing is one that the reader no longer takes for a call.
+			hadMore = lostAnEnd || reachedFurther || (len(rest.ToolCalls) > 0 && s.isFlawed())
 		case key.id != "":
 			hadMore = true
 		default:
@@ -275,12 +284,14 @@ func (s stock) lacks(before stock) map[turnKey]Turn {
 }
 
 // hasModelCall also knows a call that one reading has from its usage record and the other, around damage, from its token_count.
-func (s stock) hasModelCall(call ModelCall) bool {
+func (s stock) hasModelCall(call ModelCall, before stock) bool {
 	if during, found := s.modelCalls[call.Key]; found {
 		return !lostItsTime(call.Interval, during)
 	}
-	return slices.ContainsFunc(s.byUsage[call.Tokens], func(during event.Interval) bool {
-		return during.End == call.End || (during.Start < call.End && call.Start < during.End)
+	return slices.ContainsFunc(s.byUsage[call.Tokens], func(twin ModelCall) bool {
+		_, isAnotherCall := before.modelCalls[twin.Key]
+		overlaps := twin.Start < call.End && call.Start < twin.End
+		return overlaps || (!isAnotherCall && twin.Start <= before.end)
 	})
 }
 
