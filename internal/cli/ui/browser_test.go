@@ -130,7 +130,7 @@ func TestFindLinksAndBackOverTheWholeHistory(t *testing.T) {
 	b.Reload()
 	b.Await(selectedName, found)
 	b.Travel(-1)
-	b.Await("#session-name", viewtest.HostileInPage)
+	b.Await("#session-name", hostileAsContent)
 	b.Travel(-1)
 	b.Await(projects, "shop")
 }
