@@ -136,6 +136,15 @@ func TestALateFailureAmendsACallThatWasTakenBeforeARestart(t *testing.T) {
 	assert.Equal(t, []ToolCall{want}, s.toolCalls())
 }
 
+func TestACallThatAKillLeftOpenIsInterruptedOnceTheNextTurnBegins(t *testing.T) {
+	s := newStory("never")
+	s.ask("call", "exec_command", plainCommand)
+	assert.Equal(t, Unanswered, s.Entries()[0].Status)
+	s.after(900).write("event_msg", `"type":"task_started","turn_id":"next"`)
+	assert.Equal(t, Interrupted, s.Entries()[0].Status)
+	assert.Equal(t, event.ToolAborted, s.toolCalls()[0].Cause.Type)
+}
+
 func TestALegacyScriptIsShownAsItsCommandWithWhatWasPolled(t *testing.T) {
 	s := newStory("never")
 	s.script("start", `const r = await tools.exec_command({cmd: "go test \"./...\""}); text(r)`, `{"chunk_id":"a","session_id":7,"output":"ok"}`)

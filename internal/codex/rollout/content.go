@@ -120,6 +120,10 @@ func NewContent(thread lineage.AgentID, isOwn func(id event.TurnID, start event.
 func (c *Content) Entries() []*Entry {
 	var shown []*Entry
 	for _, e := range c.entries {
+		// The reader gives up on a call when its turn is over.
+		if e.Status == Unanswered && c.reader.pending(e.Call) < 0 {
+			e.Status = Interrupted
+		}
 		if e.script != nil && !e.folded {
 			e = c.showScript(e)
 		}
@@ -165,7 +169,6 @@ var contentReaders = map[string]func(*Content, gjson.Result){
 	"response_item agent_message":   (*Content).readMail,
 	"event_msg task_complete":       (*Content).readEnd,
 	"event_msg turn_complete":       (*Content).readEnd,
-	"event_msg turn_aborted":        func(c *Content, _ gjson.Result) { c.abandonCalls() },
 
 	"response_item function_call":           (*Content).readCall,
 	"response_item custom_tool_call":        (*Content).readCall,
@@ -331,7 +334,6 @@ func (c *Content) readMail(p gjson.Result) {
 }
 
 func (c *Content) readEnd(p gjson.Result) {
-	c.abandonCalls()
 	if message := p.Get("error.message").Str; message != "" {
 		c.add(Entry{Kind: Failure, Text: message})
 	}

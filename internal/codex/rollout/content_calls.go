@@ -191,18 +191,6 @@ func (e *Entry) foldInto(other *Entry) {
 	other.Related = append(other.Related, e.Call)
 }
 
-// abandonCalls ends those that have no output when their turn is over, as the Reader does.
-func (c *Content) abandonCalls() {
-	for _, e := range slices.Backward(c.entries) {
-		if e.TurnStart != c.reader.Turn.Start {
-			return
-		}
-		if e.Status == Unanswered {
-			e.Status = Interrupted
-		}
-	}
-}
-
 // readItem finds the call that an item is about, or adds the entry of one that has no other record.
 func (c *Content) readItem(it item, other Entry, edit func(e *Entry)) {
 	e := c.call(it.id())
