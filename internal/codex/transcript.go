@@ -91,8 +91,10 @@ func isDenial(failure string) bool {
 		failure = reason
 	}
 	failure = strings.TrimPrefix(failure, "patch rejected: ")
-	isConfigured := strings.HasPrefix(failure, "rejected by user approval settings")
-	return !isConfigured && hasAnyPrefix(failure, "rejected by user", "exec command rejected by user", "patch rejected by user", reviewersDenial)
+	if strings.HasPrefix(failure, "rejected by user approval settings") {
+		return false
+	}
+	return hasAnyPrefix(failure, "rejected by user", "exec command rejected by user", "patch rejected by user", reviewersDenial)
 }
 
 // wrappedLead begins the JSON in which old releases give the result of a command or a patch.

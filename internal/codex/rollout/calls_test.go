@@ -147,7 +147,8 @@ func TestACallThatAKillLeftOpenIsInterruptedOnceTheNextTurnBegins(t *testing.T) 
 
 func TestALegacyScriptIsShownAsItsCommandWithWhatWasPolled(t *testing.T) {
 	s := newStory("never")
-	s.script("start", `const r = await tools.exec_command({cmd: "go test \"./...\""}); text(r)`, `{"chunk_id":"a","session_id":7,"output":"ok"}`)
+	s.script("start", `const r = await tools.exec_command({cmd: "go test \"./...\""}); text(r)`,
+		`{"chunk_id":"a","session_id":7,"output":"ok"}`)
 	s.script("poll", `text(await tools.write_stdin({"session_id": 7}))`, `{"chunk_id":"b","exit_code":1,"output":"FAIL"}`)
 	const computed = `await tools.exec_command({cmd: "ls " + folder})`
 	s.script("other", computed, "")

@@ -74,7 +74,8 @@ func (c *Content) readScriptOutput(e *Entry, output gjson.Result, result codex.T
 	return result, body
 }
 
-// placeInScript gives the entry of an item to the script that made the call: the latest with its command, or else the latest that still runs.
+// placeInScript gives the entry of an item to the script that made the call:
+// the latest with its command, or else the latest that still runs.
 func (c *Content) placeInScript(call *Entry) {
 	if !codex.CalledTool("", call.Tool, call.Call).Scripted {
 		return

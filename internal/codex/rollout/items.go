@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -44,6 +45,10 @@ func (i item) wasKilled() bool {
 
 // cause says why the call failed, if it did.
 func (i item) cause() event.Cause {
+	// Most events end like this, after all of a command's output or a patch's text. That is much to search.
+	if strings.HasSuffix(i.Raw, `"status":"completed"}`) {
+		return event.Cause{}
+	}
 	status := i.Get("status").Str
 	switch {
 	case status == "declined":
@@ -191,7 +196,8 @@ func (r *Reader) readDelegation(l line) {
 	switch {
 	case tool == event.SpawnToolName && child.Exists():
 		receiver := it.Get("receiver_agents.0")
-		r.addSpawn(l, it.id(), child, event.Traits{Name: name[string](receiver.Get("agent_nickname")), Role: name[string](receiver.Get("agent_role"))})
+		traits := event.Traits{Name: name[string](receiver.Get("agent_nickname")), Role: name[string](receiver.Get("agent_role"))}
+		r.addSpawn(l, it.id(), child, traits)
 	case tool == "wait":
 		r.readItem(l, it, "", "wait_agent")
 	default:

@@ -16,13 +16,15 @@ import (
 const (
 	scriptCallLead = "tools."
 	scriptPollLead = "tools.write_stdin("
+	// stringLiteral leaves out those with an escape that JSON cannot read, or with something to fill in.
+	stringLiteral = `"(?:[^"\\]|\\.)*"|'[^'\\]*'|` + "`[^`\\\\$]*`"
 )
 
 var (
 	// scriptPoll also matches a script that is still escaped as JSON.
 	scriptPoll = regexp.MustCompile(`\A[^}]*?session_id[\\"']*\s*:\s*(\d+)`)
-	// scriptCommand matches a call whose command is one literal with nothing to fill in.
-	scriptCommand = regexp.MustCompile(`\Aexec_command\(\s*\{\s*["']?cmd["']?\s*:\s*("(?:[^"\\]|\\.)*"|'[^'\\]*'|` + "`[^`\\\\$]*`" + `)\s*[,}]`)
+	// scriptCommand matches a call whose command is one literal.
+	scriptCommand = regexp.MustCompile(`\Aexec_command\(\s*\{\s*["']?cmd["']?\s*:\s*(` + stringLiteral + `)\s*[,}]`)
 	scriptCall    = regexp.MustCompile(`\btools\.(\w+)\(`)
 )
 
