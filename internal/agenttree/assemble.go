@@ -37,10 +37,18 @@ func addSteps(drafts map[lineage.AgentID]draft, spans []agentspan.Span) {
 func (b *Builder) assemble(verdicts map[lineage.AgentID]lineage.Verdict, drafts map[lineage.AgentID]draft) *Tree {
 	var agents []*Agent
 	named := b.transcripts.named()
+	b.elsewhere.findOwnTurns()
 	childTraits := b.transcripts.childTraits()
 	for _, profile := range b.assembler.Profiles() {
 		v, d, extra := verdicts[profile.ID], drafts[profile.ID], b.extras.of(profile.ID)
 		d.during.Cover(profile.Active)
+		if other := b.elsewhere[profile.ID]; other != nil {
+			here := b.transcripts[profile.ID]
+			if here == nil && !named[profile.ID] {
+				continue // The agent is the other home's alone.
+			}
+			d = other.takeFrom(d, here)
+		}
 		b.extras.locateTurns(d.steps)
 		agent := &Agent{
 			ID: string(profile.ID), SessionID: string(v.Session), ParentID: string(v.Parent), SpawnCallID: string(v.Call),

@@ -36,7 +36,9 @@ type Builder struct {
 	facts       codex.Facts
 	drafts      map[lineage.AgentID]draft
 	transcripts transcripts
-	marks       []mark
+	// elsewhere has those of the homes that the tree is not about.
+	elsewhere transcripts
+	marks     []mark
 	// holes are those among the marks that were folded away.
 	holes []hole
 	// outdated is set once a record has changed what was folded.

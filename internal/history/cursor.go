@@ -88,6 +88,7 @@ func (c *cursor) advance(file io.ReaderAt, reader *rollout.Reader, taken int64) 
 // changedFile is a transcript with something new.
 type changedFile struct {
 	path     codexhome.Transcript
+	home     rollout.HomeID
 	was, now fileVersion
 	from     cursor
 	// threadIsKnown means that the history may have read it before, under this path or another.
@@ -274,6 +275,7 @@ func (r *fileReader) send(p piece, next cursor) {
 	for i := range p.parts {
 		p.parts[i].File = rollout.FileKey(r.path.OriginalName())
 		p.parts[i].Reading = p.reading
+		p.parts[i].Home = r.home
 		p.parts[i].Reach = r.at.Offset
 	}
 	p.damaged = len(next.Damaged) > 0 && !r.path.IsCompressed()

@@ -85,6 +85,7 @@ func (t *transaction) fileTranscripts(parts []rollout.Part) {
 		}
 		t.addToBundle(group.keys, batch{transcripts: sequence.Bytes()}, records, ended)
 	}
+	t.noteHomes(parts)
 	if len(parts) > 0 {
 		t.nextRevision()
 	}

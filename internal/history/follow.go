@@ -41,7 +41,9 @@ type Follower struct {
 	// newest is the last chunk that it has seen.
 	newest  chunkID
 	bundles map[bundleID]*followedBundle
-	plans   atomic.Pointer[rollout.Plans]
+	// readings has the plans that it has seen, by account. The index may be behind, as a Follower does not write it.
+	readings map[string]rollout.Plans
+	plans    atomic.Pointer[[]rollout.Plan]
 }
 
 // Followed is a session, and the history's revision when it last changed.
@@ -51,6 +53,7 @@ type Followed struct {
 }
 
 type followedBundle struct {
+	// tree has the sessions that are in the store's scope.
 	tree     *agenttree.Tree
 	revision Revision
 	records  int64
@@ -62,7 +65,9 @@ type followedBundle struct {
 }
 
 // Follow returns a Follower that has read nothing yet.
-func (s *Store) Follow(options FollowOptions) *Follower { return &Follower{store: s, options: options} }
+func (s *Store) Follow(options FollowOptions) *Follower {
+	return &Follower{store: s, options: options, readings: map[string]rollout.Plans{}}
+}
 
 // Update reads what is new, and passes the sessions on, the newest first. They are valid until use returns.
 func (f *Follower) Update(ctx context.Context, now time.Time, use func([]Followed) error) error {
@@ -103,11 +108,11 @@ func (f *Follower) survey(t *transaction) {
 		all.Sessions = append(all.Sessions, bundle.tree.Sessions...)
 	}
 	all.NameProjects(t.projects())
-	f.plans.Store(new(f.Plans().With(t.plans()).With(all.Plans())))
+	f.plans.Store(new(f.store.plans(t, f.readings)))
 }
 
 // Plans returns the latest readings that it has seen, or that the index had.
-func (f *Follower) Plans() rollout.Plans { return *cmp.Or(f.plans.Load(), new(rollout.Plans)) }
+func (f *Follower) Plans() []rollout.Plan { return *cmp.Or(f.plans.Load(), new([]rollout.Plan)) }
 
 func (f *Follower) findChanges(t *transaction, now time.Time, edition int) {
 	if f.database != t.database {
@@ -152,11 +157,15 @@ func (f *Follower) refresh(ctx context.Context, t *transaction, id bundleID, b *
 		return slices.ContainsFunc(b.tree.Sessions, func(s *agenttree.Session) bool { return s.Running || s.Silent })
 	}
 	if b.stale {
+		options := TreeOptions{Evidence: f.options.Evidence}
+		var whole *agenttree.Tree
 		if b.records >= longBundle {
-			b.tree = b.readOn(ctx, t, id, f.options.Evidence, now, prices)
+			whole = b.readOn(ctx, t, id, f.options.Evidence, now, prices)
 		} else {
-			b.tree = t.build(id, TreeOptions{Evidence: f.options.Evidence})
+			whole = t.build(id, options)
 		}
+		b.tree = &agenttree.Tree{Sessions: t.narrow(id, whole.Sessions, f.store.scope(t), options)}
+		f.noteReadings(t, id, b.tree.Sessions)
 		b.revision = t.revision()
 	}
 	if b.stale || (isOpen() && now.Sub(b.derived) > silenceCheck) {
@@ -166,6 +175,22 @@ func (f *Follower) refresh(ctx context.Context, t *transaction, id bundleID, b *
 	b.stale = false
 	if !f.options.All && !isOpen() && now.Sub(b.changed) > agenttree.HeardLately {
 		delete(f.bundles, id)
+	}
+}
+
+// noteReadings takes the plans of a bundle's sessions in the store's scope.
+func (f *Follower) noteReadings(t *transaction, id bundleID, sessions []*agenttree.Session) {
+	accounts := f.store.accounts(t)
+	for _, account := range accounts {
+		own := sessions
+		if len(accounts) > 1 {
+			own = t.narrow(id, sessions, account.scope, TreeOptions{})
+		}
+		for _, session := range own {
+			if account.scope == nil || len(t.homesOf(session)) > 0 {
+				f.readings[account.home] = f.readings[account.home].With(plansOf(session))
+			}
+		}
 	}
 }
 

@@ -10,9 +10,9 @@ DROP TABLE IF EXISTS words;
 DROP TABLE IF EXISTS model_call;
 DROP TABLE IF EXISTS agent;
 DROP TABLE IF EXISTS session_words;
+DROP TABLE IF EXISTS plan;
 DROP TABLE IF EXISTS session;
 DROP TABLE IF EXISTS place;
-DROP TABLE IF EXISTS plan;
 
 -- Where turns ran: a project's key and its branch. The rest is as project.Catalog has and resolves it.
 CREATE TABLE place (
@@ -24,9 +24,6 @@ CREATE TABLE place (
   name    TEXT NOT NULL DEFAULT '',
   UNIQUE (project, branch)
 ) STRICT;
-
--- One row, with rollout.Plans in CBOR.
-CREATE TABLE plan (id INTEGER PRIMARY KEY, readings BLOB NOT NULL) STRICT;
 
 CREATE TABLE session (
   id            INTEGER PRIMARY KEY,
@@ -46,12 +43,29 @@ CREATE TABLE session (
   failed_calls  INTEGER NOT NULL,
   unlinked      INTEGER NOT NULL,
   -- Nanoseconds in turns.
-  active        INTEGER NOT NULL
+  active        INTEGER NOT NULL,
+  -- The IDs of the homes that have had its transcripts, as a sorted list in JSON.
+  homes         TEXT    NOT NULL,
+  -- An excerpt is what just those homes have of a whole session, as that was at a revision. See excerpt.go.
+  whole          INTEGER REFERENCES session ON DELETE CASCADE,
+  whole_revision INTEGER
 ) STRICT;
 CREATE INDEX session_bundle ON session (bundle);
 CREATE INDEX session_place ON session (place);
 CREATE INDEX session_key ON session (key);
 CREATE INDEX session_ended ON session (ended);
+CREATE INDEX session_homes ON session (homes) WHERE whole IS NULL;
+CREATE INDEX session_whole ON session (whole) WHERE whole NOT NULL;
+
+-- A session's newest reading of each limit, as a rollout.Plan in CBOR. Its time is in nanoseconds.
+CREATE TABLE plan (
+  session INTEGER NOT NULL REFERENCES session ON DELETE CASCADE,
+  name    TEXT    NOT NULL,
+  at      INTEGER NOT NULL,
+  reading BLOB    NOT NULL,
+  PRIMARY KEY (session, name)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX plan_at ON plan (name, at);
 
 CREATE TABLE agent (
   id         INTEGER PRIMARY KEY,
@@ -118,7 +132,7 @@ CREATE TABLE checkpoint (
   state  BLOB NOT NULL
 ) STRICT;
 
--- The views are public interface: later versions may only add columns.
+-- The views are public interface: later versions may only add columns. They have the sessions of all homes, each once.
 
 CREATE VIEW sessions AS SELECT
   key AS session_id,
@@ -128,8 +142,10 @@ CREATE VIEW sessions AS SELECT
   nullif(outcome, '') AS outcome,
   agents,
   failed AS failed_agents,
-  partial
-FROM session JOIN place ON place.id = session.place;
+  partial,
+  nullif((SELECT json_group_array(path) FROM home WHERE home.id IN (SELECT value FROM json_each(homes))), '[]') AS codex_homes
+FROM session JOIN place ON place.id = session.place
+WHERE whole IS NULL;
 
 CREATE VIEW agents AS SELECT
   thread AS agent_id,
@@ -143,7 +159,8 @@ CREATE VIEW agents AS SELECT
   nullif(cause, '') AS cause,
   datetime(nullif(agent.started, 0) / 1000000, 'unixepoch') AS started,
   datetime(nullif(agent.ended, 0) / 1000000, 'unixepoch') AS ended
-FROM agent JOIN session ON session.id = agent.session;
+FROM agent JOIN session ON session.id = agent.session
+WHERE whole IS NULL;
 
 CREATE VIEW model_calls AS SELECT
   agent.thread AS agent_id,
@@ -164,4 +181,4 @@ FROM model_call
 JOIN place ON place.id = model_call.place
 JOIN agent ON agent.id = model_call.agent
 JOIN session ON session.id = agent.session
-WHERE input > 0 OR output > 0;
+WHERE whole IS NULL AND (input > 0 OR output > 0);

@@ -89,7 +89,7 @@ type storedAgent struct {
 func (w *rowWriter) writeTree(bundle bundleID, tree *agenttree.Tree, progress progress) {
 	sessions, agents := w.stored(bundle)
 	for _, session := range tree.Sessions {
-		id := w.writeSession(sessions[session.Key()], bundle, session)
+		id := w.writeSession(sessions[session.Key()], bundle, session, w.t.homesOf(session))
 		delete(sessions, session.Key())
 		for agent := range session.Agents() {
 			w.writeAgent(agents[agent.ID], id, session, agent, progress.of(agent.ID))
@@ -104,7 +104,6 @@ func (w *rowWriter) writeTree(bundle bundleID, tree *agenttree.Tree, progress pr
 	for _, id := range sessions {
 		w.t.exec(`DELETE FROM session WHERE id = ?`, id)
 	}
-	w.t.notePlans(tree.Plans())
 }
 
 // stored returns the bundle's sessions by their keys, and its agents by their IDs.
@@ -112,7 +111,8 @@ func (w *rowWriter) stored(bundle bundleID) (map[string]int64, map[string]stored
 	sessions := map[string]int64{}
 	agents := map[string]storedAgent{}
 	for scan := range w.t.rows(`
-		SELECT session.id, key, agent.id, thread, partial FROM session JOIN agent ON agent.session = session.id WHERE bundle = ?`, bundle) {
+		SELECT session.id, key, agent.id, thread, partial FROM session JOIN agent ON agent.session = session.id
+		WHERE bundle = ? AND whole IS NULL`, bundle) {
 		var session int64
 		var key, thread string
 		var agent storedAgent
@@ -125,7 +125,7 @@ func (w *rowWriter) stored(bundle bundleID) (map[string]int64, map[string]stored
 }
 
 const (
-	sessionFields = `bundle, revision, key, place, started, ended, heard, outcome, side, partial, agents, failed, failed_calls, unlinked, active`
+	sessionFields = `bundle, revision, key, place, started, ended, heard, outcome, side, partial, agents, failed, failed_calls, unlinked, active, homes`
 	agentFields   = `session, thread, parent, spawn_call, name, role, model, outcome, cause, started, ended, uncounted`
 )
 
@@ -140,12 +140,14 @@ func (w *rowWriter) put(table, fields string, id int64, values ...any) int64 {
 
 func placeholders(count int) string { return "(?" + strings.Repeat(", ?", count-1) + ")" }
 
-func (w *rowWriter) writeSession(id int64, bundle bundleID, session *agenttree.Session) int64 {
+func (w *rowWriter) writeSession(id int64, bundle bundleID, session *agenttree.Session, homes homeSet) int64 {
 	s := session.Summary()
 	first := w.places.id(w.t, place{project: session.FirstProject})
-	return w.put("session", sessionFields, id,
+	id = w.put("session", sessionFields, id,
 		bundle, w.revision, s.Key, first, toMicros(s.Start), toMicros(s.End), toMicros(session.LastHeard),
-		s.State, s.Side, s.Partial, s.Agents, s.Failed, s.FailedCalls, s.Unlinked, s.Active)
+		s.State, s.Side, s.Partial, s.Agents, s.Failed, s.FailedCalls, s.Unlinked, s.Active, homes.text())
+	w.t.writePlans(id, plansOf(session))
+	return id
 }
 
 func (w *rowWriter) writeAgent(stored storedAgent, sessionID int64, session *agenttree.Session, agent *agenttree.Agent, p *agentProgress) {

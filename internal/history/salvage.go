@@ -93,6 +93,11 @@ func (t *transaction) salvageRest(damaged *database) {
 				}
 			}
 		},
+		func(old *transaction) {
+			for _, h := range old.homes() {
+				t.exec(`INSERT OR IGNORE INTO home VALUES (?, ?, ?, ?)`, h.id, h.path, h.landmarks.oldest, h.landmarks.newest)
+			}
+		},
 		func(old *transaction) { t.markLost(column[key](old, `SELECT key FROM lost`)) },
 		func(old *transaction) {
 			if size := old.number(`SELECT max_size FROM state`); size > 0 {

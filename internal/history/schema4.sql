@@ -15,3 +15,14 @@ INSERT INTO pruned SELECT key, state.pruned FROM lost, state WHERE state.pruned 
 
 -- The transcripts of which nothing could be read, each with the hash of its thread and the ID of the reading that says so.
 CREATE TABLE placeholder (path BLOB PRIMARY KEY, thread INTEGER NOT NULL, reading INTEGER NOT NULL) STRICT;
+
+-- The homes of Codex's that have been read. Oldest and newest are the hashes of the IDs of two of its threads.
+CREATE TABLE home (id INTEGER PRIMARY KEY, path TEXT NOT NULL, oldest INTEGER NOT NULL, newest INTEGER NOT NULL) STRICT;
+-- The homes that a thread's stored parts name. Earlier versions noted none.
+CREATE TABLE thread_home (
+  thread INTEGER NOT NULL REFERENCES bundle_key ON DELETE CASCADE,
+  home   INTEGER NOT NULL,
+  PRIMARY KEY (thread, home)
+) STRICT, WITHOUT ROWID;
+-- The home that the file was read for. Another can come to have its path.
+ALTER TABLE transcript ADD COLUMN home INTEGER NOT NULL DEFAULT 0;

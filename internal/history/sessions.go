@@ -18,7 +18,10 @@ func (s *Store) query(ctx context.Context, work func(*transaction)) error {
 		if err := d.catchUp(ctx); err != nil {
 			return err
 		}
-		return d.refresh(ctx, atOnce)
+		if err := d.refresh(ctx, atOnce); err != nil {
+			return err
+		}
+		return s.refreshExcerpts(ctx, d)
 	}, work)
 }
 
@@ -84,13 +87,13 @@ type Filter struct {
 }
 
 // clauses returns the rest of a SELECT from the table of sessions.
-func (f Filter) clauses(t *transaction) (string, []any) {
-	from, args := f.from(t)
+func (f Filter) clauses(t *transaction, within *scope) (string, []any) {
+	from, args := f.from(t, within)
 	return from + ` ORDER BY ended DESC LIMIT ?`, append(args, cmp.Or(f.Limit, -1))
 }
 
-func (f Filter) from(t *transaction) (string, []any) {
-	conditions, args := []string{"true"}, []any(nil)
+func (f Filter) from(t *transaction, within *scope) (string, []any) {
+	conditions, args := []string{string(t.seenIn(within))}, []any(nil)
 	where := func(condition string, values ...any) {
 		conditions, args = append(conditions, condition), append(args, values...)
 	}
@@ -126,7 +129,7 @@ func (f Filter) from(t *transaction) (string, []any) {
 // Keys returns the keys of some sessions, the most recently active first.
 func (s *Store) Keys(ctx context.Context, filter Filter) (keys []string, err error) {
 	err = s.query(ctx, func(t *transaction) {
-		clauses, args := filter.clauses(t)
+		clauses, args := filter.clauses(t, s.scope(t))
 		keys = column[string](t, `SELECT key`+clauses, args...)
 	})
 	return keys, err
@@ -135,7 +138,7 @@ func (s *Store) Keys(ctx context.Context, filter Filter) (keys []string, err err
 // Count returns the number of sessions that the filter would take with no Limit.
 func (s *Store) Count(ctx context.Context, filter Filter) (count int, err error) {
 	err = s.query(ctx, func(t *transaction) {
-		from, args := filter.from(t)
+		from, args := filter.from(t, s.scope(t))
 		count = int(t.number(`SELECT count(*)`+from, args...))
 	})
 	return count, err
@@ -144,7 +147,7 @@ func (s *Store) Count(ctx context.Context, filter Filter) (count int, err error)
 // Sessions sums up some sessions, the most recently active first, with no need to build their trees.
 func (s *Store) Sessions(ctx context.Context, filter Filter, prices price.Table) (sessions []agenttree.Summary, err error) {
 	err = s.query(ctx, func(t *transaction) {
-		clauses, args := filter.clauses(t)
+		clauses, args := filter.clauses(t, s.scope(t))
 		sessions = nil
 		var ids []int64
 		places := map[int64]int{}

@@ -20,8 +20,9 @@ import (
 type Store struct {
 	path string
 	warn func(string)
-	// view is nil in a store that is there to keep records.
-	view *view
+	// A view answers a command about some homes. Any other store is there to keep records, and answers about them all.
+	isView bool
+	homes  []string
 
 	mu   sync.Mutex
 	open *database
@@ -45,11 +46,10 @@ func New(path string, warn func(message string)) *Store {
 // If the file may not be written, it works on a copy in memory, and tells warn.
 func NewView(path string, homes []string, warn func(message string)) *Store {
 	s := New(path, warn)
-	s.view = &view{paths: homes}
+	s.isView = true
+	s.homes = homes
 	return s
 }
-
-type view struct{ paths []string }
 
 // Close releases the file.
 func (s *Store) Close() error {
@@ -80,7 +80,7 @@ func (s *Store) use(ctx context.Context, work func(*database) error) error {
 	return err
 }
 
-func (s *Store) needsCopy(err error) bool { return s.view != nil && isReadOnly(err) }
+func (s *Store) needsCopy(err error) bool { return s.isView && isReadOnly(err) }
 
 // useFile runs work on the file that is at the path now. If that proves damaged,
 // it runs it again on a new one.

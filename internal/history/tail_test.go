@@ -62,7 +62,7 @@ func (r longRun) write(from, to int) {
 }
 
 func (r longRun) read() {
-	require.NoError(r.t, r.command().Transcripts(history.TranscriptOptions{Home: r.home}).Read(r.t.Context(), nil))
+	require.NoError(r.t, r.command().Transcripts(history.TranscriptOptions{Homes: []string{r.home}}).Read(r.t.Context(), nil))
 }
 
 // export puts calls into the inbox, but for some that are lost.

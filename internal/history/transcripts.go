@@ -32,8 +32,8 @@ const (
 
 // TranscriptOptions say what a TranscriptReader reads.
 type TranscriptOptions struct {
-	// Home is Codex's. Nothing in it is written.
-	Home string
+	// Homes are Codex's, by their true paths. Nothing in them is written.
+	Homes []string
 	// Unrecorded lists the runs that stay out. It may be empty.
 	Unrecorded UnrecordedList
 	// Threads, if set, chooses the files. Since leaves out the turns that began earlier.
@@ -142,6 +142,7 @@ func (r *TranscriptReader) warn(path string, err error) {
 // knownFile is a row of the table of transcripts, without its cursor.
 type knownFile struct {
 	version fileVersion
+	home    rollout.HomeID
 	// isOutdated means that another version of the reader has read it.
 	isOutdated, isDamaged bool
 	// isPruned means that its session was deleted for room, and hasRoomAgain that the limit has been raised since.
@@ -151,11 +152,11 @@ type knownFile struct {
 func (t *transaction) knownFiles() map[key]knownFile {
 	known := map[key]knownFile{}
 	limit := t.number(`SELECT max_size FROM state`)
-	for scan := range t.rows(`SELECT key, size, modified, reader, damaged, pruned FROM transcript`) {
+	for scan := range t.rows(`SELECT key, size, modified, reader, damaged, pruned, home FROM transcript`) {
 		var k key
 		var file knownFile
 		var reader, damaged, prunedAt int64
-		scan(&k, &file.version.size, &file.version.modified, &reader, &damaged, &prunedAt)
+		scan(&k, &file.version.size, &file.version.modified, &reader, &damaged, &prunedAt, &file.home)
 		file.isOutdated = reader != rollout.Version
 		file.isDamaged = damaged != 0
 		file.isPruned = prunedAt != 0
@@ -165,19 +166,39 @@ func (t *transaction) knownFiles() map[key]knownFile {
 	return known
 }
 
+// listFiles returns the files of all homes that are to be looked at.
+func (r *TranscriptReader) listFiles(ctx context.Context, d *database, unrecorded unrecordedRuns) (files []*changedFile, err error) {
+	for _, dir := range r.options.Homes {
+		paths, faults := codexhome.Transcripts(dir)
+		for _, fault := range faults {
+			r.warn(dir, fault)
+			r.left.isSome = true
+		}
+		if len(paths) == 0 {
+			continue
+		}
+		home, err := d.enroll(ctx, newListing(dir, paths))
+		if err != nil {
+			return nil, err
+		}
+		for _, path := range paths {
+			isChosen := r.options.Threads == nil || r.options.Threads(path.Thread())
+			if isChosen && !unrecorded.mayClaim(path) {
+				files = append(files, &changedFile{path: path, home: home})
+			}
+		}
+	}
+	return files, nil
+}
+
 func (r *TranscriptReader) findChanges(ctx context.Context, d *database, unrecorded unrecordedRuns) (changed []*changedFile, err error) {
-	paths, faults := codexhome.Transcripts(r.options.Home)
-	for _, fault := range faults {
-		r.warn(r.options.Home, fault)
-		r.left.isSome = true
+	files, err := r.listFiles(ctx, d, unrecorded)
+	if err != nil {
+		return nil, err
 	}
 	err = d.read(ctx, func(t *transaction) {
 		known := t.knownFiles()
-		for _, path := range paths {
-			if unrecorded.mayClaim(path) || (r.options.Threads != nil && !r.options.Threads(path.Thread())) {
-				continue
-			}
-			file := &changedFile{path: path}
+		for _, file := range files {
 			if t.examine(file, known[file.key()]) {
 				changed = append(changed, file)
 			}
@@ -205,7 +226,7 @@ func (t *transaction) examine(file *changedFile, known knownFile) bool {
 		return true
 	case isUnchanged && known.isPruned:
 		return false
-	case known.isOutdated:
+	case known.isOutdated, known.home != file.home:
 		return true
 	case isUnchanged && !known.isDamaged:
 		return false
@@ -332,9 +353,10 @@ func (t *transaction) noteProgress(p piece) {
 	thread := idKey(string(p.thread))
 	// A file that goes on after its session was pruned still lacks its start.
 	t.exec(`
-		INSERT INTO transcript (key, thread, size, modified, cursor, reader, damaged) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-		ON CONFLICT DO UPDATE SET thread = ?2, size = ?3, modified = ?4, cursor = ?5, reader = ?6, damaged = ?7, pruned = iif(?8, 0, pruned)`,
-		p.file.key(), thread, p.version.size, p.version.modified, p.cursor, rollout.Version, p.damaged, p.begins)
+		INSERT INTO transcript (key, thread, size, modified, cursor, reader, damaged, home) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?9)
+		ON CONFLICT DO UPDATE SET thread = ?2, size = ?3, modified = ?4, cursor = ?5, reader = ?6, damaged = ?7,
+			home = ?9, pruned = iif(?8, 0, pruned)`,
+		p.file.key(), thread, p.version.size, p.version.modified, p.cursor, rollout.Version, p.damaged, p.begins, p.file.home)
 	if p.version.size == unreadable {
 		// A whole copy may be in another place, or come back to it. To read that again takes the mark away.
 		t.exec(`UPDATE transcript SET reader = 0 WHERE thread = ? AND key != ?`, thread, p.file.key())

@@ -65,7 +65,7 @@ func (l *laptop) read() map[string]*agenttree.Agent {
 }
 
 func (l *laptop) transcripts() *history.TranscriptReader {
-	return l.Transcripts(history.TranscriptOptions{Home: l.Dir, Unrecorded: l.unrecorded})
+	return l.Transcripts(history.TranscriptOptions{Homes: []string{l.Dir}, Unrecorded: l.unrecorded})
 }
 
 func (l *laptop) agents() map[string]*agenttree.Agent {
@@ -421,7 +421,7 @@ func TestALongSessionIsFollowedExactlyFromBothSources(t *testing.T) {
 				t.Parallel()
 				f, home, now := newFixture(t), t.TempDir(), time.Now()
 				s := codextest.Session{Root: "root", Start: now.Add(-(past + more) * time.Second), TurnCalls: turnCalls}
-				transcripts := f.Transcripts(history.TranscriptOptions{Home: home})
+				transcripts := f.Transcripts(history.TranscriptOptions{Homes: []string{home}})
 				follower := f.Follow(history.FollowOptions{All: true, Prices: listPrices})
 				for from, to := 0, past; to <= past+more; from, to = to, to+45 {
 					var records []codextest.Record

@@ -19,6 +19,8 @@ type TreeOptions struct {
 	Earlier map[string]*agenttree.Agent
 	// TelemetryOnly shows what a backend can know.
 	TelemetryOnly bool
+	// within, if set, leaves out the transcripts of other homes.
+	within *scope
 }
 
 // Tree builds the sessions with the given keys from their records.
@@ -28,24 +30,15 @@ func (s *Store) Tree(ctx context.Context, keys []string, options TreeOptions) (*
 	}
 	tree := &agenttree.Tree{}
 	err := s.query(ctx, func(t *transaction) {
-		// Less evidence makes other sessions, so they are recognised by their agents.
-		var bundles []bundleID
-		wanted := map[string]bool{}
-		for scan := range t.rows(`
-			SELECT bundle, thread FROM session JOIN agent ON agent.session = session.id
-			WHERE key IN (SELECT value FROM json_each(?)) ORDER BY bundle`, list(keys)) {
-			var bundle bundleID
-			var agent string
-			scan(&bundle, &agent)
-			bundles, wanted[agent] = append(bundles, bundle), true
-		}
+		within := s.scope(t)
+		sources, threads := t.sourcesOf(keys, within)
 		tree.Sessions = nil
-		for _, bundle := range slices.Compact(bundles) {
-			for _, session := range t.build(bundle, options).Sessions {
-				if slices.ContainsFunc(session.Tops, func(top *agenttree.Agent) bool { return wanted[top.ID] }) {
-					tree.Sessions = append(tree.Sessions, session)
-				}
+		for _, from := range sources {
+			options.within = nil
+			if from.isExcerpt {
+				options.within = within
 			}
+			tree.Sessions = append(tree.Sessions, sessionsOf(threads[from], t.build(from.bundle, options))...)
 			t.ok(ctx.Err())
 		}
 		tree.NameProjects(t.projects())
@@ -55,6 +48,30 @@ func (s *Store) Tree(ctx context.Context, keys []string, options TreeOptions) (*
 	}
 	s.markUnread(tree)
 	return arranged(tree, options.Prices), nil
+}
+
+// treeSource is a bundle, of which a tree takes either whole sessions or excerpts.
+type treeSource struct {
+	bundle    bundleID
+	isExcerpt bool
+}
+
+// sourcesOf returns where the sessions with some keys are, and their threads in each place.
+func (t *transaction) sourcesOf(keys []string, within *scope) (sources []treeSource, threads map[treeSource]map[string]bool) {
+	threads = map[treeSource]map[string]bool{}
+	for scan := range t.rows(`
+		SELECT bundle, whole NOT NULL, thread FROM session JOIN agent ON agent.session = session.id
+		WHERE key IN (SELECT value FROM json_each(?)) AND `+string(t.seenIn(within))+` ORDER BY bundle`, list(keys)) {
+		var from treeSource
+		var thread string
+		scan(&from.bundle, &from.isExcerpt, &thread)
+		if threads[from] == nil {
+			threads[from] = map[string]bool{}
+			sources = append(sources, from)
+		}
+		threads[from][thread] = true
+	}
+	return sources, threads
 }
 
 // sessionsAtOnce is how many sessions one tree of EachTree has.
@@ -80,8 +97,9 @@ func (s *Store) WholeTree(ctx context.Context, options TreeOptions) (*agenttree.
 	tree := &agenttree.Tree{}
 	err := s.queryRecords(ctx, func(t *transaction) {
 		tree.Sessions = nil
+		within := s.scope(t)
 		for _, bundle := range column[bundleID](t, `SELECT id FROM bundle`) {
-			tree.Sessions = append(tree.Sessions, t.build(bundle, options).Sessions...)
+			tree.Sessions = append(tree.Sessions, t.narrow(bundle, t.build(bundle, options).Sessions, within, options)...)
 		}
 		tree.NameProjects(t.projects())
 	})
@@ -102,6 +120,7 @@ func (t *transaction) build(bundle bundleID, options TreeOptions) *agenttree.Tre
 		return &agenttree.Tree{}
 	}
 	reader.builder.Earlier = options.Earlier
+	reader.within = options.within
 	chunks := t.chunksOf(bundle)
 	if !options.TelemetryOnly {
 		reader.readTranscripts(t, chunks)
@@ -117,6 +136,8 @@ type bundleReader struct {
 	bundle     bundleID
 	builder    *agenttree.Builder
 	beginnings codex.Beginnings
+	// within is nil unless it reads for an excerpt.
+	within *scope
 }
 
 func newBundleReader(bundle bundleID, evidence []string) (*bundleReader, error) {
@@ -129,7 +150,11 @@ func (r *bundleReader) readTranscripts(t *transaction, chunks []chunkID) {
 		parts, err := decodeParts(t.readChunk(chunk, chunkTranscripts).transcripts)
 		t.ok(err)
 		for i := range parts {
-			r.builder.AddTranscript(&parts[i])
+			if r.within.takes(&parts[i]) {
+				r.builder.AddTranscript(&parts[i])
+			} else {
+				r.builder.AddElsewhere(&parts[i])
+			}
 		}
 	}
 }

@@ -113,8 +113,8 @@ type Usage struct {
 	Pruned time.Time
 	// Unread means that a folder cannot be read, or the history not written, so that any row may be too low.
 	Unread bool
-	// Plans are about the whole account, now.
-	Plans rollout.Plans
+	// Plans are about each home's whole account, now.
+	Plans []rollout.Plan
 	// Sessions describes those in the rows, by key, if they are by session.
 	Sessions map[string]SessionLabel
 }
@@ -153,10 +153,11 @@ func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table)
 		statement = `SELECT ` + selected + ` FROM model_call AS call CROSS JOIN agent ON agent.id = agent CROSS JOIN session ON session.id = session
 			CROSS JOIN place ON place.id = call.place WHERE ` + chosen
 	}
-	inProject := ` AND (?3 = '' OR ` + inPlaces("?3") + `)`
 
 	unpriced := map[string]bool{}
 	err = s.query(ctx, func(t *transaction) {
+		inScope := t.seenIn(s.scope(t))
+		inProject := ` AND ` + string(inScope) + ` AND (?3 = '' OR ` + inPlaces("?3") + `)`
 		args := []any{toMicros(query.Since), cmp.Or(toMicros(query.Until), math.MaxInt64), ""}
 		if query.Project != "" {
 			args[2] = t.placesIn(query.Project)
@@ -166,16 +167,16 @@ func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table)
 		usage.Partial = int(t.number(`
 			SELECT count(*) FROM session WHERE partial AND (ended >= ?1 OR ended = 0) AND started < ?2`+inProject, args...))
 		if slices.Contains(query.By, BySession) {
-			usage.Sessions = t.sessionLabels(toMicros(query.Since))
+			usage.Sessions = t.sessionLabels(toMicros(query.Since), inScope)
 		}
 		usage.Uncounted = int(t.number(`
 			SELECT count(*) FROM agent CROSS JOIN session ON session.id = session
 			WHERE uncounted AND agent.ended >= ?1 AND agent.started < ?2`+inProject, args...))
 		usage.Pruned = micros(t.number(`SELECT pruned FROM state WHERE pruned >= ?`, args[0])).time()
 		usage.Total.Cost.Partial = usage.Partial+usage.Uncounted > 0 || !usage.Pruned.IsZero() || usage.Unread
-		usage.Plans = t.plans()
+		usage.Plans = s.plans(t, nil)
 		places := map[string]int{}
-		for scan := range t.rows(statement, append(args, list(query.Sessions))...) {
+		for scan := range t.rows(statement+` AND `+inScope.ofCalls(), append(args, list(query.Sessions))...) {
 			scan(columns...)
 			for i, dimension := range query.By {
 				if dimension == ByModel {
@@ -204,9 +205,9 @@ func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table)
 	return usage, err
 }
 
-func (t *transaction) sessionLabels(since micros) map[string]SessionLabel {
+func (t *transaction) sessionLabels(since micros, inScope seen) map[string]SessionLabel {
 	labels := map[string]SessionLabel{}
-	for scan := range t.rows(`SELECT key, started, name FROM session JOIN place ON place.id = place WHERE ended >= ?`, since) {
+	for scan := range t.rows(`SELECT key, started, name FROM session JOIN place ON place.id = place WHERE ended >= ? AND `+string(inScope), since) {
 		var key, name string
 		var start micros
 		scan(&key, &start, &name)

@@ -42,9 +42,11 @@ func (v *Viewer) Session(ctx context.Context, key string, use func(*agenttree.Se
 	var tree *agenttree.Tree
 	err := v.store.query(ctx, func(t *transaction) {
 		tree = nil
+		// An excerpt is built anew each time.
+		isWhole := `whole IS NULL AND ` + string(t.seenIn(v.store.scope(t)))
 		for scan := range t.rows(`
 			SELECT bundle.id FROM session JOIN bundle ON bundle.id = bundle
-			WHERE key = ? AND records >= ? AND (bundle.ended >= ? OR heard >= ?) LIMIT 1`,
+			WHERE key = ? AND records >= ? AND (bundle.ended >= ? OR heard >= ?) AND `+isWhole+` LIMIT 1`,
 			key, longBundle, toMicros(now.Add(-agenttree.HeardLately)), toMicros(now.Add(-agenttree.WaitsForPerson))) {
 			var id bundleID
 			if scan(&id) {

@@ -18,10 +18,11 @@ type Found struct {
 // Find looks for a part of a word, in any case.
 func (s *Store) Find(ctx context.Context, word string) (found Found, err error) {
 	err = s.query(ctx, func(t *transaction) {
+		inScope := string(t.seenIn(s.scope(t)))
 		in := func(kind string) []string {
 			return column[string](t, `
 				SELECT key FROM session
-				WHERE id IN (SELECT session FROM words JOIN agent ON agent.id = words.agent WHERE instr(`+kind+`, ?))
+				WHERE id IN (SELECT session FROM words JOIN agent ON agent.id = words.agent WHERE instr(`+kind+`, ?)) AND `+inScope+`
 				ORDER BY ended DESC`, strings.ToLower(word))
 		}
 		found = Found{Named: in("names"), Identified: in("ids")}

@@ -2,11 +2,13 @@ package local
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 )
 
@@ -34,6 +36,19 @@ func (c *CodexHomes) Set(dir string) error {
 
 // IsSet reports whether the user named any.
 func (c CodexHomes) IsSet() bool { return len(c.given) > 0 }
+
+// check finds a mistyped home, which would leave its sessions out in silence. One that is gone is fine if the history knows it.
+func (c CodexHomes) check(known []string) error {
+	for _, dir := range c.given {
+		if slices.Contains(known, codexhome.Resolve(dir)) {
+			continue
+		}
+		if err := codexhome.Check(dir); err != nil {
+			return fmt.Errorf("--codex-home %s: %w", terminal.Printable(dir), err)
+		}
+	}
+	return nil
+}
 
 // Dirs returns the homes, each once and by its true path. It is empty only for a user who has no home folder.
 func (c CodexHomes) Dirs() (dirs []string) {

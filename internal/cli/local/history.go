@@ -37,15 +37,40 @@ func OpenHistory(ctx context.Context, homes CodexHomes, stderr io.Writer) (Histo
 	if err != nil {
 		return History{}, err
 	}
-	if _, err := os.Stat(home.History()); history.IsAbsent(err) && !exists(home.Linked()) {
+	if !home.hasHistory() {
+		if err := homes.check(nil); err != nil {
+			return History{}, err
+		}
 		switch dirs := homes.Dirs(); {
 		case codexhome.TranscriptsAreOff():
 			return History{}, fmt.Errorf("%w, and %s is off\nTo record a run: otelcol-codex wrap -- codex", ErrNoHistory, codexhome.TranscriptsVariable)
 		case !slices.ContainsFunc(dirs, codexhome.HasTranscripts):
-			return History{}, fmt.Errorf("%w, and %s has no transcript\n%s", ErrNoHistory, terminal.Printable(strings.Join(dirs, " or ")), FirstStep)
+			return History{}, fmt.Errorf("%w, and %s has no transcript\n%s", ErrNoHistory, printable(dirs, " or "), FirstStep)
 		}
 	}
 	return FollowHistory(ctx, homes, stderr)
+}
+
+// hasHistory also holds if that cannot be told, so that opening it says why.
+func (h Home) hasHistory() bool {
+	_, err := os.Stat(h.History())
+	return !history.IsAbsent(err) || exists(h.Linked())
+}
+
+func printable(paths []string, separator string) string {
+	return terminal.Printable(strings.Join(paths, separator))
+}
+
+// WhyEmpty tells someone whose homes have no session where to look.
+func (h History) WhyEmpty(ctx context.Context) string {
+	known, _ := h.KnownHomes(ctx) // The first step is of use all the same.
+	others := slices.DeleteFunc(known, func(path string) bool { return slices.Contains(h.Homes, path) })
+	if len(others) == 0 {
+		return "the history is empty\n" + FirstStep
+	}
+	const mostNamed = 5
+	return fmt.Sprintf("the history has no session of %s\nTo see those of another home: otelcol-codex tree --codex-home DIR. It has read %s",
+		printable(h.Homes, " or "), printable(others[:min(len(others), mostNamed)], ", "))
 }
 
 // FollowHistory is OpenHistory for a command that waits for records, and so takes a history that has none yet.
@@ -57,18 +82,31 @@ func FollowHistory(ctx context.Context, homes CodexHomes, stderr io.Writer) (His
 	console := terminal.NewConsole(stderr)
 	defer console.Clear()
 	h := History{Store: home.NewView(homes.Dirs(), console), Homes: homes.Dirs()}
-	if len(h.Homes) > 0 && !codexhome.TranscriptsAreOff() {
-		h.Transcripts = h.Store.Transcripts(history.TranscriptOptions{Home: h.Homes[0], Unrecorded: home.Unrecorded()})
+	if !codexhome.TranscriptsAreOff() {
+		h.Transcripts = h.Store.Transcripts(history.TranscriptOptions{Homes: h.Homes, Unrecorded: home.Unrecorded()})
 	}
-	if err = home.importLinked(ctx, h.Store, stderr); err == nil {
-		err = h.Transcripts.Read(ctx, func(done, total int64) {
-			console.Progress("Reading Codex's transcripts (Ctrl-C keeps what is read)", done, total)
-		})
-	}
-	if err != nil {
+	if err := h.catchUp(ctx, home, homes, console); err != nil {
 		return History{}, errors.Join(err, h.Close())
 	}
 	return h, nil
+}
+
+func (h History) catchUp(ctx context.Context, home Home, homes CodexHomes, console *terminal.Console) error {
+	if homes.IsSet() {
+		known, err := h.KnownHomes(ctx)
+		if err != nil {
+			return err
+		}
+		if err := homes.check(known); err != nil {
+			return err
+		}
+	}
+	if err := home.importLinked(ctx, h.Store, console); err != nil {
+		return err
+	}
+	return h.Transcripts.Read(ctx, func(done, total int64) {
+		console.Progress("Reading Codex's transcripts (Ctrl-C keeps what is read)", done, total)
+	})
 }
 
 func exists(path string) bool {

@@ -64,7 +64,7 @@ func (s *shared) withHistory(command *cobra.Command, read func(store *history.St
 		return err
 	}
 	if sessions == 0 {
-		return fmt.Errorf("%w: the history is empty\n%s", input.ErrNoCodex, local.FirstStep)
+		return fmt.Errorf("%w: %s", input.ErrNoCodex, store.WhyEmpty(command.Context()))
 	}
 	if s.session != "" {
 		if found, err := store.Count(command.Context(), history.Filter{ID: s.session}); err != nil || found == 0 {

@@ -26,6 +26,9 @@ func PlanLines(plans []rollout.Plan, now time.Time) (lines []string) {
 			parts = append(parts, "reset since the last reading")
 		}
 		name := strings.TrimSpace("Plan " + terminal.Printable(plan.Limit))
+		if plan.Home != "" {
+			name += " in " + terminal.Printable(plan.Home)
+		}
 		lines = append(lines, fmt.Sprintf("%s (%s): %s", name, readingAge(plan, now), strings.Join(parts, separator)))
 	}
 	return lines
@@ -72,13 +75,17 @@ type planWindow struct {
 	UsedPercent float64   `json:"used_percent"`
 	Resets      time.Time `json:"resets_at"`
 	Read        time.Time `json:"read_at"`
+	Home        string    `json:"codex_home,omitzero"`
 }
 
 func newPlanWindows(plans []rollout.Plan, now time.Time) []planWindow {
 	windows := []planWindow{}
 	for _, plan := range plans {
 		for _, window := range plan.Current(now) {
-			windows = append(windows, planWindow{orNull(plan.Limit), window.Minutes, window.UsedPercent, window.Resets.Local().UTC(), plan.At.Local().UTC()})
+			windows = append(windows, planWindow{
+				Limit: orNull(plan.Limit), Minutes: window.Minutes, UsedPercent: window.UsedPercent,
+				Resets: window.Resets.Local().UTC(), Read: plan.At.Local().UTC(), Home: plan.Home,
+			})
 		}
 	}
 	return windows

@@ -20,7 +20,7 @@ func TestMaxPlanGoesByTheTrueReading(t *testing.T) {
 	codexHome := filepath.Join(checkout.Root(), "testdata", "cases", "plan-stale", "codex-home")
 	prices, err := price.Files{}.Follow(nil, nil)
 	require.NoError(t, err)
-	b := budget{run: store, threads: &ownThreads{transcripts: store.Transcripts(history.TranscriptOptions{Home: codexHome})}, prices: prices}
+	b := budget{run: store, threads: &ownThreads{transcripts: store.Transcripts(history.TranscriptOptions{Homes: []string{codexHome}})}, prices: prices}
 	now := time.Date(2027, time.January, 2, 12, 2, 0, 0, time.UTC)
 	var at80, at81 error
 	require.NoError(t, b.follow().Update(t.Context(), now, func(sessions []history.Followed) error {

@@ -1,13 +1,14 @@
 package wrap
 
 import (
-	"fmt"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
@@ -28,8 +29,8 @@ type ownThreads struct {
 
 func newOwnThreads(run *history.Store, unrecorded history.UnrecordedList) *ownThreads {
 	o := &ownThreads{run: run, since: time.Now(), known: map[lineage.AgentID]bool{}, unrecorded: unrecorded}
-	if home := codexhome.Dir(); home != "" && !codexhome.TranscriptsAreOff() {
-		o.transcripts = run.Transcripts(history.TranscriptOptions{Home: home, Since: o.since, Threads: o.has})
+	if !codexhome.TranscriptsAreOff() {
+		o.transcripts = run.Transcripts(history.TranscriptOptions{Homes: local.CodexHomes{}.Dirs(), Since: o.since, Threads: o.has})
 	}
 	return o
 }
@@ -44,7 +45,8 @@ func (o *ownThreads) record(ctx context.Context, user *history.Store, unrecorded
 	if o.transcripts == nil {
 		return nil
 	}
-	return user.Transcripts(history.TranscriptOptions{Home: codexhome.Dir(), Unrecorded: unrecorded, Threads: o.has}).Read(ctx, nil)
+	options := history.TranscriptOptions{Homes: local.CodexHomes{}.Dirs(), Unrecorded: unrecorded, Threads: o.has}
+	return user.Transcripts(options).Read(ctx, nil)
 }
 
 // add reports whether the tree has any that were not known. An idle one may be only the source of a fork.

@@ -5,6 +5,8 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,6 +44,21 @@ func Resolve(dir string) string {
 		return filepath.Join(Resolve(parent), filepath.Base(dir))
 	}
 	return dir
+}
+
+// Check says why a path cannot be a home. One that Codex has yet to use can.
+func Check(dir string) error {
+	info, err := os.Stat(dir)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return failure.Err
+	}
+	if !info.IsDir() {
+		return errors.New("it is not a folder. To read a file: otelcol-codex tree FILE")
+	}
+	if slices.Contains(folders, filepath.Base(dir)) && !HasTranscripts(dir) {
+		return errors.New("the home is the folder above it")
+	}
+	return nil
 }
 
 // Same reports two paths of one home, as through a link or a second mount, or in another case.

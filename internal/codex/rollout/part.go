@@ -29,6 +29,8 @@ type Part struct {
 	Reading Reading `json:"reading,omitzero"`
 	// Reach is how many of the file's bytes had been read by the end of the part, or 0 if that is not known.
 	Reach int64 `json:"reach,omitzero"`
+	// Home is where the file was. It is 0 in the parts that were stored before homes were told apart.
+	Home HomeID `json:"home,omitzero"`
 	// Unreadable means that the rest of the file could not be read, and Cut that it is empty or ends in a torn line.
 	// Both hold until a later part of the file says otherwise.
 	Unreadable bool `json:"unreadable,omitzero"`
@@ -49,6 +51,9 @@ type Reading struct {
 func NewReading() Reading {
 	return Reading{ID: rand.Int64(), Version: Version} //nolint:gosec // It is no secret.
 }
+
+// HomeID stands for one of Codex's homes in a history.
+type HomeID int64
 
 // Key is a hash that stands for something with no ID of its own.
 type Key uint64

@@ -63,6 +63,8 @@ type Plan struct {
 	At      event.Time `json:"at"`
 	First   event.Time `json:"first,omitzero"`
 	Windows [2]Window  `json:"windows"`
+	// Home is the path of the home whose account it is, where several homes' readings are shown. It is not stored.
+	Home string `json:"-"`
 }
 
 func (p Plan) firstSeen() event.Time { return cmp.Or(p.First, p.At) }

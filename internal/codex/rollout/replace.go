@@ -30,8 +30,9 @@ func Replace(parts []Part, finished map[Reading]bool) (kept []Part, changed bool
 	return kept, changed
 }
 
-// fileID is the same for the parts that come from one file, or from copies of it.
+// fileID is the same for the parts that come from one file, or from copies of it in the same home.
 type fileID struct {
+	home   HomeID
 	thread lineage.AgentID
 	// name is 0 for the file with the thread's first lines, whatever it is called.
 	name Key
@@ -39,6 +40,7 @@ type fileID struct {
 
 // readFile is all that has been read of a file.
 type readFile struct {
+	home HomeID
 	// first is the index of its first part.
 	first int
 	// readings are ordered by their last parts, and each has its parts joined.
@@ -48,26 +50,40 @@ type readFile struct {
 
 // groupByFile returns the file of each part.
 func groupByFile(parts []Part) []*readFile {
+	byID := map[fileID]*readFile{}
+	files := make([]*readFile, len(parts))
+	for i, id := range fileIDs(parts) {
+		if byID[id] == nil {
+			byID[id] = &readFile{home: id.home, first: i, joined: map[Reading]*Part{}}
+		}
+		files[i] = byID[id]
+		files[i].add(parts[i])
+	}
+	return files
+}
+
+func fileIDs(parts []Part) []fileID {
 	hasFirstLines := map[fileID]bool{}
 	for _, part := range parts {
 		if !part.Continues {
-			hasFirstLines[fileID{part.Thread.ID, part.File}] = true
+			hasFirstLines[fileID{thread: part.Thread.ID, name: part.File}] = true
 		}
 	}
-	byID := map[fileID]*readFile{}
-	files := make([]*readFile, len(parts))
+	ids := make([]fileID, len(parts))
+	firstHome := map[fileID]HomeID{}
 	for i, part := range parts {
-		id := fileID{part.Thread.ID, part.File}
+		id := fileID{thread: part.Thread.ID, name: part.File}
 		if hasFirstLines[id] {
 			id.name = 0
 		}
-		if byID[id] == nil {
-			byID[id] = &readFile{first: i, joined: map[Reading]*Part{}}
-		}
-		files[i] = byID[id]
-		files[i].add(part)
+		firstHome[id] = cmp.Or(firstHome[id], part.Home)
+		ids[i] = id
 	}
-	return files
+	// A part that was stored with no home goes to the first in which its file has been found since.
+	for i := range parts {
+		ids[i].home = cmp.Or(parts[i].Home, firstHome[ids[i]])
+	}
+	return ids
 }
 
 func (f *readFile) add(part Part) {
@@ -93,6 +109,7 @@ func (f *readFile) replaced() Part {
 	for _, reading := range f.readings[1:] {
 		standing = replace(standing, *f.joined[reading])
 	}
+	standing.Home = f.home
 	return standing
 }
 

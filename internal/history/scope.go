@@ -1,0 +1,132 @@
+package history
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
+)
+
+// This file decides which sessions a command sees: those with a transcript in
+// one of its homes, and those with none in any. The queries take their condition from here.
+
+// homeSet is sorted, and has no ID twice.
+type homeSet []rollout.HomeID
+
+// text is as the index has it: a list in JSON.
+func (h homeSet) text() string {
+	if len(h) == 0 {
+		return "[]"
+	}
+	return list(h)
+}
+
+// literal is text as SQL, which needs no escapes.
+func (h homeSet) literal() string { return "'" + h.text() + "'" }
+
+// homesOf returns the homes that have had a transcript of any of the session's agents.
+func (t *transaction) homesOf(session *agenttree.Session) homeSet {
+	var threads []key
+	for agent := range session.Agents() {
+		threads = append(threads, idKey(agent.ID))
+	}
+	return column[rollout.HomeID](t, `
+		SELECT DISTINCT home FROM thread_home WHERE thread IN (SELECT value FROM json_each(?)) ORDER BY home`, list(threads))
+}
+
+// scope is the homes that a query is about. A nil scope is about the whole history.
+type scope struct{ homes homeSet }
+
+// scopeOf finds the homes at some paths. One that has never been read has no sessions.
+func (t *transaction) scopeOf(paths ...string) *scope {
+	known := t.homes()
+	var ids homeSet
+	for _, path := range paths {
+		for _, h := range homesAt(path, known) {
+			ids = append(ids, h.id)
+		}
+	}
+	slices.Sort(ids)
+	return &scope{homes: slices.Compact(ids)}
+}
+
+// scope returns that of the store's queries.
+func (s *Store) scope(t *transaction) *scope {
+	if !s.isView {
+		return nil
+	}
+	return t.scopeOf(s.homes...)
+}
+
+// share is how much of a session is in a scope.
+type share int
+
+const (
+	noShare share = iota
+	// someShare is for a session that another home has too, perhaps with other turns. The scope sees an excerpt of it.
+	someShare
+	wholeShare
+)
+
+func (s *scope) shareOf(session homeSet) share {
+	if s == nil {
+		return wholeShare
+	}
+	outside := slices.DeleteFunc(slices.Clone(session), s.has)
+	switch len(outside) {
+	case 0:
+		return wholeShare
+	case len(session):
+		return noShare
+	}
+	return someShare
+}
+
+func (s *scope) has(home rollout.HomeID) bool { return slices.Contains(s.homes, home) }
+
+// takes reports whether a part counts in the scope. One whose home is unknown counts in all.
+func (s *scope) takes(part *rollout.Part) bool { return s == nil || part.Home == 0 || s.has(part.Home) }
+
+// shares sorts the sets of homes that whole sessions have by how much of them is in the scope. They are SQL literals.
+func (t *transaction) shares(s *scope) map[share][]string {
+	shares := map[share][]string{}
+	for _, text := range column[[]byte](t, `SELECT DISTINCT homes FROM session WHERE whole IS NULL`) {
+		var homes homeSet
+		if t.ok(json.Unmarshal(text, &homes)) {
+			share := s.shareOf(homes)
+			shares[share] = append(shares[share], homes.literal())
+		}
+	}
+	return shares
+}
+
+// seen is a condition in SQL on a row of the table of sessions.
+type seen string
+
+// allSeen spares a history with one home any cost.
+const allSeen seen = "true"
+
+// seenIn returns the condition for the rows that answer a scope's queries. They have no session twice.
+func (t *transaction) seenIn(s *scope) seen {
+	shares := t.shares(s)
+	hasExcerpts := t.number(`SELECT 1 FROM session WHERE whole NOT NULL LIMIT 1`) == 1
+	if len(shares[noShare])+len(shares[someShare]) == 0 && !hasExcerpts {
+		return allSeen
+	}
+	isWhole := `session.homes IN (` + strings.Join(shares[wholeShare], ", ") + `)`
+	isExcerpt := "false"
+	if s != nil {
+		isExcerpt = `session.homes = ` + s.homes.literal()
+	}
+	return seen(`iif(session.whole IS NULL, ` + isWhole + `, ` + isExcerpt + `)`)
+}
+
+// ofCalls returns the same condition for a row of model_call that is named call.
+func (s seen) ofCalls() string {
+	if s == allSeen {
+		return string(s)
+	}
+	return `+call.agent IN (SELECT agent.id FROM session JOIN agent ON agent.session = session.id WHERE ` + string(s) + `)`
+}
