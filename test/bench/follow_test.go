@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -143,9 +142,9 @@ func startUI(b *testing.B, home string, _ float64) follower {
 	address := strings.TrimSpace(output())
 	var shown atomic.Pointer[string]
 	go func(ctx context.Context) {
-		for revision := int64(0); ctx.Err() == nil; time.Sleep(time.Second) {
-			changes := get[page.Changes](ctx, address+"changes?after="+strconv.FormatInt(revision, 10))
-			if revision = changes.Revision; len(changes.Sessions) > 0 {
+		for version := 0; ctx.Err() == nil; time.Sleep(time.Second) {
+			if state := get[page.State](ctx, address+"state?session="+root); state.SessionVersion != version {
+				version = state.SessionVersion
 				shown.Store(new(view.FormatUSD(get[page.Session](ctx, address+"session?key="+root).Summary.Cost.USD)))
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
@@ -17,6 +18,8 @@ const maxTitleBytes = 200
 type Titles struct {
 	homes   []string
 	prompts sync.Map
+	names   recent[string, string]
+	files   recent[lineage.AgentID, []codexhome.Transcript]
 }
 
 // NewTitles returns those of the threads in some of Codex's homes.
@@ -24,8 +27,8 @@ func NewTitles(homes []string) *Titles { return &Titles{homes: homes} }
 
 // Now returns what gives a thread's title as it is now, or else the start of its first prompt.
 func (t *Titles) Now() func(thread string) string {
-	titles := sync.OnceValue(func() map[string]string { return codexhome.Titles(t.homes) })
-	files := sync.OnceValue(func() map[lineage.AgentID][]codexhome.Transcript { return list(t.homes) })
+	titles := t.names.lazily(func() map[string]string { return codexhome.Titles(t.homes) })
+	files := t.files.lazily(func() map[lineage.AgentID][]codexhome.Transcript { return list(t.homes) })
 	return func(thread string) (title string) {
 		title = toTitle(titles()[thread])
 		if title != "" || codexhome.TranscriptsAreOff() || thread == "" {
@@ -46,6 +49,32 @@ func (t *Titles) Now() func(thread string) string {
 		}
 		return title
 	}
+}
+
+// From so many threads on, a new one's title may come so much later, as to look at them all takes a while.
+const (
+	manyThreads = 5000
+	largeRest   = 15 * time.Second
+)
+
+// recent is what was last read of all the threads in the homes.
+type recent[K comparable, V any] struct {
+	mu     sync.Mutex
+	values map[K]V
+	readAt time.Time
+}
+
+// lazily returns what reads the values when it is first called, unless they are many and were read lately.
+func (r *recent[K, V]) lazily(read func() map[K]V) func() map[K]V {
+	return sync.OnceValue(func() map[K]V {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if len(r.values) < manyThreads || time.Since(r.readAt) > largeRest {
+			r.values = read()
+			r.readAt = time.Now()
+		}
+		return r.values
+	})
 }
 
 // toTitle makes one short line of the user's own words. Codex's name for a thread can be a whole prompt too.

@@ -9,33 +9,12 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 )
 
-// Overview is the list of sessions and what they cost.
+// Overview is all the sessions of a page that is a file, and what they cost.
 type Overview struct {
 	Sessions []Summary `json:"sessions"`
 	Spend    []Spend   `json:"spend"`
 	// Today is the last day of the chart.
 	Today Day `json:"today,omitzero"`
-}
-
-// Changes is an Overview of the sessions that changed after some revision.
-type Changes struct {
-	Overview
-	// Revision is the one to ask about next.
-	Revision int64 `json:"revision"`
-	// Count is the number of all sessions, by which a page sees that some are gone.
-	Count int `json:"count"`
-	// Prices changes when the prices do, and with them every cost.
-	Prices int `json:"prices"`
-	// Running has the keys of the sessions that count as running now. Silence ends that, with no change of revision.
-	Running []string `json:"running"`
-	// Plan has a line for each limit of a ChatGPT plan. It ages while nothing else changes.
-	Plan []string `json:"plan,omitzero"`
-}
-
-// Found is history.Found in JSON.
-type Found struct {
-	Named      []string `json:"named"`
-	Identified []string `json:"identified"`
 }
 
 // Summary is a row of the list of sessions.
@@ -95,8 +74,6 @@ type Spend struct {
 	Day     Day    `json:"day"`
 	Session string `json:"session"`
 	Model   string `json:"model"`
-	// Project is where the calls were made, if that is known better than by the session's.
-	Project string `json:"project,omitzero"`
 	Cost    Cost   `json:"cost"`
 }
 
@@ -142,22 +119,17 @@ type embedded struct {
 }
 
 func newEmbedded(tree *agenttree.Tree) *embedded {
-	data := &embedded{Overview: NewOverview(""), Sessions: []Session{}}
+	data := &embedded{Overview: Overview{Sessions: []Summary{}, Spend: []Spend{}}, Sessions: []Session{}}
 	for _, session := range tree.Sessions {
 		data.Sessions = append(data.Sessions, NewSession(session))
-		data.Overview.Add(session)
+		data.Overview.add(session)
 		data.Overview.Today = max(data.Overview.Today, DayOf(session.End))
 	}
 	return data
 }
 
-// NewOverview returns one with no session.
-func NewOverview(today Day) Overview {
-	return Overview{Sessions: []Summary{}, Spend: []Spend{}, Today: today}
-}
-
-// Add adds a session whose figures have been derived.
-func (o *Overview) Add(session *agenttree.Session) {
+// add adds a session whose figures have been derived.
+func (o *Overview) add(session *agenttree.Session) {
 	costs := map[Spend]agenttree.Cost{}
 	for charge, cost := range (&agenttree.Tree{Sessions: []*agenttree.Session{session}}).Charges() {
 		row := Spend{Day: DayOf(charge.Day), Session: session.Key(), Model: charge.Model}

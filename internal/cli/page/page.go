@@ -28,10 +28,9 @@ var assets embed.FS
 
 // WriteLive writes the page that gets its data from these paths beside its own:
 //
-//	changes?after=  the Changes after a revision; after 0, everything
-//	keys            the keys of all sessions
+//	state?session=  the State, with the key of the open session
+//	list?question=  the Listing for a Question in JSON
 //	session?key=    a Session, or null
-//	find?word=      the sessions that have a word, as Found
 //	activity?key=&agent=  an agent's Activity, or with &step= that of a step; with &all=1 more of it
 func WriteLive(w io.Writer) error { return write(w, nil) }
 

@@ -60,7 +60,7 @@ prints has a secret in it, which is new at each start.`,
 }
 
 // serve prints the page's address, and answers until the context ends.
-func serve(ctx context.Context, port uint16, history reader, stdout, stderr io.Writer) error {
+func serve(ctx context.Context, port uint16, history *reader, stdout, stderr io.Writer) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port))))
 	if err != nil {
 		return fmt.Errorf("%w; give another --port, or none for a free one", err)

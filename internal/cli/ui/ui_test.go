@@ -2,6 +2,7 @@ package ui
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -111,7 +112,7 @@ func TestOnlyTheSecretAddressOnTheLoopbackIsServed(t *testing.T) {
 	assert.Regexp(t, `^/[A-Z2-7]{26}/$`, secret)
 	assert.NotEqual(t, secret, start(t).address.Path, "each start has its own")
 
-	for _, path := range []string{"", "changes?after=0", "keys", "session?key=" + session, "find?word=root", "activity?key=" + session + "&agent=" + session} {
+	for _, path := range []string{"", "state", "list?question={}", "session?key=" + session, "activity?key=" + session + "&agent=" + session} {
 		for _, test := range []struct {
 			name, method, host, prefix string
 			want                       int
@@ -144,25 +145,69 @@ func TestTakenPortSaysWhatToDo(t *testing.T) {
 	assert.ErrorContains(t, command.ExecuteContext(t.Context()), "give another --port")
 }
 
-func TestChangesHaveOnlyTheSessionsThatChanged(t *testing.T) {
-	s := start(t)
-	assert.Empty(t, get[page.Changes](s, "changes?after=0").Sessions)
-	s.record("service-nested-v2", "shop", time.Hour)
-	first := get[page.Changes](s, "changes?after=0")
-	require.Len(t, first.Sessions, 1)
-	assert.Empty(t, get[page.Changes](s, fmt.Sprint("changes?after=", first.Revision)).Sessions)
+// list asks as the page does, for ten rows unless the question says.
+func (s *server) list(question page.Question) page.Listing {
+	question.Rows = cmp.Or(question.Rows, 10)
+	text, err := json.Marshal(question)
+	require.NoError(s.t, err)
+	return get[page.Listing](s, "list?question="+url.QueryEscape(string(text)))
+}
 
-	old := s.record("service-approvals-v2", "blog", 90*24*time.Hour)
-	next := get[page.Changes](s, fmt.Sprint("changes?after=", first.Revision))
-	require.Len(t, next.Sessions, 1)
-	assert.Equal(t, old, next.Sessions[0].Key)
-	assert.Equal(t, 2, next.Count)
-	var spent float64
-	for _, row := range next.Spend {
-		spent += row.Cost.USD
+func keysOf(listing page.Listing) (keys []string) {
+	for _, session := range listing.Sessions {
+		keys = append(keys, session.Key)
 	}
-	assert.Positive(t, spent)
-	assert.InDelta(t, next.Sessions[0].Cost.USD, spent, 1e-9)
+	return keys
+}
+
+func spent(listing page.Listing) (usd float64) {
+	for _, row := range listing.Spend {
+		usd += row.Cost.USD
+	}
+	return usd
+}
+
+func TestTheStateChangesOnlyWithWhatThePageShows(t *testing.T) {
+	s := start(t)
+	assert.True(t, s.list(page.Question{}).IsEmpty)
+	open := s.record("service-nested-v2", "shop", time.Hour)
+	first := get[page.State](s, "state?session="+open)
+	assert.Positive(t, first.SessionVersion)
+	assert.Equal(t, first, get[page.State](s, "state?session="+open))
+
+	s.record("service-approvals-v2", "blog", 90*24*time.Hour)
+	next := get[page.State](s, "state?session="+open)
+	assert.Greater(t, next.Version, first.Version)
+	assert.Equal(t, first.SessionVersion, next.SessionVersion)
+}
+
+func TestAListHasOnlyItsFirstRowsAndTheFiguresOfAll(t *testing.T) {
+	s := start(t)
+	const day = 24 * time.Hour
+	latest := s.record("service-nested-v2", "shop", 2*day)
+	failed := s.record("service-errors-v2", "blog", 4*day)
+	old := s.record("service-nested-v2", "attic", 90*day)
+	all := s.list(page.Question{})
+	require.Equal(t, []string{latest, failed, old}, keysOf(all))
+
+	first := s.list(page.Question{Rows: 1})
+	assert.Equal(t, []string{latest}, keysOf(first))
+	assert.Equal(t, 3, first.Own)
+	assert.InDelta(t, all.Sessions[0].Cost.USD+all.Sessions[1].Cost.USD+all.Sessions[2].Cost.USD, spent(first), 1e-9)
+
+	from := page.DayOf(time.Now().Add(-30 * day))
+	month := s.list(page.Question{First: from, ChartFrom: from, ByProject: true})
+	assert.Equal(t, []string{latest, failed}, keysOf(month))
+	assert.Equal(t, 1, month.Elsewhere)
+	assert.Equal(t, "blog", month.Spend[0].Name)
+	assert.InDelta(t, spent(all)-all.Sessions[2].Cost.USD, spent(month), 1e-9)
+
+	assert.Equal(t, []string{failed}, keysOf(s.list(page.Question{Problems: true, Words: []string{"HTTP", "blog"}})))
+	assert.Equal(t, []string{old}, keysOf(s.list(page.Question{Words: []string{old}})))
+	assert.Equal(t, []string{failed, old}, keysOf(s.list(page.Question{Except: latest})))
+	assert.Empty(t, s.list(page.Question{Rows: -1}).Sessions)
+	status, body := s.request(http.MethodGet, s.address.Host, s.address.Path+"list?question=all")
+	assert.Equal(t, http.StatusBadRequest, status, body)
 }
 
 // The list comes from the history's index and a session from its records.
@@ -172,7 +217,7 @@ func TestListAndSessionAgree(t *testing.T) {
 		s.setTitle(s.record(name, "shop", time.Hour), "Fix the checkout")
 	}
 	var titles string
-	for _, listed := range get[page.Changes](s, "changes?after=0").Sessions {
+	for _, listed := range s.list(page.Question{}).Sessions {
 		opened := get[page.Session](s, "session?key="+listed.Key).Summary
 		assert.InDelta(t, listed.Cost.USD, opened.Cost.USD, 1e-9)
 		opened.Cost.USD = listed.Cost.USD
@@ -183,7 +228,7 @@ func TestListAndSessionAgree(t *testing.T) {
 	assert.Nil(t, get[*page.Session](s, "session?key=absent"))
 }
 
-func TestALongSessionIsSentWhenItChangesAndOnlyItsLatestSteps(t *testing.T) {
+func TestALongSessionIsListedAndFoundAsItGrowsAndHasOnlyItsLatestSteps(t *testing.T) {
 	const past = 2000
 	s := start(t)
 	recorder, err := history.StartRecorder(t.Context(), s.history, 0, zaptest.NewLogger(t))
@@ -193,15 +238,12 @@ func TestALongSessionIsSentWhenItChangesAndOnlyItsLatestSteps(t *testing.T) {
 	for n := 0; n < past; n += 100 {
 		historytest.Add(recorder, codextest.Requests(session.Calls(n, n+100)...)...)
 	}
-	var changes page.Changes
 	for n := past; n < past+3; n++ {
 		historytest.Add(recorder, codextest.Requests(session.Call(n)...)...)
-		changes = get[page.Changes](s, fmt.Sprint("changes?after=", changes.Revision))
-		require.Len(t, changes.Sessions, 1)
-		assert.InDelta(t, float64(n+1)*codextest.CallUSD, changes.Sessions[0].Cost.USD, 1e-6)
-		assert.Equal(t, 1, changes.Count)
+		listing := s.list(page.Question{Words: []string{fmt.Sprint("call ", n)}})
+		require.Len(t, listing.Sessions, 1)
+		assert.InDelta(t, float64(n+1)*codextest.CallUSD, listing.Sessions[0].Cost.USD, 1e-6)
 	}
-	assert.Empty(t, get[page.Changes](s, fmt.Sprint("changes?after=", changes.Revision)).Sessions)
 	shown := get[page.Session](s, "session?key=root")
 	assert.Equal(t, past+3, shown.Summary.Cost.Priced)
 	assert.Less(t, len(shown.Agents[0].Steps), past*3/2)

@@ -8,8 +8,8 @@ const LATE_MS = 4000;
 
 const app = {
   source: null,
-  // tree is the session that `loaded` names, if there is one. terms are the words of its query.
-  loaded: { session: "", query: "", isStale: false }, loading: null, tree: null, terms: [],
+  // tree is the session that `loaded` names, if there is one, and listing the answer to its question. terms are the words of that.
+  loaded: { session: "", question: null, isStale: false }, loading: null, tree: null, listing: null, terms: [],
   // drawn is the place that the page shows. It lags behind `place` while that loads.
   drawn: {},
   // liveUntil is when the next answer is overdue. It is 0 before the first.
@@ -18,7 +18,14 @@ const app = {
 
 const sleep = (ms) => new Promise((resume) => setTimeout(resume, ms));
 
-const isCurrent = ({ session, query }) => session === place.session && query === currentQuery();
+// Returns what the place asks about all sessions, in JSON, or "" for nothing.
+function currentQuestion() {
+  if (place.session && !isFiltering()) return "";
+  const choices = place.session ? otherSessionsQuestion() : listQuestion(app.source);
+  return JSON.stringify({ ...choices, words: currentQuery().split(" ").filter(Boolean), problems: Boolean(place.problems) });
+}
+
+const isCurrent = ({ session, question }) => session === place.session && question === currentQuestion();
 
 function showFilters() {
   if (byId("search").value !== place.find) byId("search").value = place.find;
@@ -33,17 +40,17 @@ function show() {
 
 // Of loads that overlap, only the last counts.
 async function load() {
-  if (!app.source.overview) return;
-  const wanted = (app.loading = { session: place.session, query: currentQuery() });
+  if (!app.source.isReady) return;
+  const wanted = (app.loading = { session: place.session, question: currentQuestion() });
   const withSession = wanted.session !== app.loaded.session || app.loaded.isStale;
-  const [data, ...terms] = await Promise.all([
+  const [data, listing] = await Promise.all([
     withSession && wanted.session && app.source.session(wanted.session),
-    ...wanted.query.split(" ").filter(Boolean).map((word) => lookUp(app.source, word)),
+    wanted.question && app.source.list(JSON.parse(wanted.question)),
   ]);
   if (wanted !== app.loading || !isCurrent(wanted)) return;
   if (data && app.tree && wanted.session === app.loaded.session) updateTree(app.tree, data);
   else if (withSession) app.tree = data ? new Tree(data) : null;
-  Object.assign(app, { loaded: wanted, terms, trouble: "" });
+  Object.assign(app, { loaded: wanted, listing, terms: listing.terms ?? [], trouble: "" });
   draw();
 }
 
@@ -67,7 +74,7 @@ function report(error) {
 function drawFrame() {
   const tree = place.session === app.loaded.session && app.tree;
   byId("session").hidden = !tree;
-  byId("list").hidden = Boolean(place.session) || !app.source.overview;
+  byId("list").hidden = Boolean(place.session) || !app.listing;
   drawLiveness();
   byId("home").href = addressOf(THE_LIST);
   fill(byId("trouble"), app.trouble || (tree ? tree.missing : place.session && `There is no session ${place.session} here.`));
@@ -75,7 +82,7 @@ function drawFrame() {
 }
 
 function draw() {
-  if (!app.source.overview || !isCurrent(app.loaded)) return;
+  if (!app.source.isReady || !isCurrent(app.loaded)) return;
   const { tree, drawn } = app;
   const changed = (...fields) => fields.some((field) => place[field] !== drawn[field]);
   app.drawn = place;
@@ -93,9 +100,9 @@ function draw() {
 }
 
 async function update() {
-  const changed = await app.source.refresh();
-  app.loaded.isStale ||= changed?.some(({ key }) => key === app.loaded.session);
-  if (changed || app.trouble) await load();
+  const changed = await app.source.refresh(place.session);
+  app.loaded.isStale ||= changed.session;
+  if (changed.any || app.trouble) await load();
 }
 
 async function follow() {

@@ -4,7 +4,7 @@ const MAX_SERIES = 6;
 const MAX_DAY_LABELS = 6;
 const MAX_SPACED_DAYS = 100;
 
-// spend has a cost for each day, session and model, and shown is the part of it in the chosen period. nameOf tells a row's series.
+// spend has costs by day and series, and shown is the part of it in the chosen period. nameOf tells a row's series.
 function drawChart(days, spend, shown, nameOf) {
   const series = chooseSeries(shown, nameOf);
   const seriesOf = (row) => series.find(({ name }) => name === nameOf(row)) ?? series.at(-1);

@@ -19,18 +19,8 @@ const isNamed = ({ id, label }, { word, inIDs }) => holds([label === id ? "" : l
 const mentions = (agent, term) => isNamed(agent, term) || agent.steps.some((step) => stepMentions(step, term)) ||
   holds([agent.role, agent.model, agent.state, agent.cause, ...textsOf(agent.problems)], term.word);
 
-// Returns the word's term, with the keys of the sessions that mention it.
-async function lookUp(source, word) {
-  const { named, identified } = await source.find(word);
-  const keysWith = (inIDs) => source.overview.sessions.filter((summary) => summaryMentions(summary, { word, inIDs })).map(({ key }) => key)
-    .concat(named ?? [], (inIDs && identified) || []);
-  const inIDs = word.length >= SURELY_AN_ID || keysWith(false).length === 0;
-  return { word, inIDs, keys: new Set(keysWith(inIDs)) };
-}
-
 // "Problems only" keeps what `tree --failed` does.
 const passesProblems = ({ problems }) => !place.problems || problems.some(({ went_wrong }) => went_wrong);
-const sessionMatches = (summary) => passesProblems(summary) && app.terms.every(({ keys }) => keys.has(summary.key));
 
 // Returns those that have the most of the words, and the best first. A session that was found by its title or project alone is shown whole.
 function matchingAgents({ agents, summary }) {

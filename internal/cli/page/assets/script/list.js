@@ -1,28 +1,34 @@
 // The view of all sessions: what they cost, and the list of them.
 
 const PAGE_OF_SESSIONS = 100;
+// Rows are asked for so many at a time.
+const BATCH_OF_SESSIONS = 500;
 
-// view names the choices that the list was drawn for, and keys are its rows, in order.
-const list = { view: "", keys: [], limit: PAGE_OF_SESSIONS, showsSide: false };
+// view names the choices that the list was drawn for, and keys are its rows, in order. asked only grows.
+const list = { view: "", keys: [], limit: PAGE_OF_SESSIONS, asked: BATCH_OF_SESSIONS, showsSide: false };
 
-function drawList({ source }) {
-  const { sessions, spend, today } = source.overview;
+const chosenPeriod = (range) => (chosenDay() ? periodOf(chosenDay()) : range);
+
+function listQuestion(source) {
   const range = chosenRange(source);
-  const period = chosenDay() ? periodOf(chosenDay()) : range;
-  const matching = new Map(sessions.filter(sessionMatches).map((summary) => [summary.key, summary]));
-  const spendFound = spend.filter((row) => !isFiltering() || matching.has(row.session));
-  const spendShown = spendFound.filter((row) => isWithin(row.day, period));
-  const spent = Map.groupBy(spendShown, (row) => row.session);
-  // A row has what its session cost in the period.
-  const shown = [...matching.values()].filter(({ key, last_day }) => spent.has(key) || (last_day ? isWithin(last_day, period) : !period.last))
-    .map((summary) => ({ ...summary, cost: totalCost(spent.get(summary.key) ?? []) }));
-  const [own, side] = [false, true].map((isSide) => shown.filter((summary) => Boolean(summary.is_side) === isSide));
+  const { first, last } = chosenPeriod(range);
+  const needed = Math.max(list.limit, history.state?.spot?.list.limit ?? 0);
+  list.asked = Math.max(list.asked, BATCH_OF_SESSIONS * Math.ceil(needed / BATCH_OF_SESSIONS));
+  return { first, last, chart_from: [first, range.first].sort()[0], by_cost: place.order === "cost", by_project: Boolean(place.split), rows: list.asked };
+}
+
+function drawList({ source, listing }) {
+  const { today } = source;
+  const { sessions, own, side, elsewhere, spend } = listing;
+  const range = chosenRange(source);
+  const period = chosenPeriod(range);
+  const spendShown = spend.filter((row) => isWithin(row.day, period));
 
   const cost = totalCost(spendShown);
   fill(byId("list-figures"), figures([
     [`Cost, ${period.name}`, spendShown.length > 0 ? money(cost) : dollars(0)],
-    ["Today", source.isLive && period.first !== today && dollarsOn(today, spendFound)],
-    ["Sessions", exact(own.length)],
+    ["Today", source.isLive && period.first !== today && dollarsOn(today, spend)],
+    ["Sessions", exact(own)],
     ["Model calls", exact(cost.priced + cost.unpriced)],
     ["Calls with no price", cost.unpriced > 0 && exact(cost.unpriced), "warn"],
     ["Calls with no usage", cost.unmetered > 0 && exact(cost.unmetered), "warn"],
@@ -30,17 +36,15 @@ function drawList({ source }) {
   fill(byId("ranges"), periodLinks(source, range));
   fill(byId("splits"), [["", "Model"], ["project", "Project"]].map(([split, name]) => link({ split }, { "aria-current": split === place.split }, name)));
   byId("spend").hidden = !today;
-  if (today) {
-    drawChart(chartDays(source.overview, range), spendFound, spendShown,
-      (row) => (place.split ? row.project || matching.get(row.session)?.project || "no project" : row.model || "unnamed model"));
-  }
-  drawSessionRows(list.showsSide || own.length === 0 || isFiltering() ? shown : own);
-  const sideCost = totalCost(side);
+  if (today) drawChart(chartDays(spend, today, range), spend, spendShown, (row) => row.name || (place.split ? "no project" : "unnamed model"));
+  const canHideSide = own > 0 && !isFiltering();
+  if (canHideSide && !list.showsSide) drawSessionRows(sessions.filter((summary) => !summary.is_side), own);
+  else drawSessionRows(sessions, own + side);
   fill(byId("list-notes"),
-    shown.length === 0 && element("p", {}, emptyListNote(source, sessions)),
-    side.length > 0 && own.length > 0 && !isFiltering() && element("button", { type: "button", id: "side" },
-      joined(`${list.showsSide ? "Hide" : "Show"} ${counted(side.length, "thread")} of Codex's own`, sideCost.priced > 0 && money(sideCost))),
-    matching.size > shown.length && link({ days: "all", day: "" }, {}, `${counted(matching.size - shown.length, "session")} on other days`));
+    own + side === 0 && element("p", {}, emptyListNote(source, listing)),
+    side > 0 && canHideSide && element("button", { type: "button", id: "side" },
+      joined(`${list.showsSide ? "Hide" : "Show"} ${counted(side, "thread")} of Codex's own`, listing.side_cost.priced > 0 && money(listing.side_cost))),
+    elsewhere > 0 && link({ days: "all", day: "" }, {}, `${counted(elsewhere, "session")} on other days`));
 }
 
 function dollarsOn(day, spend) {
@@ -48,8 +52,8 @@ function dollarsOn(day, spend) {
   return rows.length > 0 ? money(totalCost(rows)) : dollars(0);
 }
 
-function emptyListNote(source, sessions) {
-  if (sessions.length > 0) return isFiltering() ? "No session matches." : "No session in this time.";
+function emptyListNote(source, listing) {
+  if (!listing.is_empty) return isFiltering() ? "No session matches." : "No session in this time.";
   return source.isLive ? "No session yet. Run Codex, and it appears here." : "There is no session to show.";
 }
 
@@ -63,14 +67,15 @@ const byCost = (a, b) => b.cost.usd - a.cost.usd;
 
 const listChoices = (showsSide) => [place.days, place.day, place.order, place.problems, currentQuery(), showsSide];
 
-function drawSessionRows(summaries) {
+// summaries are the first of so many sessions.
+function drawSessionRows(summaries, count) {
   const byKey = new Map(summaries.map((summary) => [summary.key, summary]));
   const keys = summaries.toSorted(place.order === "cost" ? byCost : byRecency).map(({ key }) => key);
   const view = JSON.stringify(listChoices(list.showsSide));
   // Rows that someone is reading or pointing at keep their places, and new ones wait.
   const isInUse = list.keys.length > 0 && (byId("list").scrollTop > 0 || byId("sessions").matches(":hover"));
   if (view !== list.view) Object.assign(list, { view, keys, limit: PAGE_OF_SESSIONS });
-  else list.keys = isInUse ? list.keys.filter((key) => byKey.has(key)) : keys;
+  else list.keys = isInUse ? keepPlaces(list.keys.filter((key) => byKey.has(key)), keys) : keys;
 
   const waiting = new Set(keys).difference(new Set(list.keys)).size;
   fill(byId("waiting"), waiting > 0 && counted(waiting, "new session"));
@@ -80,7 +85,13 @@ function drawSessionRows(summaries) {
   const rows = list.keys.slice(0, list.limit).map((key) => byKey.get(key));
   const highest = most(rows, (summary) => summary.cost.usd);
   fill(byId("sessions"), rows.map((summary) => sessionRow(summary, highest)));
-  fill(byId("more"), list.keys.length > rows.length && `Show more of ${exact(list.keys.length)}`);
+  fill(byId("more"), rows.length === list.limit && count - waiting > rows.length && `Show more of ${exact(count - waiting)}`);
+}
+
+// Adds only the keys that come after all that are shown, as those move no row.
+function keepPlaces(shown, keys) {
+  const isShown = new Set(shown);
+  return shown.concat(keys.slice(keys.findLastIndex((key) => isShown.has(key)) + 1));
 }
 
 function sessionRow(summary, highestCost) {
@@ -114,7 +125,7 @@ function listenToList() {
   byId("list").addEventListener("click", ({ target }) => {
     if (!Object.hasOwn(onClick, target.id)) return;
     onClick[target.id]();
-    draw();
+    show();
     noteSpot();
   });
 }

@@ -4,7 +4,7 @@ const MAX_OTHER_SESSIONS = 3;
 
 const sessionName = ({ title, project, key }) => title || project || `Session ${shortID(key)}`;
 
-function drawSession({ tree, source }) {
+function drawSession({ tree, source, listing }) {
   const { summary, agents, notes = [] } = tree.session;
   fill(byId("session-name"), sessionName(summary));
   fill(byId("session-facts"), joined(summary.title && summary.project, isTimed(summary) && dateAndMinute(summary.from, summary.zone)), copyable(summary.key));
@@ -21,7 +21,7 @@ function drawSession({ tree, source }) {
   // In a live page the bars are there from the start, so that a first child moves nothing.
   byId("leaders").hidden = !tree.scale || (agents.length === 1 && !source.isLive);
   byId("zoom").hidden = byId("legend").hidden = !tree.scale;
-  fill(byId("matches"), isFiltering() && matchesLine(tree, source.overview.sessions));
+  fill(byId("matches"), isFiltering() && matchesLine(tree, listing));
   fill(byId("notes"), [...notes, timelineNote(tree.scale)].map((note) => note && element("p", {}, note)));
   fill(byId("sort-cost"), link({ sort: place.sort ? "" : "cost" }, { "aria-current": Boolean(place.sort) }, "Cost"));
   drawLeaders(tree);
@@ -36,12 +36,15 @@ function timelineNote(scale) {
   return scale.periods.length > 1 && "Hatched bands are pauses in which no agent worked. They are not to scale.";
 }
 
-function matchesLine({ matches, session }, summaries) {
-  const others = summaries.filter((summary) => summary.key !== session.summary.key && sessionMatches(summary));
+// Outside the list, only the other sessions that match are asked for.
+const otherSessionsQuestion = () => ({ first: "", last: "", chart_from: "", except: place.session, rows: MAX_OTHER_SESSIONS });
+
+function matchesLine({ matches }, { sessions, own, side }) {
+  const others = own + side;
   return [
     element("span", {}, `${matches.length > 0 ? counted(matches.length, "agent") : "No agent"} found here.`),
-    others.length > 0 ? link({ ...THE_LIST, day: "", days: "all" }, {}, `${counted(others.length, "other session")}:`) : element("span", {}, "No other session matches."),
-    ...others.slice(0, MAX_OTHER_SESSIONS).map((summary) => link({ ...THE_LIST, session: summary.key }, { class: "other" }, sessionName(summary))),
+    others > 0 ? link({ ...THE_LIST, day: "", days: "all" }, {}, `${counted(others, "other session")}:`) : element("span", {}, "No other session matches."),
+    ...sessions.toSorted(byRecency).slice(0, MAX_OTHER_SESSIONS).map((summary) => link({ ...THE_LIST, session: summary.key }, { class: "other" }, sessionName(summary))),
   ];
 }
 

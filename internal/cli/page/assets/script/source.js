@@ -1,31 +1,53 @@
 // Where the data comes from: the file itself, or the server of `otelcol-codex ui`.
 
+// A source has `today` once it is ready. Questions and listings are as in listing.go.
+
 class FileSource {
   isLive = false;
+  isReady = true;
   plan = [];
 
   constructor({ overview, sessions }) {
     this.overview = overview;
+    this.today = overview.today;
     this.sessions = new Map(sessions.map((session) => [session.summary.key, session]));
   }
 
   async session(key) { return this.sessions.get(key); }
 
-  async find(word) {
-    const keys = (inIDs) => [...this.sessions.values()].filter(({ agents }) => agents.some((agent) => mentions(agent, { word, inIDs }))).map(({ summary }) => summary.key);
-    return { named: keys(false), identified: keys(true) };
+  // A file has few sessions, so all are listed.
+  async list(question) {
+    const { sessions, spend } = this.overview;
+    const terms = question.words.map((word) => ({ word, inIDs: word.length >= SURELY_AN_ID || !sessions.some((summary) => this.#mentions(summary, { word })) }));
+    const matching = new Map(sessions
+      .filter((summary) => summary.key !== question.except && passesProblems(summary) && terms.every((term) => this.#mentions(summary, term)))
+      .map((summary) => [summary.key, summary]));
+    const found = spend.filter((row) => matching.has(row.session));
+    const spent = Map.groupBy(found.filter((row) => isWithin(row.day, question)), (row) => row.session);
+    const shown = [...matching.values()].filter(({ key, last_day }) => spent.has(key) || (last_day ? isWithin(last_day, question) : !question.last))
+      .map((summary) => ({ ...summary, cost: totalCost(spent.get(summary.key) ?? []) }));
+    const side = shown.filter((summary) => summary.is_side);
+    return {
+      sessions: shown, own: shown.length - side.length, side: side.length, elsewhere: matching.size - shown.length,
+      side_cost: totalCost(side), is_empty: sessions.length === 0, terms,
+      spend: found.map(({ day, session, model, cost }) => ({ day, cost, name: question.by_project ? matching.get(session).project : model })),
+    };
+  }
+
+  #mentions(summary, term) {
+    return summaryMentions(summary, term) || this.sessions.get(summary.key).agents.some((agent) => mentions(agent, term));
   }
 }
 
 // A title can change with no new record.
-const WHOLE_OVERVIEW_MS = 300000;
+const RELOAD_MS = 300000;
 
 class ServerSource {
   isLive = true;
+  isReady = false;
   plan = [];
-  // overview is null until the first answer.
-  overview = null;
-  #wholeAt = -Infinity;
+  #state = {};
+  #reloadAt = 0;
 
   async #get(path, parameters = {}) {
     const response = await fetch(`${path}?${new URLSearchParams(parameters)}`).catch(() => {
@@ -36,46 +58,19 @@ class ServerSource {
   }
 
   session(key) { return this.#get("session", { key }); }
-  find(word) { return this.#get("find", { word }); }
+  list(question) { return this.#get("list", { question: JSON.stringify(question) }); }
   activity(subject) { return this.#get("activity", subject); }
 
-  // Brings the overview up to date, and returns the summaries that are new in it, or null if nothing changed.
-  async refresh() {
-    const after = Date.now() - this.#wholeAt < WHOLE_OVERVIEW_MS ? this.overview.revision : 0;
-    const changes = await this.#get("changes", { after });
-    this.plan = changes.plan ?? [];
-    if (after === 0) {
-      this.overview = changes;
-      this.#wholeAt = Date.now();
-    } else if (this.#isOutdatedBy(changes)) {
-      this.#wholeAt = -Infinity;
-      return this.refresh();
-    } else if (changes.revision > after) {
-      this.overview = await this.#merge(changes);
-    } else {
-      // A history that was started anew counts from 0 again.
-      if (changes.revision < after) this.#wholeAt = -Infinity;
-      return null;
-    }
-    return changes.sessions;
-  }
-
-  // Prices and the day change, and a silent session stops running, with no new record.
-  #isOutdatedBy({ prices, today, running, sessions }) {
-    const accounted = new Set(sessions.map(({ key }) => key).concat(running));
-    return prices !== this.overview.prices || today !== this.overview.today || this.overview.running?.some((key) => !accounted.has(key));
-  }
-
-  async #merge(changes) {
-    const { sessions, spend } = this.overview;
-    const changed = new Set(changes.sessions.map(({ key }) => key));
-    let kept = new Set(sessions.map(({ key }) => key)).difference(changed);
-    // A session goes when it is pruned, or proves to be part of another.
-    if (kept.size + changed.size !== changes.count) kept = kept.intersection(new Set(await this.#get("keys")));
+  // Reports whether anything has changed since the last time, and whether the session with a key has.
+  async refresh(session) {
+    const [before, now] = [this.#state, await this.#get("state", { session })];
+    const isOld = Date.now() > this.#reloadAt;
+    if (isOld) this.#reloadAt = Date.now() + RELOAD_MS;
+    this.#state = now;
+    Object.assign(this, { isReady: true, today: now.today, plan: now.plan ?? [] });
     return {
-      ...changes,
-      sessions: changes.sessions.concat(sessions.filter(({ key }) => kept.has(key))),
-      spend: changes.spend.concat(spend.filter(({ session }) => kept.has(session))),
+      any: isOld || now.version !== before.version || now.today !== before.today,
+      session: isOld || now.session_version !== before.session_version,
     };
   }
 }

@@ -1,0 +1,142 @@
+package ui
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/page"
+	"github.com/spawnlink/otelcol-codex/internal/history"
+	"github.com/spawnlink/otelcol-codex/internal/price"
+)
+
+// catalog is a copy in memory of what the index has of every session, from which the list is drawn.
+// It has all changes up to revision, and reads a session again only when that has changed.
+type catalog struct {
+	store *history.Store
+
+	entries  map[string]*entry
+	revision history.Revision
+	// prices and edition are those of every entry's spend.
+	prices  price.Table
+	edition int
+	// version grows with each change to the entries.
+	version int
+}
+
+// entry is one session.
+type entry struct {
+	// Summary has no tokens and no cost.
+	agenttree.Summary
+	lastDay page.Day
+	version int
+	// spend is read when a list first needs it, as `usage` would read it.
+	spend    []spend
+	hasSpend bool
+}
+
+// spend is the cost of a session's calls to one model in one project on one day.
+type spend struct {
+	day            page.Day
+	model, project string
+	cost           agenttree.Cost
+}
+
+// update brings the entries up to date.
+func (c *catalog) update(ctx context.Context, prices price.Table, edition int) error {
+	// The revision is read first, so that what changes meanwhile is read again, and not missed.
+	revision, err := c.store.Revision(ctx)
+	if err != nil {
+		return err
+	}
+	if c.entries == nil || edition != c.edition || revision < c.revision {
+		c.reset()
+		c.prices = prices
+		c.edition = edition
+	}
+	if revision != c.revision {
+		if err := c.readChanged(ctx); err != nil {
+			return err
+		}
+		c.revision = revision
+	}
+	return c.readRunning(ctx)
+}
+
+func (c *catalog) reset() {
+	c.entries = map[string]*entry{}
+	c.revision = 0
+	c.version++
+}
+
+func (c *catalog) put(session agenttree.Summary) {
+	c.version++
+	c.entries[session.Key] = &entry{Summary: session, lastDay: page.DayOf(session.End), version: c.version}
+}
+
+func (c *catalog) readChanged(ctx context.Context) error {
+	changed, err := c.store.Outlines(ctx, history.Filter{ChangedAfter: c.revision})
+	if err != nil {
+		return err
+	}
+	for _, session := range changed {
+		c.put(session)
+	}
+	count, err := c.store.Count(ctx, history.Filter{})
+	if err != nil || count == len(c.entries) || c.revision == 0 {
+		return err
+	}
+	// A session goes when it is pruned, or proves to be part of another. That is rare enough to read all again.
+	c.reset()
+	return c.readChanged(ctx)
+}
+
+// readRunning notices the sessions that have stopped running, which they do with no new record.
+func (c *catalog) readRunning(ctx context.Context) error {
+	var since time.Time
+	for _, e := range c.entries {
+		if e.State == agenttree.StateRunning && (since.IsZero() || e.End.Before(since)) {
+			since = e.End
+		}
+	}
+	if since.IsZero() {
+		return nil
+	}
+	recent, err := c.store.Outlines(ctx, history.Filter{Since: since})
+	for _, session := range recent {
+		if known := c.entries[session.Key]; known != nil && known.State != session.State {
+			c.put(session)
+		}
+	}
+	return err
+}
+
+// sessionsAtOnce is how many sessions' spend one query reads.
+const sessionsAtOnce = 5000
+
+// readSpend gives each of the entries its spend.
+func (c *catalog) readSpend(ctx context.Context, entries []*entry) error {
+	var keys []string
+	for _, e := range entries {
+		if !e.hasSpend {
+			keys = append(keys, e.Key)
+		}
+	}
+	slices.Sort(keys)
+	by := []history.Dimension{history.BySession, history.ByDay, history.ByModel, history.ByProject}
+	for some := range slices.Chunk(keys, sessionsAtOnce) {
+		usage, err := c.store.Usage(ctx, history.UsageQuery{By: by, Sessions: some}, c.prices)
+		if err != nil {
+			return err
+		}
+		for _, row := range usage.Rows {
+			e := c.entries[row.Key[0]]
+			e.spend = append(e.spend, spend{day: page.Day(row.Key[1]), model: row.Key[2], project: row.Key[3], cost: row.Cost})
+		}
+		for _, key := range some {
+			c.entries[key].hasSpend = true
+		}
+	}
+	return nil
+}
