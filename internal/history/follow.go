@@ -171,6 +171,12 @@ func (f *Follower) refresh(ctx context.Context, t *transaction, id bundleID, b *
 	if b.stale || (isOpen() && now.Sub(b.derived) > silenceCheck) {
 		b.tree.Derive(prices, now)
 		b.derived = now
+		seemedOpen := isOpen()
+		b.tree.NoteExits(f.store.exited)
+		// A session that is killed while it is followed stays as long as one that ends.
+		if seemedOpen && !isOpen() && !b.stale {
+			b.changed = now
+		}
 	}
 	b.stale = false
 	if !f.options.All && !isOpen() && now.Sub(b.changed) > agenttree.HeardLately {

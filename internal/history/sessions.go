@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -76,9 +77,9 @@ type Filter struct {
 	Since time.Time
 	// ChangedAfter keeps the sessions that have changed since that revision.
 	ChangedAfter Revision
-	// HeardAfter keeps the sessions with an open turn that was heard since then.
+	// HeardAfter keeps the sessions with an open turn that was heard since then. Keys leaves out those whose Codex has exited.
 	HeardAfter time.Time
-	// Failed keeps the sessions with an agent or a call that failed.
+	// Failed keeps the sessions with an agent in which something went wrong.
 	Failed bool
 	// NoSide leaves out the sessions that are only a side thread, or an idle one.
 	NoSide bool
@@ -132,6 +133,9 @@ func (s *Store) Keys(ctx context.Context, filter Filter) (keys []string, err err
 		clauses, args := filter.clauses(t, s.scope(t))
 		keys = column[string](t, `SELECT key`+clauses, args...)
 	})
+	if !filter.HeardAfter.IsZero() {
+		keys = slices.DeleteFunc(keys, s.exited)
+	}
 	return keys, err
 }
 
@@ -160,7 +164,7 @@ func (s *Store) Sessions(ctx context.Context, filter Filter, prices price.Table)
 			scan(&id, &session.Key, &session.Project, &start, &end, &heard, &session.State, &session.Side, &session.Partial,
 				&session.Agents, &session.Failed, &session.Unlinked, &session.FailedCalls, &session.Active)
 			session.Start, session.End, session.Cost.Partial = start.time(), end.time(), session.Partial
-			if agenttree.IsLately(heard.time(), time.Now()) {
+			if agenttree.IsLately(heard.time(), time.Now()) && !s.exited(session.Key) {
 				session.State = agenttree.StateRunning
 			}
 			ids, places[id], sessions = append(ids, id), len(sessions), append(sessions, session)

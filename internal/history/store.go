@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 )
 
 // Store is the history at one path, and is safe for concurrent use. It makes
@@ -21,8 +23,9 @@ type Store struct {
 	path string
 	warn func(string)
 	// A view answers a command about some homes. Any other store is there to keep records, and answers about them all.
-	isView bool
-	homes  []string
+	isView  bool
+	homes   []string
+	writers codexhome.Writers
 
 	mu   sync.Mutex
 	open *database

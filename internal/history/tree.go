@@ -47,7 +47,7 @@ func (s *Store) Tree(ctx context.Context, keys []string, options TreeOptions) (*
 		return nil, err
 	}
 	s.markUnread(tree)
-	return arranged(tree, options.Prices), nil
+	return s.arranged(tree, options.Prices), nil
 }
 
 // treeSource is a bundle, of which a tree takes either whole sessions or excerpts.
@@ -104,12 +104,13 @@ func (s *Store) WholeTree(ctx context.Context, options TreeOptions) (*agenttree.
 		tree.NameProjects(t.projects())
 	})
 	s.markUnread(tree)
-	return arranged(tree, options.Prices), err
+	return s.arranged(tree, options.Prices), err
 }
 
-func arranged(tree *agenttree.Tree, prices price.Table) *agenttree.Tree {
+func (s *Store) arranged(tree *agenttree.Tree, prices price.Table) *agenttree.Tree {
 	slices.SortStableFunc(tree.Sessions, func(a, b *agenttree.Session) int { return b.Start.Compare(a.Start) })
 	tree.Derive(prices, time.Now())
+	tree.NoteExits(s.exited)
 	return tree
 }
 

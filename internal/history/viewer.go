@@ -53,6 +53,7 @@ func (v *Viewer) Session(ctx context.Context, key string, use func(*agenttree.Se
 				tree = v.follow(t.database, id, edition).readOn(ctx, t, id, nil, now, prices)
 				tree.NameProjects(t.projects())
 				tree.Derive(prices, now)
+				tree.NoteExits(v.store.exited)
 			}
 		}
 	})
