@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
 )
 
 // This file decides whether telemetry makes up for a transcript that is missing or flawed.
@@ -44,13 +45,29 @@ func (a *Agent) hasOnlyWholeTurns() bool {
 	return slices.ContainsFunc(a.Steps, isTurn) && !slices.ContainsFunc(a.Steps, mayLackCalls) && len(a.earlier.unreconciled) == 0
 }
 
+// isShort reports a loss for which telemetry cannot make up. Nothing tells how many turns followed the place where a file is cut.
+func (t *transcript) isShort() bool {
+	return len(t.cut) > 0 || slices.ContainsFunc(t.own, func(turn *writtenTurn) bool { return turn.isShort })
+}
+
+// hasUnknownChild reports a spawn whose child has left no record, and is in no tree since the spawn may be a copy.
+func (t *transcript) hasUnknownChild(verdicts map[lineage.AgentID]lineage.Verdict) bool {
+	for _, spawn := range t.spawns {
+		if _, known := verdicts[spawn.Child]; !known {
+			return true
+		}
+	}
+	return false
+}
+
 // telemetryLacksTurn reports that a turn which is, or may be, the thread's own is not whole in telemetry.
 func (t *transcript) telemetryLacksTurn(told []Step) bool {
 	// Copies come first, so all that follows a turn in the thread's telemetry is its own.
 	pastCopies := false
 	for _, turn := range t.turns {
 		pastCopies = pastCopies || turn.isOwn || turn.confirmed
-		if pastCopies && turn.isMetered() && !turn.confirmed {
+		mayHaveUsage := turn.isMetered() || turn.Outcome == "" || turn.Damaged
+		if pastCopies && mayHaveUsage && !turn.confirmed {
 			return true
 		}
 	}

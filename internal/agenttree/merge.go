@@ -17,12 +17,12 @@ import (
 
 // describe adds a transcript to what telemetry, if there is any, has told of its agent.
 func (t *transcript) describe(a *Agent, told draft, verdicts map[lineage.AgentID]lineage.Verdict) {
-	steps, gaps := t.merge(told, verdicts)
+	steps, telemetryHasMore := t.merge(told, verdicts)
 	a.Steps = steps
 	a.coverage.needsTelemetry = t.isFlawed() || t.unproven || len(t.missed) > 0
 	a.coverage.telemetryLacksTurn = t.telemetryLacksTurn(told.steps)
-	a.coverage.knownShort = gaps.inBoth || t.hasUnknownChild(verdicts)
-	a.Transcribed = !a.coverage.needsTelemetry && !gaps.inTranscript
+	a.coverage.knownShort = t.isShort() || t.hasUnknownChild(verdicts)
+	a.Transcribed = !a.coverage.needsTelemetry && !telemetryHasMore
 
 	a.Name = cmp.Or(t.Traits.Name, a.Name)
 	a.Role = cmp.Or(a.Role, t.Traits.Role)
@@ -49,26 +49,8 @@ func (t *transcript) describe(a *Agent, told draft, verdicts map[lineage.AgentID
 	a.LastHeard = a.End
 }
 
-// hasUnknownChild reports a spawn whose child has left no record, and is in no tree since the spawn may be a copy.
-func (t *transcript) hasUnknownChild(verdicts map[lineage.AgentID]lineage.Verdict) bool {
-	for _, spawn := range t.spawns {
-		if _, known := verdicts[spawn.Child]; !known {
-			return true
-		}
-	}
-	return false
-}
-
-// gaps are what joining the two sources has shown them to lack.
-type gaps struct {
-	// inTranscript means that telemetry has work of a turn that the transcript lacks.
-	inTranscript bool
-	// inBoth means that each lacks some of one turn's model calls.
-	inBoth bool
-}
-
-// merge returns the agent's steps that are not folded.
-func (t *transcript) merge(told draft, verdicts map[lineage.AgentID]lineage.Verdict) (steps []Step, found gaps) {
+// merge returns the agent's steps that are not folded, and whether telemetry has work of a turn that the transcript lacks.
+func (t *transcript) merge(told draft, verdicts map[lineage.AgentID]lineage.Verdict) (steps []Step, telemetryHasMore bool) {
 	// A turn that has been folded whole costs no more work.
 	var live, blurred []*writtenTurn
 	size := 0
@@ -88,7 +70,7 @@ func (t *transcript) merge(told draft, verdicts map[lineage.AgentID]lineage.Verd
 
 	steps = make([]Step, 0, max(size, len(told.steps)))
 	for _, step := range unplaced {
-		found.inTranscript = found.inTranscript || (step.IsCharged() && !step.Background) || step.CallID != ""
+		telemetryHasMore = telemetryHasMore || (step.IsCharged() && !step.Background) || step.CallID != ""
 		if blurredFromTelemetry || !step.mayBeWritten() {
 			steps = append(steps, step)
 		}
@@ -102,7 +84,8 @@ func (t *transcript) merge(told draft, verdicts map[lineage.AgentID]lineage.Verd
 			steps = appendModelCalls(steps, turn, inTelemetry, false)
 		default:
 			calls := compareCalls(turn.ModelCalls, inTelemetry)
-			found.inBoth = found.inBoth || calls.bothLackCalls()
+			// The calls that showed it may have been folded since.
+			turn.isShort = calls.bothLackCalls() || (turn.isShort && isFolded(toTime(turn.Start), told.folded))
 			steps = appendModelCalls(steps, turn, inTelemetry, calls.favoursTelemetry())
 			steps = appendRest(steps, inTelemetry, ownTokens(steps[first:]).Plus(told.earlier.turnTokens[turn.key]))
 		}
@@ -115,7 +98,7 @@ func (t *transcript) merge(told draft, verdicts map[lineage.AgentID]lineage.Verd
 			steps = append(steps, step)
 		}
 	}
-	return steps, found
+	return steps, telemetryHasMore
 }
 
 // placeAll sorts telemetry's steps into the transcript's turns, and notes which of those it has whole.

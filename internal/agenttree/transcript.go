@@ -18,7 +18,8 @@ type transcript struct {
 	rollout.Thread
 	// begun means that some part has its first lines.
 	begun, damaged bool
-	unreadable     map[rollout.Key]bool
+	// unreadable has the files of which the rest is missing, and cut those of them that break off in a line.
+	unreadable, cut map[rollout.Key]bool
 	// turns are in the order of the files, and marks has the mark of each.
 	turns []*writtenTurn
 	byKey map[TurnKey]*writtenTurn
@@ -41,6 +42,8 @@ type writtenTurn struct {
 	input int64
 	// isOwn means that it is no copy, and confirmed that telemetry has all of its calls.
 	isOwn, confirmed bool
+	// isShort means that each source lacks some of its model calls.
+	isShort bool
 }
 
 func (w *writtenTurn) isMetered() bool { return w.input > 0 }
@@ -55,7 +58,7 @@ func (all transcripts) add(part *rollout.Part) {
 	t := all[part.Thread.ID]
 	if t == nil {
 		t = &transcript{
-			Thread: part.Thread, unreadable: map[rollout.Key]bool{},
+			Thread: part.Thread, unreadable: map[rollout.Key]bool{}, cut: map[rollout.Key]bool{},
 			byKey: map[TurnKey]*writtenTurn{}, marks: map[turnMark]bool{}, calls: map[rollout.Key]bool{},
 		}
 		all[part.Thread.ID] = t
@@ -67,10 +70,13 @@ func (all transcripts) add(part *rollout.Part) {
 	t.Source = cmp.Or(t.Source, part.Thread.Source)
 	t.begun = t.begun || !part.Continues
 	t.damaged = t.damaged || part.Damaged
+	delete(t.unreadable, part.File)
+	delete(t.cut, part.File)
 	if part.Unreadable || part.Cut {
 		t.unreadable[part.File] = true
-	} else {
-		delete(t.unreadable, part.File)
+	}
+	if part.Cut && !part.IsPlaceholder() {
+		t.cut[part.File] = true
 	}
 	// What was stored before turns had a mark of their own does not say where the damage is.
 	damageIsAnywhere := part.Damaged && !slices.ContainsFunc(part.Turns, func(turn rollout.Turn) bool { return turn.Damaged })

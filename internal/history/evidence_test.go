@@ -393,3 +393,31 @@ func TestAHistoryThatCannotGrowMarksWhatItLeavesOut(t *testing.T) {
 	l.ask(`DROP TRIGGER no_room`)
 	l.requireAsFresh()
 }
+
+func TestTelemetryDoesNotHideTheTurnsThatBothSourcesLack(t *testing.T) {
+	s := codextest.Session{Root: "root", Start: noon, TurnCalls: 5}
+	whole := s.Lines(0, 10)
+	firstUsage := strings.Index(whole, "token_usage_record")
+	otherSize := strings.Replace(s.Lines(0, 2), `"input_tokens":`, `"input_tokens":1`, 1)
+	logs := slices.DeleteFunc(s.Calls(0, 3), func(r codextest.Record) bool { return r.Name != "" })
+	for name, test := range map[string]struct {
+		text    string
+		records []codextest.Record
+	}{
+		"a file cut in the one turn that was heard":    {whole[:firstUsage], s.Calls(0, 5)},
+		"zeros for all the usage of a turn half heard": {whole[:firstUsage] + "\x00\x00\n", logs},
+		"a turn of which each has other calls":         {otherSize, logs},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLaptop(t, "0.177.4/killed-v2")
+			require.NoError(t, os.RemoveAll(l.Dir))
+			historytest.Record(t, l.path, codextest.Requests(test.records...)...)
+			alone := l.agents()["root"]
+			require.False(t, alone.OwnCost.Partial)
+			l.writeOld(filepath.Join(l.Dir, "sessions", "rollout-root.jsonl"), test.text)
+			both := l.read()["root"]
+			assert.True(t, both.OwnCost.Partial)
+			assert.GreaterOrEqual(t, both.Own.Input, alone.Own.Input)
+		})
+	}
+}

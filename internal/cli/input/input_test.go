@@ -1,13 +1,17 @@
 package input
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
 )
 
 const (
@@ -143,4 +147,29 @@ func TestCodexRecordsThatNameNoAgentAreNoSuccess(t *testing.T) {
 	_, _, err := load("f")
 	require.ErrorIs(t, err, ErrNoCodex)
 	assert.ErrorContains(t, err, "none that names an agent")
+}
+
+func TestAnOldTranscriptThatIsCutOrEmptyIsPartlyKnown(t *testing.T) {
+	const id = "01a2cdc9-12f3-74c0-9931-cc1e5d013fc2"
+	const name = "rollout-" + id + ".jsonl"
+	whole := codextest.Session{Root: id, Start: time.Date(2026, 12, 4, 12, 0, 0, 0, time.UTC), TurnCalls: 2}.Lines(0, 2)
+	for about, test := range map[string]struct {
+		files   map[string]string
+		partial bool
+	}{
+		"whole":                          {map[string]string{name: whole}, false},
+		"cut":                            {map[string]string{name: whole[:len(whole)-9]}, true},
+		"empty":                          {map[string]string{name: ""}, true},
+		"cut, before a revert's file":    {map[string]string{name: whole[:len(whole)-9], "rollout-" + id + "_2.jsonl": whole}, true},
+		"whole, beside half of its .zst": {map[string]string{name: whole, name + ".zst": "\x28\xb5\x2f\xfd\x04"}, false},
+	} {
+		inFolder(t, test.files)
+		for path := range test.files {
+			require.NoError(t, os.Chtimes(path, time.Unix(1e9, 0), time.Unix(1e9, 0)))
+		}
+		tree, err := Load([]string{"."}, Options{Stderr: io.Discard})
+		require.NoError(t, err, about)
+		require.Len(t, tree.Sessions, 1, about)
+		assert.Equal(t, test.partial, tree.Sessions[0].Partial, about)
+	}
 }

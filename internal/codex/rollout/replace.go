@@ -15,6 +15,7 @@ import (
 // Replace makes one Part of each file that has been read several times, if one of those readings is among the
 // finished. The parts are in the order in which they were read. It reports whether it has changed anything.
 func Replace(parts []Part, finished map[Reading]bool) (kept []Part, changed bool) {
+	parts = reassign(parts, finished)
 	files := groupByFile(parts)
 	for i, part := range parts {
 		file := files[i]
@@ -28,6 +29,40 @@ func Replace(parts []Part, finished map[Reading]bool) (kept []Part, changed bool
 		}
 	}
 	return kept, changed
+}
+
+// reassign gives back to a file's thread the turns that an earlier reader, misled by a spoilt header, has put under another.
+func reassign(parts []Part, finished map[Reading]bool) []Part {
+	type turnInFile struct {
+		file Key
+		turn event.TurnID
+	}
+	owners := map[turnInFile]Thread{}
+	isRightlyNamed := map[fileID]bool{}
+	for _, part := range parts {
+		if !finished[part.Reading] {
+			continue
+		}
+		isRightlyNamed[fileID{thread: part.Thread.ID, name: part.File}] = true
+		for _, turn := range part.Turns {
+			if turn.ID != "" {
+				owners[turnInFile{part.File, turn.ID}] = part.Thread
+			}
+		}
+	}
+	parts = slices.Clone(parts)
+	for i := range parts {
+		part := &parts[i]
+		if len(part.Turns) == 0 || isRightlyNamed[fileID{thread: part.Thread.ID, name: part.File}] {
+			continue
+		}
+		if owner, found := owners[turnInFile{part.File, part.Turns[len(part.Turns)-1].ID}]; found {
+			part.Thread = owner
+			part.Continues = true
+			part.Damaged = true
+		}
+	}
+	return parts
 }
 
 // fileID is the same for the parts that come from one file, or from copies of it in the same home.
