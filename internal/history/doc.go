@@ -10,6 +10,9 @@
 //	        calls replace the bundle's rows in the tables that answer queries.
 //
 // A TranscriptReader files what is new in Codex's transcripts in the same bundles.
+// Each part of one names the home that it came from. A command asks through a view
+// (NewView), whose scope is some homes. Where another home has the same session,
+// the view sees an excerpt: the session as its own homes' transcripts give it.
 //
 // The records are the truth, and every tree is built from them when it is
 // read. Since rows are replaced and never added to, a record that arrives twice

@@ -217,6 +217,7 @@ func TestStatusIsRedWhenARunWouldNotBeRecorded(t *testing.T) {
 		"your team's gateway": {arrange: func(u *user) { u.write(configFile, overHTTP("https://gateway.example")) }},
 		"is already set by":   {arrange: func(u *user) { u.write(configFile, "otel.exporter = 'none'") }},
 		"does not take them":  {func(u *user) { u.write(secretFile, "another") }, true},
+		"out of reach":        {arrange: func(u *user) { u.env = append(u.env, "CODEX_SANDBOX_NETWORK_DISABLED=1") }},
 		"does not answer": {func(u *user) {
 			pid, err := strconv.Atoi(strings.TrimSpace(u.read("pid")))
 			require.NoError(u.t, err)

@@ -153,13 +153,17 @@ func (s *status) showCollector(ctx context.Context) launch.Receiver {
 		own = receiver.Exporter(launch.Logs, launch.GRPC)
 	}
 	own.Headers = map[string]string{local.SecretHeader: secret}
-	answers := running && try(ctx, own) == nil
+	answers := running && !launch.IsCutOff() && try(ctx, own) == nil
 	s.needsSetup = !answers
 	switch address := cmp.Or(receiver.HTTP, receiver.GRPC); {
 	case answers && installed:
 		s.row("Collector", "running at "+address+", and starts at login")
 	case answers:
 		s.row("Collector", "running at "+address+", and does not start at login")
+	case running && launch.IsCutOff():
+		s.row("Collector", "running at "+address+", out of reach of Codex's sandbox. To check it, run this outside")
+		s.needsSetup = false
+		s.needsUser = true
 	case running:
 		s.row("Collector", "has started, but does not answer. Stop it, and start it again")
 		s.needsSetup, s.needsUser = installed, true
@@ -188,7 +192,7 @@ func (s *status) describeExporter(ctx context.Context, signal launch.Signal, exp
 		s.needsSetup = true
 		return "do not arrive: " + err.Error()
 	}
-	if try(ctx, exporter) != nil {
+	if !launch.IsCutOff() && try(ctx, exporter) != nil {
 		s.needsSetup = true
 		return "go to the collector, which does not take them"
 	}
