@@ -3,6 +3,7 @@ package history
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -113,4 +114,13 @@ func AddToInbox(tb testing.TB, s *Store, requests []capture.Request) {
 			t.exec(`INSERT INTO inbox VALUES (NULL, 1, ?, ?)`, export.logs, export.spans)
 		}
 	}))
+}
+
+// SetDue makes the next Poll one between two Reads, which sweeps or not.
+func (r *TranscriptReader) SetDue(sweeps bool) {
+	r.seen.readDue = time.Now().Add(time.Hour)
+	r.seen.sweepDue = r.seen.readDue
+	if sweeps {
+		r.seen.sweepDue = time.Time{}
+	}
 }

@@ -77,8 +77,6 @@ type Filter struct {
 	Since time.Time
 	// ChangedAfter keeps the sessions that have changed since that revision.
 	ChangedAfter Revision
-	// HeardAfter keeps the sessions with an open turn that was heard since then. Keys leaves out those whose Codex has exited.
-	HeardAfter time.Time
 	// Failed keeps the sessions with an agent in which something went wrong.
 	Failed bool
 	// NoSide leaves out the sessions that are only a side thread, or an idle one.
@@ -108,9 +106,6 @@ func (f Filter) from(t *transaction, within *scope) (string, []any) {
 	if f.Name != "" {
 		where(`id IN (SELECT session FROM agent WHERE name = ? OR substr(name, -length(?)) = ? OR (name = '' AND role = ?))`,
 			f.Name, "/"+f.Name, "/"+f.Name, f.Name)
-	}
-	if !f.HeardAfter.IsZero() {
-		where(`heard > ?`, toMicros(f.HeardAfter))
 	}
 	if !f.Since.IsZero() {
 		where(`(ended >= ? OR ended = 0)`, toMicros(f.Since))
@@ -148,26 +143,44 @@ func (s *Store) Count(ctx context.Context, filter Filter) (count int, err error)
 	return count, err
 }
 
+// Outlines is Sessions with no tokens and no cost, and so reads no call.
+func (s *Store) Outlines(ctx context.Context, filter Filter) (sessions []agenttree.Summary, err error) {
+	err = s.query(ctx, func(t *transaction) { _, sessions = s.outlines(t, filter) })
+	return sessions, err
+}
+
+// outlines also returns the ID of each one's row.
+func (s *Store) outlines(t *transaction, filter Filter) (ids []int64, sessions []agenttree.Summary) {
+	clauses, args := filter.clauses(t, s.scope(t))
+	now := time.Now()
+	for scan := range t.rows(`
+		SELECT id, key, (SELECT name FROM place WHERE id = place), started,
+		 ended, heard, outcome, side, partial, agents, failed, unlinked, failed_calls, active`+clauses, args...) {
+		var session agenttree.Summary
+		var id, start, end, heard, active int64
+		scan(&id, &session.Key, &session.Project, &start, &end, &heard, &session.State, &session.Side, &session.Partial,
+			&session.Agents, &session.Failed, &session.Unlinked, &session.FailedCalls, &active)
+		session.Start = micros(start).time()
+		session.End = micros(end).time()
+		session.Active = time.Duration(active)
+		session.Cost.Partial = session.Partial
+		if agenttree.IsLately(micros(heard).time(), now) && !s.exited(session.Key) {
+			session.State = agenttree.StateRunning
+		}
+		ids = append(ids, id)
+		sessions = append(sessions, session)
+	}
+	return ids, sessions
+}
+
 // Sessions sums up some sessions, the most recently active first, with no need to build their trees.
 func (s *Store) Sessions(ctx context.Context, filter Filter, prices price.Table) (sessions []agenttree.Summary, err error) {
 	err = s.query(ctx, func(t *transaction) {
-		clauses, args := filter.clauses(t, s.scope(t))
-		sessions = nil
 		var ids []int64
-		places := map[int64]int{}
-		for scan := range t.rows(`
-			SELECT id, key, (SELECT name FROM place WHERE id = place), started,
-			 ended, heard, outcome, side, partial, agents, failed, unlinked, failed_calls, active`+clauses, args...) {
-			var session agenttree.Summary
-			var id int64
-			var start, end, heard micros
-			scan(&id, &session.Key, &session.Project, &start, &end, &heard, &session.State, &session.Side, &session.Partial,
-				&session.Agents, &session.Failed, &session.Unlinked, &session.FailedCalls, &session.Active)
-			session.Start, session.End, session.Cost.Partial = start.time(), end.time(), session.Partial
-			if agenttree.IsLately(heard.time(), time.Now()) && !s.exited(session.Key) {
-				session.State = agenttree.StateRunning
-			}
-			ids, places[id], sessions = append(ids, id), len(sessions), append(sessions, session)
+		ids, sessions = s.outlines(t, filter)
+		byID := make(map[int64]*agenttree.Summary, len(ids))
+		for i, id := range ids {
+			byID[id] = &sessions[i]
 		}
 		var c call
 		var id int64
@@ -176,8 +189,9 @@ func (s *Store) Sessions(ctx context.Context, filter Filter, prices price.Table)
 			SELECT `+callColumns+`, session FROM agent JOIN model_call AS call ON call.agent = agent.id
 			WHERE session IN (SELECT value FROM json_each(?)) AND NOT background`, list(ids)) {
 			if scan(columns...) {
-				session := &sessions[places[id]]
-				session.Tokens, session.Cost = session.Tokens.Plus(c.tokens), session.Cost.Plus(c.cost(prices))
+				session := byID[id]
+				session.Tokens = session.Tokens.Plus(c.tokens)
+				session.Cost = session.Cost.Plus(c.cost(prices))
 			}
 		}
 	})

@@ -26,8 +26,6 @@ const (
 	// Pieces are stored once they have so many records, or were so many bytes.
 	batchRecords = 8192
 	batchBytes   = 256 << 20
-	// restFactor keeps looking for changes to a twentieth of the time.
-	restFactor = 20
 )
 
 // TranscriptOptions say what a TranscriptReader reads.
@@ -50,9 +48,9 @@ type TranscriptReader struct {
 	options  TranscriptOptions
 	projects project.Locator
 
-	mu sync.Mutex
-	// due is when Poll next looks, and warned has what it has complained of.
-	due    time.Time
+	mu   sync.Mutex
+	seen sightings
+	// warned has what it has complained of.
 	warned map[string]bool
 	// left is for the read that is under way.
 	left unread
@@ -70,37 +68,33 @@ func (r *TranscriptReader) Read(ctx context.Context, progress Progress) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.read(ctx, progress)
+	return r.read(ctx, nil, progress)
 }
 
-// Poll is Read for a caller that comes back soon. In a large home it does not look each time.
-func (r *TranscriptReader) Poll(ctx context.Context) error {
-	if r == nil {
-		return nil
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if time.Now().Before(r.due) {
-		return nil
-	}
-	return r.read(ctx, nil)
-}
-
-func (r *TranscriptReader) read(ctx context.Context, progress Progress) error {
+// read looks only at some files, or with nil at all.
+func (r *TranscriptReader) read(ctx context.Context, some []*changedFile, progress Progress) error {
 	unrecorded, err := r.options.Unrecorded.read()
 	if err != nil {
 		return err
 	}
 	return r.store.queryAfter(ctx, func(d *database) error {
-		r.left = unread{}
-		err := r.readChanges(ctx, d, unrecorded, progress)
+		// What was seen for another database, as before one proved damaged, says nothing of this one.
+		if r.seen.database != d {
+			some = nil
+		}
+		if some == nil {
+			r.left = unread{}
+		}
+		err := r.readChanges(ctx, d, some, unrecorded, progress)
 		r.left.isSome = r.left.isSome || err != nil
 		r.store.unread.Store(new(r.left))
 		return err
 	}, func(*transaction) {})
 }
 
-func (r *TranscriptReader) readChanges(ctx context.Context, d *database, unrecorded unrecordedRuns, progress Progress) error {
+func (r *TranscriptReader) readChanges(
+	ctx context.Context, d *database, some []*changedFile, unrecorded unrecordedRuns, progress Progress,
+) error {
 	// What a damaged history had of a file comes first, so that the new reading replaces it.
 	if err := d.salvage(ctx); err != nil {
 		return err
@@ -111,9 +105,7 @@ func (r *TranscriptReader) readChanges(ctx context.Context, d *database, unrecor
 	if err := d.dropPlaceholders(ctx); err != nil {
 		return err
 	}
-	start := time.Now()
-	files, err := r.findChanges(ctx, d, unrecorded)
-	r.due = time.Now().Add(restFactor * time.Since(start))
+	files, err := r.findChanges(ctx, d, some, unrecorded)
 	if err != nil || len(files) == 0 {
 		return err
 	}
@@ -149,10 +141,19 @@ type knownFile struct {
 	isPruned, hasRoomAgain bool
 }
 
-func (t *transaction) knownFiles() map[key]knownFile {
+// knownFiles returns the rows of some files, or with nil of all.
+func (t *transaction) knownFiles(some []*changedFile) map[key]knownFile {
+	query := `SELECT key, size, modified, reader, damaged, pruned, home FROM transcript`
+	var keys []key
+	for _, file := range some {
+		keys = append(keys, file.key())
+	}
+	if some != nil {
+		query += ` WHERE key IN (SELECT value FROM json_each(?))`
+	}
 	known := map[key]knownFile{}
 	limit := t.number(`SELECT max_size FROM state`)
-	for scan := range t.rows(`SELECT key, size, modified, reader, damaged, pruned, home FROM transcript`) {
+	for scan := range t.rows(query, list(keys)) {
 		var k key
 		var file knownFile
 		var reader, damaged, prunedAt int64
@@ -167,7 +168,8 @@ func (t *transaction) knownFiles() map[key]knownFile {
 }
 
 // listFiles returns the files of all homes that are to be looked at.
-func (r *TranscriptReader) listFiles(ctx context.Context, d *database, unrecorded unrecordedRuns) (files []*changedFile, err error) {
+func (r *TranscriptReader) listFiles(ctx context.Context, d *database) (files []*changedFile, err error) {
+	r.seen = newSightings(d)
 	for _, dir := range r.options.Homes {
 		paths, faults := codexhome.Transcripts(dir)
 		for _, fault := range faults {
@@ -181,9 +183,9 @@ func (r *TranscriptReader) listFiles(ctx context.Context, d *database, unrecorde
 		if err != nil {
 			return nil, err
 		}
+		r.seen.homes[dir] = home
 		for _, path := range paths {
-			isChosen := r.options.Threads == nil || r.options.Threads(path.Thread())
-			if isChosen && !unrecorded.mayClaim(path) {
+			if r.isChosen(path) {
 				files = append(files, &changedFile{path: path, home: home})
 			}
 		}
@@ -191,20 +193,39 @@ func (r *TranscriptReader) listFiles(ctx context.Context, d *database, unrecorde
 	return files, nil
 }
 
-func (r *TranscriptReader) findChanges(ctx context.Context, d *database, unrecorded unrecordedRuns) (changed []*changedFile, err error) {
-	files, err := r.listFiles(ctx, d, unrecorded)
-	if err != nil {
-		return nil, err
+func (r *TranscriptReader) isChosen(path codexhome.Transcript) bool {
+	return r.options.Threads == nil || r.options.Threads(path.Thread())
+}
+
+// findChanges returns those that are to be read, of some files or with nil of all.
+func (r *TranscriptReader) findChanges(
+	ctx context.Context, d *database, some []*changedFile, unrecorded unrecordedRuns,
+) (changed []*changedFile, err error) {
+	began := time.Now()
+	files := some
+	if some == nil {
+		files, err = r.listFiles(ctx, d)
+		if err != nil {
+			return nil, err
+		}
 	}
 	err = d.read(ctx, func(t *transaction) {
-		known := t.knownFiles()
+		known := t.knownFiles(some)
 		for _, file := range files {
+			if unrecorded.mayClaim(file.path) {
+				continue
+			}
 			if t.examine(file, known[file.key()]) {
 				changed = append(changed, file)
 			}
+			r.seen.note(file, began)
 		}
 		t.findKnownThreads(changed)
 	})
+	if some == nil {
+		r.seen.readDue = time.Now().Add(readRestFactor * time.Since(began))
+		r.seen.rest(began)
+	}
 	return changed, err
 }
 

@@ -115,7 +115,7 @@ type Usage struct {
 	Unread bool
 	// Plans are about each home's whole account, now.
 	Plans []rollout.Plan
-	// Sessions describes those in the rows, by key, if they are by session.
+	// Sessions describes those in the rows, by key, if they are by session and the query did not name them.
 	Sessions map[string]SessionLabel
 }
 
@@ -166,7 +166,7 @@ func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table)
 		// A session with no time may be in any period.
 		usage.Partial = int(t.number(`
 			SELECT count(*) FROM session WHERE partial AND (ended >= ?1 OR ended = 0) AND started < ?2`+inProject, args...))
-		if slices.Contains(query.By, BySession) {
+		if slices.Contains(query.By, BySession) && query.Sessions == nil {
 			usage.Sessions = t.sessionLabels(toMicros(query.Since), inScope)
 		}
 		usage.Uncounted = int(t.number(`
