@@ -25,6 +25,9 @@ type transcript struct {
 	byKey map[TurnKey]*writtenTurn
 	marks map[turnMark]bool
 	calls map[rollout.Key]bool
+	// amended has the calls that failed after they were first read. amendedTooLate means that one was folded by then.
+	amended        map[rollout.Key]bool
+	amendedTooLate bool
 
 	// own are the turns that are no copies, by their start. unproven means that one which is left out may be its own too.
 	own      []*writtenTurn
@@ -58,7 +61,7 @@ func (all transcripts) add(part *rollout.Part) {
 	t := all[part.Thread.ID]
 	if t == nil {
 		t = &transcript{
-			Thread: part.Thread, unreadable: map[rollout.Key]bool{}, cut: map[rollout.Key]bool{},
+			Thread: part.Thread, unreadable: map[rollout.Key]bool{}, amended: map[rollout.Key]bool{}, cut: map[rollout.Key]bool{},
 			byKey: map[TurnKey]*writtenTurn{}, marks: map[turnMark]bool{}, calls: map[rollout.Key]bool{},
 		}
 		all[part.Thread.ID] = t
@@ -109,8 +112,11 @@ func (t *transcript) addTurn(more *rollout.Turn) {
 	for _, call := range more.ToolCalls {
 		if t.isNew(turn, call.Key) {
 			turn.ToolCalls = append(turn.ToolCalls, call)
-		} else if call.Amends {
+		} else if call.Amends && !t.amended[call.Key] {
 			t.amend(call)
+		}
+		if call.Amends {
+			t.amended[call.Key] = true
 		}
 	}
 }
@@ -123,6 +129,7 @@ func (t *transcript) amend(failed rollout.ToolCall) {
 			return
 		}
 	}
+	t.amendedTooLate = true
 }
 
 func (t *transcript) isNew(turn *writtenTurn, call rollout.Key) bool {

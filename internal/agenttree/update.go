@@ -86,7 +86,7 @@ func (t *transcript) contradicts(d draft) bool {
 			return true
 		}
 	}
-	return t.turnsUntil(d.folded) != d.foldedTurns
+	return t.amendedTooLate || t.turnsUntil(d.folded) != d.foldedTurns
 }
 
 // turnsUntil counts the thread's own turns that ended by a time.

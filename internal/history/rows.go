@@ -25,9 +25,9 @@ type agentProgress struct {
 	lastPlace place
 
 	// pending are the steps that have become final since the last write.
-	pending []agenttree.Step `snapshot:"-"`
+	pending []agenttree.Step
 	// written is what the last write left beyond the final calls, so that the next can skip what is the same. It may be nil.
-	written *openRows `snapshot:"-"`
+	written *openRows
 }
 
 // openRows are the rows of an agent that can still change.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -128,9 +127,6 @@ func (s *Store) Keys(ctx context.Context, filter Filter) (keys []string, err err
 		clauses, args := filter.clauses(t, s.scope(t))
 		keys = column[string](t, `SELECT key`+clauses, args...)
 	})
-	if !filter.HeardAfter.IsZero() {
-		keys = slices.DeleteFunc(keys, s.exited)
-	}
 	return keys, err
 }
 

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
-	"github.com/spawnlink/otelcol-codex/internal/plumbing/snapshot"
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
@@ -18,13 +17,6 @@ type tail struct {
 	progress progress
 	// revision is 0 until its first write, which then replaces all of the bundle's rows.
 	revision Revision
-}
-
-// checkpoint is a tail of transcripts, as it was when calls last became final. Chunks that came later are read again.
-type checkpoint struct {
-	builder  agenttree.Checkpoint
-	read     []chunkID
-	progress progress
 }
 
 // bundleState is what the history says of a long bundle and its rows.
@@ -63,24 +55,6 @@ func (tl *tail) start(t *transaction, bundle bundleID) {
 	}
 }
 
-// resume goes on from the bundle's checkpoint. One that cannot be read only costs the time to read the records.
-func (tl *tail) resume(t *transaction, state bundleState) {
-	for _, stored := range column[[]byte](t, `SELECT state FROM checkpoint WHERE bundle = ?`, tl.reader.bundle) {
-		data, err := unpacker().DecodeAll(stored, nil)
-		if err != nil {
-			return
-		}
-		saved, err := snapshot.Load[checkpoint](data)
-		if err != nil {
-			return
-		}
-		tl.reader.builder.Resume(saved.builder)
-		tl.reader.read = saved.read
-		tl.progress = saved.progress
-		tl.revision = state.revision
-	}
-}
-
 // readOn returns the bundle's tree, less the steps that are final. It reads as little as it can.
 func (tl *tail) readOn(ctx context.Context, t *transaction, bundle bundleID, state bundleState) *agenttree.Tree {
 	// A checkpoint's calls became final with no telemetry, which may know them better.
@@ -88,7 +62,7 @@ func (tl *tail) readOn(ctx context.Context, t *transaction, bundle bundleID, sta
 	if !tl.canGoOn(state) || gainedTelemetry {
 		tl.start(t, bundle)
 		if !state.hasTelemetry {
-			tl.resume(t, state)
+			tl.resume(t, state.revision)
 		}
 	}
 	tree := tl.reader.readOn(ctx, t, time.Now(), price.Table{})
@@ -136,9 +110,7 @@ func (tl *tail) write(t *transaction, bundle bundleID, tree *agenttree.Tree, rea
 	case read.hasTelemetry:
 		t.exec(`DELETE FROM checkpoint WHERE bundle = ?`, bundle)
 	case needsCheckpoint:
-		data, err := snapshot.Save(&checkpoint{builder: tl.reader.builder.Checkpoint(), read: tl.reader.read, progress: tl.progress})
-		t.ok(err)
-		t.exec(`INSERT OR REPLACE INTO checkpoint VALUES (?, ?)`, bundle, packer().EncodeAll(data, nil))
+		tl.saveCheckpoint(t)
 	}
 }
 
