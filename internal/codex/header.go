@@ -44,6 +44,20 @@ func CutHeader(output string) (header Header, body string) {
 	}
 }
 
+// HeaderEnd returns where an output's header ends in the JSON that has it, or 0 if there is no sign of one.
+func HeaderEnd(json string) int {
+	const lastLine = `\nOutput:`
+	timed := strings.Index(json, "Wall time")
+	if timed < 0 {
+		return 0
+	}
+	last := strings.Index(json[timed:], lastLine)
+	if last < 0 {
+		return 0
+	}
+	return timed + last + len(lastLine)
+}
+
 // read reports whether a line belongs to a header.
 func (h *Header) read(line string) bool {
 	var err error

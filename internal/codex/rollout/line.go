@@ -35,12 +35,22 @@ func (l line) isWhole() bool {
 	return gjson.Valid(string(l))
 }
 
-// opening closes the string that it cuts. The spaces end any escape.
-func (l line) opening() line {
-	if len(l) <= openingBytes {
+// getRare is get for a field that most records lack. To search the text for its name is far quicker than to read the record.
+func (l line) getRare(field string) gjson.Result {
+	if !strings.Contains(string(l), field+`"`) {
+		return gjson.Result{}
+	}
+	return l.get("payload." + field)
+}
+
+func (l line) opening() line { return l.cut(openingBytes) }
+
+// cut closes the string that it cuts. The spaces end any escape.
+func (l line) cut(length int) line {
+	if len(l) <= length {
 		return l
 	}
-	return l[:openingBytes] + `      "`
+	return l[:length] + `      "`
 }
 
 func (l line) time() event.Time { return parseTime(l.get("timestamp")) }

@@ -87,10 +87,14 @@ func (r *Reader) closePart() {
 func (r *Reader) flushTurn() {
 	if r.changed {
 		turn := r.Turn
-		turn.ModelCalls, turn.ToolCalls = r.modelCalls, r.toolCalls
+		turn.ModelCalls = append([]ModelCall(nil), r.modelCalls...)
+		turn.ToolCalls = append([]ToolCall(nil), r.toolCalls...)
 		r.part.Turns = append(r.part.Turns, turn)
 	}
-	r.changed, r.modelCalls, r.toolCalls = false, nil, nil
+	r.changed = false
+	// The next turn's calls take the same memory.
+	r.modelCalls = r.modelCalls[:0]
+	r.toolCalls = r.toolCalls[:0]
 }
 
 // readers has every kind of record that is of use. No other is read past its type.

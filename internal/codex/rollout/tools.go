@@ -50,7 +50,7 @@ func (r *Reader) newCall(tool event.Tool) ToolCall {
 
 func (r *Reader) readCall(l line) {
 	r.noteAnswer(l)
-	namespace := name[string](l.opening().get("payload.namespace"))
+	namespace := name[string](l.getRare("namespace"))
 	tool := codex.CalledTool(namespace, name[string](l.get("payload.name")), name[lineage.CallID](l.get("payload.call_id")))
 	switch tool.Name {
 	case event.PollToolName:
@@ -91,9 +91,10 @@ func (r *Reader) takePending(i int) PendingCall {
 }
 
 func (r *Reader) readOutput(l line) {
-	opening := l.opening()
-	r.touch(opening)
-	if i := r.pending(name[lineage.CallID](opening.get("payload.call_id"))); i >= 0 {
+	r.touch(l)
+	if i := r.pending(name[lineage.CallID](l.get("payload.call_id"))); i >= 0 {
+		// Most of a transcript is what tools printed, of which only the header is of use.
+		opening := l.cut(cmp.Or(codex.HeaderEnd(string(l)), openingBytes))
 		output := firstText(opening.get("payload.output"))
 		if codex.NeedsWhole(output) {
 			output = firstText(l.get("payload.output"))

@@ -114,7 +114,7 @@ func (r *Reader) noteAnswer(l line) {
 }
 
 func (r *Reader) readEnd(l line) {
-	switch failure := l.get("payload.error"); {
+	switch failure := l.getRare("error"); {
 	case failure.IsObject():
 		r.endTurn(l, event.Failed, readFailure(failure))
 	// The releases that write started_at here also write any error.

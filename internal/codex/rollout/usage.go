@@ -41,8 +41,7 @@ func (r *Reader) readUsageRecord(l line) {
 
 // readTokenCount is for the turns of releases that write no token_usage_record.
 func (r *Reader) readTokenCount(l line) {
-	info := l.get("payload.info")
-	total, _ := readTokens(info.Get("total_token_usage"))
+	total, _ := readTokens(l.get("payload.info.total_token_usage"))
 	isNew := total.Known() && total != r.Usage.Total
 	// The estimate after a compaction leaves the total's input as it was.
 	endsCall := isNew && total.Input != r.Usage.Total.Input && !r.Usage.Inherited
@@ -51,7 +50,7 @@ func (r *Reader) readTokenCount(l line) {
 	}
 	if isNew && !r.Usage.Recorded && !r.Usage.Inherited {
 		// After a compaction comes an estimate, which has no input.
-		if usage, hasCacheWrites := readTokens(info.Get("last_token_usage")); usage.Input > 0 && usage != r.Usage.Latest {
+		if usage, hasCacheWrites := readTokens(l.get("payload.info.last_token_usage")); usage.Input > 0 && usage != r.Usage.Latest {
 			r.touch(l)
 			r.addModelCall(keyOf("", total, 0), r.Turn.Model, usage, hasCacheWrites)
 		}
