@@ -24,7 +24,8 @@ func TestAFIFOInCodexsHomeHangsNothing(t *testing.T) {
 	root := codex.Truth.Agents[0].ID
 	want := string(output(t, local.Home(t.TempDir()), "tree", "--json"))
 	for _, name := range []string{
-		"session_index.jsonl", "config.toml", "work.config.toml", ".env", "sessions/2020", "sessions/rollout-2020-01-01T00-00-00-" + root + ".jsonl",
+		"session_index.jsonl", "config.toml", "work.config.toml", ".env",
+		"sessions/2020", "sessions/rollout-2020-01-01T00-00-00-" + root + ".jsonl",
 	} {
 		path := filepath.Join(codex.Dir, name)
 		require.NoError(t, os.RemoveAll(path))

@@ -93,7 +93,9 @@ func keepWriting(t *testing.T, connection *sql.Conn) {
 	writer.Go(func() {
 		for t.Context().Err() == nil {
 			_, err := connection.ExecContext(context.WithoutCancel(t.Context()), `UPDATE state SET revision = revision + 1`)
-			assert.NoError(t, err)
+			if !assert.NoError(t, err) {
+				return
+			}
 			time.Sleep(time.Millisecond)
 		}
 	})

@@ -132,10 +132,11 @@ func sessionsOf(threads map[string]bool, tree *agenttree.Tree) (sessions []*agen
 }
 
 // narrow returns a bundle's whole sessions as a scope sees them. It builds any excerpts with some options.
-func (t *transaction) narrow(bundle bundleID, whole []*agenttree.Session, within *scope, options TreeOptions) (sessions []*agenttree.Session) {
+func (t *transaction) narrow(bundle bundleID, whole []*agenttree.Session, within *scope, options TreeOptions) []*agenttree.Session {
 	if within == nil {
 		return whole
 	}
+	var sessions []*agenttree.Session
 	shared := map[string]bool{}
 	for _, session := range whole {
 		switch within.shareOf(t.homesOf(session)) {

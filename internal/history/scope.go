@@ -123,7 +123,7 @@ func (t *transaction) seenIn(s *scope) seen {
 	return seen(`iif(session.whole IS NULL, ` + isWhole + `, ` + isExcerpt + `)`)
 }
 
-// ofCalls returns the same condition for a row of model_call that is named call.
+// ofCalls returns the same condition for a row of model_call that is named call, in a statement with no table of sessions.
 func (s seen) ofCalls() string {
 	if s == allSeen {
 		return string(s)

@@ -186,7 +186,7 @@ func (s *Store) replace(ctx context.Context, damaged *database, cause error) (d 
 		aside := s.path + ".damaged-" + time.Now().UTC().Format("20060102T150405.000")
 		for _, ending := range append([]string{""}, companions...) {
 			if err := os.Rename(s.path+ending, aside+ending); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return fmt.Errorf("it is damaged (%v), and cannot be set aside: %w", cause, err)
+				return fmt.Errorf("it is damaged (%w), and cannot be set aside: %w", cause, err)
 			}
 		}
 		s.warn(fmt.Sprintf("The history was damaged (%v), and is set aside as %s. A new one takes the sessions that can still be read.", cause, aside))

@@ -176,7 +176,11 @@ func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table)
 		usage.Total.Cost.Partial = usage.Partial+usage.Uncounted > 0 || !usage.Pruned.IsZero() || usage.Unread
 		usage.Plans = s.plans(t, nil)
 		places := map[string]int{}
-		for scan := range t.rows(statement+` AND `+inScope.ofCalls(), append(args, list(query.Sessions))...) {
+		callsInScope := string(inScope)
+		if !joined && query.Sessions == nil {
+			callsInScope = inScope.ofCalls()
+		}
+		for scan := range t.rows(statement+` AND `+callsInScope, append(args, list(query.Sessions))...) {
 			scan(columns...)
 			for i, dimension := range query.By {
 				if dimension == ByModel {
@@ -207,7 +211,8 @@ func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table)
 
 func (t *transaction) sessionLabels(since micros, inScope seen) map[string]SessionLabel {
 	labels := map[string]SessionLabel{}
-	for scan := range t.rows(`SELECT key, started, name FROM session JOIN place ON place.id = place WHERE ended >= ? AND `+string(inScope), since) {
+	for scan := range t.rows(`SELECT key, started, name FROM session JOIN place ON place.id = place
+		WHERE ended >= ? AND `+string(inScope), since) {
 		var key, name string
 		var start micros
 		scan(&key, &start, &name)

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 
@@ -33,7 +32,8 @@ func InHomes(homes []string) Source {
 		for _, path := range list(homes)[thread] {
 			files = append(files, fileAt(path))
 		}
-		return files, fmt.Sprintf("Its transcript is not in %s. It was deleted, or Codex ran elsewhere or wrote none.", strings.Join(homes, " or "))
+		where := strings.Join(homes, " or ")
+		return files, "Its transcript is not in " + where + ". It was deleted, or Codex ran elsewhere or wrote none."
 	}
 }
 

@@ -118,7 +118,8 @@ func find(tree *agenttree.Tree, wanted string) (*agenttree.Session, *agenttree.A
 	matches := func(agent *agenttree.Agent) bool {
 		return view.Label(agent) == wanted || strings.HasSuffix(agent.Name, "/"+wanted)
 	}
-	named := slices.DeleteFunc(slices.Clone(tree.Sessions), func(session *agenttree.Session) bool { return !anyAgent(session.Tops, matches) })
+	lacksName := func(session *agenttree.Session) bool { return !anyAgent(session.Tops, matches) }
+	named := slices.DeleteFunc(slices.Clone(tree.Sessions), lacksName)
 	if len(named) > 0 {
 		latest := slices.MaxFunc(named, func(a, b *agenttree.Session) int { return a.End.Compare(b.End) })
 		tree = &agenttree.Tree{Sessions: []*agenttree.Session{latest}}

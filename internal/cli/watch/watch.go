@@ -29,7 +29,8 @@ type display interface {
 
 // Run shows the sessions that choose leaves in a tree, until the user or the context ends it.
 func Run(
-	ctx context.Context, follower *history.Follower, titles *activity.Titles, choose func(*agenttree.Tree), stdin io.Reader, stdout io.Writer,
+	ctx context.Context, follower *history.Follower, titles *activity.Titles,
+	choose func(*agenttree.Tree), stdin io.Reader, stdout io.Writer,
 ) (err error) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
