@@ -56,7 +56,8 @@ func figures(agents map[string]*agenttree.Agent) map[string]string {
 		for _, step := range a.Steps {
 			kinds[step.Kind]++
 		}
-		all[id] = fmt.Sprint(a.ParentID, a.SpawnCallID, a.Outcome, a.Own, a.OwnCost.Calls(), a.OwnCost.Partial, a.Start, a.End, a.Project, kinds)
+		all[id] = fmt.Sprint(a.ParentID, a.SpawnCallID, a.Outcome, a.Own, a.OwnCost.Calls(), a.OwnCost.Partial,
+			a.Start, a.End, a.Project, kinds)
 	}
 	return all
 }
@@ -147,7 +148,8 @@ func TestADamagedCopyTakesNothingFromTheWholeFile(t *testing.T) {
 		}
 		require.NoError(t, os.Remove(path))
 		// Its token_count then stands in for the usage record, under another key.
-		l.writeOld(strings.Replace(path, ".jsonl", " (1).jsonl", 1), strings.Replace(text, `"token_usage_record",`, "\"token_usage_record\",\n", 1))
+		torn := strings.Replace(text, `"token_usage_record",`, "\"token_usage_record\",\n", 1)
+		l.writeOld(strings.Replace(path, ".jsonl", " (1).jsonl", 1), torn)
 		l.read()
 		if copyComesFirst {
 			l.write(path, text)

@@ -359,8 +359,11 @@ func TestPastItsLimitTheOldestSessionsGoWhole(t *testing.T) {
 	kept := wholeTree(t, store).Sessions
 	require.Greater(t, len(kept), 5)
 	require.Less(t, len(kept), sessions/2)
-	for age, session := range kept[:len(kept)-2] { // a late old one may have found room
-		assert.Equal(t, root(runs[age]), session.ID)
+	for age, session := range kept {
+		// Room comes free a page at a time, so a few old ones that came late may have found some.
+		if age < len(kept)/2 {
+			assert.Equal(t, root(runs[age]), session.ID)
+		}
 		assert.Equal(t, historytest.Calls(runs[age]), session.Cost.Calls())
 		assert.False(t, session.Partial)
 	}

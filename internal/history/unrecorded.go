@@ -183,7 +183,7 @@ func (d *database) purge(ctx context.Context, runs unrecordedRuns) error {
 			}
 		}
 		if len(bundles) > 0 {
-			t.exec(`DELETE FROM place WHERE id NOT IN (SELECT place FROM session UNION SELECT place FROM model_call)`)
+			t.dropUnusedPlaces()
 		}
 		t.exec(`UPDATE state SET unrecorded = ?, revision = revision + 1`, len(runs.threads))
 	})

@@ -172,4 +172,3 @@ func (s stock) takeToolCall(call ToolCall) bool {
 func lostItsTime(before, now event.Interval) bool {
 	return now.Duration() == 0 && now.End < before.Start
 }
-
