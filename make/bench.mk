@@ -1,4 +1,4 @@
-.PHONY: bench bench-collector bench-pipelines bench-answer bench-open-work bench-trouble bench-follow bench-transcripts bench-go
+.PHONY: bench bench-collector bench-pipelines bench-answer bench-open-work bench-trouble bench-follow bench-large bench-transcripts bench-go
 
 # For example: make bench-pipelines BENCH_FLAGS='-rows spawn_link -rounds 1 -profile'
 BENCH_FLAGS ?=
@@ -11,6 +11,7 @@ bench:
 	$(MAKE) bench-open-work
 	$(MAKE) bench-trouble
 	$(MAKE) bench-follow
+	$(MAKE) bench-large
 	$(MAKE) bench-transcripts
 	$(MAKE) bench-go
 
@@ -35,6 +36,10 @@ bench-trouble:
 # Needs Linux, for /proc.
 bench-follow:
 	$(BENCH) -bench Follow $(BENCH_FLAGS)
+
+# Needs Linux, for /proc.
+bench-large:
+	$(BENCH) -bench 'LongSession|ManySessions' $(BENCH_FLAGS)
 
 # Needs Linux, for /proc.
 bench-transcripts:

@@ -133,13 +133,18 @@ func startWatch(b *testing.B, home string, _ float64) follower {
 	return follower{pid: pid, to: to, shows: func(usd float64) bool { return strings.Contains(output(), view.FormatUSD(usd)+")") }}
 }
 
+func runUI(b *testing.B, home string) (pid int, address string) {
+	b.Helper()
+	pid, output := runCommand(b, home, "ui")
+	require.Eventually(b, func() bool { return strings.HasSuffix(output(), "\n") }, collectortest.Patience, collectortest.Poll)
+	return pid, strings.TrimSpace(output())
+}
+
 // startUI asks what an open page does, as often.
 func startUI(b *testing.B, home string, _ float64) follower {
 	b.Helper()
 	to := startBuiltin(b, home)
-	pid, output := runCommand(b, home, "ui")
-	require.Eventually(b, func() bool { return strings.HasSuffix(output(), "\n") }, collectortest.Patience, collectortest.Poll)
-	address := strings.TrimSpace(output())
+	pid, address := runUI(b, home)
 	var shown atomic.Pointer[string]
 	go func(ctx context.Context) {
 		for version := 0; ctx.Err() == nil; time.Sleep(time.Second) {
