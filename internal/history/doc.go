@@ -16,7 +16,12 @@
 // (NewView), whose scope is some homes. Where another home has the same session,
 // the view sees an excerpt: the session as its own homes' transcripts give it.
 //
+// A long bundle is not built anew when it grows. Its tail writes each call once
+// that is final, and replaces only the latest. With transcripts alone, any process
+// goes on from the tail's checkpoint. With telemetry, a keeper has the tail in memory.
+// Queries read rows alone. A Follower and a Viewer build trees to show, and write none.
+//
 // The records are the truth, and every tree is built from them when it is
-// read. Since rows are replaced and never added to, a record that arrives twice
-// counts once. Prices are not stored.
+// read. Since rows come from trees and never from single records, one that
+// arrives twice counts once. Prices are not stored.
 package history

@@ -124,3 +124,15 @@ func (r *TranscriptReader) SetDue(sweeps bool) {
 		r.seen.sweepDue = time.Time{}
 	}
 }
+
+// LetKeeperWait has the store's keeper look at its tails as it would a while later.
+func LetKeeperWait(tb testing.TB, s *Store) {
+	tb.Helper()
+	s.keeper.mu.Lock()
+	for _, kept := range s.keeper.kept {
+		kept.changed = kept.changed.Add(-lateInterval - time.Millisecond)
+		kept.reader.updated = kept.reader.updated.Add(-lateInterval - time.Millisecond)
+	}
+	s.keeper.mu.Unlock()
+	require.True(tb, s.pollKept(tb.Context()))
+}

@@ -26,6 +26,9 @@ const (
 	// A keeper that does not answer, as after Ctrl-Z, is waited for about as long as it takes to do without it.
 	leastPatience     = 2 * time.Second
 	patiencePerRecord = 10 * time.Microsecond
+	// Some steps wait for details that never come, as after an interrupt. So a tail is updated a few times after its last record.
+	lateInterval = 15 * time.Second
+	lateTime     = 4 * lateInterval
 	// restTime is the silence after which a tail is given up.
 	restTime = 30 * time.Minute
 	// maxAttempts is how often a tail's write may be overtaken before the bundle is indexed whole.
@@ -112,8 +115,12 @@ func (k *keeper) updateKept(ctx context.Context) error {
 			return err
 		case !exists || time.Since(kept.changed) > restTime:
 			k.drop(bundle)
-		case due && kept.lock != nil:
+		case kept.lock == nil:
+			// Nobody waits for it, so the next query is soon enough.
+		case due:
 			kept.changed = time.Now()
+			err = kept.update(ctx, k.database, bundle)
+		case kept.reader != nil && time.Since(kept.changed) < lateTime && time.Since(kept.reader.updated) > lateInterval:
 			err = kept.update(ctx, k.database, bundle)
 		}
 	}

@@ -16,39 +16,48 @@ type placeID int64
 
 // places are the rows of the table, as one transaction that indexes knows them.
 type places struct {
-	ids   map[place]placeID
-	added bool
+	ids map[place]placeID
+	// inserted are the new rows. needNames is set by any of those, and by a new remote.
+	inserted  []placeID
+	needNames bool
 }
 
 func (p *places) id(t *transaction, where place) placeID {
-	if p.ids[where] == 0 {
-		id := t.number(`SELECT id FROM place WHERE project = ? AND branch = ?`, where.project, where.branch)
-		if id == 0 {
-			id, p.added = t.exec(`INSERT INTO place (project, branch) VALUES (?, ?)`, where.project, where.branch), true
-		}
-		p.ids[where] = placeID(id)
+	if id := p.ids[where]; id != 0 {
+		return id
 	}
-	return p.ids[where]
+	id := placeID(t.number(`SELECT id FROM place WHERE project = ? AND branch = ?`, where.project, where.branch))
+	if id == 0 {
+		id = placeID(t.exec(`INSERT INTO place (project, branch) VALUES (?, ?)`, where.project, where.branch))
+		p.inserted = append(p.inserted, id)
+		p.needNames = true
+	}
+	p.ids[where] = id
+	return id
 }
 
 func (p *places) noteRemotes(t *transaction, catalog project.Catalog) {
 	for key, remote := range catalog {
 		if remote != "" && t.number(`UPDATE place SET remote = ?1 WHERE project = ?2 AND remote < ?1 RETURNING 1`, remote, key) == 1 {
-			p.added = true
+			p.needNames = true
 		}
 	}
 }
 
 // rename is due after any new place or remote, as one project's name depends on the others.
 func (p *places) rename(t *transaction, revision Revision) {
-	if !p.added {
+	if !p.needNames {
 		return
 	}
+	var renamed []placeID
 	for key, to := range t.projects().Resolve() {
-		for _, id := range column[placeID](t, `
-			UPDATE place SET joined = ?1, name = ?2 WHERE project = ?3 AND (joined, name) != (?1, ?2) RETURNING id`, to.Key, to.Name, key) {
-			t.exec(`UPDATE session SET revision = ? WHERE place = ?`, revision, id)
-		}
+		renamed = append(renamed, column[placeID](t, `
+			UPDATE place SET joined = ?1, name = ?2 WHERE project = ?3 AND (joined, name) != (?1, ?2) RETURNING id`, to.Key, to.Name, key)...)
+	}
+	// The sessions in a new place have this revision already.
+	renamed = slices.DeleteFunc(renamed, func(id placeID) bool { return slices.Contains(p.inserted, id) })
+	if len(renamed) > 0 {
+		t.exec(`UPDATE session SET revision = ?1 WHERE `+inPlaces("?2"), revision, list(renamed))
 	}
 }
 

@@ -28,7 +28,7 @@ func (t *transaction) replaceEarlierReadings(pieces []piece) {
 func (t *transaction) dropUnusedPlaces() {
 	const unused = `DELETE FROM place WHERE id NOT IN (SELECT place FROM session UNION SELECT place FROM model_call) RETURNING id`
 	if dropped := column[placeID](t, unused); len(dropped) > 0 {
-		remaining := places{added: true}
+		remaining := places{needNames: true}
 		remaining.rename(t, t.nextRevision())
 	}
 }

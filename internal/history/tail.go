@@ -80,7 +80,7 @@ func (tl *tail) update(ctx context.Context, d *database, bundle bundleID) error 
 	var tree *agenttree.Tree
 	err := d.read(ctx, func(t *transaction) {
 		state = t.stateOf(bundle)
-		if state.indexed < state.records {
+		if state.records > 0 {
 			tree = tl.readOn(ctx, t, bundle, state)
 		}
 	})

@@ -251,3 +251,21 @@ func TestATailOfTelemetryIsIndexedWholeOnceItIsAtRest(t *testing.T) {
 	assert.False(t, r.hasMark())
 	assert.Zero(t, history.Exec(t, r.command(), `SELECT count(*) FROM tail`))
 }
+
+func TestAStepThatWaitsIsIndexedThoughNoRecordFollows(t *testing.T) {
+	r := newLongRun(t, 7)
+	keeper, _ := r.keeper()
+	r.export(0, 300, nil)
+	r.requireCalls(keeper, 300)
+	spawn := codextest.Log("codex.tool_result", "root", "tool_name", "spawn_agent", "call_id", "childless", "success", "true")
+	spawn.End = r.Call(299)[0].End
+	history.AddToInbox(t, keeper, codextest.Requests(spawn))
+	found, err := keeper.Find(t.Context(), "childless")
+	require.NoError(t, err)
+	require.Empty(t, found.Identified, "it waits for its child")
+
+	for range 3 {
+		history.LetKeeperWait(t, keeper)
+	}
+	r.requireFound("childless")
+}

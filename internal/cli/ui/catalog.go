@@ -84,12 +84,23 @@ func (c *catalog) readChanged(ctx context.Context) error {
 		c.put(session)
 	}
 	count, err := c.store.Count(ctx, history.Filter{})
-	if err != nil || count == len(c.entries) || c.revision == 0 {
+	if err != nil || count == len(c.entries) {
 		return err
 	}
-	// A session goes when it is pruned, or proves to be part of another. That is rare enough to read all again.
-	c.reset()
-	return c.readChanged(ctx)
+	// A session goes when it is pruned, or proves to be part of another.
+	keys, err := c.store.Keys(ctx, history.Filter{})
+	if err != nil {
+		return err
+	}
+	kept := make(map[string]*entry, len(keys))
+	for _, key := range keys {
+		if e := c.entries[key]; e != nil {
+			kept[key] = e
+		}
+	}
+	c.entries = kept
+	c.version++
+	return nil
 }
 
 // readRunning notices the sessions that have stopped running, which they do with no new record.

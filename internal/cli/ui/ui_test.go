@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -21,6 +22,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
@@ -208,6 +210,38 @@ func TestAListHasOnlyItsFirstRowsAndTheFiguresOfAll(t *testing.T) {
 	assert.Empty(t, s.list(page.Question{Rows: -1}).Sessions)
 	status, body := s.request(http.MethodGet, s.address.Host, s.address.Path+"list?question=all")
 	assert.Equal(t, http.StatusBadRequest, status, body)
+}
+
+func TestAProjectThatGetsAnotherNameHasItInEverySession(t *testing.T) {
+	t.Setenv(codexhome.TranscriptsVariable, "")
+	s := start(t)
+	names := func() (names []string) {
+		get[page.State](s, "state")
+		for _, row := range s.list(page.Question{ByProject: true}).Spend {
+			names = append(names, row.Name)
+		}
+		return names
+	}
+	await := func(want ...string) {
+		for deadline := time.Now().Add(time.Minute); !slices.Equal(want, names()) && time.Now().Before(deadline); {
+			time.Sleep(10 * time.Millisecond)
+		}
+		require.Equal(t, want, names())
+	}
+	folders := t.TempDir()
+	api := func(owner string) string {
+		folder := filepath.Join(folders, owner, "api")
+		require.NoError(t, os.MkdirAll(folder, 0o700))
+		return filepath.ToSlash(folder)
+	}
+	const turnContext = `"turn_context","payload":{`
+	moved := codextest.Session{Root: "moved", Start: time.Date(2026, 5, 5, 12, 0, 0, 0, time.Local), TurnCalls: 1}
+	moved.Append(t, s.codexHome, moved.Lines(0, 1)+strings.ReplaceAll(moved.Lines(1, 2), turnContext, turnContext+`"cwd":"`+api("one")+`",`))
+	await("api", "shop")
+
+	other := codextest.Session{Root: "other", Start: moved.Start, TurnCalls: 1}
+	other.Append(t, s.codexHome, strings.ReplaceAll(other.Lines(0, 1), "/nowhere/shop", api("two")))
+	await("one/api", "shop", "two/api")
 }
 
 // The list comes from the history's index and a session from its records.
