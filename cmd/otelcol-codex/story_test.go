@@ -116,6 +116,7 @@ func TestTranscriptsAloneTellWaitsAndDenials(t *testing.T) {
 	assert.InDelta(t, 8000, agents[0].ApprovalWaitMS, 300)
 	assert.InDelta(t, 4000, agents[1].ApprovalWaitMS, 300)
 	assert.Contains(t, ask("show", "/root"), "Command · denied · waited 4.0s for approval\n")
+	assert.Regexp(t, `TIME +WAITED.*\n/root .*s +8\.\ds `, ask("tree"))
 }
 
 func TestAChildWithNoFileHasTheNameThatItsParentGives(t *testing.T) {
@@ -145,4 +146,12 @@ func failingSession(t *testing.T, calls int) (capture.Home, codextest.Session) {
 func TestAStuckAgentIsAProblem(t *testing.T) {
 	codex, _ := failingSession(t, 6)
 	assert.Regexp(t, `(?s)cause: exec_command failed 6 times in a row\n.*What went wrong in /root`, asking(t, codex)("tree", "--failed"))
+}
+
+func TestACostThatLacksWebSearchesIsMarked(t *testing.T) {
+	ask := asking(t, homeOfCase("web-search"))
+	for _, printed := range []string{ask("tree"), ask("usage", "--since", "2020-01-01")} {
+		assert.Regexp(t, `\$[\d.]+\+`, printed)
+		assert.Contains(t, printed, "The cost leaves out 2 calls")
+	}
 }

@@ -1,7 +1,6 @@
 package agenttree
 
 import (
-	"maps"
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
@@ -72,8 +71,12 @@ func moveLateFailures(steps []Step, earlier *Tally) {
 
 func (s *Step) isPoll() bool { return s.Polled != 0 || s.Name == event.PollToolName }
 
-// StuckAfter is the length of a Streak from which an agent counts as stuck. In 67 real threads, none was longer than four.
-const StuckAfter = 5
+const (
+	// StuckAfter is the length of a Streak from which an agent counts as stuck, until the tool succeeds.
+	StuckAfter = 5
+	// stuckForGoodAfter is the length from which a later success does not clear it. Healthy real sessions recover from four.
+	stuckForGoodAfter = 10
+)
 
 // Streak is the failures of one tool in one turn, with no success of that tool between them.
 // Calls that ran side by side count as one, since the model made them before it knew of any failure.
@@ -92,6 +95,7 @@ type failures struct {
 	processes map[int64]bool
 	// streaks has those that no success has ended, by tool. They are all in the turn of the latest call.
 	streaks map[string]Streak
+	// longest is the longest of those that are over and that left the agent stuck.
 	longest Streak
 }
 
@@ -113,14 +117,18 @@ func (f *failures) add(call *Step) {
 		f.processes[call.Process] = true
 	}
 
-	maps.DeleteFunc(f.streaks, func(_ string, streak Streak) bool { return streak.turn != call.Turn() })
+	for tool, streak := range f.streaks {
+		if streak.turn != call.Turn() {
+			f.endStreak(tool, StuckAfter)
+		}
+	}
 	switch {
 	case call.Cause.Type == event.ToolAborted, call.isPoll() && !failed:
 		// Neither says whether the agent gets on.
 	case failed:
 		f.extendStreak(call)
 	default:
-		delete(f.streaks, call.Name)
+		f.endStreak(call.Name, stuckForGoodAfter)
 	}
 }
 
@@ -133,24 +141,40 @@ func (f *failures) extendStreak(call *Step) {
 	streak.turn = call.Turn()
 	streak.end = latest(streak.end, call.End)
 	f.streaks[call.Name] = streak
-	if streak.Length > f.longest.Length {
+}
+
+// endStreak remembers a tool's streak if it has the least length.
+func (f *failures) endStreak(tool string, least int) {
+	streak := f.streaks[tool]
+	delete(f.streaks, tool)
+	if streak.Length >= least && streak.outranks(f.longest) {
 		f.longest = streak
 	}
+}
+
+// outranks goes by the tool's name among equals, so that the order of a map does not decide.
+func (s Streak) outranks(other Streak) bool {
+	return s.Length > other.Length || (s.Length == other.Length && s.Tool < other.Tool)
 }
 
 // FailedCalls counts the tool calls that failed, were denied or were interrupted. A refused spawn is counted apart.
 func (t *Tally) FailedCalls() int { return t.failures.calls }
 
-// Stuck returns the agent's longest Streak, and whether that is long enough to be a problem.
+// Stuck returns the longest Streak that is a problem, and whether there is one.
 func (t *Tally) Stuck() (Streak, bool) {
-	return t.failures.longest, t.failures.longest.Length >= StuckAfter
+	longest := t.failures.longest
+	for _, streak := range t.failures.streaks {
+		if streak.outranks(longest) {
+			longest = streak
+		}
+	}
+	return longest, longest.Length >= StuckAfter
 }
 
 // Failing returns the longest Streak that still goes on in the agent's last turn, or the zero one.
 func (t *Tally) Failing() (longest Streak) {
 	for _, streak := range t.failures.streaks {
-		isLonger := streak.Length > longest.Length || (streak.Length == longest.Length && streak.Tool < longest.Tool)
-		if isLonger && streak.turn == t.lastTurn {
+		if streak.outranks(longest) && streak.turn == t.lastTurn {
 			longest = streak
 		}
 	}

@@ -44,15 +44,17 @@ func TestAnAgentIsStuckOnlyIfOneToolFailsAgainAndAgain(t *testing.T) {
 		failed, failing int
 		stuck           bool
 	}{
-		"CCCC":       {4, 4, false},
-		"CCCCC":      {5, 5, true},
-		"CCCCCc":     {5, 0, true},
-		"CCCCC|":     {5, 0, true},
-		"CpCpCwCpC":  {5, 5, true},
-		"PcPcPcPcP":  {5, 5, true},
-		"CCCcCCCcCC": {8, 2, false},
-		"C+C+C+C+C":  {5, 1, false},
-		"CCC|CCC":    {6, 3, false},
+		"CCCC":        {4, 4, false},
+		"CCCCC":       {5, 5, true},
+		"CCCCCc":      {5, 0, false},
+		"CCCCCCCCCCc": {10, 0, true},
+		"CCCCC|c":     {5, 0, true},
+		"CCCCC|":      {5, 0, true},
+		"CpCpCwCpC":   {5, 5, true},
+		"PcPcPcPcP":   {5, 5, true},
+		"CCCcCCCcCC":  {8, 2, false},
+		"C+C+C+C+C":   {5, 1, false},
+		"CCC|CCC":     {6, 3, false},
 	} {
 		agent := afterCalls(calls)
 		assert.Equal(t, want.failed, agent.FailedCalls(), calls)

@@ -255,6 +255,7 @@ func (w *writtenTurn) modelStep(call *rollout.ModelCall) Step {
 	step := w.step(StepModel, call.Model.Name, call.Interval)
 	step.Tokens, step.UsageKnown, step.Unmetered = call.Tokens, call.Tokens.Known(), !call.Tokens.Known()
 	step.Estimated, step.Tier, step.Effort = call.Estimated, call.Model.Tier, call.Model.Effort
+	step.Answered = toTime(call.Answered)
 	return step
 }
 
@@ -263,10 +264,8 @@ func (w *writtenTurn) toolStep(call *rollout.ToolCall) Step {
 	step.CallID, step.Cause, step.TimedOut, step.ChildID = string(call.Tool.Call), call.Cause, call.TimedOut, string(call.Child)
 	step.Unmetered = call.Tool.IsBilled() && call.Cause.Type == ""
 	step.describeTool(call.Tool)
-	if call.Approval.Start != 0 {
-		step.Queued = time.Duration(call.Approval.Start - call.Start)
-		step.Approval.Wait = time.Duration(call.Approval.Duration())
-	}
+	step.Queued = call.Queued
+	step.Approval.Wait = time.Duration(call.Approval.Duration())
 	switch {
 	case call.Declined || call.Cause.Type == event.Denied:
 		step.Cause = event.Cause{Type: event.Denied}

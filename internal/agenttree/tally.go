@@ -149,3 +149,14 @@ func (t *Tally) addCharge(step *Step) {
 	}
 	t.lastInput = step.Tokens.Input
 }
+
+// ApprovalWaitDuring returns how much of a period the agent spent waiting for decisions.
+func (t *Tally) ApprovalWaitDuring(start, end time.Time) time.Duration {
+	var within periods
+	for _, wait := range t.approvals {
+		if wait.start.Before(end) {
+			within = within.with(latest(start, wait.start), slices.MinFunc([]time.Time{end, wait.end}, time.Time.Compare))
+		}
+	}
+	return within.merged().length()
+}

@@ -164,6 +164,8 @@ type Step struct {
 
 	// Tier and Effort are set on model calls. The standard tier is empty.
 	Tier, Effort string
+	// Answered is when a model call's answer was complete, if its End is only after the tools that it called.
+	Answered time.Time
 	// Retried has the causes of the requests that failed before a model call's last.
 	Retried []event.Cause
 	// Background marks a model call that summarises an old session, and is not the agent's own work.

@@ -73,10 +73,26 @@ func stepID(s *agenttree.Step) string {
 	case agenttree.StepTurn:
 		return fmt.Sprintf("turn.%s@%d", s.TurnID, NewInterval(s.Start, s.End).From)
 	case agenttree.StepModel:
-		return fmt.Sprintf("model.%d.%d@%d", s.Tokens.Input, s.Tokens.Output, NewInterval(s.Start, s.End).To)
+		return fmt.Sprintf("model.%d.%d@%d", s.Tokens.Input, s.Tokens.Output, stepInterval(s).To)
 	default:
 		return fmt.Sprintf("call.%s@%d", s.CallID, NewInterval(s.Start, s.End).To)
 	}
+}
+
+// stepInterval leaves the time of a model call's tools out of that call.
+func stepInterval(s *agenttree.Step) Interval {
+	if s.Answered.IsZero() {
+		return NewInterval(s.Start, s.End)
+	}
+	return NewInterval(s.Start, s.Answered)
+}
+
+// approvalWait is for a script that of its calls.
+func approvalWait(agent *agenttree.Agent, s *agenttree.Step) time.Duration {
+	if event.IsScript(s.Name) {
+		return agent.ApprovalWaitDuring(s.Start.Add(s.Queued), s.End)
+	}
+	return s.Approval.Wait
 }
 
 // stepIDs numbers the few steps that are alike in all of that.
@@ -96,7 +112,7 @@ func newSteps(agent *agenttree.Agent, calls callIndex) []step {
 	steps, ids := make([]step, len(agent.Steps)), stepIDs(agent)
 	for i, from := range agent.Steps {
 		s := step{
-			Interval: NewInterval(from.Start, from.End), ID: ids[i], Kind: from.Kind, Name: from.Name,
+			Interval: stepInterval(&from), ID: ids[i], Kind: from.Kind, Name: from.Name,
 			CallID: from.CallID, TurnID: from.TurnID, Outcome: from.Outcome, Cause: from.Cause.Describe(), Tone: agent.Severity(&from), turn: from.Turn(),
 			Usage: newUsage(from.Tokens, from.UsageKnown), Cost: Cost(from.Cost), Effort: from.Effort, Tier: from.Tier, Background: from.Background,
 			SenderID: from.Sender.AgentID, SenderStep: calls[from.Sender],
@@ -107,7 +123,7 @@ func newSteps(agent *agenttree.Agent, calls callIndex) []step {
 		if from.Queued >= noticeableQueue {
 			s.QueuedMS = min(from.Queued.Milliseconds(), s.To-s.From)
 		}
-		s.ApprovalMS = min(from.Approval.Wait.Milliseconds(), s.To-s.From-s.QueuedMS)
+		s.ApprovalMS = min(approvalWait(agent, &from).Milliseconds(), s.To-s.From-s.QueuedMS)
 		if from.Open && agent.State == agenttree.StateRunning {
 			s.Outcome = agenttree.StateRunning
 		}

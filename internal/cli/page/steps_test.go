@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view/viewtest"
+	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
 func outlineOf(steps ...agenttree.Step) []string {
@@ -57,4 +59,20 @@ func TestFollowUpLeadsToItsCallOnlyIfOneCallHasTheID(t *testing.T) {
 			assert.Equal(t, want, turn.SenderStep)
 		})
 	}
+}
+
+func TestAWaitForApprovalIsNotTheRunningTimeOfItsScriptOrItsModelCall(t *testing.T) {
+	at := func(seconds int64) time.Time { return time.Unix(1e9+seconds, 0) }
+	agent := &agenttree.Agent{Steps: []agenttree.Step{
+		{Kind: agenttree.StepModel, Start: at(0), Answered: at(3), End: at(7205)},
+		{Kind: agenttree.StepTool, Name: "exec", Start: at(3), End: at(7205)},
+		{Kind: agenttree.StepTool, Name: "exec_command", Start: at(4), End: at(7205), Approval: agenttree.Approval{Wait: 2 * time.Hour}},
+	}}
+	tree := agenttree.Tree{Sessions: []*agenttree.Session{{Tops: []*agenttree.Agent{agent}}}}
+	tree.Derive(price.Table{}, time.Time{})
+	var ranMS []int64
+	for _, s := range newSteps(agent, nil) {
+		ranMS = append(ranMS, s.To-s.From-s.QueuedMS-s.ApprovalMS)
+	}
+	assert.Equal(t, []int64{3000, 2000, 1000}, ranMS)
 }

@@ -51,7 +51,7 @@ func WhyInexact(unpricedModels []string, cost agenttree.Cost) (sentences []strin
 	}
 	if cost.Unmetered > 0 {
 		sentences = append(sentences, "The cost leaves out "+counted(cost.Unmetered, "call")+
-			" for which Codex reports no usage, such as an image or an answer that it cut short.")
+			" for which Codex reports no usage, such as a web search, an image or an answer that it cut short.")
 	}
 	if cost.Estimated {
 		sentences = append(sentences, "A cost with ~ is an estimate: for some of its tokens, no record has the tier that was sent, or the cache writes.")

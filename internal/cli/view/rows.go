@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -127,6 +128,9 @@ func (b *rowBuilder) agentRow(agent *agenttree.Agent) row {
 	r.cells[columnOutcome] = terminal.Printable(outcome)
 	if !agent.Start.IsZero() {
 		r.cells[columnTime] = formatDuration(agent.Active)
+	}
+	if agent.ApprovalWait >= time.Second {
+		r.cells[columnWaited] = formatDuration(agent.ApprovalWait)
 	}
 	if failed := agent.FailedCalls(); failed > 0 {
 		r.cells[columnFailedCalls] = counted(failed, "call")

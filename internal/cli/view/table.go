@@ -16,6 +16,7 @@ const (
 	columnModel
 	columnOutcome
 	columnTime
+	columnWaited
 	columnFailedCalls
 	columnInput
 	columnCached
@@ -29,7 +30,10 @@ const (
 )
 
 var heading = row{
-	cells: [columnCount]string{"AGENT", "ROLE", "SPAWN CALL", "MODEL", "OUTCOME", "TIME", "FAILED", "INPUT", "CACHED", "OUTPUT", "REASONING", "COST", "REPORTED"},
+	cells: [columnCount]string{
+		"AGENT", "ROLE", "SPAWN CALL", "MODEL", "OUTCOME", "TIME", "WAITED", "FAILED",
+		"INPUT", "CACHED", "OUTPUT", "REASONING", "COST", "REPORTED",
+	},
 	style: styleDim,
 }
 
@@ -136,6 +140,7 @@ func fit(rows []row, available int) layout {
 	shrink(columnModel, 16)
 	drop(columnRole)
 	drop(columnOutput)
+	drop(columnWaited) // a line below the table has the sum
 	return l
 }
 

@@ -44,9 +44,19 @@ func (m maxPlan) check(tree *agenttree.Tree, now time.Time) error {
 		}
 	}
 	for agent := range tree.Agents() {
-		if len(plans) == 0 && agent.Side == "" && agent.OwnCost.Calls()+agent.OwnCost.Unmetered >= blindCalls {
+		if len(plans) == 0 && agent.Side == "" && modelCalls(agent) >= blindCalls {
 			return errNoPlan
 		}
 	}
 	return nil
+}
+
+// modelCalls leaves out paid tools, of which one answer can have many before its reading of the plan is written.
+func modelCalls(agent *agenttree.Agent) (calls int) {
+	for charge, cost := range agent.Charges {
+		if !charge.IsTool {
+			calls += cost.Calls() + cost.Unmetered
+		}
+	}
+	return calls
 }

@@ -2,12 +2,14 @@ package wrap
 
 import (
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
 	"github.com/spawnlink/otelcol-codex/internal/price"
@@ -30,4 +32,13 @@ func TestMaxPlanGoesByTheTrueReading(t *testing.T) {
 	}))
 	require.ErrorContains(t, at80, "the plan is used to 80% of 5 hours")
 	assert.NoError(t, at81)
+}
+
+func TestSearchesInAFirstAnswerAreNoSignThatThereIsNoPlan(t *testing.T) {
+	for kind, want := range map[agenttree.StepKind]error{agenttree.StepTool: nil, agenttree.StepModel: errNoPlan} {
+		agent := &agenttree.Agent{Steps: slices.Repeat([]agenttree.Step{{Kind: kind, Unmetered: true}}, blindCalls)}
+		tree := &agenttree.Tree{Sessions: []*agenttree.Session{{Tops: []*agenttree.Agent{agent}}}}
+		tree.Derive(price.Table{}, time.Time{})
+		assert.Equal(t, want, maxPlan(80).check(tree, time.Now()), kind)
+	}
 }

@@ -136,8 +136,17 @@ const (
 // IsScript reports whether the tool with a name runs a script, or waits for one.
 func IsScript(tool string) bool { return tool == ScriptToolName || tool == ScriptWaitToolName }
 
+// The names that we give to searches and drawings whose records in a transcript have none.
+const (
+	SearchToolName    = "web_search"
+	DrawImageToolName = "image_generation"
+)
+
 // billedTools has each name also as hooks spell it.
-var billedTools = map[string]bool{"image_gen__imagegen": true, "image_genimagegen": true, "web__run": true, "webrun": true}
+var billedTools = map[string]bool{
+	DrawImageToolName: true, "image_gen__imagegen": true, "image_genimagegen": true,
+	SearchToolName: true, "web__run": true, "webrun": true,
+}
 
 // IsBilled reports whether the service charges for the tool. Codex reports no usage for those.
 func (t Tool) IsBilled() bool { return billedTools[t.Name] }

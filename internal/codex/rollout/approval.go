@@ -29,11 +29,38 @@ func isCommand(tool string) bool {
 	return slices.Contains([]string{event.CommandToolName, "shell", "shell_command", localShellTool}, tool)
 }
 
+// asksUser reports a tool that does nothing but put a question and wait for the answer, whatever the policy.
+func asksUser(tool string) bool {
+	return slices.Contains([]string{"request_permissions", "request_user_input", "request_plugin_install", "tool_suggest"}, tool)
+}
+
+// noteWaits gives a call that has just ended the parts of its time in which it did not run.
+func (r *Reader) noteWaits(call *PendingCall, output codex.Header) {
+	call.Approval = r.approvalWait(call, output)
+	if call.Approval.Start != 0 {
+		call.Queued = between(call.Start, call.Approval.Start)
+		r.Calls.Decided = call.Approval.End
+		return
+	}
+	if output.Timed {
+		notRunning := max(0, between(call.Start, call.End)-max(0, output.Ran))
+		call.Queued = min(notRunning, between(call.Start, r.Calls.Busy))
+		return
+	}
+	// Nothing says how long it ran, but it has not worked through another call's wait for approval.
+	call.Queued = between(call.Start, min(call.End, r.Calls.Decided))
+}
+
+// between is 0 if the end is the earlier.
+func between(start, end event.Time) time.Duration { return time.Duration(end - min(start, end)) }
+
 // approvalWait returns when a call that has just ended waited for a decision, or the zero Interval.
 func (r *Reader) approvalWait(call *PendingCall, output codex.Header) event.Interval {
 	// Outputs are written in the order of their calls, so the time before the last one may have been another call's.
 	unexplained := event.Interval{Start: max(call.Start, r.Calls.Busy), End: call.End}
 	switch {
+	case asksUser(call.Tool.Name) && unexplained.Start != 0 && between(unexplained.Start, unexplained.End) >= leastEscalatedWait:
+		return unexplained
 	case call.Cause.Type == event.Denied:
 		return r.waitWithin(unexplained, 0, true)
 	case call.Tool.Name == patchTool:
@@ -52,7 +79,7 @@ func (r *Reader) waitWithin(during event.Interval, ran time.Duration, asked bool
 	if asked {
 		least = leastEscalatedWait
 	}
-	wait := during.End.Local().Sub(during.Start.Local()) - max(0, ran)
+	wait := between(during.Start, during.End) - max(0, ran)
 	if r.Calls.NeverAsks || during.Start == 0 || wait < least {
 		return event.Interval{}
 	}

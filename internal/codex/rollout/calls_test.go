@@ -82,6 +82,7 @@ func TestTheTimeThatACommandDidNotRunIsAWaitOnlyWhereItCanBeOne(t *testing.T) {
 		"denied":           {"on-request", "exec_command", plainCommand, userDenial, 4, 4},
 		"interrupted":      {"on-request", "exec_command", escalatedCommand, "aborted by user after 100.0s", 100, 70},
 		"a patch":          {"on-request", "apply_patch", "{}", "Exit code: 0\nWall time: 0 seconds\nOutput:\nSuccess.", 300, 300},
+		"a question":       {"never", "request_user_input", "{}", "{}", 400, 400},
 		"any other tool":   {"on-request", "wait_agent", "{}", "{}", 300, 0},
 		"a command's echo": {"on-request", "exec_command", plainCommand, "Command: " + strings.Repeat("x\n", 999) + ranFor(1), 21, 20},
 	} {
@@ -98,7 +99,28 @@ func TestACallBehindASlowOneDidNotWaitForApproval(t *testing.T) {
 	s.ask("quick", "exec_command", escalatedCommand)
 	s.after(25).output("slow", ranFor(25))
 	s.output("quick", ranFor(0))
-	assert.Zero(t, s.toolCalls()[1].Approval)
+	quick := s.toolCalls()[1]
+	assert.Zero(t, quick.Approval)
+	assert.Equal(t, 25*time.Second, quick.Queued)
+}
+
+func TestAWaitForApprovalIsNotTheWorkOfTheCallsAroundIt(t *testing.T) {
+	s := newStory("on-request")
+	s.after(3).ask("asks", "exec_command", escalatedCommand)
+	s.ask("timed", "exec_command", plainCommand)
+	s.ask("untimed", "view_image", "{}")
+	s.after(7200).output("asks", ranFor(1))
+	s.output("timed", ranFor(20))
+	s.output("untimed", "")
+	s.write("event_msg", `"type":"token_count","info":{"total_token_usage":%[1]s,"last_token_usage":%[1]s}`, `{"input_tokens":9}`)
+
+	turn := s.reader.Take()[0].Turns[0]
+	var ran []time.Duration
+	for _, call := range turn.ToolCalls {
+		ran = append(ran, between(call.Start, call.End)-call.Queued-between(call.Approval.Start, call.Approval.End))
+	}
+	assert.Equal(t, []time.Duration{time.Second, 20 * time.Second, time.Second}, ran)
+	assert.Equal(t, 3*time.Second, between(turn.ModelCalls[0].Start, turn.ModelCalls[0].Answered))
 }
 
 func TestOnlyADecisionMakesACallDenied(t *testing.T) {

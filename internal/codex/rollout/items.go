@@ -73,9 +73,9 @@ func (i item) mcpCall() gjson.Result {
 
 // The names of the tools whose records have none.
 const (
-	searchTool    = "web_search"
+	searchTool    = event.SearchToolName
 	viewImageTool = "view_image"
-	drawImageTool = "image_generation"
+	drawImageTool = event.DrawImageToolName
 )
 
 // recordedCall is for a call that the model's own records do not count. It leaves Serial, and so the keys of model calls, as they are.

@@ -132,6 +132,8 @@ type ModelCall struct {
 	Tokens event.Tokens `json:"tokens,omitzero"`
 	// Estimated means that the file lacks its tier or its cache writes.
 	Estimated bool `json:"estimated,omitzero"`
+	// Answered is when the answer was complete, if tools ran between then and End, which is when its usage was written.
+	Answered event.Time `json:"answered,omitzero"`
 }
 
 // ToolCall is a call that has ended, or has spawned its Child.
@@ -144,6 +146,8 @@ type ToolCall struct {
 	TimedOut bool            `json:"timed_out,omitzero"`
 	// ChildTraits are what the spawn says of its child, whose own file may be missing.
 	ChildTraits event.Traits `json:"child_traits,omitzero"`
+	// Queued is how much of its time went to other calls, since outputs are written in the order of their calls.
+	Queued time.Duration `json:"queued,omitzero"`
 	// Approval is when it waited for a decision.
 	Approval event.Interval `json:"approval,omitzero"`
 	// Amends marks the repeat of a call from an earlier Part, with the Cause of a command that has failed since.

@@ -34,6 +34,8 @@ type CallState struct {
 	Running []ToolCall
 	// Busy is when a call or an output was last written.
 	Busy event.Time
+	// Decided is when the latest wait for approval ended.
+	Decided event.Time
 	// NeverAsks means that the turn's policy lets no call wait for approval.
 	NeverAsks bool
 	// ScriptsHaveItems means that Codex records the commands within scripts, as it does not in legacy files.
@@ -132,7 +134,7 @@ func (r *Reader) endCall(call PendingCall, output string, l line) {
 	call.Child = result.Child
 	call.ChildTraits.Name = cmp.Or(call.ChildTraits.Name, strings.Clone(result.ChildName))
 	call.TimedOut = result.TimedOut
-	call.Approval = r.approvalWait(&call, result.Header)
+	r.noteWaits(&call, result.Header)
 	if result.Process != 0 && call.Tool.Polled == 0 {
 		call.Tool.Process = result.Process
 		r.Calls.Running = appendBounded(r.Calls.Running, call.ToolCall, maxRunning)
@@ -157,7 +159,7 @@ func (r *Reader) abandonCalls() {
 		if call.Cause.Type != event.Denied {
 			call.Cause = event.Cause{Type: event.ToolAborted}
 		}
-		call.Approval = r.approvalWait(&call, codex.Header{})
+		r.noteWaits(&call, codex.Header{})
 		r.toolCalls = append(r.toolCalls, call.ToolCall)
 		r.changed = true
 	}

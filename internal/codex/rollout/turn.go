@@ -110,7 +110,10 @@ func (r *Reader) noteAnswer(l line) {
 		return // a review's findings, which Codex writes in the model's name
 	}
 	r.touch(l)
-	r.Turn.Answered, r.Usage.Answering, r.Usage.Inherited = true, true, false
+	r.Turn.Answered = true
+	r.Usage.Answering = true
+	r.Usage.Answered = r.Now
+	r.Usage.Inherited = false
 }
 
 func (r *Reader) readEnd(l line) {

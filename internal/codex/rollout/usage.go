@@ -20,6 +20,8 @@ type UsageState struct {
 	// Asked is when the next call began, and Answering means that its output has.
 	Asked     event.Time
 	Answering bool
+	// Answered is when the latest piece of an answer was written.
+	Answered event.Time
 	// Served is servedAt of the last call that has ended, and Reading is about the plan's limits.
 	Served  event.Time
 	Reading LastReading
@@ -66,11 +68,22 @@ func (r *Reader) readTokenCount(l line) {
 func (r *Reader) addModelCall(key Key, model string, usage event.Tokens, hasCacheWrites bool) {
 	usage = codex.CallTokens(usage)
 	r.Usage.Served = r.servedAt()
-	r.modelCalls = append(r.modelCalls, ModelCall{
-		Key: key, Interval: event.Interval{Start: min(r.Usage.Asked, r.Now), End: r.Now},
-		Model: event.Model{Name: model, Tier: r.Tier, Effort: r.Effort}, Tokens: usage, Estimated: usage.Known() && (!r.TierKnown || !hasCacheWrites),
-	})
-	r.Usage.Asked, r.Usage.Answering, r.Signs.Metered = r.Now, false, r.Signs.Metered || usage.Known()
+	call := ModelCall{
+		Key:       key,
+		Interval:  event.Interval{Start: min(r.Usage.Asked, r.Now), End: r.Now},
+		Model:     event.Model{Name: model, Tier: r.Tier, Effort: r.Effort},
+		Tokens:    usage,
+		Estimated: usage.Known() && (!r.TierKnown || !hasCacheWrites),
+	}
+	// Some releases write a call's usage only after the outputs of the tools that it called.
+	toolsRanSince := r.Usage.Answering && r.Calls.Busy > r.Usage.Answered
+	if toolsRanSince && r.Usage.Answered >= call.Start {
+		call.Answered = r.Usage.Answered
+	}
+	r.modelCalls = append(r.modelCalls, call)
+	r.Usage.Asked = r.Now
+	r.Usage.Answering = false
+	r.Signs.Metered = r.Signs.Metered || usage.Known()
 }
 
 // AsSent returns the call with the tier that Codex sent. What is read and stored is the setting, so that a newer catalog reaches stored calls too.
