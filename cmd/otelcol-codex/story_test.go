@@ -150,8 +150,8 @@ func TestAStuckAgentIsAProblem(t *testing.T) {
 
 func TestACostThatLacksWebSearchesIsMarked(t *testing.T) {
 	ask := asking(t, homeOfCase("web-search"))
-	for _, printed := range []string{ask("tree"), ask("usage", "--since", "2020-01-01")} {
-		assert.Regexp(t, `\$[\d.]+\+`, printed)
+	for _, printed := range []string{ask("tree"), ask("usage", "--since", "2020-01-01", "--by", "model")} {
+		assert.Regexp(t, `gpt-.*\$[\d.]+\+`, printed)
 		assert.Contains(t, printed, "The cost leaves out 2 calls")
 	}
 }

@@ -1,6 +1,7 @@
 package agenttree
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -46,6 +47,9 @@ func (s *Step) Price(prices price.Table) Cost {
 
 // IsCharged reports whether the step is a call that costs money, whether or not the amount is known.
 func (s *Step) IsCharged() bool { return s.Unmetered || (s.Kind == StepModel && s.UsageKnown) }
+
+// ChargedTo names the model or the paid tool whose cost the step is part of.
+func (s *Step) ChargedTo() string { return cmp.Or(s.HostModel, s.Name) }
 
 // Call returns what the price of a model call depends on.
 func (s *Step) Call() price.Call {

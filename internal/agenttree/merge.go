@@ -264,6 +264,9 @@ func (w *writtenTurn) toolStep(call *rollout.ToolCall) Step {
 	step.CallID, step.Cause, step.TimedOut, step.ChildID = string(call.Tool.Call), call.Cause, call.TimedOut, string(call.Child)
 	step.Unmetered = call.Tool.IsBilled() && call.Cause.Type == ""
 	step.describeTool(call.Tool)
+	if call.Tool.IsHosted() {
+		step.HostModel = w.Model
+	}
 	step.Queued = call.Queued
 	step.Approval.Wait = time.Duration(call.Approval.Duration())
 	switch {

@@ -119,7 +119,7 @@ func (t *Tally) addTurn(turn *Step) {
 }
 
 func (t *Tally) addCharge(step *Step) {
-	charge := Charge{Model: step.Name, Tier: step.Tier, IsTool: step.Kind != StepModel}
+	charge := Charge{Model: step.ChargedTo(), Tier: step.Tier, IsTool: step.Kind != StepModel}
 	if year, month, day := step.End.Local().Date(); !step.End.IsZero() {
 		charge.Day = time.Date(year, month, day, 12, 0, 0, 0, time.Local) // some days have no midnight
 	}

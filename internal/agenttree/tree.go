@@ -145,6 +145,8 @@ type Step struct {
 	UsageKnown bool
 	// Unmetered marks a model call or a paid tool for which Codex gave no usage.
 	Unmetered bool
+	// HostModel is the model for which the service ran a hosted tool.
+	HostModel string
 	// Estimated marks usage that no log has shown, and Summed that which only a turn's sum has.
 	Estimated, Summed bool
 	// Cost is a call's, or the sum for a turn's. Derive sets it.

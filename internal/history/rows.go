@@ -205,7 +205,7 @@ func (w *rowWriter) writeCalls(id int64, stored storedAgent, session *agenttree.
 	calls := make([]callRow, len(steps))
 	for i, step := range steps {
 		calls[i] = callRow{
-			place: w.places.id(w.t, placeOf(step.Turn())), ended: toMicros(step.End), model: step.Name, tier: step.Tier, effort: step.Effort,
+			place: w.places.id(w.t, placeOf(step.Turn())), ended: toMicros(step.End), model: step.ChargedTo(), tier: step.Tier, effort: step.Effort,
 			background: step.Background, estimated: step.Estimated, summed: step.Summed, tokens: step.Tokens,
 		}
 	}

@@ -143,13 +143,13 @@ const (
 )
 
 // billedTools has each name also as hooks spell it.
-var billedTools = map[string]bool{
-	DrawImageToolName: true, "image_gen__imagegen": true, "image_genimagegen": true,
-	SearchToolName: true, "web__run": true, "webrun": true,
-}
+var billedTools = map[string]bool{"image_gen__imagegen": true, "image_genimagegen": true, "web__run": true, "webrun": true}
+
+// IsHosted reports whether the service runs the tool for a model, and adds it to that model's bill.
+func (t Tool) IsHosted() bool { return t.Name == SearchToolName || t.Name == DrawImageToolName }
 
 // IsBilled reports whether the service charges for the tool. Codex reports no usage for those.
-func (t Tool) IsBilled() bool { return billedTools[t.Name] }
+func (t Tool) IsBilled() bool { return billedTools[t.Name] || t.IsHosted() }
 
 // Verdict is a value of codex.approval.decision.
 type Verdict string
