@@ -56,6 +56,23 @@ func TestATranscriptsTierIsPricedAsItWasSent(t *testing.T) {
 	}
 }
 
+func TestTheTreesJSONSaysThatAFolderCannotBeRead(t *testing.T) {
+	codex, home := useCase(t, "tier-not-sent")
+	var tree struct {
+		Unread bool `json:"unread_records"`
+	}
+	require.NoError(t, json.Unmarshal(output(t, home, "tree", "--json"), &tree))
+	assert.False(t, tree.Unread)
+
+	// Unlike a mode, a link to itself also stops a test that runs as root.
+	folder := filepath.Join(codex.Dir, "archived_sessions")
+	if err := os.Symlink(folder, folder); err != nil {
+		t.Skip(err)
+	}
+	require.NoError(t, json.Unmarshal(output(t, home, "tree", "--json"), &tree))
+	assert.True(t, tree.Unread)
+}
+
 func TestAReadingThatWasWrittenLateDoesNotHideTheTrueOne(t *testing.T) {
 	codex, home := useCase(t, "plan-stale")
 	for _, path := range codex.Files(t) {

@@ -20,10 +20,11 @@ import (
 // the history may not be written, as in Codex's sandbox, all that is done in a copy in memory.
 // Not even the temporary folder need be writable there.
 
-// errNoPlace reports that the history's folder, its lock or its file cannot be made.
-var errNoPlace = errors.New("it cannot be written")
+// errNoPlace reports that the history's folder, its lock, its file or its tables cannot be made.
+var errNoPlace = errors.New("there is no place for it")
 
-// isReadOnly reports that the history may not be written. A full disk is not that, as it can pass.
+// isReadOnly reports that the history may not be written. A full disk under a history that opens is not that:
+// it can pass, and a copy would not get the telemetry that comes then.
 func isReadOnly(err error) bool {
 	primary := resultCode(err) & 0xff
 	return primary == sqlite3.SQLITE_READONLY || primary == sqlite3.SQLITE_CANTOPEN || errors.Is(err, errNoPlace)
@@ -152,7 +153,7 @@ func (s *Store) useCopy(ctx context.Context, cause error, work func(*database) e
 		err = work(d)
 	}
 	if err != nil {
-		return fmt.Errorf("%s, which is read-only: %w", s.path, err)
+		return fmt.Errorf("%s, which cannot be written: %w", s.path, err)
 	}
 	return nil
 }
@@ -173,6 +174,6 @@ func (s *Store) currentCopy(ctx context.Context, cause error) (*database, error)
 	}
 	s.open = d
 	s.inMemory.Store(true)
-	s.warn(fmt.Sprintf("What is new is counted but not kept, as the history is read-only: %v", cause))
+	s.warn(fmt.Sprintf("What is new is counted but not kept, as the history cannot be written: %v", cause))
 	return d, nil
 }

@@ -102,7 +102,9 @@ func (f *changedFile) isMended() bool {
 // newReading returns a cursor at the start of the file.
 func (f *changedFile) newReading() cursor {
 	at := cursor{Reading: rollout.NewReading(), Replaces: f.threadIsKnown}
-	if longest := max(f.from.Offset, f.from.Longest); f.now.size < longest && !f.path.IsCompressed() {
+	// Another version's cursor is not read, so the size that the file had stands in for it.
+	longest := max(f.from.Offset, f.from.Longest, f.was.size)
+	if f.now.size < longest && !f.path.IsCompressed() {
 		at.Longest = longest
 	}
 	return at

@@ -31,6 +31,12 @@ func isDamage(err error) bool {
 	return primary == sqlite3.SQLITE_CORRUPT || primary == sqlite3.SQLITE_NOTADB || errors.Is(err, errDamaged)
 }
 
+// lacksRoom reports a write that a full disk, a quota or a limit on the size of files has refused.
+func lacksRoom(err error) bool {
+	code := resultCode(err)
+	return code == sqlite3.SQLITE_FULL || code == sqlite3.SQLITE_IOERR_WRITE
+}
+
 // lacksRoomToShare reports that SQLite could not make the file through which processes share a database.
 func lacksRoomToShare(err error) bool {
 	code := resultCode(err)

@@ -377,6 +377,22 @@ func TestAFolderThatCannotBeReadMarksEveryTotalWhileThatLasts(t *testing.T) {
 	assert.False(t, usage(t, l.Store).Total.Cost.Partial)
 }
 
+func TestAFolderThatCannotBeReadMarksTheSessionsThatMayBeInIt(t *testing.T) {
+	l := newLaptop(t, "0.177.4/forked-v1")
+	other := codextest.Session{Root: "01a2cdc9-12f3-74c0-9931-cc1e5d013fc2", Start: noon, TurnCalls: 2}
+	folder := filepath.Join(l.Dir, "archived_sessions")
+	l.write(filepath.Join(folder, "rollout-"+other.Root+".jsonl"), other.Lines(0, 2))
+	require.False(t, l.read()[other.Root].OwnCost.Partial)
+
+	require.NoError(t, os.RemoveAll(folder))
+	if err := os.Symlink(folder, folder); err != nil {
+		t.Skip(err)
+	}
+	assert.True(t, l.read()[other.Root].OwnCost.Partial)
+	assert.False(t, l.agent("root").OwnCost.Partial)
+	assert.True(t, l.HasUnreadRecords())
+}
+
 func TestAHistoryThatCannotGrowMarksWhatItLeavesOut(t *testing.T) {
 	l := newLaptop(t, "0.177.4/forked-v1")
 	path, text := l.File(t, "b"), l.text("b")

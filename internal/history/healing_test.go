@@ -253,6 +253,18 @@ func TestWhatVersion3StoredOutlastsFilesThatAreSpoiltSince(t *testing.T) {
 	}
 }
 
+func TestAFileThatWasShortAtTheUpgradeIsReadAnewOnceItIsRestored(t *testing.T) {
+	l := newLaptop(t, "0.177.4/forked-v1")
+	path, text := l.File(t, "root"), l.text("root")
+	l.writeOld(path, strings.ReplaceAll(text, `"model":"gpt`, `"model":"old`))
+	l.read()
+	l.writeOld(path, text[:strings.Index(text, "\n")+1])
+	l.outdate()
+	l.read()
+	l.writeOld(path, text)
+	l.requireAsFresh()
+}
+
 func TestANewReaderKeepsWhatMigrationHasDeleted(t *testing.T) {
 	l := newLaptop(t, "0.144.5/compact-v2")
 	want := figures(l.read())

@@ -116,10 +116,19 @@ func (s *Store) useAlone(ctx context.Context, work func(*database) error) error 
 		return err
 	}
 	defer d.pool.Close() //nolint:errcheck // all that it wrote is committed
-	if err := d.prepare(ctx); err != nil {
+	if err := d.prepareFile(ctx); err != nil {
 		return err
 	}
 	return work(d)
+}
+
+// prepareFile is prepare, for which a new file or that of an earlier release needs room.
+func (d *database) prepareFile(ctx context.Context) error {
+	err := d.prepare(ctx)
+	if lacksRoom(err) {
+		return fmt.Errorf("%w: %w", errNoPlace, err)
+	}
+	return err
 }
 
 func (s *Store) read(ctx context.Context, work func(*transaction)) error {
@@ -165,7 +174,7 @@ func (s *Store) reopen(ctx context.Context) (*database, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := d.prepare(ctx); err != nil {
+	if err := d.prepareFile(ctx); err != nil {
 		return d, errors.Join(err, d.pool.Close())
 	}
 	d.keeper = &s.keeper

@@ -139,7 +139,11 @@ func (r *TranscriptReader) listFiles(ctx context.Context, d *database) (files []
 		paths, faults := codexhome.Transcripts(dir)
 		for _, fault := range faults {
 			r.warn(dir, fault)
-			r.left.isSome = true
+		}
+		if len(faults) > 0 {
+			if err := d.read(ctx, func(t *transaction) { r.left.note(t.unlistedThreads(dir, paths)) }); err != nil {
+				return nil, err
+			}
 		}
 		if len(paths) == 0 {
 			continue

@@ -1,8 +1,10 @@
 package history
 
 import (
+	"maps"
+
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
-	"github.com/spawnlink/otelcol-codex/internal/lineage"
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 )
 
 // unread is what the last read of transcripts has left out, with no mark of that in the history.
@@ -10,25 +12,48 @@ import (
 type unread struct {
 	// isSome is set by a folder that cannot be listed, a file that names no thread and cannot be read, or a failed write.
 	isSome bool
-	// threads are those with lines that a failed write may have left out.
-	threads map[lineage.AgentID]bool
+	// threads are those that may have more lines than the history. Queries share the map, so it is never changed.
+	threads map[key]bool
 }
 
-func (u *unread) noteFailure(files []*changedFile) {
-	u.isSome = true
-	u.threads = map[lineage.AgentID]bool{}
-	for _, file := range files {
-		u.threads[file.path.Thread()] = true
+func (u *unread) note(threads []key) {
+	all := map[key]bool{}
+	maps.Copy(all, u.threads)
+	for _, thread := range threads {
+		all[thread] = true
 	}
+	u.isSome = true
+	u.threads = all
 }
 
-// leavesOut reports that queries lack some records, which may be of any session and any time.
-func (s *Store) leavesOut() bool {
+// noteFailure takes the files whose lines could not all be stored.
+func (u *unread) noteFailure(files []*changedFile) {
+	var threads []key
+	for _, file := range files {
+		threads = append(threads, idKey(string(file.path.Thread())))
+	}
+	u.note(threads)
+}
+
+// unlistedThreads returns those that were read from a home, and are not among its files now.
+// They may be in a folder that cannot be listed.
+func (t *transaction) unlistedThreads(home string, files []codexhome.Transcript) []key {
+	listed := []key{}
+	for _, file := range files {
+		listed = append(listed, idKey(string(file.Thread())))
+	}
+	return column[key](t, `
+		SELECT thread FROM thread_home WHERE home IN (SELECT value FROM json_each(?))
+		EXCEPT SELECT value FROM json_each(?)`, t.scopeOf(home).homes.text(), list(listed))
+}
+
+// HasUnreadRecords reports that queries lack some records, which may be of any session and any time.
+func (s *Store) HasUnreadRecords() bool {
 	left := s.unread.Load()
 	return s.behind.Load() || (left != nil && left.isSome)
 }
 
-// markUnread marks the sessions whose latest lines could not be stored.
+// markUnread marks the sessions whose latest lines may not be stored.
 func (s *Store) markUnread(tree *agenttree.Tree) {
 	left := s.unread.Load()
 	if left == nil || len(left.threads) == 0 {
@@ -36,7 +61,7 @@ func (s *Store) markUnread(tree *agenttree.Tree) {
 	}
 	for _, session := range tree.Sessions {
 		for agent := range session.Agents() {
-			session.Partial = session.Partial || left.threads[lineage.AgentID(agent.ID)]
+			session.Partial = session.Partial || left.threads[idKey(agent.ID)]
 		}
 	}
 }

@@ -162,7 +162,7 @@ func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table)
 		if query.Project != "" {
 			args[2] = t.placesIn(query.Project)
 		}
-		usage = Usage{By: query.By, Unread: s.leavesOut()}
+		usage = Usage{By: query.By, Unread: s.HasUnreadRecords()}
 		// A session with no time may be in any period.
 		usage.Partial = int(t.number(`
 			SELECT count(*) FROM session WHERE partial AND (ended >= ?1 OR ended = 0) AND started < ?2`+inProject, args...))

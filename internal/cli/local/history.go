@@ -63,6 +63,9 @@ func printable(paths []string, separator string) string {
 
 // WhyEmpty tells someone whose homes have no session where to look.
 func (h History) WhyEmpty(ctx context.Context) string {
+	if h.HasUnreadRecords() {
+		return "no session could be read into the history, for the reason in the warning above"
+	}
 	known, _ := h.KnownHomes(ctx) // The first step is of use all the same.
 	others := slices.DeleteFunc(known, func(path string) bool { return slices.Contains(h.Homes, path) })
 	if len(others) == 0 {

@@ -137,5 +137,6 @@ func (h historyReader) writeJSON(ctx context.Context, w io.Writer, keys []string
 	}); err != nil {
 		return err
 	}
+	writer.Unread = h.store.HasUnreadRecords()
 	return writer.Close()
 }

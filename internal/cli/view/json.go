@@ -206,6 +206,8 @@ type JSONWriter struct {
 	out     *bufio.Writer
 	options Options
 	started bool
+	// Unread means that whole sessions may be missing. It must be set before Close.
+	Unread bool
 }
 
 // NewJSONWriter returns a writer that has written nothing yet.
@@ -242,7 +244,11 @@ func (j *JSONWriter) Close() error {
 	if j.started {
 		before = "\n  "
 	}
-	fmt.Fprint(j.out, before, "]\n}\n")
+	fmt.Fprint(j.out, before, "]")
+	if j.Unread {
+		fmt.Fprint(j.out, ",\n  \"unread_records\": true")
+	}
+	fmt.Fprint(j.out, "\n}\n")
 	return j.out.Flush()
 }
 

@@ -2,6 +2,7 @@ package codexhome
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 )
@@ -16,10 +17,9 @@ func (t Transcript) OriginalName() string {
 
 // HasOriginal reports a compressed file beside the one that it was made from. Codex deletes that last.
 func (t Transcript) HasOriginal() bool {
-	original, isCompressed := strings.CutSuffix(string(t), ".zst")
-	if !isCompressed {
+	if !t.IsCompressed() {
 		return false
 	}
-	info, err := os.Stat(original)
+	info, err := os.Stat(strings.TrimSuffix(string(t), filepath.Ext(string(t))))
 	return err == nil && info.Mode().IsRegular() && info.Size() > 0
 }

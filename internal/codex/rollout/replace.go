@@ -168,7 +168,8 @@ func replace(earlier, later Part) Part {
 	}
 	hadMore := len(lost) > 0
 	// Damage takes nothing from what was read before it. But an older reader may have overlooked the same damage.
-	wasSound := !earlier.isFlawed() && (hadMore || earlier.Reading.Version == later.Reading.Version)
+	isSameReader := earlier.Reading.Version == later.Reading.Version
+	wasSound := !earlier.isFlawed() && earlier.Thread.HasHeader() && (hadMore || isSameReader)
 	if later.Damaged && wasSound && !now.hasWorkAfter(before.end) {
 		return earlier
 	}
@@ -181,10 +182,15 @@ func replace(earlier, later Part) Part {
 	result.Damaged = later.Damaged || (earlier.Damaged && hadMore)
 	if hadMore && now.end < before.end {
 		// The file no longer reaches as far, so only the earlier reading can tell how it ended.
-		result.Cut = earlier.Cut
+		// An older reader did not note a cut, and its last turn is then left open.
+		result.Cut = earlier.Cut || (later.Cut && !isSameReader && before.endsInOpenTurn())
 		result.Unreadable = earlier.Unreadable || later.Unreadable
 	}
 	return result
+}
+
+func (s stock) endsInOpenTurn() bool {
+	return len(s.order) > 0 && s.turns[s.order[len(s.order)-1]].Outcome == ""
 }
 
 func (p *Part) isFlawed() bool { return p.Damaged || p.Unreadable || p.Cut }

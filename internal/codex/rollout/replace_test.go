@@ -23,3 +23,29 @@ func TestTurnsThatWereStoredUnderTheSourcesHeaderGoBackToTheFork(t *testing.T) {
 	require.True(t, changed)
 	assert.Equal(t, []Part{source, mended}, kept)
 }
+
+// replaced gives what stands once a new reading has followed that of an earlier release.
+func replaced(t *testing.T, stored, again Part) Part {
+	t.Helper()
+	again.Reading = NewReading()
+	kept, _ := Replace([]Part{stored, again}, map[Reading]bool{again.Reading: true})
+	require.Len(t, kept, 1)
+	return kept[0]
+}
+
+func TestAnEmptiedFileMarksWhatAnOlderReaderLeftOpen(t *testing.T) {
+	emptied := Part{Thread: Thread{ID: "a"}, Continues: true, Cut: true}
+	open := read(t, header, started, count(5, 5))[0]
+	assert.True(t, replaced(t, open, emptied).Cut)
+	ended := read(t, header, started, count(5, 5), message("task_complete", `"turn_id":"t"`))[0]
+	assert.False(t, replaced(t, ended, emptied).Cut)
+}
+
+func TestAReadingWithNoHeaderDoesNotOverruleTheDamageThatTookIt(t *testing.T) {
+	stored := read(t, header, started, count(5, 5), count(7, 12))[0]
+	stored.Thread = Thread{ID: "a"}
+	again := read(t, header, started, count(5, 5))[0]
+	again.Thread = stored.Thread
+	again.Damaged = true
+	assert.True(t, replaced(t, stored, again).Damaged)
+}
