@@ -74,6 +74,7 @@ func newConnector(set connector.Settings, config *Config, status *health.Status)
 		Settle:  max(config.Settle-tick, config.Settle/2),
 		Timeout: config.TurnTimeout, InteractiveTimeout: config.InteractiveTimeout, MaxBytes: c.maxBytes, Content: config.CaptureContent,
 		OmitOnInvalid: config.FailOnError, Stored: config.Storage != nil, Notice: c.notice, Unlogged: unloggedRules[config.UnloggedWork],
+		ExitWait: config.TurnTimeout,
 	}
 	if parent, valid := agentspan.ParseParent(config.Traceparent); valid {
 		c.options.Parent = parent

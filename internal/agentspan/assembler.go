@@ -15,6 +15,8 @@ type Options struct {
 	Timeout time.Duration
 	// InteractiveTimeout replaces Timeout for a turn that may be waiting for a person.
 	InteractiveTimeout time.Duration
+	// ExitWait is the longest that a command which Codex left running waits, within its turn, for its exit code.
+	ExitWait time.Duration
 	// MaxBytes is the caller's bound on memory, of which nodes take only a share. With 0 there is none.
 	MaxBytes int64
 	// Unlogged says what becomes of work that spans show and no log does.

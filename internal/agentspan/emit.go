@@ -120,7 +120,33 @@ func (as *Assembler) dropChat(c *chat) {
 	as.tracker.remove(c)
 }
 
+// readyCall is a call whose span has all that it waits for, but perhaps the end of its command.
+type readyCall struct {
+	*call
+	script     lineage.SpanID
+	scriptCall lineage.CallID
+}
+
 func (as *Assembler) emitCalls(a *agent) {
+	ready := as.readyCalls(a)
+	moveLateFailures(ready)
+	left := map[*call]bool{}
+	for _, c := range ready {
+		if as.awaitsExit(c.call) {
+			continue
+		}
+		span := c.toSpan(c.turn, a.timeline.takeDecision(c.tool.Call, event.Interval{Start: c.began(), End: c.End}))
+		span.Parent = cmp.Or(c.script, span.Parent)
+		span.Script = c.scriptCall
+		as.emit(span)
+		as.retire(c.call)
+		left[c.call] = true
+	}
+	a.calls = slices.DeleteFunc(a.calls, func(c *call) bool { return left[c] })
+}
+
+// readyCalls also drops the calls whose log will not come.
+func (as *Assembler) readyCalls(a *agent) (ready []readyCall) {
 	a.calls = slices.DeleteFunc(a.calls, func(c *call) bool {
 		detailed := c.sources.Has(event.FromLog) && (c.queued != 0 || !a.session.sources.Has(event.FromSpan))
 		if c.state != confirmed || !as.isReady(&c.work, detailed) {
@@ -130,15 +156,12 @@ func (as *Assembler) emitCalls(a *agent) {
 			return as.giveUpOnLog(c)
 		}
 		script, scriptCall, sure := as.scriptOf(c)
-		if !as.takes(sure, a.session, c.came) {
-			return false
+		if as.takes(sure, a.session, c.came) {
+			ready = append(ready, readyCall{c, script, scriptCall})
 		}
-		span := c.toSpan(c.turn, a.timeline.takeDecision(c.tool.Call, event.Interval{Start: c.began(), End: c.End}))
-		span.Parent, span.Script = cmp.Or(script, span.Parent), scriptCall
-		as.emit(span)
-		as.retire(c)
-		return true
+		return false
 	})
+	return ready
 }
 
 // giveUpOnLog drops a call once its session waits for nothing more. It leaves no tombstone, so the log still counts if it comes.

@@ -1,0 +1,43 @@
+package agentspan
+
+import "github.com/spawnlink/otelcol-codex/internal/codex/event"
+
+// Codex reports a slow command as a success once it stops waiting for it, and its exit code
+// on a later poll. The command's span waits for that, so that the failure is its own.
+
+// awaitsExit reports whether a command that was left running may still be seen to fail.
+func (as *Assembler) awaitsExit(c *call) bool {
+	isLeftRunning := c.tool.Process != 0 && c.cause.Type == ""
+	session := c.agent.session
+	if !isLeftRunning || c.turn.state == emitted || session.state != listening {
+		return false
+	}
+	return !as.waited(session, c.came, as.options.ExitWait)
+}
+
+// moveLateFailures gives each poll's exit code to the command with the same process. Both are then emitted at once,
+// so that a repeated record cannot lose or double the failure. A poll keeps it if its command is not among the calls.
+func moveLateFailures(calls []readyCall) {
+	byProcess := map[int64][]*call{}
+	for _, c := range calls {
+		if c.tool.Process != 0 {
+			byProcess[c.tool.Process] = append(byProcess[c.tool.Process], c.call)
+		}
+	}
+	for _, poll := range calls {
+		if poll.cause.Type != event.NonzeroExit {
+			continue
+		}
+		// Codex can use a process's number again.
+		var latest *call
+		for _, command := range byProcess[poll.tool.Polled] {
+			if command.End <= poll.End && (latest == nil || command.End > latest.End) {
+				latest = command
+			}
+		}
+		if latest != nil {
+			latest.cause = poll.cause
+			poll.cause = event.Cause{}
+		}
+	}
+}
