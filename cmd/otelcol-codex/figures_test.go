@@ -56,6 +56,28 @@ func TestATranscriptsTierIsPricedAsItWasSent(t *testing.T) {
 	}
 }
 
+// The costs are those of the same runs' telemetry, which has the tier of each call.
+func TestAChangeOfTierReachesTheRootsNextTurnAndItsAgentsAtOnce(t *testing.T) {
+	for name, want := range map[string][]spend{
+		"fast-turned-off":       {{USD: 0.3398458, Estimated: true}, {USD: 0.1862632, Estimated: true}},
+		"fast-turned-on-midway": {{USD: 0.2846736, Estimated: true}, {USD: 0.2138556, Estimated: true}},
+	} {
+		_, home := useCase(t, name)
+		var tree struct{ Agents []spend }
+		require.NoError(t, json.Unmarshal(output(t, home, "tree", "--json"), &tree))
+		assert.Equal(t, want, tree.Agents, name)
+	}
+}
+
+func TestFastIsAnEstimateWhereAClientCanLowerOneTurn(t *testing.T) {
+	_, home := useCase(t, "tier-for-one-turn")
+	var tree struct{ Agents []spend }
+	require.NoError(t, json.Unmarshal(output(t, home, "tree", "--json"), &tree))
+	require.Len(t, tree.Agents, 2)
+	assert.True(t, tree.Agents[0].Estimated)
+	assert.Equal(t, spend{USD: 0.2499928}, tree.Agents[1], "a turn's own tier does not reach its agents")
+}
+
 func TestTheTreesJSONSaysThatAFolderCannotBeRead(t *testing.T) {
 	codex, home := useCase(t, "tier-not-sent")
 	var tree struct {

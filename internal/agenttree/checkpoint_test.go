@@ -128,7 +128,7 @@ func TestAFailureOfACallThatIsFoldedOutdatesTheBuilder(t *testing.T) {
 func TestNoFieldIsAddedWithoutAThoughtForTheCheckpoint(t *testing.T) {
 	for saved, fields := range map[reflect.Type]int{
 		reflect.TypeFor[transcript]():  14,
-		reflect.TypeFor[writtenTurn](): 7,
+		reflect.TypeFor[writtenTurn](): 8,
 		reflect.TypeFor[draft]():       5,
 		reflect.TypeFor[Tally]():       28,
 		reflect.TypeFor[failures]():    4,

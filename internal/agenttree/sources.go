@@ -121,7 +121,8 @@ func appendModelCalls(steps []Step, turn *writtenTurn, told []Step, fromTelemetr
 		}
 	}
 	for i := range turn.ModelCalls {
-		call := turn.modelStep(&turn.ModelCalls[i])
+		written := turn.underRoot(turn.ModelCalls[i])
+		call := turn.modelStep(&written)
 		if call.Estimated && logged != nil {
 			call.Tier = logged.Tier
 		}

@@ -47,6 +47,8 @@ type writtenTurn struct {
 	isOwn, confirmed bool
 	// isShort means that each source lacks some of its model calls.
 	isShort bool
+	// root is the transcript of its session's root, for a spawned agent. It may be nil.
+	root *transcript
 }
 
 func (w *writtenTurn) isMetered() bool { return w.input > 0 }
@@ -174,6 +176,7 @@ func (t *transcript) spawnedIn(id event.TurnID, child lineage.AgentID) bool {
 // facts finds each thread's own turns, and returns what they and its header say of lineage.
 func (all transcripts) facts() (facts []lineage.Fact) {
 	all.findOwnTurns()
+	all.findRoots()
 	for id, t := range all {
 		if t.isOnlyImported() {
 			continue

@@ -25,6 +25,8 @@ func ListedModels() []string {
 var (
 	// Codex 0.153.4 was the latest release until this day. Its catalog still has gpt-5.4, with the Fast tier.
 	gpt54FastUntil = time.Date(2026, time.September, 9, 0, 0, 0, 0, time.UTC)
+	// By then the latest release was past 0.152.0.
+	rootsTierFrom = gpt54FastUntil
 	// Codex 0.177.4 came out on this day. It sends flex for any model, and 0.153.4 for none.
 	flexSentFrom = time.Date(2026, time.December, 12, 0, 0, 0, 0, time.UTC)
 )
@@ -43,6 +45,16 @@ func SentTier(model, setting string, at time.Time) (tier string, isCertain bool)
 		return fastTier, true
 	}
 	return "", false
+}
+
+// ChildrenFollowRootsTier reports whether spawned agents took their root's tier for each call, at some time.
+// Codex 0.177.4 does so, and 0.152.0 is said to have begun it. Before that they kept the tier of their spawn.
+func ChildrenFollowRootsTier(at time.Time) bool { return !at.Before(rootsTierFrom) }
+
+// MaySetTurnsTier reports a client that can give one turn another tier than its thread's, with App Server's
+// serviceTierForTurn. No transcript shows that. Codex's own terminal clients never do it.
+func MaySetTurnsTier(originator string) bool {
+	return !slices.Contains([]string{tuiClient, "codex_cli_rs", "codex_exec"}, originator)
 }
 
 // hasFastTier finds a model as Codex does: by the start of its name, with or without one prefix such as "openai/".

@@ -28,7 +28,8 @@ func (r *Reader) noteDamage() {
 func (r *Reader) noteLostLines() {
 	r.noteDamage()
 	r.Usage.Recorded = false
-	r.TierKnown = false
+	r.Tier.Chosen.IsKnown = false
+	r.Tier.Running.IsKnown = false
 }
 
 // readTime moves on to a line's time. A line whose time cannot be read stays at that

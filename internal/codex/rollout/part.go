@@ -102,6 +102,8 @@ type Turn struct {
 	Project project.Key   `json:"project,omitzero"`
 	Branch  string        `json:"branch,omitzero"`
 	Plans   Plans         `json:"plans,omitzero"`
+	// Tiers are those in the thread's settings from its start until the next turn's, in order.
+	Tiers []TierChoice `json:"tiers,omitzero"`
 
 	ModelCalls []ModelCall `json:"model_calls,omitzero"`
 	ToolCalls  []ToolCall  `json:"tool_calls,omitzero"`
@@ -120,6 +122,10 @@ func (t *Turn) Update(more *Turn) {
 	t.Answered = known.Answered || more.Answered
 	t.Damaged = known.Damaged || more.Damaged
 	t.Plans = known.Plans.With(more.Plans)
+	t.Tiers = known.Tiers
+	if len(more.Tiers) > len(known.Tiers) {
+		t.Tiers = more.Tiers
+	}
 	t.ModelCalls = known.ModelCalls
 	t.ToolCalls = known.ToolCalls
 }

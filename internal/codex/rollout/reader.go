@@ -27,8 +27,8 @@ type State struct {
 	Turn  Turn
 	Signs TurnSigns
 	// Effort and Tier are for the next model call.
-	Effort, Tier string
-	TierKnown    bool
+	Effort string
+	Tier   TierState
 
 	Usage UsageState
 	// Pending are the tool calls that have no output yet. Serial counts the calls since Usage.Total changed.

@@ -40,6 +40,7 @@ func (r *Reader) beginTurn(l line, id event.TurnID) {
 	r.Usage.Inherited = r.Usage.Inherited || r.Turn.Damaged
 	r.Turn = Turn{ID: id, Interval: event.Instant(r.Now), Model: r.Turn.Model, Project: r.Thread.Project, Branch: r.branchNow()}
 	r.Checkout.Away = false
+	r.beginTurnsTier()
 	r.Signs, r.Usage.Recorded, r.Usage.Asked, r.Usage.Answering = TurnSigns{}, false, r.Now, false
 }
 
@@ -96,10 +97,6 @@ func (r *Reader) readContext(l line) {
 	if r.Turn.ID != "" {
 		r.touch(l)
 	}
-}
-
-func (r *Reader) readSettings(l line) {
-	r.Tier, r.TierKnown = codex.Tier(name[string](l.get("payload.thread_settings.service_tier"))), true
 }
 
 // readCompaction tells a manual one, which is a turn of its own, from one on the way to an answer.

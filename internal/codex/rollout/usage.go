@@ -71,9 +71,9 @@ func (r *Reader) addModelCall(key Key, model string, usage event.Tokens, hasCach
 	call := ModelCall{
 		Key:       key,
 		Interval:  event.Interval{Start: min(r.Usage.Asked, r.Now), End: r.Now},
-		Model:     event.Model{Name: model, Tier: r.Tier, Effort: r.Effort},
+		Model:     event.Model{Name: model, Tier: r.Tier.Running.Name, Effort: r.Effort},
 		Tokens:    usage,
-		Estimated: usage.Known() && (!r.TierKnown || !hasCacheWrites),
+		Estimated: usage.Known() && (!r.Tier.isCertain() || !hasCacheWrites),
 	}
 	// Some releases write a call's usage only after the outputs of the tools that it called.
 	toolsRanSince := r.Usage.Answering && r.Calls.Busy > r.Usage.Answered
@@ -84,14 +84,6 @@ func (r *Reader) addModelCall(key Key, model string, usage event.Tokens, hasCach
 	r.Usage.Asked = r.Now
 	r.Usage.Answering = false
 	r.Signs.Metered = r.Signs.Metered || usage.Known()
-}
-
-// AsSent returns the call with the tier that Codex sent. What is read and stored is the setting, so that a newer catalog reaches stored calls too.
-func (c ModelCall) AsSent() ModelCall {
-	tier, isCertain := codex.SentTier(c.Model.Name, c.Model.Tier, c.End.Local())
-	c.Model.Tier = tier
-	c.Estimated = c.Estimated || (c.Tokens.Known() && !isCertain)
-	return c
 }
 
 // giveUpUsage notes an answer whose usage will not be written.
