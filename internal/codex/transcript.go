@@ -30,7 +30,8 @@ func ReadOutput(tool event.Tool, output string) (read ToolOutput, body string) {
 		read.Header, body = unwrap(output)
 	}
 	switch {
-	case strings.HasPrefix(output, "aborted"):
+	case isAbort(output):
+		read.Header = Header{} // its time is that of the whole call, with any wait for approval
 		read.Cause.Type = event.ToolAborted
 	case tool.Kind == event.SpawnTool:
 		read.readSpawn(output)
@@ -68,6 +69,14 @@ func (o *ToolOutput) readSpawn(output string) {
 	default:
 		o.Cause = event.Cause{Type: event.SpawnRefused, Refusal: parseRefusal(output)}
 	}
+}
+
+// isAbort knows what Codex writes for a call that was interrupted. For a command, the time may come first.
+func isAbort(output string) bool {
+	if first, rest, _ := strings.Cut(output, "\n"); strings.HasPrefix(first, "Wall time") {
+		output = rest
+	}
+	return output == "aborted" || strings.HasPrefix(output, "aborted by user")
 }
 
 // isFailure knows how Codex begins when a script fails, or a call is refused or never runs.

@@ -36,6 +36,7 @@ func TestOutputIsShownAsATerminalWouldLeaveIt(t *testing.T) {
 		"\x1b[1;31mFAIL\x1b[0m\x1b(B\r\n":           "FAIL\r\n",
 		"\x1b]8;;https://a\x1b\\link\x1b]8;;\x1b\\": "link",
 		"a\n10%\r50%\r\x1b[Kdone\nb":                "a\ndone\nb",
+		"\x1b[32mtmux\x1b[m\x0f":                    "tmux",
 		"|\b/\b-\bok":                               "ok",
 	} {
 		assert.Equal(t, want, AsSeen(written))

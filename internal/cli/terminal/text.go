@@ -46,7 +46,7 @@ var joinedCharacter = regexp.MustCompile(`\A(?:` + regionFlag + `|` + emoji + `(
 
 var (
 	// styling matches the codes that colour text, move the cursor, choose a character set, or set a title or a link.
-	styling = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[()][0-9A-B]|[78=>DEM])`)
+	styling = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[()][0-9A-B]|[78=>DEM])|[\x0e\x0f]`)
 	// overwritten matches what a progress bar or a spinner has drawn and then replaced.
 	overwritten = regexp.MustCompile(`[^\n]*\r([^\r\n])|[^\n\x08]?\x08`)
 )

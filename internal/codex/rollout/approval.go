@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"regexp"
 	"slices"
 	"time"
 
@@ -12,18 +13,30 @@ import (
 // output were written, and how long the command itself ran. The rest was a wait.
 
 const (
-	// escalation is how a call asks to run outside the sandbox.
-	escalation = "require_escalated"
 	// leastEscalatedWait is more than it takes to start a command.
 	leastEscalatedWait = time.Second
 	// leastOtherWait is for a call that may have needed no approval. On a busy machine, those take up to 5 s to start.
 	leastOtherWait = 10 * time.Second
+	// slowCommand is a running time within which a laptop may well have gone to sleep.
+	slowCommand = 2 * time.Second
 	// longestYield is the longest that Codex waits for a command before it leaves it running.
 	longestYield = 30 * time.Second
 
 	patchTool      = "apply_patch"
 	localShellTool = "local_shell"
 )
+
+// Policy is a turn's approval_policy, where that is one word.
+type Policy string
+
+const (
+	neverAsks Policy = "never"
+	// asksOnRequest asks about few calls that do not request it, such as `rm -f`.
+	asksOnRequest Policy = "on-request"
+)
+
+// escalation is how a call asks for more than the sandbox allows, in arguments or a script that are still escaped as JSON.
+var escalation = regexp.MustCompile(`_permissions[\\"']*\s*:\s*(?:true|[\\"']+(?:require_escalated|with_additional_permissions))`)
 
 func isCommand(tool string) bool {
 	return slices.Contains([]string{event.CommandToolName, "shell", "shell_command", localShellTool}, tool)
@@ -66,11 +79,20 @@ func (r *Reader) approvalWait(call *PendingCall, output codex.Header) event.Inte
 	case call.Tool.Name == patchTool:
 		return r.waitWithin(unexplained, output.Ran, false)
 	case isCommand(call.Tool.Name) && output.Timed:
-		return r.waitWithin(unexplained, output.Ran, call.Escalated)
+		return r.waitBeforeRun(unexplained, output.Ran, call.Escalated)
 	case call.Tool.Name == event.CommandToolName:
 		return r.waitWithin(unexplained, longestYield, call.Escalated)
 	}
 	return event.Interval{}
+}
+
+// waitBeforeRun is waitWithin for a command whose running time is known. Codex's timer stops while a laptop sleeps,
+// and its timestamps do not. For a slow command that nothing is likely to have asked about, sleep is the better guess.
+func (r *Reader) waitBeforeRun(during event.Interval, ran time.Duration, asked bool) event.Interval {
+	if !asked && r.Calls.Policy == asksOnRequest && ran >= slowCommand {
+		return event.Interval{}
+	}
+	return r.waitWithin(during, ran, asked)
 }
 
 // waitWithin takes a call's running time off the end of an interval. What is left is a wait if it is long enough to be nothing else.
@@ -80,7 +102,7 @@ func (r *Reader) waitWithin(during event.Interval, ran time.Duration, asked bool
 		least = leastEscalatedWait
 	}
 	wait := between(during.Start, during.End) - max(0, ran)
-	if r.Calls.NeverAsks || during.Start == 0 || wait < least {
+	if r.Calls.Policy == neverAsks || during.Start == 0 || wait < least {
 		return event.Interval{}
 	}
 	return event.Interval{Start: during.Start, End: during.Start + event.Time(wait)}

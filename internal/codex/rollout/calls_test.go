@@ -76,6 +76,11 @@ func TestTheTimeThatACommandDidNotRunIsAWaitOnlyWhereItCanBeOne(t *testing.T) {
 	}{
 		"escalated":        {"on-request", "exec_command", escalatedCommand, ranFor(1), 7201, 7200},
 		"dangerous":        {"on-request", "exec_command", plainCommand, ranFor(1), 91, 90},
+		"a laptop slept":   {"on-request", "exec_command", plainCommand, ranFor(25), 3600, 0},
+		"all is asked":     {"untrusted", "exec_command", plainCommand, ranFor(25), 3600, 3575},
+		"only the word":    {"on-request", "exec_command", `{"cmd":"grep require_escalated"}`, ranFor(0), 3, 0},
+		"an old request":   {"on-request", "shell", `{"with_escalated_permissions":true}`, ranFor(5), 8, 3},
+		"a timed abort":    {"on-request", "exec_command", escalatedCommand, "Wall time: 100.0 seconds\naborted by user", 100, 70},
 		"slow to start":    {"on-request", "exec_command", plainCommand, ranFor(1), 6, 0},
 		"slow to run":      {"on-request", "exec_command", escalatedCommand, ranFor(30), 30, 0},
 		"nobody is asked":  {"never", "exec_command", plainCommand, ranFor(1), 91, 0},
@@ -212,4 +217,36 @@ func TestATaskIsWhatTheUserWrote(t *testing.T) {
 	}
 	assert.Equal(t, []string{"Fix it", "# Diff comments:\nRename this", "# A heading of my own", "Pass the tests"}, tasks)
 	assert.Contains(t, s.Entries()[0].Context, "a.go")
+}
+
+func TestOnlyCodexsOwnWordsMakeACallInterrupted(t *testing.T) {
+	for output, want := range map[string]event.ErrorType{
+		"aborted":                    event.ToolAborted,
+		"aborted by user after 1.0s": event.ToolAborted,
+		"Wall time: 1.0 seconds\naborted by user": event.ToolAborted,
+		"aborted transactions: 3":                 "",
+		ranFor(1) + "aborted by user":             "",
+	} {
+		s := newStory("never")
+		s.ask("call", "shell_command", "{}")
+		s.output("call", output)
+		assert.Equal(t, want, s.toolCalls()[0].Cause.Type, output)
+	}
+}
+
+func TestAGoalsAnswerDoesNotFollowAnotherPrompt(t *testing.T) {
+	s := newStory("never")
+	s.write("event_msg", `"type":"thread_goal_updated","goal":{"objective":"Goal"}`)
+	for turn, prompt := range []string{"", "Aside", "", ""} {
+		s.after(1).write("event_msg", `"type":"task_started","turn_id":"turn%d"`, turn)
+		if prompt != "" {
+			s.write("event_msg", `"type":"user_message","message":%q`, prompt)
+		}
+		s.write("response_item", `"type":"message","role":"assistant","content":[{"text":"%d"}]`, turn)
+	}
+	var texts []string
+	for _, e := range s.Entries() {
+		texts = append(texts, e.Text)
+	}
+	assert.Equal(t, []string{"Goal", "0", "Aside", "1", "Goal", "2", "3"}, texts)
 }

@@ -100,8 +100,9 @@ type Content struct {
 	// processes has the commands that were left running, and scripts the latest scripts.
 	processes map[int64]*Entry
 	scripts   []*Entry
-	// goal is the objective that the thread was last given.
-	goal string
+	// task is the latest Task. goal is the objective that the thread was last given, and goalTask the Task that gave it.
+	task, goalTask *Entry
+	goal           string
 	// seen has the lines of earlier files, which a copy of one repeats, and read those of this file too.
 	seen, read map[uint64]bool
 	// pastCopies is set from the file's first own turn on.
@@ -235,7 +236,20 @@ func (c *Content) dropSecond() {
 	c.Dropped++
 }
 
+// returnsToGoal reports that the model is at work in a turn that Codex began for a goal, after some other task.
+func (c *Content) returnsToGoal() bool {
+	r := c.reader
+	if c.goalTask == nil || c.task.Text == c.goalTask.Text || r.Signs.Prompted || !r.Turn.Answered {
+		return false
+	}
+	return c.entries[len(c.entries)-1].TurnStart != r.Turn.Start
+}
+
 func (c *Content) add(e Entry) *Entry {
+	// Such a turn has no prompt, and its answer would seem to be to the last one.
+	if e.Kind != Task && c.returnsToGoal() {
+		c.add(Entry{Kind: Task, Text: c.goalTask.Text})
+	}
 	e.At = c.reader.Now
 	e.Turn = c.reader.Turn.ID
 	e.TurnStart = c.reader.Turn.Start
@@ -246,6 +260,9 @@ func (c *Content) add(e Entry) *Entry {
 	}
 	if e.script != nil {
 		c.scripts = appendBounded(c.scripts, &e, maxScripts)
+	}
+	if e.Kind == Task {
+		c.task = &e
 	}
 	c.entries = append(c.entries, &e)
 	c.bytes += e.size()
@@ -299,10 +316,14 @@ func (c *Content) addPrompt(prompt string) {
 func (c *Content) readGoal(p gjson.Result) {
 	objective := p.Get("goal.objective").Str
 	isModels := slices.ContainsFunc(c.reader.Pending, func(call PendingCall) bool { return call.Tool.Name == "create_goal" })
-	if objective != c.goal && objective != "" && !isModels {
+	if objective == c.goal || objective == "" {
+		return
+	}
+	if !isModels {
 		c.add(Entry{Kind: Task, Text: objective})
 	}
 	c.goal = objective
+	c.goalTask = c.task
 }
 
 // readReview stands for the prompt that /review does not have.

@@ -36,8 +36,8 @@ type CallState struct {
 	Busy event.Time
 	// Decided is when the latest wait for approval ended.
 	Decided event.Time
-	// NeverAsks means that the turn's policy lets no call wait for approval.
-	NeverAsks bool
+	// Policy says which of the turn's calls can wait for approval.
+	Policy Policy
 	// ScriptsHaveItems means that Codex records the commands within scripts, as it does not in legacy files.
 	ScriptsHaveItems bool
 	// Recorded counts the calls that only Codex's own records show.
@@ -60,7 +60,7 @@ func (r *Reader) readCall(l line) {
 	case event.ScriptToolName:
 		tool.Polled = polledInScript(string(l))
 	}
-	r.addPending(PendingCall{ToolCall: r.newCall(tool), Escalated: strings.Contains(string(l), escalation)})
+	r.addPending(PendingCall{ToolCall: r.newCall(tool), Escalated: escalation.MatchString(string(l))})
 }
 
 // readLocalShell reads the command of an early model, which has a record of its own kind.

@@ -92,7 +92,7 @@ func (r *Reader) readContext(l line) {
 	r.enter(l)
 	r.Turn.Model = name[string](l.get("payload.model"))
 	r.Effort = name[string](l.get("payload.effort"))
-	r.Calls.NeverAsks = l.get("payload.approval_policy").Str == "never"
+	r.Calls.Policy = name[Policy](l.get("payload.approval_policy"))
 	r.placeTurn(directory(l.get("payload.cwd")))
 	if r.Turn.ID != "" {
 		r.touch(l)
