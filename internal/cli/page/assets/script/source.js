@@ -48,9 +48,10 @@ class ServerSource {
   plan = [];
   #state = {};
   #reloadAt = 0;
+  #asking = null;
 
-  async #get(path, parameters = {}) {
-    const response = await fetch(`${path}?${new URLSearchParams(parameters)}`).catch(() => {
+  async #get(path, parameters = {}, signal = null) {
+    const response = await fetch(`${path}?${new URLSearchParams(parameters)}`, { signal }).catch(() => {
       throw new Error("Not connected. Is `otelcol-codex ui` still running?");
     });
     if (!response.ok) throw new Error((await response.text()).trim());
@@ -58,8 +59,14 @@ class ServerSource {
   }
 
   session(key) { return this.#get("session", { key }); }
-  list(question) { return this.#get("list", { question: JSON.stringify(question) }); }
   activity(subject) { return this.#get("activity", subject); }
+
+  // A new question ends the last, which then gives null, so that typing leaves the server no queue.
+  list(question) {
+    this.#asking?.abort();
+    const { signal } = (this.#asking = new AbortController());
+    return this.#get("list", { question: JSON.stringify(question) }, signal).catch((error) => (signal.aborted ? null : Promise.reject(error)));
+  }
 
   // Reports whether anything has changed since the last time, and whether the session with a key has.
   async refresh(session) {
