@@ -93,7 +93,8 @@ func keepWriting(t *testing.T, connection *sql.Conn) {
 	writer.Go(func() {
 		for t.Context().Err() == nil {
 			_, err := connection.ExecContext(context.WithoutCancel(t.Context()), `UPDATE state SET revision = revision + 1`)
-			if !assert.NoError(t, err) {
+			if err != nil {
+				t.Error(err)
 				return
 			}
 			time.Sleep(time.Millisecond)
