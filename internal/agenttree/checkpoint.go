@@ -92,7 +92,9 @@ func (b *Builder) Resume(from Checkpoint) {
 	for i := range from.Threads {
 		thread := &from.Threads[i]
 		b.transcripts[thread.Thread.ID] = thread.restore()
-		b.drafts[thread.Thread.ID] = draft{earlier: thread.Earlier.restore(), folded: toTime(thread.Folded), foldedTurns: thread.FoldedTurns}
+		b.drafts[thread.Thread.ID] = draft{
+			earlier: thread.Earlier.restore(), folded: toTime(thread.Folded), foldedTurns: thread.FoldedTurns,
+		}
 	}
 }
 

@@ -74,7 +74,8 @@ func figuresButCosts(tree *Tree) (figures []any) {
 		summary.Cost.USD = 0
 		figures = append(figures, summary, session.Catalog)
 		for a := range session.Agents() {
-			figures = append(figures, a.ID, a.SpawnCallID, a.Project, a.Model, a.Own, a.Problems(), a.Working, a.TimedOutWaits, a.FailedTurns)
+			figures = append(figures, a.ID, a.SpawnCallID, a.Project, a.Model, a.Own)
+			figures = append(figures, a.Problems(), a.Working, a.TimedOutWaits, a.FailedTurns)
 		}
 	}
 	return figures
@@ -118,7 +119,8 @@ func TestAFailureOfACallThatIsFoldedOutdatesTheBuilder(t *testing.T) {
 	}
 	builder.Update(0, price.Table{})
 	late := randomTurn(random, 100)
-	late.Turns[0].ToolCalls = append(late.Turns[0].ToolCalls, rollout.ToolCall{Key: 102, Amends: true, Cause: event.Cause{Type: event.NonzeroExit}})
+	failure := rollout.ToolCall{Key: 102, Amends: true, Cause: event.Cause{Type: event.NonzeroExit}}
+	late.Turns[0].ToolCalls = append(late.Turns[0].ToolCalls, failure)
 	builder = resumed(t, builder)
 	builder.AddTranscript(late)
 	builder.Update(0, price.Table{})
@@ -134,6 +136,7 @@ func TestNoFieldIsAddedWithoutAThoughtForTheCheckpoint(t *testing.T) {
 		reflect.TypeFor[failures]():    4,
 		reflect.TypeFor[Streak]():      4,
 	} {
-		assert.Equal(t, fields, saved.NumField(), "unless each Update works the new field of %s out again, checkpoint.go must save it", saved)
+		assert.Equal(t, fields, saved.NumField(),
+			"unless each Update works the new field of %s out again, checkpoint.go must save it", saved)
 	}
 }

@@ -48,7 +48,8 @@ func (tl *tail) resume(t *transaction, revision Revision) {
 		tl.reader.read = saved.Read
 		tl.revision = revision
 		for _, p := range saved.Agents {
-			tl.progress[p.Agent] = &agentProgress{begun: true, final: p.Final, lastTurn: p.LastTurn, lastPlace: place{p.LastProject, p.LastBranch}}
+			last := place{p.LastProject, p.LastBranch}
+			tl.progress[p.Agent] = &agentProgress{begun: true, final: p.Final, lastTurn: p.LastTurn, lastPlace: last}
 		}
 	}
 }

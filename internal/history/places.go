@@ -52,7 +52,8 @@ func (p *places) rename(t *transaction, revision Revision) {
 	var renamed []placeID
 	for key, to := range t.projects().Resolve() {
 		renamed = append(renamed, column[placeID](t, `
-			UPDATE place SET joined = ?1, name = ?2 WHERE project = ?3 AND (joined, name) != (?1, ?2) RETURNING id`, to.Key, to.Name, key)...)
+			UPDATE place SET joined = ?1, name = ?2 WHERE project = ?3 AND (joined, name) != (?1, ?2) RETURNING id`,
+			to.Key, to.Name, key)...)
 	}
 	// The sessions in a new place have this revision already.
 	renamed = slices.DeleteFunc(renamed, func(id placeID) bool { return slices.Contains(p.inserted, id) })

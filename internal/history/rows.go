@@ -125,8 +125,9 @@ func (w *rowWriter) stored(bundle bundleID) (map[string]int64, map[string]stored
 }
 
 const (
-	sessionFields = `bundle, revision, key, place, started, ended, heard, outcome, side, partial, agents, failed, failed_calls, unlinked, active, homes`
-	agentFields   = `session, thread, parent, spawn_call, name, role, model, outcome, cause, started, ended, uncounted`
+	sessionFields = `bundle, revision, key, place, started, ended, heard, outcome, side, partial,
+		agents, failed, failed_calls, unlinked, active, homes`
+	agentFields = `session, thread, parent, spawn_call, name, role, model, outcome, cause, started, ended, uncounted`
 )
 
 // put updates the row with an ID or, with 0, inserts one. It returns the ID.
@@ -198,14 +199,17 @@ func (w *rowWriter) writeWords(agent int64, stored storedAgent, open words, p *a
 }
 
 // writeCalls replaces the agent's calls from the first that differs, and returns those that are not final.
-func (w *rowWriter) writeCalls(id int64, stored storedAgent, session *agenttree.Session, agent *agenttree.Agent, p *agentProgress) []callRow {
+func (w *rowWriter) writeCalls(
+	id int64, stored storedAgent, session *agenttree.Session, agent *agenttree.Agent, p *agentProgress,
+) []callRow {
 	placeOf := p.locator(session, agent)
 	final := chargedSteps(p.pending)
-	steps := append(final, chargedSteps(agent.Steps)...)
+	steps := slices.Concat(final, chargedSteps(agent.Steps))
 	calls := make([]callRow, len(steps))
 	for i, step := range steps {
 		calls[i] = callRow{
-			place: w.places.id(w.t, placeOf(step.Turn())), ended: toMicros(step.End), model: step.ChargedTo(), tier: step.Tier, effort: step.Effort,
+			place: w.places.id(w.t, placeOf(step.Turn())), ended: toMicros(step.End),
+			model: step.ChargedTo(), tier: step.Tier, effort: step.Effort,
 			background: step.Background, estimated: step.Estimated, summed: step.Summed, tokens: step.Tokens,
 		}
 	}
