@@ -155,3 +155,8 @@ func TestACostThatLacksWebSearchesIsMarked(t *testing.T) {
 		assert.Contains(t, printed, "The cost leaves out 2 calls")
 	}
 }
+
+func TestAnInterruptedCommandIsSoInTreeAndInShow(t *testing.T) {
+	ask := asking(t, homeOfCase("plan-stale"))
+	assert.Regexp(t, `(?s)1 failed call\n.*Command · interrupted\n  \$ sleep 20\n`, ask("show", "d89e23d16e"))
+}

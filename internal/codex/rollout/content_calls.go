@@ -200,7 +200,10 @@ func (c *Content) readItem(it item, other Entry, edit func(e *Entry)) {
 		c.placeInScript(e)
 	}
 	c.change(e, func() {
-		e.Status = statusOf(it.cause())
+		// A command can outlive the interrupt of its call, and its item then comes last.
+		if e.Status != Interrupted {
+			e.Status = statusOf(it.cause())
+		}
 		e.itemised = true
 		edit(e)
 	})
@@ -212,6 +215,8 @@ func (c *Content) readCommand(p gjson.Result) {
 		e.Output = cmp.Or(it.Get("aggregated_output").Str, e.Output)
 		code := it.Get("exit_code")
 		switch {
+		case e.Status == Interrupted:
+			// That is how its call ended, whatever became of the process.
 		case it.wasKilled():
 			e.Status = Stopped
 		case code.Type == gjson.Number && e.Status != Denied:
