@@ -113,7 +113,7 @@ func (s *Step) describeTool(tool event.Tool) {
 
 func (x *extras) sortSteps(agent string, steps []Step) {
 	// With no times, as in bare hook payloads, turn IDs give the order of turns, and the order of arrival that of calls.
-	slices.SortStableFunc(steps, func(a, b Step) int {
+	sortByPointer(steps, func(a, b *Step) int {
 		if a.Start.IsZero() && b.Start.IsZero() {
 			return cmp.Or(cmp.Compare(a.TurnID, b.TurnID), cmp.Compare(rank(a), rank(b)),
 				cmp.Compare(x.arrivals[Sender{agent, a.CallID}], x.arrivals[Sender{agent, b.CallID}]))
@@ -124,6 +124,19 @@ func (x *extras) sortSteps(agent string, steps []Step) {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), b.End.Compare(a.End),
 			cmp.Compare(a.CallID, b.CallID), cmp.Compare(a.ChildID, b.ChildID), cmp.Compare(a.TurnID, b.TurnID))
 	})
+}
+
+// sortByPointer is a stable sort. A step is large, and the library's sort would copy it at each comparison and swap.
+func sortByPointer(steps []Step, compare func(a, b *Step) int) {
+	unsorted := slices.Clone(steps)
+	order := make([]*Step, len(steps))
+	for i := range unsorted {
+		order[i] = &unsorted[i]
+	}
+	slices.SortStableFunc(order, compare)
+	for i, step := range order {
+		steps[i] = *step
+	}
 }
 
 func (x *extras) locateTurns(steps []Step) {
@@ -174,7 +187,7 @@ func (x *extras) explainOrigin(a *Agent) {
 }
 
 // rank puts a turn before its work.
-func rank(step Step) int {
+func rank(step *Step) int {
 	if step.Kind == StepTurn {
 		return 0
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 )
 
@@ -18,8 +20,12 @@ const (
 	unhurried      = pace(5 * time.Millisecond)
 )
 
-// bundlesAtOnce is how many are indexed in one transaction.
-const bundlesAtOnce = 32
+const (
+	// bundlesAtOnce is how many are indexed in one transaction.
+	bundlesAtOnce = 32
+	// maxIndexers lets one build trees while another writes rows, which takes about as long.
+	maxIndexers = 2
+)
 
 // catchUp puts every record that has come into a bundle.
 func (d *database) catchUp(ctx context.Context) error {
@@ -34,29 +40,39 @@ func (d *database) refresh(ctx context.Context, p pace) error {
 	if err := d.settle(ctx); err != nil {
 		return err
 	}
-	whole, long, err := d.due(ctx, p)
+	short, long, err := d.due(ctx, p)
 	if err != nil {
 		return err
 	}
-	for _, bundle := range long {
-		done, err := d.indexLong(ctx, bundle, p)
-		if err != nil {
-			return err
-		}
-		if !done {
-			whole = append(whole, bundle)
-		}
+	var indexers errgroup.Group
+	indexers.SetLimit(maxIndexers)
+	indexers.Go(func() error { return d.indexEachLong(ctx, long, p) })
+	for bundles := range slices.Chunk(short, bundlesAtOnce) {
+		indexers.Go(func() error { return d.indexWhole(ctx, bundles) })
 	}
-	for bundles := range slices.Chunk(whole, bundlesAtOnce) {
-		trees, err := d.buildTrees(ctx, bundles)
-		if err == nil && len(trees) > 0 {
-			err = d.index(ctx, trees)
+	return indexers.Wait()
+}
+
+// indexEachLong takes one at a time, so that memory follows the longest alone.
+func (d *database) indexEachLong(ctx context.Context, bundles []bundleID, p pace) error {
+	for _, bundle := range bundles {
+		done, err := d.indexLong(ctx, bundle, p)
+		if err == nil && !done {
+			err = d.indexWhole(ctx, []bundleID{bundle})
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (d *database) indexWhole(ctx context.Context, bundles []bundleID) error {
+	trees, err := d.buildTrees(ctx, bundles)
+	if err != nil || len(trees) == 0 {
+		return err
+	}
+	return d.index(ctx, trees)
 }
 
 // due returns the bundles that have new records and have rested. A long one need not rest where its tail is kept.

@@ -198,7 +198,7 @@ func (r *TranscriptReader) findChanges(
 	return changed, err
 }
 
-// readFiles stores and indexes some pieces while it reads the next.
+// readFiles stores some pieces while it reads the next. It indexes none, since a bundle may have more files to come.
 func (r *TranscriptReader) readFiles(ctx context.Context, d *database, files []*changedFile, unrecorded unrecordedRuns, progress Progress) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -206,8 +206,6 @@ func (r *TranscriptReader) readFiles(ctx context.Context, d *database, files []*
 	for _, file := range files {
 		total += max(0, file.now.size-file.from.Offset)
 	}
-	// A bundle that is indexed before all of its files are replaced would have to be indexed again.
-	indexesEarly := !slices.ContainsFunc(files, (*changedFile).mayReplace)
 	var waiting []piece
 	var records int
 	for p := range r.startReaders(ctx, files) {
@@ -228,14 +226,12 @@ func (r *TranscriptReader) readFiles(ctx context.Context, d *database, files []*
 		if waiting = append(waiting, p); records < batchRecords && done-stored < batchBytes {
 			continue
 		}
-		err := d.storePieces(ctx, waiting)
-		if err == nil && indexesEarly {
-			err = d.refresh(ctx, unhurried)
-		}
-		if err != nil {
+		if err := d.storePieces(ctx, waiting); err != nil {
 			return err
 		}
-		waiting, records, stored = nil, 0, done
+		waiting = nil
+		records = 0
+		stored = done
 	}
 	return d.storePieces(context.WithoutCancel(ctx), waiting)
 }

@@ -134,6 +134,7 @@ type UsageRow struct {
 
 // Usage adds model calls up, each at its own price.
 func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table) (usage Usage, err error) {
+	prices = prices.ForOneSum()
 	var c call
 	days := calendar{location: cmp.Or(query.Location, time.Local)}
 	values := make([]string, len(query.By))
@@ -175,7 +176,7 @@ func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table)
 		usage.Pruned = micros(t.number(`SELECT pruned FROM state WHERE pruned >= ?`, args[0])).time()
 		usage.Total.Cost.Partial = usage.Partial+usage.Uncounted > 0 || !usage.Pruned.IsZero() || usage.Unread
 		usage.Plans = s.plans(t, nil)
-		places := map[string]int{}
+		rows := usageRows{byKey: map[string]*UsageRow{}}
 		callsInScope := string(inScope)
 		if !joined && query.Sessions == nil {
 			callsInScope = inScope.ofCalls()
@@ -189,24 +190,47 @@ func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table)
 					values[i] = days.name(dimension, micros(c.ended))
 				}
 			}
-			name := strings.Join(values, "\x00")
-			if _, known := places[name]; !known {
-				places[name], usage.Rows = len(usage.Rows), append(usage.Rows, UsageRow{Key: slices.Clone(values)})
-			}
 			totals := Totals{c.tokens, c.cost(prices)}
 			// A row of one session is whole all the same. Any other may have had calls of those that are gone.
 			mayLackPruned := !usage.Pruned.IsZero() && c.ended <= int64(toMicros(usage.Pruned)) && !slices.Contains(query.By, BySession)
 			totals.Cost.Partial = totals.Cost.Partial || mayLackPruned || usage.Unread
-			usage.Rows[places[name]].add(totals)
+			rows.withKey(values).add(totals)
 			usage.Total.add(totals)
 			if totals.Cost.Unpriced > 0 {
 				unpriced[agenttree.Charge{Model: c.model, Tier: c.tier}.ModelAndTier()] = true
 			}
 		}
+		usage.Rows = rows.sorted()
 	})
-	slices.SortFunc(usage.Rows, func(a, b UsageRow) int { return slices.Compare(a.Key, b.Key) })
 	usage.Unpriced = slices.Sorted(maps.Keys(unpriced))
 	return usage, err
+}
+
+// usageRows has one row for each key. It remembers the last, as calls come in runs.
+type usageRows struct {
+	byKey map[string]*UsageRow
+	last  *UsageRow
+}
+
+// withKey adds the row if it is new.
+func (r *usageRows) withKey(key []string) *UsageRow {
+	if r.last != nil && slices.Equal(r.last.Key, key) {
+		return r.last
+	}
+	joined := strings.Join(key, "\x00")
+	if r.byKey[joined] == nil {
+		r.byKey[joined] = &UsageRow{Key: slices.Clone(key)}
+	}
+	r.last = r.byKey[joined]
+	return r.last
+}
+
+func (r *usageRows) sorted() (rows []UsageRow) {
+	for _, row := range r.byKey {
+		rows = append(rows, *row)
+	}
+	slices.SortFunc(rows, func(a, b UsageRow) int { return slices.Compare(a.Key, b.Key) })
+	return rows
 }
 
 func (t *transaction) sessionLabels(since micros, inScope seen) map[string]SessionLabel {

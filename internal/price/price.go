@@ -35,6 +35,8 @@ type Table struct {
 	downloaded *List
 	// assumed prices the calls that have no price. It may be nil.
 	assumed func(Call) (usd float64, model string)
+	// last is nil unless the table is from ForOneSum.
+	last *lastQuote
 }
 
 // Quote is the price of a model in one tier.
@@ -61,7 +63,7 @@ func (s Source) day() time.Time {
 // Cost returns a call's price in US dollars. It is not ok if the table lacks
 // the model, or that model's rates for the tier.
 func (t Table) Cost(call Call) (usd float64, ok bool) {
-	quote, ok := t.quote(call.Model, call.Tier, call.At)
+	quote, ok := t.quoteFor(call)
 	if ok {
 		return quote.cost(call), true
 	}

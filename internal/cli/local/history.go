@@ -82,6 +82,7 @@ func FollowHistory(ctx context.Context, homes CodexHomes, stderr io.Writer) (His
 	if err != nil {
 		return History{}, err
 	}
+	collectGarbageLessOften()
 	console := terminal.NewConsole(stderr)
 	defer console.Clear()
 	h := History{Store: home.NewView(homes.Dirs(), console), Homes: homes.Dirs()}
