@@ -37,6 +37,12 @@ func (as *Assembler) isReady(w *work, detailed bool) bool {
 }
 
 func (as *Assembler) emitChats(a *agent) {
+	for _, c := range a.chats {
+		isBackground := c.turn != nil && c.turn.isBackground(c)
+		if c.basis == byLog && !c.Unsampled && !isBackground {
+			a.usage.noteTier(c.End, c.model.Tier)
+		}
+	}
 	waiting := false
 	a.chats = slices.DeleteFunc(a.chats, func(c *chat) bool {
 		switch {
@@ -70,11 +76,8 @@ func (c *chat) unsampledSpan() Span {
 
 func (as *Assembler) emitChat(c *chat) {
 	if span, counts := c.turn.count(c); counts {
-		switch usage := &c.agent.usage; {
-		case c.basis == bySpan && c.tokens.Known():
-			usage.countSpan(newModelCall(c.Interval, c.tokens))
-		case c.basis == byLog && !span.Background:
-			usage.tier = c.model.Tier
+		if c.basis == bySpan && c.tokens.Known() {
+			c.agent.usage.countSpan(newModelCall(c.Interval, c.tokens))
 		}
 		as.tracker.update(c.agent)
 		as.emit(span)
@@ -108,7 +111,7 @@ func (t *turn) count(c *chat) (span Span, counts bool) {
 		t.spanned = t.spanned.Plus(c.tokens)
 	}
 	if span.Estimated = c.basis != byLog && span.Tokens.Known(); span.Estimated {
-		span.Model.Tier = t.agent.usage.tier
+		span.Model.Tier = t.agent.usage.tierAt(c.End)
 	}
 	t.spent = t.spent.Plus(span.Tokens)
 	return span, true

@@ -196,7 +196,7 @@ func (as *Assembler) restoreAgent(s *storedAgent) *agent {
 			mapped(s.Decisions, func(d storedDecision) decision { return decision{d.Call, d.At, d.Verdict, d.By} }),
 			mapped(s.Idles, func(i storedIdle) idle { return idle{i.At, i.Outcome} }),
 		},
-		usage: ledger{s.UnmatchedLogs.restore(), s.UnmatchedSpans.restore(), s.Unlogged, s.Tier},
+		usage: ledger{logs: s.UnmatchedLogs.restore(), spans: s.UnmatchedSpans.restore(), unlogged: s.Unlogged, tier: s.Tier},
 	}
 	as.agents[a.id()] = a
 	return as.agent(a.id())

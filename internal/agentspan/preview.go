@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
 )
 
 // Preview is Emit for a live view. It also returns the spans that still wait,
@@ -16,6 +17,22 @@ func (as *Assembler) Preview(now time.Time) (emitted, waiting []Span) {
 		waiting = a.preview(waiting)
 	}
 	return as.takeOutput(), waiting
+}
+
+// OldestUnconfirmed returns the earliest end of an agent's calls that Preview leaves out and may soon show, or 0.
+// It does not count one that has waited for its result in vain, since that may wait for ever.
+func (as *Assembler) OldestUnconfirmed(id lineage.AgentID) event.Time {
+	a := as.agents[id]
+	if a == nil {
+		return 0
+	}
+	var ends event.Interval
+	for _, c := range a.calls {
+		if c.state == provisional && as.now.Sub(c.came) < as.options.Settle {
+			ends.Cover(event.Instant(c.End))
+		}
+	}
+	return ends.Start
 }
 
 func (a *agent) preview(spans []Span) []Span {

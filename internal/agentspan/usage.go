@@ -19,6 +19,39 @@ type ledger struct {
 	unlogged event.Tokens
 	// tier is that of the latest log, and the likeliest for a call that has none.
 	tier string
+	// tierSeen is the time of the log that gave tier, and tierChanges has its latest changes, in order. Neither is stored.
+	tierSeen    event.Time
+	tierChanges []tierChange
+}
+
+// tierChange is the first log with another tier than the one before.
+type tierChange struct {
+	at     event.Time
+	before string
+}
+
+const maxTierChanges = 1024
+
+// noteTier takes the tier of a log, unless it has had a later one.
+func (l *ledger) noteTier(at event.Time, tier string) {
+	if at < l.tierSeen {
+		return
+	}
+	l.tierSeen = at
+	if tier != l.tier {
+		l.tierChanges = latest(append(l.tierChanges, tierChange{at, l.tier}), maxTierChanges)
+	}
+	l.tier = tier
+}
+
+// tierAt returns the tier of the last log by a time. Later logs overtake a call that waits for its own.
+func (l *ledger) tierAt(at event.Time) string {
+	for _, change := range l.tierChanges {
+		if change.at > at {
+			return change.before
+		}
+	}
+	return l.tier
 }
 
 // modelCall is what the log and the span of one call have in common.
