@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"sync"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
@@ -61,7 +62,8 @@ func list(homes []string) map[lineage.AgentID][]codexhome.Transcript {
 	for _, home := range homes {
 		found, _ := codexhome.Transcripts(home) // The history warns of a folder that cannot be listed.
 		for _, file := range found {
-			byThread[file.Thread()] = append(byThread[file.Thread()], file)
+			thread := file.Thread()
+			byThread[thread] = append(byThread[thread], file)
 		}
 	}
 	return byThread
@@ -73,9 +75,22 @@ func open(path codexhome.Transcript, read func(*bufio.Reader) error) error {
 		return err
 	}
 	defer file.Close() //nolint:errcheck // only read
-	text, err := jsonlines.Decode(file)
+	raw := borrowBuffer(file)
+	defer buffers.Put(raw)
+	decoded, err := jsonlines.Decode(raw)
 	if err != nil {
 		return err
 	}
-	return read(bufio.NewReaderSize(text, 64<<10))
+	text := borrowBuffer(decoded)
+	defer buffers.Put(text)
+	return read(text)
+}
+
+// buffers are used again, since Find reads the opening of every file.
+var buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 64<<10) }}
+
+func borrowBuffer(from io.Reader) *bufio.Reader {
+	buffer := buffers.Get().(*bufio.Reader)
+	buffer.Reset(from)
+	return buffer
 }

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
@@ -131,6 +133,9 @@ func (c *catalog) match(ctx context.Context, q page.Question, title func(string)
 			matching = append(matching, e)
 		}
 	}
+	if len(q.Words) > 0 {
+		title = c.readTitles(title)
+	}
 	terms := []page.Term{}
 	for _, word := range q.Words[:min(len(q.Words), maxWords)] {
 		term, keys, err := c.lookUp(ctx, strings.ToLower(word), title)
@@ -141,6 +146,27 @@ func (c *catalog) match(ctx context.Context, q page.Question, title func(string)
 		matching = slices.DeleteFunc(matching, func(e *entry) bool { return !keys[e.Key] })
 	}
 	return matching, terms, nil
+}
+
+// readTitles reads every session's title on all cores, as the first time opens a file for each.
+func (c *catalog) readTitles(title func(key string) string) func(key string) string {
+	keys := slices.Collect(maps.Keys(c.entries))
+	titles := make([]string, len(keys))
+	var readers sync.WaitGroup
+	cores := runtime.GOMAXPROCS(0)
+	for first := range cores {
+		readers.Go(func() {
+			for i := first; i < len(keys); i += cores {
+				titles[i] = title(keys[i])
+			}
+		})
+	}
+	readers.Wait()
+	byKey := make(map[string]string, len(keys))
+	for i, key := range keys {
+		byKey[key] = titles[i]
+	}
+	return func(key string) string { return byKey[key] }
 }
 
 // lookUp returns the keys of the sessions that mention a word, which is in lower case.
