@@ -41,7 +41,8 @@ type Builder struct {
 	marks     []mark
 	// holes are those among the marks that were folded away.
 	holes []hole
-	// outdated is set once a record has changed what was folded.
+	late  lateness
+	// outdated is set once a record has changed what was final.
 	outdated bool
 }
 
@@ -72,6 +73,7 @@ func NewBuilder(evidence []string) (*Builder, error) {
 		assembler:   agentspan.New(agentspan.Options{IgnoreParents: true, Settle: settle, Timeout: never, InteractiveTimeout: never, MaxBytes: maxBytes}),
 		now:         time.Unix(1, 0),
 		extras:      newExtras(),
+		late:        newLateness(),
 		spawns:      map[spawnKey]heldSpawn{},
 		drafts:      map[lineage.AgentID]draft{},
 		transcripts: transcripts{},
@@ -124,6 +126,9 @@ func (b *Builder) add(events []event.Event) int {
 // addEvent keeps lineage from the assembler: earlier stamps count only through the linker.
 func (b *Builder) addEvent(e event.Event) {
 	b.extras.add(e)
+	if b.late.noteEvent(e) {
+		b.outdated = true
+	}
 	if m, isMark := markOf(e); isMark {
 		b.marks = append(b.marks, m)
 	}

@@ -30,9 +30,9 @@ const (
 // figures, at these prices. Derive must get the same.
 func (b *Builder) Update(passed time.Duration, prices price.Table) *Tree {
 	verdicts, waiting := b.advance(passed)
-	b.foldSteps(b.telemetryEnds(), verdicts, prices)
+	b.foldSteps(b.telemetryEnds(), verdicts, waiting, prices)
 	// Transcripts come second, so that telemetry's details of the same steps are not left behind.
-	b.foldSteps(b.transcripts.ends(), verdicts, prices)
+	b.foldSteps(b.transcripts.ends(), verdicts, waiting, prices)
 	drafts := maps.Clone(b.drafts)
 	for id, d := range drafts {
 		d.steps = slices.Clone(d.steps)
@@ -50,9 +50,9 @@ func (b *Builder) Update(passed time.Duration, prices price.Table) *Tree {
 // Advance is Update with no tree, which keeps memory low while a long past of telemetry is read.
 // It folds nothing where there are transcripts, as each fold would go through all of their past.
 func (b *Builder) Advance(passed time.Duration, prices price.Table) {
-	verdicts, _ := b.advance(passed)
+	verdicts, waiting := b.advance(passed)
 	if len(b.transcripts) == 0 {
-		b.foldSteps(b.telemetryEnds(), verdicts, prices)
+		b.foldSteps(b.telemetryEnds(), verdicts, waiting, prices)
 	}
 }
 
@@ -63,6 +63,9 @@ func (b *Builder) advance(passed time.Duration) (map[lineage.AgentID]lineage.Ver
 		b.outdated = b.outdated || t.contradicts(b.drafts[id])
 	}
 	emitted, waiting := b.assembler.Preview(b.now)
+	if b.late.noteOutput(emitted, waiting) {
+		b.outdated = true
+	}
 	b.linker.Forget(b.now)
 	// The clock moves last, so that what has just come is matched before any wait ends.
 	b.now = b.now.Add(passed)
@@ -70,7 +73,8 @@ func (b *Builder) advance(passed time.Duration) (map[lineage.AgentID]lineage.Ver
 	return verdicts, waiting
 }
 
-// Outdated reports that a transcript has changed what was folded. Only a new Builder can then give a true tree.
+// Outdated reports that a record has changed what was final. Only a new Builder can then give a true tree,
+// and only if it has that record before its first Update or Advance.
 func (b *Builder) Outdated() bool { return b.outdated }
 
 // contradicts reports that the transcript has, or lacks, something from the time that is folded into the draft.
@@ -112,22 +116,42 @@ func (b *Builder) telemetryEnds() (ends []time.Time) {
 }
 
 // foldSteps folds all but the latest steps, if a source has too many. These are their ends.
-func (b *Builder) foldSteps(ends []time.Time, verdicts map[lineage.AgentID]lineage.Verdict, prices price.Table) {
+func (b *Builder) foldSteps(ends []time.Time, verdicts map[lineage.AgentID]lineage.Verdict, waiting []agentspan.Span, prices price.Table) {
 	if len(ends) <= 2*keptSteps+len(verdicts) {
 		return
 	}
 	slices.SortFunc(ends, time.Time.Compare)
+	open := map[lineage.AgentID]draft{}
+	addSteps(open, waiting)
 	for id := range verdicts {
-		b.drafts[id] = b.foldAgent(id, ends[len(ends)-keptSteps], verdicts, prices)
+		until := b.sparingOpenWork(id, ends[len(ends)-keptSteps], open[id].steps)
+		b.drafts[id] = b.foldAgent(id, until, verdicts, open[id].steps, prices)
 	}
 }
 
+// sparingOpenWork moves the end of a fold back, so that no step lands behind it just for having waited.
+func (b *Builder) sparingOpenWork(id lineage.AgentID, until time.Time, waiting []Step) time.Time {
+	ends := []time.Time{toTime(b.assembler.OldestUnconfirmed(id))}
+	for i := range waiting {
+		ends = append(ends, waiting[i].End)
+	}
+	for _, end := range ends {
+		if !end.IsZero() && isFolded(end, until) {
+			until = end.Truncate(time.Millisecond).Add(-time.Millisecond)
+		}
+	}
+	return until
+}
+
 // foldAgent returns the agent's draft, with the steps until a time folded.
-func (b *Builder) foldAgent(id lineage.AgentID, until time.Time, verdicts map[lineage.AgentID]lineage.Verdict, prices price.Table) draft {
+func (b *Builder) foldAgent(
+	id lineage.AgentID, until time.Time, verdicts map[lineage.AgentID]lineage.Verdict, waiting []Step, prices price.Table,
+) draft {
 	d := b.drafts[id]
 	b.extras.locateTurns(d.steps)
 	t := b.transcripts[id]
 	if t == nil {
+		b.late.noteFold(id, until)
 		d.steps = b.fold(id, &d.earlier, d.steps, until, prices)
 		return d
 	}
@@ -135,8 +159,12 @@ func (b *Builder) foldAgent(id lineage.AgentID, until time.Time, verdicts map[li
 	if !until.After(d.folded) {
 		return d
 	}
-	steps, _ := t.merge(d, verdicts)
+	// The steps that wait have a say in which source a turn's calls come from.
+	all := d
+	all.steps = slices.Concat(d.steps, waiting)
+	steps, _ := t.merge(all, verdicts)
 	b.fold(id, &d.earlier, steps, until, prices)
+	b.late.noteFold(id, until)
 	d.folded = until
 	d.foldedTurns = t.turnsUntil(until)
 	d.steps = slices.DeleteFunc(d.steps, func(step Step) bool { return step.isFoldedBy(until) })

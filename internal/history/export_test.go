@@ -58,8 +58,12 @@ func (r *Recorder) SetRoom(room int) {
 // Rows returns what the index says, with no number that depends on how it was written.
 func Rows(tb testing.TB, s *Store) (rows []string) {
 	tb.Helper()
-	require.NoError(tb, s.query(tb.Context(), func(t *transaction) {
-		rows = column[string](t, `
+	require.NoError(tb, s.query(tb.Context(), func(t *transaction) { rows = t.indexRows() }))
+	return rows
+}
+
+func (t *transaction) indexRows() []string {
+	return column[string](t, `
 			SELECT json_array(key, project, started, ended, heard, outcome, side, partial, agents, failed, failed_calls, unlinked, active)
 			FROM session JOIN place ON place.id = place
 			UNION ALL
@@ -69,8 +73,31 @@ func Rows(tb testing.TB, s *Store) (rows []string) {
 			SELECT json_array(thread, number, project, branch, `+callColumns+`, effort, background)
 			FROM model_call AS call JOIN agent ON agent.id = agent JOIN place ON place.id = place
 			ORDER BY 1`)
+}
+
+// RequireAsIfWhole sets the rows of the one bundle's tail against those of a whole build. The tail can go on afterwards.
+func RequireAsIfWhole(tb testing.TB, s *Store) {
+	tb.Helper()
+	require.NotEmpty(tb, Rows(tb, s))
+	var got, want []string
+	require.NoError(tb, s.write(tb.Context(), func(t *transaction) {
+		bundle := bundleID(t.number(`SELECT bundle FROM tail`))
+		t.exec(`SAVEPOINT whole`)
+		// A turn's span that was held back moves its ends by milliseconds, for which no tail starts again.
+		const ignoreActive = `UPDATE session SET active = 0`
+		t.exec(ignoreActive)
+		got = t.indexRows()
+		rows := newRowWriter(t)
+		rows.writeTree(bundle, t.build(bundle, TreeOptions{}), progress{})
+		rows.finish()
+		t.exec(ignoreActive)
+		want = t.indexRows()
+		t.exec(`ROLLBACK TO whole`)
 	}))
-	return rows
+	for i := range min(len(got), len(want)) {
+		require.Equal(tb, want[i], got[i])
+	}
+	require.Len(tb, got, len(want))
 }
 
 // IndexWhole indexes every bundle from all of its records, as one with no tail is.

@@ -209,10 +209,12 @@ func (b *followedBundle) readOn(
 			return tree
 		}
 	}
-	reader, err := newGrowingReader(id, evidence, now)
-	if !t.ok(err) {
-		return new(agenttree.Tree)
-	}
-	b.reader = reader
-	return reader.readOn(ctx, t, now, prices)
+	return readAnew(func(mode startMode) *agenttree.Tree {
+		reader, err := newGrowingReader(id, evidence, now, mode)
+		if !t.ok(err) {
+			return new(agenttree.Tree)
+		}
+		b.reader = reader
+		return reader.readOn(ctx, t, now, prices)
+	})
 }

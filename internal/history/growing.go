@@ -22,31 +22,54 @@ type growingReader struct {
 	// read has the IDs of the chunks that the builder has had, in order.
 	read    []chunkID
 	updated time.Time
+	start   startMode
 }
 
-func newGrowingReader(bundle bundleID, evidence []string, now time.Time) (*growingReader, error) {
+// startMode is how a new growingReader reads the bundle's past.
+type startMode int
+
+const (
+	// gradually makes calls final while it reads, which keeps memory low. It fails if a record in the past came late.
+	gradually startMode = iota
+	// allAtOnce makes nothing final before it has every record, as a whole build does. It cannot fail.
+	allAtOnce
+)
+
+// readAnew returns the first tree of a new reader. It tries the way that takes less memory first.
+func readAnew(read func(startMode) *agenttree.Tree) *agenttree.Tree {
+	if tree := read(gradually); tree != nil {
+		return tree
+	}
+	return read(allAtOnce)
+}
+
+func newGrowingReader(bundle bundleID, evidence []string, now time.Time, start startMode) (*growingReader, error) {
 	reader, err := newBundleReader(bundle, evidence)
-	return &growingReader{bundleReader: reader, updated: now}, err
+	return &growingReader{bundleReader: reader, updated: now, start: start}, err
 }
 
-// readOn returns the tree as it is now, or nil if a new record changes what was final. Only a new reader can then go on,
-// and its first tree is never nil. A chunk that was packed anew repeats some records, which does no harm.
+// readOn returns the tree as it is now, or nil if a new record changes what was final. Only a new reader can then go on.
+// A chunk that was packed anew repeats some records, which does no harm.
 func (r *growingReader) readOn(ctx context.Context, t *transaction, now time.Time, prices price.Table) *agenttree.Tree {
 	chunks := t.chunksOf(r.bundle)
 	fresh := slices.DeleteFunc(slices.Clone(chunks), func(chunk chunkID) bool {
 		_, found := slices.BinarySearch(r.read, chunk)
 		return found
 	})
+	hasWholePast := len(r.read) == 0 && r.start == allAtOnce
 	// Nothing is folded before the transcripts can stand in for what telemetry lacks.
 	r.readTranscripts(t, fresh)
 	for i, chunk := range t.withTelemetry(fresh) {
-		if i > 0 && t.ok(ctx.Err()) {
+		if t.ok(ctx.Err()) && i > 0 && !hasWholePast {
 			r.builder.Advance(chunkTime, prices)
 		}
 		r.readTelemetry(t, chunk)
+		if r.builder.Outdated() && !hasWholePast {
+			return nil
+		}
 	}
 	tree := r.tree(t, func() *agenttree.Tree { return r.builder.Update(now.Sub(r.updated), prices) })
-	if len(r.read) > 0 && r.builder.Outdated() {
+	if r.builder.Outdated() && !hasWholePast {
 		return nil
 	}
 	r.read = chunks

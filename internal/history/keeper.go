@@ -244,8 +244,8 @@ func (d *database) stateOf(ctx context.Context, bundle bundleID) (state bundleSt
 // has reports whether the index has so many of the bundle's records, or the bundle is gone.
 func (s bundleState) has(records int64) bool { return s.indexed >= min(records, s.records) }
 
-// settle has the tails of telemetry that are at rest indexed once more, whole. A tail takes
-// a call as final after a few seconds, and so may lack the details of a record that came very late.
+// settle has the tails of telemetry that are at rest indexed once more, whole. A tail does not start again
+// for a held span that only moves the ends of a turn, nor when a long turn's calls prove to be fuller in its other source.
 func (d *database) settle(ctx context.Context) error {
 	const atRest = `
 		SELECT id FROM tail CROSS JOIN bundle ON id = tail.bundle

@@ -45,8 +45,8 @@ func (tl *tail) canGoOn(state bundleState) bool {
 }
 
 // start forgets all that the tail has read.
-func (tl *tail) start(t *transaction, bundle bundleID) {
-	reader, err := newGrowingReader(bundle, nil, time.Now())
+func (tl *tail) start(t *transaction, bundle bundleID, mode startMode) {
+	reader, err := newGrowingReader(bundle, nil, time.Now(), mode)
 	t.ok(err)
 	*tl = tail{reader: reader, progress: progress{}}
 	reader.builder.OnFinal = func(agent string, step agenttree.Step) {
@@ -60,15 +60,17 @@ func (tl *tail) readOn(ctx context.Context, t *transaction, bundle bundleID, sta
 	// A checkpoint's calls became final with no telemetry, which may know them better.
 	gainedTelemetry := state.hasTelemetry && state.hasCheckpoint
 	if !tl.canGoOn(state) || gainedTelemetry {
-		tl.start(t, bundle)
+		tl.start(t, bundle, gradually)
 		if !state.hasTelemetry {
 			tl.resume(t, state.revision)
 		}
 	}
 	tree := tl.reader.readOn(ctx, t, time.Now(), price.Table{})
 	if tree == nil || tl.progress.isMisplaced(tree) {
-		tl.start(t, bundle)
-		tree = tl.reader.readOn(ctx, t, time.Now(), price.Table{})
+		tree = readAnew(func(mode startMode) *agenttree.Tree {
+			tl.start(t, bundle, mode)
+			return tl.reader.readOn(ctx, t, time.Now(), price.Table{})
+		})
 	}
 	return tree
 }

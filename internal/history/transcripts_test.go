@@ -444,7 +444,8 @@ func TestALongSessionIsFollowedExactlyFromBothSources(t *testing.T) {
 						require.Len(t, all, 1)
 						require.InDelta(t, float64(to)*codextest.CallUSD, all[0].Cost.USD, 1e-6)
 						assert.False(t, all[0].Partial)
-						if from > 0 {
+						// Steps are not folded while one before them waits for its details.
+						if from > past {
 							assert.Less(t, len(all[0].Tops[0].Steps), 2000, "the rest is folded")
 						}
 						return nil
