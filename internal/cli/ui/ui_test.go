@@ -262,6 +262,20 @@ func TestListAndSessionAgree(t *testing.T) {
 	assert.Nil(t, get[*page.Session](s, "session?key=absent"))
 }
 
+func TestFindGivesEachTitleToItsOwnSession(t *testing.T) {
+	s := start(t)
+	var sessions []string
+	for range 5 {
+		sessions = append(sessions, s.record("service-nested-v2", "shop", time.Hour))
+	}
+	for _, session := range sessions {
+		s.setTitle(session, "Fix the checkout")
+		found := s.list(page.Question{Words: []string{"checkout"}}).Sessions
+		require.Len(t, found, 1)
+		assert.Equal(t, session, found[0].Key)
+	}
+}
+
 func TestALongSessionIsListedAndFoundAsItGrowsAndHasOnlyItsLatestSteps(t *testing.T) {
 	const past = 2000
 	s := start(t)
