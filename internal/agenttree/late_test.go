@@ -43,7 +43,10 @@ func waitOut(live *Builder) *Tree {
 func TestWithAnyDelayABuilderIsRightOrOutdated(t *testing.T) {
 	figuresOf := func(a *Agent) []any {
 		microdollars := math.Round(a.OwnCost.USD * 1e6)
-		return []any{a.ParentID, a.Outcome, a.Project, a.Own, microdollars, withoutUSD(a.OwnCost), a.FailedCalls(), a.FailedTurns, a.RefusedSpawns}
+		return []any{
+			a.ParentID, a.Outcome, a.Project, a.Own, microdollars, withoutUSD(a.OwnCost),
+			a.FailedCalls(), a.FailedTurns, a.RefusedSpawns,
+		}
 	}
 	for _, name := range capture.Names(t) {
 		requests := capture.Load(t, name).Requests
