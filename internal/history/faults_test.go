@@ -237,12 +237,14 @@ func TestVersions1And2Open(t *testing.T) {
 	}
 }
 
-func TestVersion3OpensAndItsTranscriptsCountOnceWhenReadAgain(t *testing.T) {
-	l := newLaptop(t, "0.177.4/service-kept-v2")
-	l.Store = historytest.Open(t, released(t, 3))
-	l.requireTruth()
-	l.requireAsFresh()
-	require.NoError(t, os.RemoveAll(l.Dir))
-	l.Store = historytest.Open(t, released(t, 3))
-	l.requireTruth()
+func TestVersions3And4OpenAndTheirTranscriptsCountOnceWhenReadAgain(t *testing.T) {
+	for _, version := range []int{3, 4} {
+		l := newLaptop(t, "0.177.4/service-kept-v2")
+		l.Store = historytest.Open(t, released(t, version))
+		l.requireTruth()
+		l.requireAsFresh()
+		require.NoError(t, os.RemoveAll(l.Dir))
+		l.Store = historytest.Open(t, released(t, version))
+		l.requireTruth()
+	}
 }
