@@ -19,7 +19,8 @@
 // A long bundle is not built anew when it grows. Its tail writes each call once
 // that is final, and replaces only the latest. With transcripts alone, any process
 // goes on from the tail's checkpoint. With telemetry, a keeper has the tail in memory.
-// Queries read rows alone. A Follower and a Viewer build trees to show, and write none.
+// Queries read rows alone, and add up runs of like calls in place of single ones.
+// A Follower and a Viewer build trees to show, and write none.
 //
 // The records are the truth, and every tree is built from them when it is
 // read. Since rows come from trees and never from single records, one that

@@ -70,8 +70,14 @@ func (t *transaction) indexRows() []string {
 			SELECT json_array(key, thread, parent, spawn_call, name, role, model, agent.outcome, cause, agent.started, agent.ended, uncounted)
 			FROM agent JOIN session ON session.id = session
 			UNION ALL
-			SELECT json_array(thread, number, project, branch, `+callColumns+`, effort, background)
+			SELECT json_array(thread, number, project, branch, call.ended, call.model, tier, effort, background, estimated, summed,
+				input, cached, cache_write, output, reasoning)
 			FROM model_call AS call JOIN agent ON agent.id = agent JOIN place ON place.id = place
+			UNION ALL
+			SELECT json_array(thread, project, branch, run.model, tier, effort, background, estimated, summed, partial,
+				min(first_ended), max(last_ended), max(largest_input), sum(calls), sum(input), sum(cached), sum(output))
+			FROM call_run AS run JOIN agent ON agent.id = agent JOIN place ON place.id = place
+			GROUP BY thread, project, branch, run.model, tier, effort, background, estimated, summed, partial
 			ORDER BY 1`)
 }
 

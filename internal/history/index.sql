@@ -7,6 +7,7 @@ DROP VIEW IF EXISTS sessions;
 DROP TABLE IF EXISTS checkpoint;
 DROP TABLE IF EXISTS tail;
 DROP TABLE IF EXISTS words;
+DROP TABLE IF EXISTS call_run;
 DROP TABLE IF EXISTS model_call;
 DROP TABLE IF EXISTS agent;
 DROP TABLE IF EXISTS session_words;
@@ -109,13 +110,37 @@ CREATE TABLE model_call (
   background  INTEGER NOT NULL,
   estimated   INTEGER NOT NULL,
   summed      INTEGER NOT NULL,
-  -- Its session's.
-  partial     INTEGER NOT NULL,
   input       INTEGER NOT NULL,
   cached      INTEGER NOT NULL,
   cache_write INTEGER NOT NULL,
   output      INTEGER NOT NULL,
   reasoning   INTEGER NOT NULL,
+  PRIMARY KEY (agent, number)
+) STRICT, WITHOUT ROWID;
+
+-- The sums of like calls in a row, as in runs.go. Each row of model_call is in exactly one.
+CREATE TABLE call_run (
+  agent         INTEGER NOT NULL REFERENCES agent ON DELETE CASCADE,
+  -- That of its first call.
+  number        INTEGER NOT NULL,
+  calls         INTEGER NOT NULL,
+  first_ended   INTEGER NOT NULL,
+  last_ended    INTEGER NOT NULL,
+  largest_input INTEGER NOT NULL,
+  place         INTEGER NOT NULL,
+  model         TEXT    NOT NULL,
+  tier          TEXT    NOT NULL,
+  effort        TEXT    NOT NULL,
+  background    INTEGER NOT NULL,
+  estimated     INTEGER NOT NULL,
+  summed        INTEGER NOT NULL,
+  -- Its session's.
+  partial       INTEGER NOT NULL,
+  input         INTEGER NOT NULL,
+  cached        INTEGER NOT NULL,
+  cache_write   INTEGER NOT NULL,
+  output        INTEGER NOT NULL,
+  reasoning     INTEGER NOT NULL,
   PRIMARY KEY (agent, number)
 ) STRICT, WITHOUT ROWID;
 

@@ -81,5 +81,5 @@ func (t *transaction) placesIn(wanted project.Key) string {
 // inPlaces is the condition for a session that began in one of some places, or called a model there.
 func inPlaces(parameter string) string {
 	return `(session.place IN (SELECT value FROM json_each(` + parameter + `)) OR session.id IN (
-		SELECT session FROM agent JOIN model_call ON model_call.agent = agent.id WHERE model_call.place IN (SELECT value FROM json_each(` + parameter + `))))`
+		SELECT session FROM agent JOIN call_run ON call_run.agent = agent.id WHERE call_run.place IN (SELECT value FROM json_each(` + parameter + `))))`
 }

@@ -26,7 +26,7 @@ func (t *transaction) replaceEarlierReadings(pieces []piece) {
 
 // dropUnusedPlaces keeps a project that is gone from the history from shaping the names of the others.
 func (t *transaction) dropUnusedPlaces() {
-	const unused = `DELETE FROM place WHERE id NOT IN (SELECT place FROM session UNION SELECT place FROM model_call) RETURNING id`
+	const unused = `DELETE FROM place WHERE id NOT IN (SELECT place FROM session UNION SELECT place FROM call_run) RETURNING id`
 	if dropped := column[placeID](t, unused); len(dropped) > 0 {
 		remaining := places{needNames: true}
 		remaining.rename(t, t.nextRevision())

@@ -52,11 +52,9 @@ type agentRow struct {
 }
 
 type callRow struct {
-	place                         placeID
-	ended                         micros
-	model, tier, effort           string
-	background, estimated, summed bool
-	tokens                        event.Tokens
+	callKind
+	ended  micros
+	tokens event.Tokens
 }
 
 // rowWriter writes trees in one transaction. The rows are complete after finish.
@@ -207,11 +205,11 @@ func (w *rowWriter) writeCalls(
 	steps := slices.Concat(final, chargedSteps(agent.Steps))
 	calls := make([]callRow, len(steps))
 	for i, step := range steps {
-		calls[i] = callRow{
-			place: w.places.id(w.t, placeOf(step.Turn())), ended: toMicros(step.End),
-			model: step.ChargedTo(), tier: step.Tier, effort: step.Effort,
-			background: step.Background, estimated: step.Estimated, summed: step.Summed, tokens: step.Tokens,
+		kind := callKind{
+			place: w.places.id(w.t, placeOf(step.Turn())), model: step.ChargedTo(), tier: step.Tier, effort: step.Effort,
+			background: step.Background, estimated: step.Estimated, summed: step.Summed,
 		}
+		calls[i] = callRow{callKind: kind, ended: toMicros(step.End), tokens: step.Tokens}
 	}
 
 	same := 0
@@ -222,10 +220,16 @@ func (w *rowWriter) writeCalls(
 		w.t.exec(`DELETE FROM model_call WHERE agent = ? AND number >= ?`, id, p.final+same)
 	}
 	if stored.id != 0 && stored.partial != session.Partial {
-		w.t.exec(`UPDATE model_call SET partial = ? WHERE agent = ?`, session.Partial, id)
+		w.t.exec(`UPDATE call_run SET partial = ? WHERE agent = ?`, session.Partial, id)
 	}
 	for i := same; i < len(calls); i++ {
-		w.addCall(id, p.final+i, &calls[i], session.Partial)
+		w.addCall(id, p.final+i, &calls[i])
+	}
+	if p.written == nil || len(final) > 0 || !slices.Equal(calls, p.written.calls) {
+		w.t.exec(`DELETE FROM call_run WHERE agent = ? AND number >= ?`, id, p.final)
+		// No run has both final calls and others, so that the next write can replace the others.
+		w.writeRuns(id, p.final, calls[:len(final)], session.Partial)
+		w.writeRuns(id, p.final+len(final), calls[len(final):], session.Partial)
 	}
 
 	if len(final) > 0 {
@@ -270,7 +274,7 @@ func (p *agentProgress) locator(session *agenttree.Session, agent *agenttree.Age
 // Calls are inserted so many at once, since a statement costs more than a row.
 const (
 	callsAtOnce = 32
-	callValues  = 16
+	callValues  = 15
 )
 
 var (
@@ -279,9 +283,9 @@ var (
 )
 
 // addCall passes only the types that database/sql needs no reflection for.
-func (w *rowWriter) addCall(agent int64, number int, c *callRow, partial bool) {
+func (w *rowWriter) addCall(agent int64, number int, c *callRow) {
 	w.calls = append(w.calls, agent, int64(number), int64(c.place), int64(c.ended), c.model, c.tier, c.effort,
-		c.background, c.estimated, c.summed, partial,
+		c.background, c.estimated, c.summed,
 		c.tokens.Input, c.tokens.Cached, c.tokens.CacheWrite, c.tokens.Output, c.tokens.Reasoning)
 	if len(w.calls) == callsAtOnce*callValues {
 		w.t.exec(insertCalls, w.calls...)

@@ -123,10 +123,10 @@ func (t *transaction) seenIn(s *scope) seen {
 	return seen(`iif(session.whole IS NULL, ` + isWhole + `, ` + isExcerpt + `)`)
 }
 
-// ofCalls returns the same condition for a row of model_call that is named call, in a statement with no table of sessions.
-func (s seen) ofCalls() string {
+// ofRuns returns the same condition for a row of call_run that is named run, in a statement with no table of sessions.
+func (s seen) ofRuns() string {
 	if s == allSeen {
 		return string(s)
 	}
-	return `+call.agent IN (SELECT agent.id FROM session JOIN agent ON agent.session = session.id WHERE ` + string(s) + `)`
+	return `+run.agent IN (SELECT agent.id FROM session JOIN agent ON agent.session = session.id WHERE ` + string(s) + `)`
 }

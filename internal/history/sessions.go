@@ -178,16 +178,17 @@ func (s *Store) Sessions(ctx context.Context, filter Filter, prices price.Table)
 		for i, id := range ids {
 			byID[id] = &sessions[i]
 		}
-		var c call
+		var run callRun
 		var id int64
-		columns := append(c.columns(), &id)
+		columns := append(run.columns(), &id)
 		for scan := range t.rows(`
-			SELECT `+callColumns+`, session FROM agent JOIN model_call AS call ON call.agent = agent.id
+			SELECT `+runColumns+`, session FROM agent JOIN call_run AS run ON run.agent = agent.id
 			WHERE session IN (SELECT value FROM json_each(?)) AND NOT background`, list(ids)) {
 			if scan(columns...) {
+				totals, _ := t.totalsOf(&run, allTime, prices)
 				session := byID[id]
-				session.Tokens = session.Tokens.Plus(c.tokens)
-				session.Cost = session.Cost.Plus(c.cost(prices))
+				session.Tokens = session.Tokens.Plus(totals.Tokens)
+				session.Cost = session.Cost.Plus(totals.Cost)
 			}
 		}
 	})

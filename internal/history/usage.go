@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -24,31 +23,6 @@ type Totals struct {
 
 func (t *Totals) add(more Totals) {
 	t.Tokens, t.Cost = t.Tokens.Plus(more.Tokens), t.Cost.Plus(more.Cost)
-}
-
-// call is a row of model_call.
-type call struct {
-	ended                      int64
-	model, tier                string
-	estimated, summed, partial int64
-	tokens                     event.Tokens
-}
-
-const callColumns = `call.ended, call.model, tier, estimated, summed, call.partial, input, cached, cache_write, output, reasoning`
-
-func (c *call) columns() []any {
-	return []any{
-		&c.ended, &c.model, &c.tier, &c.estimated, &c.summed, &c.partial,
-		&c.tokens.Input, &c.tokens.Cached, &c.tokens.CacheWrite, &c.tokens.Output, &c.tokens.Reasoning,
-	}
-}
-
-func (c *call) cost(prices price.Table) agenttree.Cost {
-	step := agenttree.Step{
-		Kind: agenttree.StepModel, Name: c.model, Tier: c.tier, End: micros(c.ended).time(),
-		Tokens: c.tokens, UsageKnown: c.tokens.Known(), Unmetered: !c.tokens.Known(), Estimated: c.estimated != 0, Summed: c.summed != 0,
-	}
-	return step.Price(prices).Plus(agenttree.Cost{Partial: c.partial != 0})
 }
 
 // Dimension is something that model calls can be grouped by.
@@ -135,31 +109,32 @@ type UsageRow struct {
 // Usage adds model calls up, each at its own price.
 func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table) (usage Usage, err error) {
 	prices = prices.ForOneSum()
-	var c call
+	var run callRun
+	within := period{since: toMicros(query.Since), until: cmp.Or(toMicros(query.Until), allTime.until)}
 	days := calendar{location: cmp.Or(query.Location, time.Local)}
 	values := make([]string, len(query.By))
-	selected, columns, joined := callColumns, c.columns(), false
+	selected, columns, joined := runColumns, run.columns(), false
 	for i, dimension := range query.By {
 		if name, ok := ownerColumns[dimension]; ok {
 			selected, columns, joined = selected+", "+name, append(columns, &values[i]), true
 		}
 	}
-	const chosen = `call.ended >= ?1 AND call.ended < ?2 AND (?3 = '' OR call.place IN (SELECT value FROM json_each(?3)))`
-	statement := `SELECT ` + selected + ` FROM model_call AS call WHERE ` + chosen
+	const chosen = `last_ended >= ?1 AND first_ended < ?2 AND (?3 = '' OR run.place IN (SELECT value FROM json_each(?3)))`
+	statement := `SELECT ` + selected + ` FROM call_run AS run WHERE ` + chosen
 	switch {
 	case query.Sessions != nil:
-		statement = `SELECT ` + selected + ` FROM session CROSS JOIN agent ON session.id = session CROSS JOIN model_call AS call ON agent.id = agent
-			CROSS JOIN place ON place.id = call.place WHERE key IN (SELECT value FROM json_each(?4)) AND ` + chosen
+		statement = `SELECT ` + selected + ` FROM session CROSS JOIN agent ON session.id = session CROSS JOIN call_run AS run ON agent.id = agent
+			CROSS JOIN place ON place.id = run.place WHERE key IN (SELECT value FROM json_each(?4)) AND ` + chosen
 	case joined:
-		statement = `SELECT ` + selected + ` FROM model_call AS call CROSS JOIN agent ON agent.id = agent CROSS JOIN session ON session.id = session
-			CROSS JOIN place ON place.id = call.place WHERE ` + chosen
+		statement = `SELECT ` + selected + ` FROM call_run AS run CROSS JOIN agent ON agent.id = agent CROSS JOIN session ON session.id = session
+			CROSS JOIN place ON place.id = run.place WHERE ` + chosen
 	}
 
 	unpriced := map[string]bool{}
 	err = s.query(ctx, func(t *transaction) {
 		inScope := t.seenIn(s.scope(t))
 		inProject := ` AND ` + string(inScope) + ` AND (?3 = '' OR ` + inPlaces("?3") + `)`
-		args := []any{toMicros(query.Since), cmp.Or(toMicros(query.Until), math.MaxInt64), ""}
+		args := []any{within.since, within.until, ""}
 		if query.Project != "" {
 			args[2] = t.placesIn(query.Project)
 		}
@@ -179,25 +154,28 @@ func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table)
 		rows := usageRows{byKey: map[string]*UsageRow{}}
 		callsInScope := string(inScope)
 		if !joined && query.Sessions == nil {
-			callsInScope = inScope.ofCalls()
+			callsInScope = inScope.ofRuns()
 		}
 		for scan := range t.rows(statement+` AND `+callsInScope, append(args, list(query.Sessions))...) {
 			scan(columns...)
+			totals, found := t.totalsOf(&run, within, prices)
+			if !found {
+				continue
+			}
 			for i, dimension := range query.By {
 				if dimension == ByModel {
-					values[i] = c.model
+					values[i] = run.model
 				} else if dimension.IsTime() {
-					values[i] = days.name(dimension, micros(c.ended))
+					values[i] = days.name(dimension, run.firstEnded)
 				}
 			}
-			totals := Totals{c.tokens, c.cost(prices)}
 			// A row of one session is whole all the same. Any other may have had calls of those that are gone.
-			mayLackPruned := !usage.Pruned.IsZero() && c.ended <= int64(toMicros(usage.Pruned)) && !slices.Contains(query.By, BySession)
+			mayLackPruned := !usage.Pruned.IsZero() && run.firstEnded <= toMicros(usage.Pruned) && !slices.Contains(query.By, BySession)
 			totals.Cost.Partial = totals.Cost.Partial || mayLackPruned || usage.Unread
 			rows.withKey(values).add(totals)
 			usage.Total.add(totals)
 			if totals.Cost.Unpriced > 0 {
-				unpriced[agenttree.Charge{Model: c.model, Tier: c.tier}.ModelAndTier()] = true
+				unpriced[agenttree.Charge{Model: run.model, Tier: run.tier}.ModelAndTier()] = true
 			}
 		}
 		usage.Rows = rows.sorted()

@@ -32,9 +32,13 @@ type LongContext struct {
 	Rates `mapstructure:",squash"`
 }
 
+func (c Card) isLong(call Call) bool {
+	return c.LongContext != nil && !call.Several && call.Input > c.LongContext.Above
+}
+
 func (c Card) cost(call Call) float64 {
 	rates := c.Rates
-	if c.LongContext != nil && !call.Several && call.Input > c.LongContext.Above {
+	if c.isLong(call) {
 		rates = c.LongContext.Rates
 	}
 	input, cached, cacheWrite, output := rates.Each()

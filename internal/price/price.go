@@ -73,6 +73,15 @@ func (t Table) Cost(call Call) (usd float64, ok bool) {
 	return usd, t.assumed != nil
 }
 
+// HasBaseRates reports that no smaller call has other rates, so that a sum of such calls can be priced as one.
+func (t Table) HasBaseRates(call Call) bool {
+	quote, ok := t.quoteFor(call)
+	if !ok {
+		return t.assumed == nil
+	}
+	return !quote.isLong(call)
+}
+
 // OrHighest returns a table in which a call with no price costs what Highest gives.
 func (t Table) OrHighest(models []string) Table {
 	t.assumed = t.Highest(models)

@@ -6,8 +6,8 @@ import "sync"
 const spareHeapBytes = 32 << 20
 
 // ballast is never written, and so takes no memory itself.
-var ballast []byte
+var ballast = sync.OnceValue(func() []byte { return make([]byte, spareHeapBytes) })
 
 // collectGarbageLessOften saves a tenth of a first read's CPU. A command keeps little, so Go would collect every few
 // megabytes, and scan the whole Collector's globals each time. Unlike a higher GOGC, this does not grow with a long session.
-var collectGarbageLessOften = sync.OnceFunc(func() { ballast = make([]byte, spareHeapBytes) })
+func collectGarbageLessOften() { ballast() }
