@@ -42,8 +42,9 @@ func originOf(agent capture.Agent) origin {
 type source struct {
 	home  local.Home
 	files []string
-	// codex, if set, is the home whose transcripts are read too.
-	codex string
+	// codex is the home whose sessions are shown. Its transcripts are read only on request.
+	codex            string
+	readsTranscripts bool
 }
 
 func files(paths ...string) source { return source{files: paths} }
@@ -51,9 +52,9 @@ func files(paths ...string) source { return source{files: paths} }
 func otelcol(t *testing.T, from source, args ...string) []byte {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), collectortest.Binary(t), append(args, from.files...)...)
-	command.Env = append(command.Environ(), local.HomeVariable+"="+string(from.home))
-	if from.codex != "" {
-		command.Env = append(command.Env, "CODEX_HOME="+from.codex, codexhome.TranscriptsVariable+"=")
+	command.Env = append(command.Environ(), local.HomeVariable+"="+string(from.home), "CODEX_HOME="+from.codex)
+	if from.readsTranscripts {
+		command.Env = append(command.Env, codexhome.TranscriptsVariable+"=")
 	}
 	var stderr bytes.Buffer
 	command.Stderr = &stderr

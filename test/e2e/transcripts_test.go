@@ -13,7 +13,11 @@ import (
 )
 
 // transcripts is the user's history with Codex's own folder.
-func (u *user) transcripts() source { return source{home: u.history().home, codex: u.path(".codex")} }
+func (u *user) transcripts() source {
+	from := u.history()
+	from.readsTranscripts = true
+	return from
+}
 
 func TestWithNoExporterTheTranscriptsGiveTheExactTree(t *testing.T) {
 	for _, dialect := range []scripted.Dialect{scripted.V1, scripted.V2} {

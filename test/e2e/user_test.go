@@ -180,7 +180,7 @@ func (u *user) execExpecting(code int) string {
 
 // history is the user's own.
 func (u *user) history() source {
-	return source{home: local.Home(u.path(".local/state/otelcol-codex"))}
+	return source{home: local.Home(u.path(".local/state/otelcol-codex")), codex: u.path(".codex")}
 }
 
 // await waits until the agents have ended a turn.
