@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
+	"github.com/spawnlink/otelcol-codex/internal/cli/limit"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
 	"github.com/spawnlink/otelcol-codex/internal/price"
@@ -47,15 +48,15 @@ func TestARunWithinItsCostKeepsItsExitCode(t *testing.T) {
 	assert.NotContains(t, s.stderr.String(), "stopped")
 }
 
-func reasonToStop(t *testing.T, requests []capture.Request, limit float64) (reason error) {
+func reasonToStop(t *testing.T, requests []capture.Request, maxCost limit.USD) (reason error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "history.db")
 	historytest.Record(t, path, requests...)
 	prices, err := price.Files{}.Follow(nil, nil)
 	require.NoError(t, err)
-	b := budget{limits: limits{maxCost: maxCost(limit)}, run: historytest.Open(t, path), threads: &ownThreads{}, prices: prices}
+	b := budget{Limits: limit.Limits{MaxCost: maxCost}, run: historytest.Open(t, path), threads: &ownThreads{}, prices: prices}
 	require.NoError(t, b.follow().Update(t.Context(), time.Now(), func(sessions []history.Followed) error {
-		reason = b.checkCost(treeOf(sessions))
+		reason = b.check(treeOf(sessions))
 		return nil
 	}))
 	return reason
@@ -68,8 +69,8 @@ func TestTheBudgetCountsEveryAgent(t *testing.T) {
 	for _, agent := range run.Truth.Agents {
 		total += *agent.CostUSD
 	}
-	require.NoError(t, reasonToStop(t, run.Requests, total+1e-4))
-	require.ErrorContains(t, reasonToStop(t, run.Requests, total-1e-4), "it had cost")
+	require.NoError(t, reasonToStop(t, run.Requests, limit.USD(total+1e-4)))
+	require.ErrorContains(t, reasonToStop(t, run.Requests, limit.USD(total-1e-4)), "it had cost")
 }
 
 // edited returns a capture in which each attribute whose key has one of the words has that word's value.

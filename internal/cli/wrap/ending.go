@@ -10,6 +10,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/activity"
+	"github.com/spawnlink/otelcol-codex/internal/cli/limit"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
@@ -83,15 +84,15 @@ func (e ending) conclude(ctx context.Context) (tree *agenttree.Tree, blind bool)
 }
 
 func (e ending) explainLimit(tree *agenttree.Tree) {
-	if usd, dearest := assume(tree, e.budget.prices.Table()); usd > 0 && e.budget.maxCost > 0 {
+	if usd, dearest := assume(tree, e.budget.prices.Table()); usd > 0 && e.budget.MaxCost > 0 {
 		e.say("for --max-cost alone, the calls with no price count as %s: the rates of %s, the dearest model that Codex lists", view.FormatUSD(usd), dearest)
 	}
 	if e.stopped == nil {
-		if spent := tree.Spent().USD; e.budget.maxCost > 0 && spent > float64(e.budget.maxCost) {
-			e.say("Codex ended before it could be stopped: it cost %s, and --max-cost is %s", view.FormatUSD(spent), e.budget.maxCost.String())
+		if spent := tree.Spent().USD; e.budget.MaxCost > 0 && spent > float64(e.budget.MaxCost) {
+			e.say("Codex ended before it could be stopped: it cost %s, and --max-cost is %s", view.FormatUSD(spent), e.budget.MaxCost.String())
 		}
-		if reason := e.budget.maxPlan.check(tree, time.Now()); reason != nil {
-			e.say("Codex ended before it could be stopped: %v", reason)
+		if verdict := (limit.Limits{MaxPlan: e.budget.MaxPlan}).Check(limit.NewPrices(e.budget.prices.Table()).WorkOf(tree), tree.Plans(), time.Now()); verdict != nil {
+			e.say("Codex ended before it could be stopped: %v", verdict.Reason)
 		}
 		return
 	}

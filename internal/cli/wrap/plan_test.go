@@ -2,14 +2,13 @@ package wrap
 
 import (
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/limit"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
 	"github.com/spawnlink/otelcol-codex/internal/price"
@@ -24,21 +23,13 @@ func TestMaxPlanGoesByTheTrueReading(t *testing.T) {
 	require.NoError(t, err)
 	b := budget{run: store, threads: &ownThreads{transcripts: store.Transcripts(history.TranscriptOptions{Homes: []string{codexHome}})}, prices: prices}
 	now := time.Date(2027, time.January, 2, 12, 2, 0, 0, time.UTC)
-	var at80, at81 error
+	var at80, at81 *limit.Verdict
 	require.NoError(t, b.follow().Update(t.Context(), now, func(sessions []history.Followed) error {
-		at80 = maxPlan(80).check(treeOf(sessions), now)
-		at81 = maxPlan(81).check(treeOf(sessions), now)
+		at80 = limit.Limits{MaxPlan: 80}.Check(limit.Work{}, treeOf(sessions).Plans(), now)
+		at81 = limit.Limits{MaxPlan: 81}.Check(limit.Work{}, treeOf(sessions).Plans(), now)
 		return nil
 	}))
-	require.ErrorContains(t, at80, "the plan is used to 80% of 5 hours")
-	assert.NoError(t, at81)
-}
-
-func TestSearchesInAFirstAnswerAreNoSignThatThereIsNoPlan(t *testing.T) {
-	for kind, want := range map[agenttree.StepKind]error{agenttree.StepTool: nil, agenttree.StepModel: errNoPlan} {
-		agent := &agenttree.Agent{Steps: slices.Repeat([]agenttree.Step{{Kind: kind, Unmetered: true}}, blindCalls)}
-		tree := &agenttree.Tree{Sessions: []*agenttree.Session{{Tops: []*agenttree.Agent{agent}}}}
-		tree.Derive(price.Table{}, time.Time{})
-		assert.Equal(t, want, maxPlan(80).check(tree, time.Now()), kind)
-	}
+	require.NotNil(t, at80)
+	assert.Contains(t, at80.Reason, "the plan is used to 80% of 5 hours")
+	assert.Nil(t, at81)
 }

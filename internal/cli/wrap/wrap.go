@@ -17,6 +17,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
+	"github.com/spawnlink/otelcol-codex/internal/cli/limit"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
 	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
@@ -41,7 +42,7 @@ const exitAgentFailed = 123
 type options struct {
 	html, summary                 string
 	noHistory, failOnAgentFailure bool
-	limits
+	limit.Limits
 	prices local.Prices
 	// given has them as the user gave them.
 	given []string
@@ -73,8 +74,7 @@ If OTEL_EXPORTER_OTLP_ENDPOINT is set, the agent spans are also sent there.`,
 	command.Flags().StringVar(&o.summary, "summary", "", "also append the tree as Markdown to `FILE`, such as $GITHUB_STEP_SUMMARY")
 	command.Flags().BoolVar(&o.failOnAgentFailure, "fail-on-agent-failure", false, "exit with code 123 if Codex exits 0 and a subagent's last turn failed")
 	command.Flags().BoolVar(&o.noHistory, "no-history", false, "keep this run out of the history")
-	command.Flags().Var(&o.maxCost, "max-cost", "stop Codex, with exit code 124, once all its agents have cost this much at list prices")
-	command.Flags().Var(&o.maxPlan, "max-plan", "stop Codex, with exit code 124, once a window of the ChatGPT plan is this far used")
+	o.Register(command.Flags(), "stop Codex, with exit code 124,")
 	o.prices.Register(command)
 	return command
 }
@@ -104,8 +104,8 @@ func run(ctx context.Context, distribution local.Distribution, argv []string, o 
 	takeBackSignals()
 
 	routing, err := route(ctx, command, config, collector.receiver, collector.pipeline.Headers)
-	if err == nil && o.flag() != "" && routing.blind != nil {
-		err = fmt.Errorf("%s cannot see what this run spends: %w", o.flag(), routing.blind)
+	if err == nil && o.Flag() != "" && routing.blind != nil {
+		err = fmt.Errorf("%s cannot see what this run spends: %w", o.Flag(), routing.blind)
 	}
 	if err != nil {
 		return &exit.Error{Code: exitOwnError, Err: errors.Join(err, collector.discard(ctx))}
@@ -114,7 +114,7 @@ func run(ctx context.Context, distribution local.Distribution, argv []string, o 
 		say(stderr, "%s", notice)
 	}
 
-	budget := budget{o.limits, command, collector.run, newOwnThreads(collector.run, unrecorded), prices}
+	budget := budget{o.Limits, command, collector.run, newOwnThreads(collector.run, unrecorded), prices}
 	ended, err := runCodex(ctx, routing, budget, received)
 	if err != nil {
 		return errors.Join(err, collector.discard(ctx))
@@ -142,11 +142,11 @@ func (o options) check(argv []string) error {
 	if len(argv) == 0 {
 		return errors.New("name the command to run, as in: otelcol-codex wrap -- codex")
 	}
-	if o.maxPlan > 0 && codexhome.TranscriptsAreOff() {
+	if o.MaxPlan > 0 && codexhome.TranscriptsAreOff() {
 		return errors.New("--max-plan needs Codex's transcripts, and " + codexhome.TranscriptsVariable + " is off")
 	}
-	if o.flag() != "" && !launch.Parse(argv).Observable() {
-		return errors.New(o.flag() + " cannot see what this command spends. " +
+	if o.Flag() != "" && !launch.Parse(argv).Observable() {
+		return errors.New(string(o.Flag()) + " cannot see what this command spends. " +
 			"Wrap Codex's TUI, exec, review or app-server, and give --no-daemon to a script that starts the TUI")
 	}
 	if o.summary != "" {

@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -67,6 +68,14 @@ type Plan struct {
 	Home string `json:"-"`
 }
 
+// IsGeneral reports the plan's own limit, as against one that some model has to itself.
+func (p Plan) IsGeneral() bool { return p.Limit == "" }
+
+// Concerns reports whether work with the models is held to this limit. The service names a model's own limit after the model.
+func (p Plan) Concerns(models []string) bool {
+	return p.IsGeneral() || slices.ContainsFunc(models, func(model string) bool { return strings.EqualFold(model, p.Limit) })
+}
+
 func (p Plan) firstSeen() event.Time { return cmp.Or(p.First, p.At) }
 
 // IsAhead reports a reading that is dated in the future, as when a clock was wrong.
@@ -120,7 +129,7 @@ func (r *Reader) readLimits(l line, served event.Time) {
 	if !isRepeat || at < last.First {
 		*last = LastReading{Figures: figures, First: at}
 	}
-	plan := readPlan(limits, at)
+	plan := transcriptKeys.readPlan(limits, at)
 	plan.First = last.First
 	r.Turn.Plans = r.Turn.Plans.With(Plans{plan})
 }
@@ -136,19 +145,44 @@ func (r *Reader) servedAt() event.Time {
 // maxWindowMinutes is ten years.
 const maxWindowMinutes = 10 * 366 * 24 * 60
 
-func readPlan(limits gjson.Result, at event.Time) Plan {
+// planKeys are the names in a reading, which a transcript and App Server spell differently.
+type planKeys struct{ id, name, used, minutes, resets string }
+
+var (
+	transcriptKeys = planKeys{"limit_id", "limit_name", "used_percent", "window_minutes", "resets_at"}
+	serverKeys     = planKeys{"limitId", "limitName", "usedPercent", "windowDurationMins", "resetsAt"}
+)
+
+// ServerPlans reads App Server's result for account/rateLimits/read, which has every limit, and the params of
+// account/rateLimits/updated. Those, like a transcript, have only the last limit that the service named in an answer.
+func ServerPlans(message []byte, at time.Time) (plans Plans) {
+	parsed := gjson.ParseBytes(message)
+	all := []gjson.Result{parsed.Get("rateLimits")}
+	for _, limits := range parsed.Get("rateLimitsByLimitId").Map() {
+		all = append(all, limits)
+	}
+	for _, limits := range all {
+		plan := serverKeys.readPlan(limits, event.Time(at.UnixNano()))
+		if hasWindow := plan.Windows != [2]Window{}; hasWindow {
+			plans = plans.With(Plans{plan})
+		}
+	}
+	return plans
+}
+
+func (keys planKeys) readPlan(limits gjson.Result, at event.Time) Plan {
 	plan := Plan{At: at}
-	if id := name[string](limits.Get("limit_id")); id != "codex" {
-		plan.Limit = cmp.Or(name[string](limits.Get("limit_name")), id)
+	if id := name[string](limits.Get(keys.id)); id != "codex" {
+		plan.Limit = cmp.Or(name[string](limits.Get(keys.name)), id)
 	}
 	for i, which := range [...]string{"primary", "secondary"} {
 		window := limits.Get(which)
-		used, minutes := window.Get("used_percent"), window.Get("window_minutes").Int()
+		used, minutes := window.Get(keys.used), window.Get(keys.minutes).Int()
 		if used.Type != gjson.Number || minutes <= 0 || minutes > maxWindowMinutes {
 			continue
 		}
 		// With no word on its reset, a window ends one length from now at the latest.
-		resets := toTime(window.Get("resets_at").Float())
+		resets := toTime(window.Get(keys.resets).Float())
 		resets = cmp.Or(resets, at+toTime(cmp.Or(window.Get("resets_in_seconds").Float(), float64(minutes*60))))
 		plan.Windows[i] = Window{UsedPercent: min(max(0, used.Num), 100), Minutes: minutes, Resets: resets}
 	}
