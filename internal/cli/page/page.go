@@ -35,7 +35,7 @@ var assets embed.FS
 func WriteLive(w io.Writer) error { return write(w, nil) }
 
 func write(w io.Writer, data *embedded) error {
-	page, err := template.ParseFS(assets, "assets/page.html")
+	page, err := template.ParseFS(assets, "assets/page.html", "assets/*.html")
 	if err != nil {
 		return err
 	}

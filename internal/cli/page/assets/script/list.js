@@ -1,5 +1,8 @@
 // The view of all sessions: what they cost, and the list of them.
 
+// These are the list's part of the place.
+const LIST_FIELDS = ["find", "problems", "days", "day", "split", "order"];
+
 const PAGE_OF_SESSIONS = 100;
 // Rows are asked for so many at a time.
 const BATCH_OF_SESSIONS = 500;
