@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -63,6 +64,10 @@ type database struct {
 	writing sync.Mutex
 	// keeper is its store's, or nil if the file is not shared with other processes.
 	keeper *keeper
+	// handedOver is set once the pool is closed so that another process can move the file.
+	handedOver atomic.Bool
+	// stopListening is nil unless it listens for such a request.
+	stopListening func()
 }
 
 // connect makes no file. With synchronous=NORMAL a commit survives the
@@ -72,6 +77,8 @@ func connect(path string, pragmas ...string) (*database, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Windows looks a file's ID up at the first comparison, when the path may be another file's.
+	os.SameFile(identity, identity)
 	options := url.Values{
 		"mode": {"rw"}, "_txlock": {"immediate"}, "_busy_timeout": {busyMilliseconds}, "_foreign_keys": {"on"}, "_synchronous": {"normal"},
 		"_pragma": append(pragmas, "journal_size_limit(8388608)"),
@@ -103,6 +110,15 @@ func createFile(path string) error {
 func (d *database) isAt(path string) bool {
 	found, err := os.Stat(path)
 	return err == nil && os.SameFile(found, d.identity)
+}
+
+func (d *database) isUsableAt(path string) bool { return !d.handedOver.Load() && d.isAt(path) }
+
+func (d *database) close() error {
+	if d.stopListening != nil {
+		d.stopListening()
+	}
+	return d.pool.Close()
 }
 
 func (d *database) read(ctx context.Context, work func(*transaction)) error {

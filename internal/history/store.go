@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -68,7 +67,7 @@ func (s *Store) release() error {
 	if open == nil {
 		return nil
 	}
-	return open.pool.Close()
+	return open.close()
 }
 
 // use runs work on the file or, once that has proved read-only, on a copy. It may run work more than once.
@@ -97,6 +96,9 @@ func (s *Store) useFile(ctx context.Context, work func(*database) error) error {
 	}
 	if err == nil {
 		err = work(d)
+	}
+	if err != nil && d != nil && d.handedOver.Load() {
+		return s.useFile(ctx, work)
 	}
 	if isDamage(err) {
 		if d, err = s.replace(ctx, d, err); err == nil {
@@ -143,7 +145,7 @@ func (s *Store) write(ctx context.Context, work func(*transaction)) error {
 func (s *Store) current(ctx context.Context) (d *database, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.open != nil && (s.inMemory.Load() || s.open.isAt(s.path)) {
+	if s.open != nil && (s.inMemory.Load() || s.open.isUsableAt(s.path)) {
 		return s.open, nil
 	}
 	err = s.exclusively(ctx, func() error {
@@ -166,7 +168,8 @@ func (s *Store) exclusively(ctx context.Context, work func() error) error {
 }
 
 func (s *Store) reopen(ctx context.Context) (*database, error) {
-	_ = s.release() // That file is gone.
+	_ = s.release() // That file is gone, or has been handed over.
+	withdrawRequestToClose(s.path)
 	if err := createFile(s.path); err != nil {
 		return nil, fmt.Errorf("%w: %w", errNoPlace, err)
 	}
@@ -176,6 +179,9 @@ func (s *Store) reopen(ctx context.Context) (*database, error) {
 	}
 	if err := d.prepareFile(ctx); err != nil {
 		return d, errors.Join(err, d.pool.Close())
+	}
+	if openFilesStay {
+		d.closeOnRequest()
 	}
 	d.keeper = &s.keeper
 	s.open = d
@@ -193,10 +199,8 @@ func (s *Store) replace(ctx context.Context, damaged *database, cause error) (d 
 		}
 		_ = s.release() // It is known to be damaged.
 		aside := s.path + ".damaged-" + time.Now().UTC().Format("20060102T150405.000")
-		for _, ending := range append([]string{""}, companions...) {
-			if err := os.Rename(s.path+ending, aside+ending); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return fmt.Errorf("it is damaged (%w), and cannot be set aside: %w", cause, err)
-			}
+		if err := moveAside(ctx, s.path, aside); err != nil {
+			return fmt.Errorf("it is damaged (%w), and cannot be set aside: %w", cause, err)
 		}
 		s.warn(fmt.Sprintf("The history was damaged (%v), and is set aside as %s. A new one takes the sessions that can still be read.", cause, aside))
 		if d, err = s.reopen(ctx); err != nil {

@@ -114,7 +114,7 @@ func (l *loader) read(s source) error {
 func (l *loader) readFile(s source, to sink, transcript *rollout.Reader) error {
 	stream := l.stdin
 	if s.path != stdinPath {
-		file, err := os.Open(s.path)
+		file, err := codexhome.OpenNamed(s.path)
 		if s.inFolder && errors.Is(err, fs.ErrNotExist) {
 			return nil // rotation has removed it since the folder was listed
 		}

@@ -23,8 +23,12 @@ func Open(path string) (*os.File, error) {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: errSpecial}
 	}
 	// The flag is for a file that has become a pipe since. It changes nothing for others.
-	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	return openMovable(path, syscall.O_NONBLOCK)
 }
+
+// OpenNamed is os.Open for what the user has named, which may be a pipe or a file of Codex's.
+// As with Open, Codex can archive or delete the file while it is read.
+func OpenNamed(path string) (*os.File, error) { return openMovable(path, 0) }
 
 // ReadFile is os.ReadFile by way of Open.
 func ReadFile(path string) ([]byte, error) {
