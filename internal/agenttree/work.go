@@ -1,0 +1,129 @@
+package agenttree
+
+// Work is a turn, together with the turns that it started in other agents.
+//
+// Each turn of a session has one Work, which is in at most one other's Started.
+// So the Costs of the Works that nothing started add up to the cost of all turns.
+type Work struct {
+	Agent *Agent
+	// Turn is among the agent's Steps. Its Cost is that of the turn alone.
+	Turn *Step
+	// StartedBy is nil unless IDs prove that another turn started this one. It is nil for a user's prompt.
+	StartedBy *Work
+	// Started has the turns that it gave a task, by a spawn or a follow-up.
+	Started []*Work
+	// Cost is that of the turn and of all that it started, at any depth.
+	Cost Cost
+}
+
+// Works has the Work of each turn in a session.
+type Works struct {
+	// All is in the order of the session's agents, and then of their turns.
+	All    []*Work
+	byTurn map[agentTurn]*Work
+}
+
+type agentTurn struct {
+	agent string
+	turn  TurnKey
+}
+
+// Of returns the Work of an agent's turn, or nil if the turn is not among its Steps.
+func (w Works) Of(agent *Agent, turn TurnKey) *Work { return w.byTurn[agentTurn{agent.ID, turn}] }
+
+// Works says which turn started which. It follows Derive, and leaves out the turns that Builder.Update has folded.
+func (s *Session) Works() Works {
+	works := Works{byTurn: map[agentTurn]*Work{}}
+	for agent := range s.Agents() {
+		works.addTurns(agent)
+	}
+	starters := works.findStarters(s)
+	for _, work := range works.All {
+		if starter := starters.of(work); starter != nil && !starter.isPartOf(work) {
+			work.StartedBy = starter
+			starter.Started = append(starter.Started, work)
+		}
+	}
+	for _, work := range works.All {
+		if work.StartedBy == nil {
+			work.addUpCost()
+		}
+	}
+	return works
+}
+
+func (w *Works) addTurns(agent *Agent) {
+	for i := range agent.Steps {
+		if step := &agent.Steps[i]; step.Kind == StepTurn {
+			work := &Work{Agent: agent, Turn: step}
+			w.All = append(w.All, work)
+			w.byTurn[agentTurn{agent.ID, step.Turn()}] = work
+		}
+	}
+}
+
+// starters has the Works that IDs lead to.
+type starters struct {
+	// byCall is nil for a call whose ID its agent has used in several turns.
+	byCall map[Sender]*Work
+	// ofFirstTurn has the Work that spawned an agent, by the Work of that agent's first turn.
+	ofFirstTurn map[*Work]*Work
+}
+
+func (w Works) findStarters(session *Session) starters {
+	found := starters{byCall: map[Sender]*Work{}, ofFirstTurn: map[*Work]*Work{}}
+	firstTurns := map[string]*Work{}
+	for _, work := range w.All {
+		hasAllTurns := work.Agent.earlier.lastTurn == (TurnKey{}) && !work.Agent.lacking
+		if hasAllTurns && firstTurns[work.Agent.ID] == nil {
+			firstTurns[work.Agent.ID] = work
+		}
+	}
+	for agent := range session.Agents() {
+		for i := range agent.Steps {
+			call := &agent.Steps[i]
+			if call.CallID == "" {
+				continue
+			}
+			caller := w.Of(agent, call.Turn())
+			found.noteCall(Sender{agent.ID, call.CallID}, caller)
+			if first := firstTurns[call.ChildID]; first != nil {
+				found.ofFirstTurn[first] = caller
+			}
+		}
+	}
+	return found
+}
+
+func (s starters) noteCall(call Sender, caller *Work) {
+	if earlier, isRepeated := s.byCall[call]; isRepeated && earlier != caller {
+		caller = nil
+	}
+	s.byCall[call] = caller
+}
+
+// of returns the Work that started another, or nil.
+func (s starters) of(work *Work) *Work {
+	if work.Turn.Sender != (Sender{}) {
+		return s.byCall[work.Turn.Sender]
+	}
+	return s.ofFirstTurn[work]
+}
+
+// isPartOf finds the link that would close a circle, which only damaged records can have.
+func (w *Work) isPartOf(whole *Work) bool {
+	for part := w; part != nil; part = part.StartedBy {
+		if part == whole {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *Work) addUpCost() {
+	w.Cost = w.Turn.Cost
+	for _, started := range w.Started {
+		started.addUpCost()
+		w.Cost = w.Cost.Plus(started.Cost)
+	}
+}
