@@ -1,0 +1,42 @@
+package activity_test
+
+import (
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/activity"
+	"github.com/spawnlink/otelcol-codex/internal/cli/input"
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
+	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
+)
+
+func TestEveryToolCallOfALongSessionHasItsContent(t *testing.T) {
+	t.Setenv(codexhome.TranscriptsVariable, "")
+	home := t.TempDir()
+	codextest.Workday{Start: time.Unix(1.8e9, 0), Subagents: 3}.Write(t, home)
+	tree, err := input.Load([]string{filepath.Join(home, "sessions")}, input.Options{})
+	require.NoError(t, err)
+	require.Len(t, tree.Sessions, 1)
+	root := tree.Sessions[0].Tops[0]
+	assert.Len(t, root.Children, 3)
+
+	outline := activity.NewOutline(root, activity.Read(t.Context(), root, activity.InHomes([]string{home})))
+	require.Len(t, outline.Turns, codextest.WorkdayTurns)
+	assert.Equal(t, codextest.WorkdayDearestPrompt, outline.Turns[codextest.WorkdayDearestTurn-1].Name())
+	var commands []string
+	for _, turn := range outline.Turns {
+		for _, item := range turn.Items {
+			if item.Step != nil && item.Step.Kind != agenttree.StepModel {
+				require.NotNil(t, item.Entry, item.Step.CallID)
+				commands = append(commands, item.Name())
+			}
+		}
+	}
+	assert.InDelta(t, 600, len(commands), 20)
+	assert.Contains(t, commands, codextest.WorkdayLongCommand)
+}
