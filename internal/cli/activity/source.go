@@ -26,11 +26,17 @@ type File struct {
 
 // InHomes is the source of the transcripts in some of Codex's homes.
 func InHomes(homes []string) Source {
+	return func(thread lineage.AgentID) (files []File, whyNone string) { return ListedIn(homes)(thread) }
+}
+
+// ListedIn is InHomes for a caller that asks about many threads at one time. It lists the homes only once.
+func ListedIn(homes []string) Source {
+	byThread := sync.OnceValue(func() map[lineage.AgentID][]codexhome.Transcript { return list(homes) })
 	return func(thread lineage.AgentID) (files []File, whyNone string) {
 		if codexhome.TranscriptsAreOff() {
 			return nil, "No transcript is read, as " + codexhome.TranscriptsVariable + " is off."
 		}
-		for _, path := range list(homes)[thread] {
+		for _, path := range byThread()[thread] {
 			files = append(files, fileAt(path))
 		}
 		where := strings.Join(homes, " or ")
