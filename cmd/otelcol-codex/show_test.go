@@ -84,7 +84,7 @@ func TestARetriedRequestIsShown(t *testing.T) {
 	tree := func(name string) string {
 		return string(output(t, "", "tree", filepath.Join(collectortest.Root(), "testdata", "captures", "0.177.4", name, "otlp.jsonl.gz")))
 	}
-	assert.Contains(t, tree("retry-v2"), "Codex retried 2 requests to the model (server_error, HTTP 500).")
+	assert.Contains(t, tree("retry-v2"), "Codex retried 2 requests to the model (server error, HTTP 500).")
 	assert.NotContains(t, tree("causes-v2"), "retried", "a failure that is logged twice is no retry")
 }
 

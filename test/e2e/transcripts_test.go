@@ -41,7 +41,7 @@ func TestAnExecThatFailsAfterSetupShowsItsCause(t *testing.T) {
 		u.startCollector()
 		u.expect(0, "otelcol-codex setup --no-service")
 		u.execExpecting(1)
-		assert.Regexp(t, `(?s)/root .* failed.*bad_request, HTTP 400`, u.expect(0, "otelcol-codex tree"))
+		assert.Regexp(t, `(?s)/root .* failed.*bad request, HTTP 400`, u.expect(0, "otelcol-codex tree"))
 		checkTree(t, u.truth(), u.transcripts())
 	}})
 }

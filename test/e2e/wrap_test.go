@@ -156,7 +156,7 @@ func TestWrapShowsWhyExecFailed(t *testing.T) {
 			u, backend := newUser(t, codex, scenario{
 				dialect: scripted.V2, websocket: true, agents: 1, script: scripted.Script{"root": {shell, {Fail: scripted.UsageLimit}}},
 			}).wrapped()
-			assert.Regexp(t, `/root .* failed(?s:.*)quota_exceeded`, u.execExpecting(1))
+			assert.Regexp(t, `/root .* failed(?s:.*)usage limit reached`, u.execExpecting(1))
 			truth := u.truth()
 			assert.Equal(t, "quota_exceeded", attribute(checkAgentSpans(t, truth, backend).turn(t, truth.Agent("root"), 0), "error.type"))
 		}
@@ -168,7 +168,7 @@ func TestWrapShowsARefusedHandshake(t *testing.T) {
 		t.Helper()
 		u, _ := wrapped(t, codex, scenario{dialect: scripted.V2, websocket: true})
 		u.model.RefuseSockets = scripted.UsageLimit
-		assert.Regexp(t, `/root .* failed(?s:.*)(quota_exceeded|rate_limited)`, u.execExpecting(1))
+		assert.Regexp(t, `/root .* failed(?s:.*)(usage limit reached|rate limited)`, u.execExpecting(1))
 	})
 }
 

@@ -71,10 +71,10 @@ func TestWaitingIsShownApartFromRunning(t *testing.T) {
 }
 
 func TestWhatIsDrawnRedCanBeFound(t *testing.T) {
-	for name, want := range map[string]string{"outlives-turn-v2": "nonzero_exit", "retry-v2": "stream_failed", "failures-v1": "spawn_refused"} {
+	for name, want := range map[string]string{"outlives-turn-v2": "exit code", "retry-v2": "stream failed", "failures-v1": "spawn refused"} {
 		t.Run(name, func(t *testing.T) {
 			b := openCapture(t, name, otlp)
-			if want == "spawn_refused" { // The other two are calls that failed in healthy sessions.
+			if want == "spawn refused" { // The other two are calls that failed in healthy sessions.
 				b.Click("#problems")
 				assert.Contains(t, b.Text("#steps [aria-current=true].bad"), want)
 				b.Click("#problems")

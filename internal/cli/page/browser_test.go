@@ -40,7 +40,7 @@ func TestClickShowsDetails(t *testing.T) {
 	assert.Equal(t, "Mar 4, 2026, 09:30:00 UTC", b.Text(fact("Started")))
 
 	b.Click("#agent-3 .name")
-	assert.Equal(t, "failed · rate_limited, HTTP 429", b.Text(".callout"))
+	assert.Equal(t, "failed · rate limited, HTTP 429", b.Text(".callout"))
 	b.Click("#agent-3 .tool")
 	assert.Equal(t, "Tool call · exec_command", b.Text(heading))
 	b.Click(fact("Call ID") + " button")

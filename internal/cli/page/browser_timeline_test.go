@@ -22,7 +22,7 @@ func TestPageDrawsTheTreeAndItsTimeline(t *testing.T) {
 	b := open(t, viewtest.Mixed())
 	b.Screenshot("mixed")
 	assert.Equal(t, []string{"/root", "a", "/root/a1", "b", "lost"}, b.Texts(agentNames))
-	assert.Equal(t, []string{"1 spawn refused", "rate_limited, HTTP 429", "spawn call unknown"}, b.Texts(".row .note"))
+	assert.Equal(t, []string{"1 spawn refused", "rate limited, HTTP 429", "spawn call unknown"}, b.Texts(".row .note"))
 	assert.Equal(t, []string{"1", "5", "6.0s", "6.2K", "$0.07"}, b.Texts("#session-figures dd"))
 
 	turn, model, tool, wait := b.Box("#agent-1 .turn"), b.Box("#agent-1 .model"), b.Box("#agent-1 .tool"), b.Box("#agent-1 .wait")

@@ -41,7 +41,7 @@ shop · Fix the checkout · dc9-root                                            
 /root                     asking the model                            3s   1m15s  gpt-test     $0.01
 ├─ /root/a                completed                                           4s  gpt-test     $0.01
 │  └─ /root/a1            in a tool or a wait                      1m12s   1m13s  gpt-test     $0.01
-├─ /root/b                failed: rate_limited, HTTP 429                      4s  gpt-test     $0.01
+├─ /root/b                failed: rate limited, HTTP 429                      4s  gpt-test     $0.01
 └─ /root/c                completed                                           4s  gpt-test     $0.01
 `), strings.Join(Live(Moment{Sessions: atWork(), Title: title, Now: liveNow}, Screen{Columns: 100, Lines: 24}), "\n"))
 

@@ -49,7 +49,7 @@ func TestFailedKeepsAncestorsAndTheirWholeTotals(t *testing.T) {
 
 func TestNarrowTerminalMovesCausesToTheirOwnLines(t *testing.T) {
 	out := text(t, viewtest.Mixed(), Options{Width: 100})
-	assert.Contains(t, out, "\n│     cause: rate_limited, HTTP 429\n")
+	assert.Contains(t, out, "\n│     cause: rate limited, HTTP 429\n")
 	assert.LessOrEqual(t, widest(out), 100)
 }
 
@@ -86,7 +86,7 @@ func TestFailureStaysVisibleAfterALaterTurnSucceeds(t *testing.T) {
 	viewtest.Fail(root, event.Cause{Type: "server_error", HTTPStatus: 500})
 	root.Outcome, root.Cause = "completed", event.Cause{}
 	assert.Contains(t, text(t, viewtest.Tree(viewtest.Session(root)), Options{Failed: true}),
-		"an earlier turn failed (server_error, HTTP 500)")
+		"an earlier turn failed (server error, HTTP 500)")
 }
 
 func TestColumnsThatTheInputCannotFillAreLeftOut(t *testing.T) {

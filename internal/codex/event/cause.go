@@ -1,6 +1,7 @@
 package event
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -51,14 +52,32 @@ type Cause struct {
 	Refusal    Refusal   `json:"refusal,omitzero"`
 }
 
+// plainWords has the values that do not read well with a space for each underscore.
+var plainWords = map[string]string{
+	string(ContextWindowExceeded): "context window full",
+	string(QuotaExceeded):         "usage limit reached",
+	string(PolicyRefused):         "refused by policy",
+	string(ToolAborted):           "interrupted",
+	string(NonzeroExit):           "command failed",
+	string(OtherError):            "unknown error",
+	string(DepthLimit):            "nested too deep",
+	string(ThreadLimit):           "too many agents",
+	string(HookBlocked):           "blocked by a hook",
+}
+
+func inWords[Value ErrorType | Refusal](value Value) string {
+	return cmp.Or(plainWords[string(value)], strings.ReplaceAll(string(value), "_", " "))
+}
+
 // Describe puts the cause in a few words, or none if nothing failed.
 func (c Cause) Describe() string {
 	var parts []string
-	if c.Type != "" {
-		parts = append(parts, string(c.Type))
+	exitCodeSaysAll := c.Type == NonzeroExit && c.ExitCode != 0
+	if c.Type != "" && !exitCodeSaysAll {
+		parts = append(parts, inWords(c.Type))
 	}
 	if c.Refusal != "" {
-		parts = append(parts, string(c.Refusal))
+		parts = append(parts, inWords(c.Refusal))
 	}
 	if c.HTTPStatus != 0 {
 		parts = append(parts, fmt.Sprint("HTTP ", c.HTTPStatus))
