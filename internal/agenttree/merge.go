@@ -30,6 +30,7 @@ func (t *transcript) describe(a *Agent, told draft, verdicts map[lineage.AgentID
 	if t.Traits.Side != "" {
 		a.ServesID = cmp.Or(string(t.Parent), a.ServesID)
 	}
+	a.Opening = t.opening()
 	a.Project = t.Project
 	a.remotes = project.Catalog{t.Project: t.Remote}
 	a.Unattended = a.Unattended || t.Unattended
@@ -47,6 +48,16 @@ func (t *transcript) describe(a *Agent, told draft, verdicts map[lineage.AgentID
 	a.Start = toTime(during.Start)
 	a.End = toTime(during.End)
 	a.LastHeard = a.End
+}
+
+func (t *transcript) opening() Opening {
+	switch {
+	case t.Forked || t.Source != "":
+		return OpensForked
+	case !t.begun:
+		return OpensMidway
+	}
+	return OpensFresh
 }
 
 // merge returns the agent's steps that are not folded, and whether telemetry has work of a turn that the transcript lacks.
@@ -184,6 +195,7 @@ func (s *Step) complete(fromTranscript Step) {
 		*s = fromTranscript
 		return
 	}
+	s.OutputBytes = fromTranscript.OutputBytes
 	s.Process = cmp.Or(s.Process, fromTranscript.Process)
 	s.Polled = cmp.Or(s.Polled, fromTranscript.Polled)
 	// No span has an exit code, and no log has that of a command which nobody polled.
@@ -256,6 +268,7 @@ func (w *writtenTurn) modelStep(call *rollout.ModelCall) Step {
 	step.Tokens, step.UsageKnown, step.Unmetered = call.Tokens, call.Tokens.Known(), !call.Tokens.Known()
 	step.Estimated, step.Tier, step.Effort = call.Estimated, call.Model.Tier, call.Model.Effort
 	step.Answered = toTime(call.Answered)
+	step.Prelude = call.Prelude
 	return step
 }
 
@@ -268,6 +281,7 @@ func (w *writtenTurn) toolStep(call *rollout.ToolCall) Step {
 		step.HostModel = w.Model
 	}
 	step.Queued = call.Queued
+	step.OutputBytes = call.OutputBytes
 	step.Approval.Wait = time.Duration(call.Approval.Duration())
 	switch {
 	case call.Declined || call.Cause.Type == event.Denied:

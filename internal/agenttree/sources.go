@@ -22,8 +22,10 @@ type comparison struct {
 	hasSum bool
 }
 
+// size tells a turn's calls apart.
+type size struct{ input, output int64 }
+
 func compareCalls(written []rollout.ModelCall, told []Step) comparison {
-	type size struct{ input, output int64 }
 	var c comparison
 	unmatched := map[size]int{}
 	for i := range told {
@@ -107,12 +109,18 @@ func blurredFavoursTelemetry(blurred []*writtenTurn, placed map[*writtenTurn][]S
 func appendModelCalls(steps []Step, turn *writtenTurn, told []Step, fromTelemetry bool) []Step {
 	var logged *Step
 	var charged int
+	preludes := map[size]rollout.Prelude{}
+	for i := 0; fromTelemetry && i < len(turn.ModelCalls); i++ {
+		call := &turn.ModelCalls[i]
+		preludes[size{call.Tokens.Input, call.Tokens.Output}] = call.Prelude
+	}
 	for i := range told {
 		step := &told[i]
 		switch {
 		case step.Kind != StepModel || step.Summed:
 		case fromTelemetry || !step.mayBeWritten():
 			steps = append(steps, *step)
+			steps[len(steps)-1].Prelude = preludes[size{step.Tokens.Input, step.Tokens.Output}]
 			if step.IsCharged() && !step.Background {
 				charged++
 			}

@@ -62,6 +62,8 @@ type Agent struct {
 	OneOff bool
 	// Unattended marks an agent of `codex exec`, which never waits for a person.
 	Unattended bool
+	// Opening is what the context of its first recorded model call was.
+	Opening Opening
 	// ServesID is the agent that a side thread works for, where IDs prove it.
 	ServesID string
 	// Project is where it began.
@@ -96,6 +98,19 @@ type Agent struct {
 
 	Figures
 }
+
+// Opening is how an agent's recorded calls begin. The values are stored in the history's index.
+type Opening uint8
+
+// The openings.
+const (
+	// OpensFresh is with instructions and a prompt. Telemetry alone does not tell a fork from that.
+	OpensFresh Opening = iota
+	// OpensForked is with the context of another thread.
+	OpensForked
+	// OpensMidway is at some point after the thread's start, which no record has.
+	OpensMidway
+)
 
 // Gap is the reason for a missing edge.
 type Gap string
@@ -168,6 +183,8 @@ type Step struct {
 	Tier, Effort string
 	// Answered is when a model call's answer was complete, if its End is only after the tools that it called.
 	Answered time.Time
+	// Prelude is what a transcript has between the last model call and this one.
+	Prelude rollout.Prelude
 	// Retried has the causes of the requests that failed before a model call's last.
 	Retried []event.Cause
 	// Background marks a model call that summarises an old session, and is not the agent's own work.
@@ -182,6 +199,8 @@ type Step struct {
 	Approval Approval
 	// Queued is the first part of a call's time, in which it waited behind other calls.
 	Queued time.Duration
+	// OutputBytes is the size of what a tool gave the model. Only a transcript has it.
+	OutputBytes int64
 	// TimedOut marks a wait that returned nothing.
 	TimedOut bool
 	// SpawnStatus is linked, unlinked or failed on a spawn, and ChildID comes with linked.

@@ -21,6 +21,7 @@ var layers = [][]string{
 	{"internal/agentspan"},
 	{"processor", "connector", "exporter", "extension"},
 	{"internal/agenttree"},
+	{"internal/breakdown"},
 	{"internal/history"},
 	{"internal/cli"},
 	{"cmd", "examples"},

@@ -28,6 +28,7 @@ func (r *Reader) noteDamage() {
 func (r *Reader) noteLostLines() {
 	r.noteDamage()
 	r.Usage.Recorded = false
+	r.Usage.Prelude.Break = LinesLost
 	r.Tier.Chosen.IsKnown = false
 	r.Tier.Running.IsKnown = false
 }

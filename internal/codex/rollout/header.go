@@ -57,6 +57,10 @@ func (r *Reader) beginThread(id lineage.AgentID, header map[string]gjson.Result)
 		r.Thread.Source = name[lineage.AgentID](header["forked_from_id"])
 	}
 	r.Continues, r.Usage.Inherited = base == id, base != ""
+	r.Thread.Forked = header["forked_from_id"].Str != ""
+	if r.Continues {
+		r.Usage.Prelude.Break = Reverted
+	}
 
 	r.Directory = directory(header["cwd"])
 	r.Thread.Project = r.projects.Of(r.Directory)

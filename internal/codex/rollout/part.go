@@ -70,6 +70,8 @@ type Thread struct {
 	Traits  event.Traits    `json:"traits,omitzero"`
 	Start   event.Time      `json:"start,omitzero"`
 	Project project.Key     `json:"project,omitzero"`
+	// Forked means that it began with another thread's context, whether or not it has copies of its turns.
+	Forked bool `json:"forked,omitzero"`
 	// Remote is the "owner/name" of a Project that is a path.
 	Remote project.Key `json:"remote,omitzero"`
 	// Unattended marks a root of `codex exec`, which never waits for a person.
@@ -140,6 +142,7 @@ type ModelCall struct {
 	Estimated bool `json:"estimated,omitzero"`
 	// Answered is when the answer was complete, if tools ran between then and End, which is when its usage was written.
 	Answered event.Time `json:"answered,omitzero"`
+	Prelude  Prelude    `json:"prelude,omitzero"`
 }
 
 // ToolCall is a call that has ended, or has spawned its Child.
@@ -150,6 +153,8 @@ type ToolCall struct {
 	Cause    event.Cause     `json:"cause,omitzero"`
 	Child    lineage.AgentID `json:"child,omitzero"`
 	TimedOut bool            `json:"timed_out,omitzero"`
+	// OutputBytes is the size of what the model was given, or 0 if that is not known.
+	OutputBytes int64 `json:"output_bytes,omitzero"`
 	// ChildTraits are what the spawn says of its child, whose own file may be missing.
 	ChildTraits event.Traits `json:"child_traits,omitzero"`
 	// Queued is how much of its time went to other calls, since outputs are written in the order of their calls.

@@ -134,6 +134,7 @@ func (r *Reader) endCall(call PendingCall, output string, l line) {
 	call.Child = result.Child
 	call.ChildTraits.Name = cmp.Or(call.ChildTraits.Name, strings.Clone(result.ChildName))
 	call.TimedOut = result.TimedOut
+	call.OutputBytes = l.sizeOf("output")
 	r.noteWaits(&call, result.Header)
 	if result.Process != 0 && call.Tool.Polled == 0 {
 		call.Tool.Process = result.Process

@@ -108,6 +108,7 @@ func (r *Reader) noteAnswer(l line) {
 	}
 	r.touch(l)
 	r.Turn.Answered = true
+	r.beginAnswer()
 	r.Usage.Answering = true
 	r.Usage.Answered = r.Now
 	r.Usage.Inherited = false

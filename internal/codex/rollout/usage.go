@@ -25,6 +25,8 @@ type UsageState struct {
 	// Served is servedAt of the last call that has ended, and Reading is about the plan's limits.
 	Served  event.Time
 	Reading LastReading
+	// Prelude is what has come since the last answer began. AnswersPrelude is that of the answer whose usage is still to come.
+	Prelude, AnswersPrelude Prelude
 }
 
 func (r *Reader) readUsageRecord(l line) {
@@ -68,12 +70,14 @@ func (r *Reader) readTokenCount(l line) {
 func (r *Reader) addModelCall(key Key, model string, usage event.Tokens, hasCacheWrites bool) {
 	usage = codex.CallTokens(usage)
 	r.Usage.Served = r.servedAt()
+	r.beginAnswer()
 	call := ModelCall{
 		Key:       key,
 		Interval:  event.Interval{Start: min(r.Usage.Asked, r.Now), End: r.Now},
 		Model:     event.Model{Name: model, Tier: r.Tier.Running.Name, Effort: r.Effort},
 		Tokens:    usage,
 		Estimated: usage.Known() && (!r.Tier.isCertain() || !hasCacheWrites),
+		Prelude:   r.Usage.AnswersPrelude,
 	}
 	// Some releases write a call's usage only after the outputs of the tools that it called.
 	toolsRanSince := r.Usage.Answering && r.Calls.Busy > r.Usage.Answered
@@ -83,6 +87,7 @@ func (r *Reader) addModelCall(key Key, model string, usage event.Tokens, hasCach
 	r.modelCalls = append(r.modelCalls, call)
 	r.Usage.Asked = r.Now
 	r.Usage.Answering = false
+	r.Usage.AnswersPrelude = Prelude{}
 	r.Signs.Metered = r.Signs.Metered || usage.Known()
 }
 

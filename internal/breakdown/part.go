@@ -1,0 +1,152 @@
+package breakdown
+
+import (
+	"cmp"
+	"encoding/json"
+	"iter"
+	"slices"
+)
+
+// Part is one of the things that a cost is split into.
+type Part int
+
+// The parts. Those up to Unexplained are also what a context consists of, in the order in which to stack them.
+const (
+	Start Part = iota
+	Inherited
+	Summary
+	Prompts
+	OwnOutput
+	ToolOutput
+	Unexplained
+
+	ModelOutput
+	CacheMisses
+	Tier
+	LongContext
+
+	partCount        = LongContext + 1
+	contextPartCount = Unexplained + 1
+)
+
+// Words is how a part is put to a user.
+type Words struct {
+	// Name is for programs, and is public interface.
+	Name string `json:"name"`
+	// Label heads a row or a legend, and Meaning explains it in one line.
+	Label   string `json:"label"`
+	Meaning string `json:"meaning"`
+	// Remedy says what lowers the part, if anything does. It promises no saving, since the agent would have acted otherwise.
+	Remedy string `json:"remedy,omitempty"`
+}
+
+var partWords = [partCount]Words{
+	Start: {
+		Name: "start", Label: "Start", Meaning: "instructions, tool definitions and the first prompt",
+		Remedy: "Fewer MCP tools (enabled_tools) and a shorter AGENTS.md (project_doc_max_bytes) lower it.",
+	},
+	Inherited: {
+		Name: "inherited", Label: "Inherited", Meaning: "the context that forks took over from another thread",
+		Remedy: `A subagent is forked by default. Ask in AGENTS.md for fork_turns "none".`,
+	},
+	Summary: {Name: "summary", Label: "Summaries", Meaning: "what compactions left of the conversation"},
+	Prompts: {Name: "prompts", Label: "Prompts", Meaning: "later prompts, and messages from other agents"},
+	OwnOutput: {
+		Name: "own_output", Label: "Own output", Meaning: "what the model wrote, as later calls read it",
+		Remedy: "A new session for a new task, or a lower model_auto_compact_token_limit, lowers it.",
+	},
+	ToolOutput: {
+		Name: "tool_output", Label: "Tool output", Meaning: "what tools returned, as every later call read it",
+		Remedy: "A lower tool_output_token_limit or model_auto_compact_token_limit lowers it.",
+	},
+	Unexplained: {Name: "unexplained", Label: "Unexplained", Meaning: "usage that no single call shows, or after lost records"},
+	ModelOutput: {
+		Name: "output", Label: "Writing", Meaning: "the model's answers and reasoning, at the output rate",
+		Remedy: "A lower model_reasoning_effort lowers it.",
+	},
+	CacheMisses: {
+		Name: "cache_misses", Label: "Cache misses", Meaning: "paid above the cached rate for what was sent before",
+		Remedy: "No setting lowers it. After a long pause, a new session has less to send again.",
+	},
+	Tier: {
+		Name: "tier", Label: "Service tier", Meaning: "what Fast mode added, or flex took off",
+		Remedy: "Turn Fast mode off, or take service_tier out of config.toml.",
+	},
+	LongContext: {
+		Name: "long_context", Label: "Long context", Meaning: "the higher rates for a very long context",
+		Remedy: "A lower model_auto_compact_token_limit keeps the context shorter.",
+	},
+}
+
+// WaitingRemedy says what lowers the cost of the calls that only waited for other agents.
+const WaitingRemedy = "A higher features.multi_agent_v2.min_wait_timeout_ms makes for fewer waits."
+
+// Words returns the part's name and meaning.
+func (p Part) Words() Words { return partWords[p] }
+
+// String returns the part's name.
+func (p Part) String() string { return partWords[p].Name }
+
+// MarshalText gives the part's name.
+func (p Part) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
+
+// Parts yields them all.
+func Parts() iter.Seq[Part] { return partsBelow(partCount) }
+
+// ContextParts yields the parts that a Context has, from the bottom of the stack.
+func ContextParts() iter.Seq[Part] { return partsBelow(contextPartCount) }
+
+func partsBelow(end Part) iter.Seq[Part] {
+	return func(yield func(Part) bool) {
+		for part := range end {
+			if !yield(part) {
+				return
+			}
+		}
+	}
+}
+
+// Context is the tokens of one call's input, indexed by Part. None is negative.
+type Context [contextPartCount]int64
+
+// Sum is the call's input.
+func (c *Context) Sum() (tokens int64) {
+	for _, each := range c {
+		tokens += each
+	}
+	return tokens
+}
+
+// Dollars is a cost, indexed by Part. Only Tier can be negative, unless a price list makes cached tokens the dearer.
+type Dollars [partCount]float64
+
+// Add adds each part of another cost.
+func (d *Dollars) Add(more *Dollars) {
+	for part, usd := range more {
+		d[part] += usd
+	}
+}
+
+// Sum is the whole cost.
+func (d *Dollars) Sum() (usd float64) {
+	for _, each := range d {
+		usd += each
+	}
+	return usd
+}
+
+// Dearest returns the parts that are not 0, dearest first.
+func (d *Dollars) Dearest() []Part {
+	parts := slices.DeleteFunc(slices.Collect(Parts()), func(part Part) bool { return d[part] == 0 })
+	slices.SortStableFunc(parts, func(a, b Part) int { return cmp.Compare(d[b], d[a]) })
+	return parts
+}
+
+// MarshalJSON gives an object with every part, by its name.
+func (d Dollars) MarshalJSON() ([]byte, error) {
+	byName := make(map[Part]float64, len(d))
+	for part := range Parts() {
+		byName[part] = d[part]
+	}
+	return json.Marshal(byName)
+}
