@@ -28,9 +28,7 @@ const (
 	LinesLost
 )
 
-func noteBreak(kind Break) func(*Reader, line) {
-	return func(r *Reader, _ line) { r.Usage.Prelude.Break = kind }
-}
+func (r *Reader) readRevert(line) { r.Usage.Prelude.Break = Reverted }
 
 func (r *Reader) noteMessage(l line) { r.Usage.Prelude.MessageBytes += l.sizeOf("content") }
 

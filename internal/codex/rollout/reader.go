@@ -102,7 +102,6 @@ var readers = map[string]func(*Reader, line){
 	"session_meta":       (*Reader).readHeader,
 	"turn_context":       (*Reader).readContext,
 	"token_usage_record": (*Reader).readUsageRecord,
-	"compacted":          noteBreak(Compacted),
 
 	"inter_agent_communication_metadata": (*Reader).readMail,
 
@@ -116,7 +115,7 @@ var readers = map[string]func(*Reader, line){
 	"event_msg exited_review_mode":      (*Reader).readFindings,
 	"event_msg context_compacted":       (*Reader).readCompaction,
 	"event_msg thread_settings_applied": (*Reader).readSettings,
-	"event_msg thread_rolled_back":      noteBreak(Reverted),
+	"event_msg thread_rolled_back":      (*Reader).readRevert,
 	"event_msg token_count":             (*Reader).readTokenCount,
 
 	"item UserMessage":       (*Reader).readPrompt,
@@ -178,6 +177,8 @@ func (r *Reader) read(kind string, l line) {
 		r.noteAnswer(l)
 	case kind == "response_item message", kind == "response_item agent_message":
 		r.noteMessage(l)
+	case kind == "compacted":
+		r.Usage.Prelude.Break = Compacted // Only its type is of use, so that no figure suffers if the long line is torn.
 	case read != nil && l.isWhole():
 		read(r, l)
 	case read != nil, len(l) > 0 && (kind == "" || kind[len(kind)-1] == ' ') && !l.isWhole():

@@ -12,8 +12,8 @@ import (
 func TestEveryRecordTypeOfCodexsSchemaIsReadOrListedAsUnused(t *testing.T) {
 	inSchema := capture.RecordTypes(t)
 	for _, kind := range inSchema {
-		// An answer's reasoning has no reader, as only its time is taken.
-		isRead := readers[kind] != nil || contentReaders[kind] != nil || kind == "response_item reasoning"
+		// An answer's reasoning and a compaction have no reader, as nothing in them is of use.
+		isRead := readers[kind] != nil || contentReaders[kind] != nil || kind == "response_item reasoning" || kind == "compacted"
 		isListed := slices.Contains(unused, kind)
 		assert.True(t, isRead || isListed, "%q is neither read nor listed as unused", kind)
 		assert.False(t, isRead && isListed, "%q is read, and listed as unused", kind)
@@ -27,11 +27,11 @@ var unused = slices.Concat(
 	[]string{"event_msg", "response_item", "event_msg item_completed"},
 	// The model's context and Codex's settings say nothing of what an agent did.
 	[]string{
-		"compacted", "world_state", "retained_context", "dynamic_tools_updated", "security_risk_score",
+		"world_state", "retained_context", "dynamic_tools_updated", "security_risk_score",
 		"response_item additional_tools", "response_item compaction", "response_item compaction_trigger",
 		"response_item context_compaction", "response_item configuration_update", "response_item other",
 		"response_item tool_search_call", "response_item tool_search_output", "item HookPrompt",
-		"event_msg session_configured", "event_msg thread_queue_changed", "event_msg thread_rolled_back",
+		"event_msg session_configured", "event_msg thread_queue_changed",
 	},
 	// A record that is read has the same.
 	[]string{

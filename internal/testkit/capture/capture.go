@@ -45,6 +45,9 @@ type Truth struct {
 	Decisions map[string]string `json:"decisions,omitempty"`
 	// TurnCosts is what the service told Codex, in US dollars by turn ID.
 	TurnCosts map[string]float64 `json:"turn_costs,omitempty"`
+	// Parts is what each part of the cost truly was, and ToolOutputs what each output cost, by call ID. Only counted runs have them.
+	Parts       map[string]float64 `json:"parts,omitempty"`
+	ToolOutputs map[string]float64 `json:"tool_outputs,omitempty"`
 	// ArrivalSeconds has one entry for each export request.
 	ArrivalSeconds []float64 `json:"arrival_seconds"`
 }

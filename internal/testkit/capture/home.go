@@ -39,7 +39,23 @@ func HomeNames(tb testing.TB) []string {
 // LoadHome unpacks one as Codex left it.
 func LoadHome(tb testing.TB, name string) Home {
 	tb.Helper()
-	home, folder := Home{Dir: tb.TempDir()}, filepath.Join(homes(), name)
+	return loadHome(tb, filepath.Join(homes(), name))
+}
+
+// CountedNames lists the runs whose model counted the tokens that Codex sent it, and kept the true cost of each part.
+func CountedNames() []string {
+	return []string{"0.177.4/why-compaction-v2", "0.177.4/why-forks-v2", "0.177.4/why-tools-v2"}
+}
+
+// LoadCounted unpacks one of those, with its telemetry.
+func LoadCounted(tb testing.TB, name string) Home {
+	tb.Helper()
+	return loadHome(tb, filepath.Join(checkout.Root(), "testdata", "counted", name))
+}
+
+func loadHome(tb testing.TB, folder string) Home {
+	tb.Helper()
+	home := Home{Dir: tb.TempDir()}
 	truth, err := os.ReadFile(filepath.Join(folder, "truth.json"))
 	require.NoError(tb, err)
 	require.NoError(tb, json.Unmarshal(truth, &home.Truth))
