@@ -71,22 +71,28 @@ func (p *printer) usage(usage history.Usage, bars bool) {
 }
 
 func (p *printer) missingUsage(usage history.Usage) {
-	if usage.Partial > 0 {
+	for _, sentence := range WhyMissing(usage) {
 		p.paragraph()
-		p.note(styleYellow, "Some calls are missing: the history has only part of "+counted(usage.Partial, "session")+".")
+		p.note(styleYellow, sentence)
+	}
+}
+
+// WhyMissing gives a sentence for each reason why a total may lack some calls.
+func WhyMissing(usage history.Usage) (sentences []string) {
+	if usage.Partial > 0 {
+		sentences = append(sentences, "Some calls are missing: the history has only part of "+counted(usage.Partial, "session")+".")
 	}
 	if !usage.Pruned.IsZero() {
-		p.paragraph()
-		p.note(styleYellow, "Calls up to "+usage.Pruned.Local().Format(startLayout)+" may be missing: the history has deleted its oldest sessions for room.")
+		until := usage.Pruned.Local().Format(startLayout)
+		sentences = append(sentences, "Calls up to "+until+" may be missing: the history has deleted its oldest sessions for room.")
 	}
 	if usage.Unread {
-		p.paragraph()
-		p.note(styleYellow, "Some calls may be missing: not all records could be read into the history.")
+		sentences = append(sentences, "Some calls may be missing: not all records could be read into the history.")
 	}
 	if usage.Uncounted > 0 {
-		p.paragraph()
-		p.note(styleYellow, "Not counted: "+counted(usage.Uncounted, "agent")+" whose usage is unknown, as when a provider reports none.")
+		sentences = append(sentences, "Not counted: "+counted(usage.Uncounted, "agent")+" whose usage is unknown, as when a provider reports none.")
 	}
+	return sentences
 }
 
 var usageFigureNames = []string{"CALLS", "INPUT", "CACHED", "OUTPUT", "COST"}
