@@ -55,7 +55,7 @@ func (b *Builder) assemble(verdicts map[lineage.AgentID]lineage.Verdict, drafts 
 			Scope: string(v.Scope), Evidence: v.Evidence.String(), Depth: v.Depth,
 			Name: profile.Name, Role: profile.Role, Model: profile.Model, Side: profile.Side, ServesID: string(profile.Serves),
 			Start: toTime(d.during.Start), End: toTime(d.during.End), LastHeard: toTime(d.during.End), Asking: toTime(profile.Asked),
-			Unattended: profile.Unattended, Warmup: extra.warmup, Steps: d.steps, earlier: d.earlier,
+			Client: extra.client, Unattended: profile.Unattended, Warmup: extra.warmup, Steps: d.steps, earlier: d.earlier,
 		}
 		if extra.reported != nil {
 			agent.ReportedUSD = new(float64(*extra.reported) / 1e9)

@@ -32,8 +32,8 @@ func (t *Tree) markLacking() {
 		}
 		for agent := range session.Agents() {
 			standsIn := agent.coverage.needsTelemetry && !telemetryHasGaps && agent.coverage.heardFromStart && agent.hasOnlyWholeTurns()
-			agent.lacking = agent.coverage.knownShort || (agent.coverage.needsTelemetry && !standsIn)
-			session.Partial = session.Partial || agent.lacking
+			agent.Lacking = agent.coverage.knownShort || (agent.coverage.needsTelemetry && !standsIn)
+			session.Partial = session.Partial || agent.Lacking
 		}
 	}
 }

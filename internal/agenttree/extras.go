@@ -24,6 +24,7 @@ type extras struct {
 type agentExtras struct {
 	warmup   event.Tokens
 	reported *nanodollars
+	client   string
 	// started and prompted tell whether its thread's start, and any prompt, was recorded.
 	started, prompted bool
 	// failures are its failed requests to the model, by when each ended. A log and a span may tell of the same one.
@@ -60,6 +61,11 @@ func (x *extras) of(id lineage.AgentID) *agentExtras {
 
 func (x *extras) add(e event.Event) {
 	switch e := e.(type) {
+	case *event.Heard:
+		if e.Client != "" {
+			// Any fixed choice keeps the order of records from mattering.
+			x.of(e.Emitter.Agent).client = max(x.of(e.Emitter.Agent).client, e.Client)
+		}
 	case *event.ToolResult:
 		if call := (Sender{string(e.Agent), string(e.Tool.Call)}); e.Start == 0 && x.arrivals[call] == 0 {
 			x.arrivals[call] = len(x.arrivals) + 1

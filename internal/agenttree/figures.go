@@ -125,7 +125,7 @@ func (d deriver) derive(a *Agent) (active periods, heard time.Time) {
 	waits := slices.Concat(a.waits, a.approvals).merged()
 	a.Working = slices.Concat(active, waits).merged().length() - waits.length()
 	a.Active, a.ApprovalWait = active.length(), slices.Clone(a.approvals).merged().length()
-	a.UsageUnknown = a.OwnCost.Calls() == 0 && (a.Tally.answered || a.answered || a.lacking || a.Outcome == string(event.Completed))
+	a.UsageUnknown = a.OwnCost.Calls() == 0 && (a.Tally.answered || a.answered || a.Lacking || a.Outcome == string(event.Completed))
 	if a.Transcribed && a.Outcome == string(event.Interrupted) && a.OwnCost.Unmetered == 1 {
 		a.UsageUnknown = false // the interrupt cost it that one call's usage, so its figures are only too low
 	}

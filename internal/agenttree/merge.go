@@ -30,6 +30,7 @@ func (t *transcript) describe(a *Agent, told draft, verdicts map[lineage.AgentID
 	if t.Traits.Side != "" {
 		a.ServesID = cmp.Or(string(t.Parent), a.ServesID)
 	}
+	a.Client = cmp.Or(t.Client, a.Client)
 	a.Opening = t.opening()
 	a.Project = t.Project
 	a.remotes = project.Catalog{t.Project: t.Remote}
@@ -128,8 +129,7 @@ func (t *transcript) placeAll(told draft) (placed map[*writtenTurn][]Step, unpla
 		case turn == nil:
 			unplaced = append(unplaced, step)
 		default:
-			step.TurnID = turn.key.id
-			step.TurnSpan = turn.key.span
+			step.SetTurn(turn.key)
 			placed[turn] = append(placed[turn], step)
 		}
 	}

@@ -110,7 +110,7 @@ func (a *Agent) LacksEdge() bool {
 // interrupt in the middle of a spawn leaves such a thread. Had the spawn
 // succeeded, its call would show that a child is missing.
 func (a *Agent) Idle() bool {
-	return a.Gap == GapUnknownOrigin && !a.lacking && a.Outcome == "" && len(a.Steps)+len(a.Children) == 0
+	return a.Gap == GapUnknownOrigin && !a.Lacking && a.Outcome == "" && len(a.Steps)+len(a.Children) == 0
 }
 
 // Unused tells whether Codex prepared a side thread and never gave it work.

@@ -62,6 +62,8 @@ type Agent struct {
 	OneOff bool
 	// Unattended marks an agent of `codex exec`, which never waits for a person.
 	Unattended bool
+	// Client is the program that ran it, by the name that it gave Codex, such as codex-tui.
+	Client string
 	// Opening is what the context of its first recorded model call was.
 	Opening Opening
 	// ServesID is the agent that a side thread works for, where IDs prove it.
@@ -75,8 +77,10 @@ type Agent struct {
 	// Transcribed means that its transcript has all of its turns, whatever telemetry lacks.
 	Transcribed bool
 	coverage    coverage
-	// lacking means that some of its work may be in neither source. answered is by a transcript's word.
-	lacking, answered bool
+	// Lacking means that some of its work may be in neither source.
+	Lacking bool
+	// answered is by a transcript's word.
+	answered bool
 	// Outcome is that of the last turn: completed, failed, interrupted or incomplete.
 	Outcome    string
 	Cause      event.Cause
@@ -104,8 +108,10 @@ type Opening uint8
 
 // The openings.
 const (
-	// OpensFresh is with instructions and a prompt. Telemetry alone does not tell a fork from that.
-	OpensFresh Opening = iota
+	// OpensUnseen is for an agent with no transcript. Telemetry does not tell the next two apart.
+	OpensUnseen Opening = iota
+	// OpensFresh is with instructions and a prompt.
+	OpensFresh
 	// OpensForked is with the context of another thread.
 	OpensForked
 	// OpensMidway is at some point after the thread's start, which no record has.
@@ -224,6 +230,12 @@ func WrittenTurn(id event.TurnID, start event.Time) TurnKey {
 
 // Turn names the turn that the step is, or is in.
 func (s *Step) Turn() TurnKey { return TurnKey{s.TurnID, s.TurnSpan} }
+
+// SetTurn puts the step in a turn.
+func (s *Step) SetTurn(turn TurnKey) {
+	s.TurnID = turn.id
+	s.TurnSpan = turn.span
+}
 
 // Sender is an agent's call that gave another agent a task.
 type Sender struct {

@@ -74,7 +74,7 @@ func (w Works) findStarters(session *Session) starters {
 	found := starters{byCall: map[Sender]*Work{}, ofFirstTurn: map[*Work]*Work{}}
 	firstTurns := map[string]*Work{}
 	for _, work := range w.All {
-		hasAllTurns := work.Agent.earlier.lastTurn == (TurnKey{}) && !work.Agent.lacking
+		hasAllTurns := work.Agent.earlier.lastTurn == (TurnKey{}) && !work.Agent.Lacking
 		if hasAllTurns && firstTurns[work.Agent.ID] == nil {
 			firstTurns[work.Agent.ID] = work
 		}

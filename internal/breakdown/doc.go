@@ -16,4 +16,5 @@
 //   - A Miss is the tokens that the last call had sent too, and that were not paid at the cached rate.
 //
 // Use a Splitter's Session for a whole session, and its Agent for the context at each of one agent's calls.
+// A Report adds up many sessions, and keeps their dearest turns and outputs.
 package breakdown

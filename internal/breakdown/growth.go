@@ -16,6 +16,7 @@ type change struct {
 }
 
 var openingParts = map[agenttree.Opening]Part{
+	agenttree.OpensUnseen: Start,
 	agenttree.OpensFresh:  Start,
 	agenttree.OpensForked: Inherited,
 	agenttree.OpensMidway: Unexplained,

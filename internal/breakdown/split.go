@@ -48,6 +48,8 @@ type Agent struct {
 // Counts chooses the model calls to count, such as those of a period. The others still shape the context. A nil Counts takes all.
 type Counts func(call *agenttree.Step) bool
 
+func (c Counts) takes(call *agenttree.Step) bool { return c == nil || c(call) }
+
 // Splitter splits costs at some prices. It is not safe for concurrent use.
 type Splitter struct {
 	prices price.Table
@@ -93,7 +95,7 @@ func (s *Splitter) Thread(thread Thread, counts Counts) *Agent {
 			w.afterHole = true
 			continue
 		}
-		if counts != nil && !counts(r.call) {
+		if !counts.takes(r.call) {
 			w.take(r, nil)
 			continue
 		}

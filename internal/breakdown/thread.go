@@ -14,12 +14,11 @@ type Thread struct {
 	Steps   []agenttree.Step
 }
 
-// Needs reports whether a step makes a difference to a Thread.
-func Needs(step *agenttree.Step) bool { return step.IsCharged() || isToolOfModel(step) }
+// IsInScript reports a tool call that a script made. The model sees only what the script prints.
+func IsInScript(tool *agenttree.Step) bool { return tool.Scripted || tool.ScriptCallID != "" }
 
-// isToolOfModel leaves out the calls within a script, of which the model sees only what the script prints.
 func isToolOfModel(step *agenttree.Step) bool {
-	return step.Kind != agenttree.StepTurn && step.Kind != agenttree.StepModel && !step.Scripted && step.ScriptCallID == ""
+	return step.Kind != agenttree.StepTurn && step.Kind != agenttree.StepModel && !IsInScript(step)
 }
 
 // round is a model call, with the tool calls around it.

@@ -33,7 +33,9 @@ func (r *Events) readLog(record plog.LogRecord) {
 		heard.HookLaunch = cmp.Or(f.launch(), outside.launch(), r.currentOrigin().Launch)
 		r.readHook(&f, at, r.hear(agent, record.Attributes(), heard))
 	default:
-		heard.Traits, heard.SharedServer = r.traits(&f), f.id(keyOriginator) == tuiClient && !r.currentOrigin().Embedded
+		heard.Traits = r.traits(&f)
+		heard.Client = f.id(keyOriginator)
+		heard.SharedServer = heard.Client == tuiClient && !r.currentOrigin().Embedded
 		r.readWork(&f, at, logged, r.hear(agent, record.Attributes(), heard))
 	}
 }

@@ -67,7 +67,8 @@ func (t *transaction) indexRows() []string {
 			SELECT json_array(key, project, started, ended, heard, outcome, side, partial, agents, failed, failed_calls, unlinked, active)
 			FROM session JOIN place ON place.id = place
 			UNION ALL
-			SELECT json_array(key, thread, parent, spawn_call, name, role, model, agent.outcome, cause, agent.started, agent.ended, uncounted)
+			SELECT json_array(key, thread, parent, spawn_call, name, role, model, agent.outcome, cause, agent.started, agent.ended, uncounted,
+				client, opening, lacking)
 			FROM agent JOIN session ON session.id = session
 			UNION ALL
 			SELECT json_array(thread, number, project, branch, call.ended, call.model, tier, effort, background, estimated, summed,

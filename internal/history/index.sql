@@ -6,6 +6,7 @@ DROP VIEW IF EXISTS agents;
 DROP VIEW IF EXISTS sessions;
 DROP TABLE IF EXISTS checkpoint;
 DROP TABLE IF EXISTS tail;
+DROP TABLE IF EXISTS steps;
 DROP TABLE IF EXISTS words;
 DROP TABLE IF EXISTS call_run;
 DROP TABLE IF EXISTS model_call;
@@ -82,7 +83,11 @@ CREATE TABLE agent (
   started    INTEGER NOT NULL,
   ended      INTEGER NOT NULL,
   -- Set if a model answered it, and no record has any usage.
-  uncounted  INTEGER NOT NULL
+  uncounted  INTEGER NOT NULL,
+  -- These are as agenttree.Agent has them.
+  client     TEXT    NOT NULL,
+  opening    INTEGER NOT NULL,
+  lacking    INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX agent_session ON agent (session);
 CREATE INDEX agent_uncounted ON agent (ended) WHERE uncounted;
@@ -96,6 +101,15 @@ CREATE TABLE words (
   ids   TEXT    NOT NULL
 ) STRICT;
 CREATE INDEX words_agent ON words (agent, final);
+
+-- What a breakdown needs of an agent's steps, as CBOR in zstd. See steps.go. Rows become final as those of words do.
+CREATE TABLE steps (
+  id    INTEGER PRIMARY KEY,
+  agent INTEGER NOT NULL REFERENCES agent ON DELETE CASCADE,
+  final INTEGER NOT NULL,
+  steps BLOB    NOT NULL
+) STRICT;
+CREATE INDEX steps_agent ON steps (agent, final);
 
 -- A row with no tokens is a model call or a paid tool for which Codex gave no usage.
 CREATE TABLE model_call (

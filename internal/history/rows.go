@@ -34,6 +34,7 @@ type agentProgress struct {
 type openRows struct {
 	agent agentRow
 	words words
+	steps []byte
 	calls []callRow
 }
 
@@ -48,7 +49,9 @@ type agentRow struct {
 	session                                              int64
 	parent, spawnCall, name, role, model, outcome, cause string
 	started, ended                                       micros
-	uncounted                                            bool
+	uncounted, lacking                                   bool
+	client                                               string
+	opening                                              agenttree.Opening
 }
 
 type callRow struct {
@@ -125,7 +128,8 @@ func (w *rowWriter) stored(bundle bundleID) (map[string]int64, map[string]stored
 const (
 	sessionFields = `bundle, revision, key, place, started, ended, heard, outcome, side, partial,
 		agents, failed, failed_calls, unlinked, active, homes`
-	agentFields = `session, thread, parent, spawn_call, name, role, model, outcome, cause, started, ended, uncounted`
+	agentFields = `session, thread, parent, spawn_call, name, role, model, outcome, cause, started, ended, uncounted,
+		client, opening, lacking`
 )
 
 // put updates the row with an ID or, with 0, inserts one. It returns the ID.
@@ -154,6 +158,7 @@ func (w *rowWriter) writeAgent(stored storedAgent, sessionID int64, session *age
 		session: sessionID, parent: agent.ParentID, spawnCall: agent.SpawnCallID, name: agent.Name, role: role(agent),
 		model: agent.Model, outcome: agent.Outcome, cause: string(agent.Cause.Type),
 		started: toMicros(agent.Start), ended: toMicros(agent.End), uncounted: agent.UsageUnknown,
+		client: agent.Client, opening: agent.Opening, lacking: agent.Lacking,
 	}
 	if stored.id == 0 {
 		p.written = nil
@@ -161,10 +166,11 @@ func (w *rowWriter) writeAgent(stored storedAgent, sessionID int64, session *age
 	id := stored.id
 	if p.written == nil || p.written.agent != row {
 		id = w.put("agent", agentFields, id, row.session, agent.ID, row.parent, row.spawnCall, row.name, row.role,
-			row.model, row.outcome, row.cause, row.started, row.ended, row.uncounted)
+			row.model, row.outcome, row.cause, row.started, row.ended, row.uncounted, row.client, row.opening, row.lacking)
 	}
 	open := &openRows{agent: row, words: wordsOfAgent(agent)}
 	w.writeWords(id, stored, open.words, p)
+	open.steps = w.writeSteps(id, stored, session, agent, p)
 	open.calls = w.writeCalls(id, stored, session, agent, p)
 	p.begun = true
 	p.pending = nil

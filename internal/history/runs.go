@@ -77,6 +77,8 @@ func (r *callRun) columns() []any {
 // period includes since, and not until.
 type period struct{ since, until micros }
 
+func (p period) has(at micros) bool { return p.since <= at && at < p.until }
+
 var allTime = period{until: math.MaxInt64}
 
 // totalsOf adds up those of a run's calls that ended in a period, and reports whether any did.

@@ -186,7 +186,11 @@ func (r *bundleReader) tree(t *transaction, build func() *agenttree.Tree) *agent
 		var keys []key
 		for agent := range session.Agents() {
 			keys = append(keys, idKey(agent.ID))
-			session.Partial = session.Partial || (!agent.OneOff && r.builder.Earlier[agent.ID] == nil && r.beginnings.Missed(agent.ID))
+			lacksStart := !agent.OneOff && r.builder.Earlier[agent.ID] == nil && r.beginnings.Missed(agent.ID)
+			session.Partial = session.Partial || lacksStart
+			if lacksStart && agent.Opening == agenttree.OpensUnseen {
+				agent.Opening = agenttree.OpensMidway
+			}
 		}
 		session.Partial = session.Partial || t.wasCut(session) || t.number(`SELECT 1 FROM lost WHERE key IN (SELECT value FROM json_each(?))`, list(keys)) == 1
 	}

@@ -29,7 +29,7 @@ func (t *Totals) add(more Totals) {
 type Dimension string
 
 // The dimensions. An hour is named like 2026-01-31 09:00, a day like 2026-01-31,
-// a week by its Monday, a month like 2026-01, and a session by its Key.
+// a week by its Monday, a month like 2026-01, a session by its Key, and an agent by its ID.
 const (
 	ByHour    Dimension = "hour"
 	ByDay     Dimension = "day"
@@ -39,19 +39,27 @@ const (
 	ByBranch  Dimension = "branch"
 	ByModel   Dimension = "model"
 	BySession Dimension = "session"
+	ByAgent   Dimension = "agent"
 	ByRole    Dimension = "role"
+	ByTier    Dimension = "tier"
+	ByEffort  Dimension = "effort"
+	ByClient  Dimension = "client"
 )
 
 // Dimensions lists them all.
 func Dimensions() []Dimension {
-	return []Dimension{ByHour, ByDay, ByWeek, ByMonth, ByProject, ByBranch, ByModel, BySession, ByRole}
+	return []Dimension{ByHour, ByDay, ByWeek, ByMonth, ByProject, ByBranch, ByModel, ByTier, ByEffort, ByClient, BySession, ByAgent, ByRole}
 }
 
 // IsTime reports whether it is an hour, a day, a week or a month.
 func (d Dimension) IsTime() bool { return d == ByHour || d == ByDay || d == ByWeek || d == ByMonth }
 
-// ownerColumns are the dimensions that a call has from its place, its agent or its session.
-var ownerColumns = map[Dimension]string{
+// dimensionColumns has all but the times and the model. A call with no usage, or a sum, does not tell its tier and effort.
+var dimensionColumns = map[Dimension]string{
+	ByTier:    `iif(tier = '' AND input > 0, 'standard', tier)`,
+	ByEffort:  `iif(effort = '' AND input > 0 AND NOT summed, 'default', effort)`,
+	ByClient:  `client`,
+	ByAgent:   `thread`,
 	ByProject: `place.name`,
 	ByBranch:  `branch`,
 	BySession: `key`,
@@ -89,8 +97,10 @@ type Usage struct {
 	Unread bool
 	// Plans are about each home's whole account, now.
 	Plans []rollout.Plan
-	// Sessions describes those in the rows, by key, if they are by session and the query did not name them.
+	// Sessions describes those in the rows, by key, if they are by session.
 	Sessions map[string]SessionLabel
+	// AgentNames has the name of each agent in the rows, or else its role, if they are by agent.
+	AgentNames map[string]string
 }
 
 // SessionLabel is what helps to recognise a session.
@@ -108,80 +118,78 @@ type UsageRow struct {
 
 // Usage adds model calls up, each at its own price.
 func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table) (usage Usage, err error) {
-	prices = prices.ForOneSum()
-	var run callRun
-	within := period{since: toMicros(query.Since), until: cmp.Or(toMicros(query.Until), allTime.until)}
-	days := calendar{location: cmp.Or(query.Location, time.Local)}
-	values := make([]string, len(query.By))
-	selected, columns, joined := runColumns, run.columns(), false
-	for i, dimension := range query.By {
-		if name, ok := ownerColumns[dimension]; ok {
-			selected, columns, joined = selected+", "+name, append(columns, &values[i]), true
-		}
-	}
-	const chosen = `last_ended >= ?1 AND first_ended < ?2 AND (?3 = '' OR run.place IN (SELECT value FROM json_each(?3)))`
-	statement := `SELECT ` + selected + ` FROM call_run AS run WHERE ` + chosen
-	switch {
-	case query.Sessions != nil:
-		statement = `SELECT ` + selected + ` FROM session CROSS JOIN agent ON session.id = session CROSS JOIN call_run AS run ON agent.id = agent
-			CROSS JOIN place ON place.id = run.place WHERE key IN (SELECT value FROM json_each(?4)) AND ` + chosen
-	case joined:
-		statement = `SELECT ` + selected + ` FROM call_run AS run CROSS JOIN agent ON agent.id = agent CROSS JOIN session ON session.id = session
-			CROSS JOIN place ON place.id = run.place WHERE ` + chosen
-	}
-
-	unpriced := map[string]bool{}
-	err = s.query(ctx, func(t *transaction) {
-		inScope := t.seenIn(s.scope(t))
-		inProject := ` AND ` + string(inScope) + ` AND (?3 = '' OR ` + inPlaces("?3") + `)`
-		args := []any{within.since, within.until, ""}
-		if query.Project != "" {
-			args[2] = t.placesIn(query.Project)
-		}
-		usage = Usage{By: query.By, Unread: s.HasUnreadRecords()}
-		// A session with no time may be in any period.
-		usage.Partial = int(t.number(`
-			SELECT count(*) FROM session WHERE partial AND (ended >= ?1 OR ended = 0) AND started < ?2`+inProject, args...))
-		if slices.Contains(query.By, BySession) && query.Sessions == nil {
-			usage.Sessions = t.sessionLabels(toMicros(query.Since), inScope)
-		}
-		usage.Uncounted = int(t.number(`
-			SELECT count(*) FROM agent CROSS JOIN session ON session.id = session
-			WHERE uncounted AND agent.ended >= ?1 AND agent.started < ?2`+inProject, args...))
-		usage.Pruned = micros(t.number(`SELECT pruned FROM state WHERE pruned >= ?`, args[0])).time()
-		usage.Total.Cost.Partial = usage.Partial+usage.Uncounted > 0 || !usage.Pruned.IsZero() || usage.Unread
-		usage.Plans = s.plans(t, nil)
-		rows := usageRows{byKey: map[string]*UsageRow{}}
-		callsInScope := string(inScope)
-		if !joined && query.Sessions == nil {
-			callsInScope = inScope.ofRuns()
-		}
-		for scan := range t.rows(statement+` AND `+callsInScope, append(args, list(query.Sessions))...) {
-			scan(columns...)
-			totals, found := t.totalsOf(&run, within, prices)
-			if !found {
-				continue
-			}
-			for i, dimension := range query.By {
-				if dimension == ByModel {
-					values[i] = run.model
-				} else if dimension.IsTime() {
-					values[i] = days.name(dimension, run.firstEnded)
-				}
-			}
-			// A row of one session is whole all the same. Any other may have had calls of those that are gone.
-			mayLackPruned := !usage.Pruned.IsZero() && run.firstEnded <= toMicros(usage.Pruned) && !slices.Contains(query.By, BySession)
-			totals.Cost.Partial = totals.Cost.Partial || mayLackPruned || usage.Unread
-			rows.withKey(values).add(totals)
-			usage.Total.add(totals)
-			if totals.Cost.Unpriced > 0 {
-				unpriced[agenttree.Charge{Model: run.model, Tier: run.tier}.ModelAndTier()] = true
-			}
-		}
-		usage.Rows = rows.sorted()
-	})
-	usage.Unpriced = slices.Sorted(maps.Keys(unpriced))
+	err = s.query(ctx, func(t *transaction) { usage = s.usage(t, query, prices) })
 	return usage, err
+}
+
+func (s *Store) usage(t *transaction, query UsageQuery, prices price.Table) Usage {
+	choice := t.choose(query, s.scope(t))
+	usage := Usage{By: query.By, Unread: s.HasUnreadRecords(), Plans: s.plans(t, nil)}
+	usage.noteMissing(t, choice)
+	usage.addCalls(t, choice, prices.ForOneSum(), calendar{location: cmp.Or(query.Location, time.Local)})
+	if slices.Contains(query.By, BySession) {
+		usage.Sessions = t.sessionLabels(choice)
+	}
+	if slices.Contains(query.By, ByAgent) {
+		usage.AgentNames = t.agentNames(choice)
+	}
+	return usage
+}
+
+func (u *Usage) noteMissing(t *transaction, choice callChoice) {
+	// A session with no time may be in any period.
+	u.Partial = int(t.number(`
+		SELECT count(*) FROM session WHERE partial AND (ended >= ?1 OR ended = 0) AND started < ?2 AND `+choice.ofSessions(), choice.args()...))
+	u.Uncounted = int(t.number(`
+		SELECT count(*) FROM agent CROSS JOIN session ON session.id = session
+		WHERE uncounted AND agent.ended >= ?1 AND agent.started < ?2 AND `+choice.ofSessions(), choice.args()...))
+	// A session is deleted whole, so one that is there has lost nothing.
+	if choice.keys == "" {
+		u.Pruned = micros(t.number(`SELECT pruned FROM state WHERE pruned >= ?`, choice.within.since)).time()
+	}
+	u.Total.Cost.Partial = u.Partial+u.Uncounted > 0 || !u.Pruned.IsZero() || u.Unread
+}
+
+func (u *Usage) addCalls(t *transaction, choice callChoice, prices price.Table, days calendar) {
+	var run callRun
+	values := make([]string, len(u.By))
+	selected := runColumns
+	columns := run.columns()
+	for i, dimension := range u.By {
+		if name, ok := dimensionColumns[dimension]; ok {
+			selected += ", " + name
+			columns = append(columns, &values[i])
+		}
+	}
+	withOwners := selected != runColumns
+	isWithinSessions := slices.Contains(u.By, BySession) || slices.Contains(u.By, ByAgent)
+
+	rows := usageRows{byKey: map[string]*UsageRow{}}
+	unpriced := map[string]bool{}
+	for scan := range t.rows(`SELECT `+selected+` FROM `+choice.tables(withOwners)+` WHERE `+choice.ofRuns(withOwners), choice.args()...) {
+		scan(columns...)
+		totals, found := t.totalsOf(&run, choice.within, prices)
+		if !found {
+			continue
+		}
+		for i, dimension := range u.By {
+			if dimension == ByModel {
+				values[i] = run.model
+			} else if dimension.IsTime() {
+				values[i] = days.name(dimension, run.firstEnded)
+			}
+		}
+		// A row of one session is whole all the same. Any other may have had calls of those that are gone.
+		mayLackPruned := !u.Pruned.IsZero() && run.firstEnded <= toMicros(u.Pruned) && !isWithinSessions
+		totals.Cost.Partial = totals.Cost.Partial || mayLackPruned || u.Unread
+		rows.withKey(values).add(totals)
+		u.Total.add(totals)
+		if totals.Cost.Unpriced > 0 {
+			unpriced[agenttree.Charge{Model: run.model, Tier: run.tier}.ModelAndTier()] = true
+		}
+	}
+	u.Rows = rows.sorted()
+	u.Unpriced = slices.Sorted(maps.Keys(unpriced))
 }
 
 // usageRows has one row for each key. It remembers the last, as calls come in runs.
@@ -211,16 +219,27 @@ func (r *usageRows) sorted() (rows []UsageRow) {
 	return rows
 }
 
-func (t *transaction) sessionLabels(since micros, inScope seen) map[string]SessionLabel {
+func (t *transaction) sessionLabels(choice callChoice) map[string]SessionLabel {
 	labels := map[string]SessionLabel{}
 	for scan := range t.rows(`SELECT key, started, name FROM session JOIN place ON place.id = place
-		WHERE ended >= ? AND `+string(inScope), since) {
+		WHERE ended >= ?1 AND `+choice.isNamed(), choice.args()...) {
 		var key, name string
 		var start micros
 		scan(&key, &start, &name)
 		labels[key] = SessionLabel{start.time(), name}
 	}
 	return labels
+}
+
+func (t *transaction) agentNames(choice callChoice) map[string]string {
+	names := map[string]string{}
+	for scan := range t.rows(`SELECT thread, iif(name = '', role, name) FROM session JOIN agent ON agent.session = session.id
+		WHERE session.ended >= ?1 AND `+choice.isNamed(), choice.args()...) {
+		var id, name string
+		scan(&id, &name)
+		names[id] = name
+	}
+	return names
 }
 
 // calendar names the hour, day, week and month of a time. It remembers the last day, as calls come in runs.

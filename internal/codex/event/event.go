@@ -21,6 +21,8 @@ type Heard struct {
 	// HookLaunch is on a hook's record. With Relaunched it stands even if it is empty.
 	HookLaunch Launch
 	Relaunched bool
+	// Client is the program that runs the agent, by the name that it gave Codex. Only a log has it.
+	Client string
 	// SharedServer marks the TUI's background server.
 	SharedServer bool
 	// StartedUnder is the span that created the agent's thread.

@@ -49,6 +49,7 @@ func (r *Reader) beginThread(id lineage.AgentID, header map[string]gjson.Result)
 		Checkout: Checkout{Branch: name[string](header["git"].Get("branch")), Named: start},
 	}
 	r.Thread.readOrigin(header)
+	r.Thread.Client = name[string](header["originator"])
 	r.Tier.IsOnlySource = r.Thread.Parent != "" || !codex.MaySetTurnsTier(header["originator"].Str)
 
 	// A history_base points to the earlier turns, in a source or in this thread's file from before a revert.

@@ -70,6 +70,8 @@ type Thread struct {
 	Traits  event.Traits    `json:"traits,omitzero"`
 	Start   event.Time      `json:"start,omitzero"`
 	Project project.Key     `json:"project,omitzero"`
+	// Client is the program that began it, by the name that it gave Codex.
+	Client string `json:"client,omitzero"`
 	// Forked means that it began with another thread's context, whether or not it has copies of its turns.
 	Forked bool `json:"forked,omitzero"`
 	// Remote is the "owner/name" of a Project that is a path.

@@ -1,0 +1,151 @@
+package history
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/breakdown"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
+	"github.com/spawnlink/otelcol-codex/internal/project"
+)
+
+// This file keeps what a breakdown needs of each agent's steps, so that a query builds no session from its records.
+// The index has no part and no price: both are worked out when they are asked for, by the code that does so for a tree.
+
+// storedStep is that much of an agenttree.Step. A change to it takes a new indexVersion.
+type storedStep struct {
+	_          struct{} `cbor:",toarray"`
+	Kind       agenttree.StepKind
+	Name       string
+	Turn       agenttree.TurnKey
+	Start, End int64
+	// Charge is set on a step that costs money, Tool on a tool call, and Sender on a turn that a known call started.
+	Charge *storedCharge
+	Tool   *storedTool
+	Sender *agenttree.Sender
+}
+
+type storedCharge struct {
+	_ struct{} `cbor:",toarray"`
+	// Project is that of its row in model_call.
+	Project                           project.Key
+	Tier, Effort                      string
+	Input, Cached, CacheWrite, Output int64
+	Background, Estimated, Summed     bool
+	Break                             rollout.Break
+	MessageBytes                      int64
+}
+
+type storedTool struct {
+	_                   struct{} `cbor:",toarray"`
+	CallID, ChildID     string
+	InScript            bool
+	Polled, OutputBytes int64
+}
+
+func storeStep(step *agenttree.Step, placeOf func(agenttree.TurnKey) place) storedStep {
+	stored := storedStep{Kind: step.Kind, Name: step.Name, Turn: step.Turn(), Start: toNanos(step.Start), End: toNanos(step.End)}
+	if step.IsCharged() {
+		tokens := step.Tokens
+		stored.Charge = &storedCharge{
+			Project: placeOf(step.Turn()).project, Tier: step.Tier, Effort: step.Effort,
+			Input: tokens.Input, Cached: tokens.Cached, CacheWrite: tokens.CacheWrite, Output: tokens.Output,
+			Background: step.Background, Estimated: step.Estimated, Summed: step.Summed,
+			Break: step.Prelude.Break, MessageBytes: step.Prelude.MessageBytes,
+		}
+	}
+	if step.Kind != agenttree.StepTurn && step.Kind != agenttree.StepModel {
+		stored.Tool = &storedTool{
+			CallID: step.CallID, ChildID: step.ChildID, InScript: breakdown.IsInScript(step),
+			Polled: step.Polled, OutputBytes: step.OutputBytes,
+		}
+	}
+	if step.Sender != (agenttree.Sender{}) {
+		stored.Sender = &step.Sender
+	}
+	return stored
+}
+
+func (s *storedStep) restore() agenttree.Step {
+	step := agenttree.Step{Kind: s.Kind, Name: s.Name, Start: fromNanos(s.Start), End: fromNanos(s.End)}
+	step.SetTurn(s.Turn)
+	if charge := s.Charge; charge != nil {
+		step.Project = charge.Project
+		step.Tier = charge.Tier
+		step.Effort = charge.Effort
+		step.Tokens = event.Tokens{Input: charge.Input, Cached: charge.Cached, CacheWrite: charge.CacheWrite, Output: charge.Output}
+		step.UsageKnown = step.Tokens.Known()
+		step.Unmetered = !step.UsageKnown
+		step.Background = charge.Background
+		step.Estimated = charge.Estimated
+		step.Summed = charge.Summed
+		step.Prelude = rollout.Prelude{Break: charge.Break, MessageBytes: charge.MessageBytes}
+	}
+	if tool := s.Tool; tool != nil {
+		step.CallID = tool.CallID
+		step.ChildID = tool.ChildID
+		step.Scripted = tool.InScript
+		step.Polled = tool.Polled
+		step.OutputBytes = tool.OutputBytes
+	}
+	if s.Sender != nil {
+		step.Sender = *s.Sender
+	}
+	return step
+}
+
+func toNanos(at time.Time) int64 {
+	if at.IsZero() {
+		return 0
+	}
+	return at.UnixNano()
+}
+
+func fromNanos(nanos int64) time.Time { return event.Time(nanos).Local().UTC() }
+
+func encodeSteps(steps []agenttree.Step, placeOf func(agenttree.TurnKey) place) []byte {
+	stored := make([]storedStep, len(steps))
+	for i := range steps {
+		stored[i] = storeStep(&steps[i], placeOf)
+	}
+	encoded, _ := cbor.Marshal(stored) // Its types cannot fail.
+	return encoded
+}
+
+// appendSteps adds those of a row in the table of steps.
+func appendSteps(steps []agenttree.Step, packed []byte) ([]agenttree.Step, error) {
+	encoded, err := unpacker().DecodeAll(packed, nil)
+	if err != nil {
+		return nil, err
+	}
+	var stored []storedStep
+	if err := partDecoder().Unmarshal(encoded, &stored); err != nil {
+		return nil, err
+	}
+	steps = slices.Grow(steps, len(stored))
+	for i := range stored {
+		steps = append(steps, stored[i].restore())
+	}
+	return steps, nil
+}
+
+// writeSteps adds the agent's steps that have become final, and replaces the others, whose encoding it returns.
+func (w *rowWriter) writeSteps(id int64, stored storedAgent, session *agenttree.Session, agent *agenttree.Agent, p *agentProgress) []byte {
+	placeOf := p.locator(session, agent)
+	open := encodeSteps(agent.Steps, placeOf)
+	if p.written == nil || !bytes.Equal(open, p.written.steps) {
+		if stored.id != 0 {
+			w.t.exec(`DELETE FROM steps WHERE agent = ? AND final <= ?`, id, !p.begun)
+		}
+		w.t.exec(`INSERT INTO steps VALUES (NULL, ?, false, ?)`, id, packer().EncodeAll(open, nil))
+	}
+	if len(p.pending) > 0 {
+		w.t.exec(`INSERT INTO steps VALUES (NULL, ?, true, ?)`, id, packer().EncodeAll(encodeSteps(p.pending, placeOf), nil))
+	}
+	return open
+}
