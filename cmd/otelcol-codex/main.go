@@ -20,6 +20,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/extension/requestlimitextension/everyreceiver"
 	"github.com/spawnlink/otelcol-codex/internal/cli/demo"
 	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
+	"github.com/spawnlink/otelcol-codex/internal/cli/guard"
 	"github.com/spawnlink/otelcol-codex/internal/cli/hook"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/prices"
@@ -53,6 +54,7 @@ func newCommand() *cobra.Command {
 	root.RemoveCommand(stock...)
 	cobra.EnableCommandSorting = false
 	addGroup(root, "See what Codex did, with no setup:", tree.Command(), tree.Show(), usage.Command(), ui.Command(), tree.Verify(), prices.Command(), demo.Command(distribution))
+	addGroup(root, "Keep it within a budget:", guard.Command())
 	addGroup(root, "Record its telemetry too:", wrap.Command(distribution), setup.Command(), setup.Status(), hook.Command())
 	addGroup(root, "The Collector's own:", stock...)
 	return root

@@ -228,6 +228,7 @@ const lateWrite = time.Second
 func (w *writtenTurn) turnStep(calls, told []Step, isLast bool) Step {
 	step := w.step(StepTurn, w.Model, w.Interval)
 	step.Project, step.Branch, step.Cause, step.Reconciled = w.Project, w.Branch, w.Cause, true
+	step.RootTurnID = string(w.Root)
 	step.Tokens = ownTokens(calls)
 	step.UsageKnown = step.Tokens.Known()
 	// Old files mark neither the start of a turn nor its end.

@@ -1,10 +1,6 @@
 package agenttree
 
-import (
-	"sort"
-
-	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
-)
+import "github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 
 // This file gives a spawned agent's calls the tier of its root, since its own transcript has only the tier at its spawn.
 
@@ -25,14 +21,5 @@ func (w *writtenTurn) underRoot(call rollout.ModelCall) rollout.ModelCall {
 	if w.root == nil {
 		return call
 	}
-	turns := w.root.own
-	begun := sort.Search(len(turns), func(i int) bool { return turns[i].Start > call.Start })
-	if begun == 0 {
-		return call
-	}
-	setting, isKnown := turns[begun-1].TierAt(call.Start)
-	if !isKnown {
-		return call
-	}
-	return call.UnderRoot(setting)
+	return rollout.UnderRoot(call, w.root.own)
 }

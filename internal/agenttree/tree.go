@@ -181,6 +181,8 @@ type Step struct {
 	Reconciled bool
 	// Sender is the call that started a follow-up turn, where IDs prove it.
 	Sender Sender
+	// RootTurnID is the first turn in the chain of work that led to a turn, where a transcript names one.
+	RootTurnID string
 	// Project and Branch are where a turn ran.
 	Project project.Key
 	Branch  string

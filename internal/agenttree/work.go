@@ -68,15 +68,20 @@ type starters struct {
 	byCall map[Sender]*Work
 	// ofFirstTurn has the Work that spawned an agent, by the Work of that agent's first turn.
 	ofFirstTurn map[*Work]*Work
+	// roots has the turns that others can name as the first in their chain of work, by their IDs.
+	roots map[string]*Work
 }
 
 func (w Works) findStarters(session *Session) starters {
-	found := starters{byCall: map[Sender]*Work{}, ofFirstTurn: map[*Work]*Work{}}
+	found := starters{byCall: map[Sender]*Work{}, ofFirstTurn: map[*Work]*Work{}, roots: map[string]*Work{}}
 	firstTurns := map[string]*Work{}
 	for _, work := range w.All {
 		hasAllTurns := work.Agent.earlier.lastTurn == (TurnKey{}) && !work.Agent.Lacking
 		if hasAllTurns && firstTurns[work.Agent.ID] == nil {
 			firstTurns[work.Agent.ID] = work
+		}
+		if id := work.Turn.TurnID; id != "" && !work.hasOtherRoot() {
+			found.roots[id] = work
 		}
 	}
 	for agent := range session.Agents() {
@@ -102,12 +107,20 @@ func (s starters) noteCall(call Sender, caller *Work) {
 	s.byCall[call] = caller
 }
 
-// of returns the Work that started another, or nil.
+// of returns the Work that started another, or nil. Where no ID leads to the call, that is the first in its chain of work.
 func (s starters) of(work *Work) *Work {
+	caller := s.ofFirstTurn[work]
 	if work.Turn.Sender != (Sender{}) {
-		return s.byCall[work.Turn.Sender]
+		caller = s.byCall[work.Turn.Sender]
 	}
-	return s.ofFirstTurn[work]
+	if caller == nil && work.hasOtherRoot() {
+		return s.roots[work.Turn.RootTurnID]
+	}
+	return caller
+}
+
+func (w *Work) hasOtherRoot() bool {
+	return w.Turn.RootTurnID != "" && w.Turn.RootTurnID != w.Turn.TurnID
 }
 
 // isPartOf finds the link that would close a circle, which only damaged records can have.

@@ -56,6 +56,13 @@ func TestATurnsWorkHasItsSpawnsAndFollowUpsAtAnyDepth(t *testing.T) {
 	assert.Equal(t, map[string]float64{"first": 1 + 4, "second": 2 + 8 + 32, "unproven": 16}, unstartedCosts(t, root, child, grandchild))
 }
 
+func TestATurnWhoseCallIsUnknownIsInTheWorkOfTheRootThatItNames(t *testing.T) {
+	followUp := dollarTurn("follow-up", 4)
+	followUp[0].RootTurnID = "second"
+	root := agentWith("root", "", dollarTurn("first", 1), dollarTurn("second", 2))
+	assert.Equal(t, map[string]float64{"first": 1, "second": 2 + 4}, unstartedCosts(t, root, agentWith("child", "root", followUp)))
+}
+
 func TestACallIDThatSeveralTurnsHaveStartsNothing(t *testing.T) {
 	call := Step{Kind: StepTool, CallID: "same"}
 	root := agentWith("root", "", dollarTurn("first", 1, call), dollarTurn("second", 2, call), dollarTurn("third", 4, call))

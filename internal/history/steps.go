@@ -28,6 +28,8 @@ type storedStep struct {
 	Charge *storedCharge
 	Tool   *storedTool
 	Sender *agenttree.Sender
+	// RootTurnID is empty for a turn that is its own root.
+	RootTurnID string
 }
 
 type storedCharge struct {
@@ -68,12 +70,16 @@ func storeStep(step *agenttree.Step, placeOf func(agenttree.TurnKey) place) stor
 	if step.Sender != (agenttree.Sender{}) {
 		stored.Sender = &step.Sender
 	}
+	if step.RootTurnID != step.TurnID {
+		stored.RootTurnID = step.RootTurnID
+	}
 	return stored
 }
 
 func (s *storedStep) restore() agenttree.Step {
 	step := agenttree.Step{Kind: s.Kind, Name: s.Name, Start: fromNanos(s.Start), End: fromNanos(s.End)}
 	step.SetTurn(s.Turn)
+	step.RootTurnID = s.RootTurnID
 	if charge := s.Charge; charge != nil {
 		step.Project = charge.Project
 		step.Tier = charge.Tier

@@ -179,6 +179,7 @@ func (r *bundleReader) tree(t *transaction, build func() *agenttree.Tree) *agent
 			AND coalesce((SELECT started FROM outage WHERE ended > ?1 ORDER BY ended LIMIT 1), ?2) >= ?2`, toMicros(start), toMicros(end), r.bundle) == 1
 	}
 	tree := build()
+	StopsOf(t.database.path).explain(tree)
 	for _, session := range tree.Sessions {
 		if session.IsTranscribed() {
 			continue

@@ -37,6 +37,12 @@ func (h Home) Unrecorded() history.UnrecordedList {
 	return history.UnrecordedList(h.file("unrecorded.jsonl"))
 }
 
+// Stops is where guards keep the causes of their interrupts.
+func (h Home) Stops() history.Stops { return history.StopsOf(h.History()) }
+
+// Guards is the folder in which running guards say how they are.
+func (h Home) Guards() string { return h.file("guards") }
+
 // Log is the file in which launchd keeps the service's messages.
 func (h Home) Log() string { return h.file("otelcol-codex.err.log") }
 

@@ -27,6 +27,9 @@ type summary struct {
 	backgroundCost     agenttree.Cost
 	approvalWait       time.Duration
 	retried            []event.Cause
+	// stops counts the turns that a guard has interrupted, of which lastStop is the latest.
+	stops    int
+	lastStop *agenttree.Step
 }
 
 func summarise(session *agenttree.Session) summary {
@@ -41,6 +44,12 @@ func summarise(session *agenttree.Session) summary {
 		}
 		for i := range agent.Steps {
 			sum.retried = append(sum.retried, agent.Steps[i].Retried...)
+		}
+		for _, turn := range agent.Stops() {
+			sum.stops++
+			if sum.lastStop == nil || turn.End.After(sum.lastStop.End) {
+				sum.lastStop = turn
+			}
 		}
 		sum.refused += agent.RefusedSpawns
 		if agent.OwnCost.Calls() > 0 {
@@ -58,6 +67,9 @@ func summarise(session *agenttree.Session) summary {
 // notes says what the table's figures hide.
 func (sum summary) notes() []string {
 	var notes, apart []string
+	if sum.stops > 0 {
+		notes = append(notes, "The guard interrupted "+counted(sum.stops, "turn")+", the last "+sum.lastStop.Cause.DescribeStop()+".")
+	}
 	if sum.approvalWait >= time.Second {
 		notes = append(notes, "Agents waited "+formatDuration(sum.approvalWait)+" for approvals, which is part of their time.")
 	}

@@ -47,6 +47,7 @@ type Record struct {
 	ToolCalls      int      `json:"tool_calls"`
 	FailedCalls    int      `json:"failed_calls"`
 	Spawns         []Spawn  `json:"spawns"`
+	Stops          []Stop   `json:"stops,omitempty"`
 	Warmup         Usage    `json:"warmup"`
 	Background     *Spend   `json:"background"`
 	Subtree        Subtree  `json:"with_descendants"`
@@ -114,6 +115,15 @@ type Cause struct {
 	HTTPStatus *int64  `json:"http_status"`
 	ExitCode   *int64  `json:"exit_code"`
 	Refusal    *string `json:"refusal"`
+	// Reached and Limit are only in the cause of a turn that a guard has interrupted.
+	Reached *float64 `json:"reached,omitempty"`
+	Limit   float64  `json:"limit,omitzero"`
+}
+
+// Stop is a turn of an agent's that a guard has interrupted.
+type Stop struct {
+	TurnID string `json:"turn_id"`
+	Cause  *Cause `json:"cause"`
 }
 
 // Spawn is a spawn call that an agent made.
@@ -149,6 +159,9 @@ func NewRecord(session *agenttree.Session, node *Node) Record {
 	if node.BackgroundCost.Calls() > 0 {
 		record.Background = new(newSpend(node.Background, node.BackgroundCost))
 	}
+	for _, turn := range node.Stops() {
+		record.Stops = append(record.Stops, Stop{TurnID: turn.TurnID, Cause: newCause(turn.Cause)})
+	}
 	if node.Depth >= 0 {
 		record.Depth = &node.Depth
 	}
@@ -173,7 +186,14 @@ func NewRecord(session *agenttree.Session, node *Node) Record {
 }
 
 func newCause(cause event.Cause) *Cause {
-	return orNull(Cause{Type: orNull(string(cause.Type)), HTTPStatus: orNull(cause.HTTPStatus), ExitCode: orNull(cause.ExitCode), Refusal: orNull(string(cause.Refusal))})
+	return orNull(Cause{
+		Type:       orNull(string(cause.Type)),
+		HTTPStatus: orNull(cause.HTTPStatus),
+		ExitCode:   orNull(cause.ExitCode),
+		Refusal:    orNull(string(cause.Refusal)),
+		Reached:    roundUSD(orNull(cause.Reached)),
+		Limit:      cause.Limit,
+	})
 }
 
 func newPeriod(start, end time.Time, active time.Duration) Period {

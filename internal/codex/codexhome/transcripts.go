@@ -31,7 +31,10 @@ func (t Transcript) Name() string {
 // IsCompressed reports a file that can only be read from its start.
 func (t Transcript) IsCompressed() bool { return filepath.Ext(string(t)) != ".jsonl" }
 
-var folders = []string{"archived_sessions", "sessions"}
+// sessionsFolder has the transcripts that are not archived, in a folder for each day.
+const sessionsFolder = "sessions"
+
+var folders = []string{"archived_sessions", sessionsFolder}
 
 // maxDepth is how many folders deep transcripts are looked for. Codex's are three deep, and a link may lead in a circle.
 const maxDepth = 6

@@ -30,6 +30,12 @@ const (
 	OtherError            ErrorType = "_OTHER"
 )
 
+// The types of a turn that `guard` has interrupted. No span has them, as Codex does not say who interrupts a turn.
+const (
+	OverMaxCost ErrorType = "max_cost"
+	OverMaxPlan ErrorType = "max_plan"
+)
+
 // Refusal is the reason for a SpawnRefused, and a value of codex.spawn_refusal.
 type Refusal string
 
@@ -50,6 +56,20 @@ type Cause struct {
 	HTTPStatus int64     `json:"http_status,omitzero"`
 	ExitCode   int64     `json:"exit_code,omitzero"`
 	Refusal    Refusal   `json:"refusal,omitzero"`
+	// Reached and Limit are in US dollars for OverMaxCost, and in percent for OverMaxPlan.
+	Reached float64 `json:"reached,omitzero"`
+	Limit   float64 `json:"limit,omitzero"`
+}
+
+// IsStop reports the cause of a turn that `guard` has interrupted.
+func (c Cause) IsStop() bool { return c.Type == OverMaxCost || c.Type == OverMaxPlan }
+
+// DescribeStop gives "at $5.20 of $5.00", for a cause that IsStop.
+func (c Cause) DescribeStop() string {
+	if c.Type == OverMaxPlan {
+		return fmt.Sprintf("at %g%% of the plan, with %g%% allowed", c.Reached, c.Limit)
+	}
+	return fmt.Sprintf("at $%.2f of $%.2f", c.Reached, c.Limit)
 }
 
 // plainWords has the values that do not read well with a space for each underscore.
@@ -71,6 +91,9 @@ func inWords[Value ErrorType | Refusal](value Value) string {
 
 // Describe puts the cause in a few words, or none if nothing failed.
 func (c Cause) Describe() string {
+	if c.IsStop() {
+		return "guard, " + c.DescribeStop()
+	}
 	var parts []string
 	exitCodeSaysAll := c.Type == NonzeroExit && c.ExitCode != 0
 	if c.Type != "" && !exitCodeSaysAll {

@@ -95,6 +95,12 @@ type Turn struct {
 	Hidden bool `json:"hidden,omitzero"`
 	// Damaged means that a spoilt line is in it or follows it, so that it may have taken calls of the next turn.
 	Damaged bool `json:"damaged,omitzero"`
+	// Root is the first turn in the chain of work that led to this one, in any of the session's threads.
+	// That is its own ID for a turn that no other led to. Old releases name none.
+	Root event.TurnID `json:"root,omitzero"`
+	// Asked means that it has a prompt, or follows a goal that its user has just set. ForGoal means that Codex began it for a goal.
+	Asked   bool `json:"asked,omitzero"`
+	ForGoal bool `json:"for_goal,omitzero"`
 	// Answered means that a model did.
 	Answered bool `json:"answered,omitzero"`
 	// Asking is since when it has waited for the model, if it does.
@@ -123,6 +129,9 @@ func (t *Turn) Update(more *Turn) {
 	}
 	t.Started = known.Started || more.Started
 	t.Own = known.Own || more.Own
+	t.Root = cmp.Or(known.Root, more.Root)
+	t.Asked = known.Asked || more.Asked
+	t.ForGoal = known.ForGoal || more.ForGoal
 	t.Answered = known.Answered || more.Answered
 	t.Damaged = known.Damaged || more.Damaged
 	t.Plans = known.Plans.With(more.Plans)

@@ -26,6 +26,8 @@ type State struct {
 	// Turn has no calls.
 	Turn  Turn
 	Signs TurnSigns
+	// GoalJustSet means that the next turn is for a goal that the user has set or resumed.
+	GoalJustSet bool
 	// Effort and Tier are for the next model call.
 	Effort string
 	Tier   TierState
@@ -116,6 +118,7 @@ var readers = map[string]func(*Reader, line){
 	"event_msg context_compacted":       (*Reader).readCompaction,
 	"event_msg thread_settings_applied": (*Reader).readSettings,
 	"event_msg thread_rolled_back":      (*Reader).readRevert,
+	"event_msg thread_goal_updated":     (*Reader).readGoalChange,
 	"event_msg token_count":             (*Reader).readTokenCount,
 
 	"item UserMessage":       (*Reader).readPrompt,
@@ -177,6 +180,7 @@ func (r *Reader) read(kind string, l line) {
 		r.noteAnswer(l)
 	case kind == "response_item message", kind == "response_item agent_message":
 		r.noteMessage(l)
+		r.readInput(l)
 	case kind == "compacted":
 		r.Usage.Prelude.Break = Compacted // Only its type is of use, so that no figure suffers if the long line is torn.
 	case read != nil && l.isWhole():

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
@@ -81,15 +82,29 @@ func (c ModelCall) AsSent() ModelCall {
 	return c
 }
 
-// UnderRoot returns a spawned agent's call as it was sent, given the tier in its root's settings as the call began.
+// RootTurn is a Turn in the thread of a session's root.
+type RootTurn interface {
+	Began() event.Time
+	TierAt(at event.Time) (tier string, isKnown bool)
+}
+
+// Began returns the turn's start.
+func (t *Turn) Began() event.Time { return t.Start }
+
+// UnderRoot returns a spawned agent's call as it was sent, as far as the turns of its root, in order, tell the tier in that one's settings.
 // Where that changes the tier, the call is an estimate, as its own file says otherwise.
-func (c ModelCall) UnderRoot(setting string) ModelCall {
-	if !codex.ChildrenFollowRootsTier(c.End.Local()) {
-		return c
+func UnderRoot[T RootTurn](call ModelCall, turns []T) ModelCall {
+	begun := sort.Search(len(turns), func(i int) bool { return turns[i].Began() > call.Start })
+	if begun == 0 || !codex.ChildrenFollowRootsTier(call.End.Local()) {
+		return call
 	}
-	own := c.Model.Tier
-	c.Model.Tier = setting
-	c = c.AsSent()
-	c.Estimated = c.Estimated || (c.Tokens.Known() && c.Model.Tier != own)
-	return c
+	setting, isKnown := turns[begun-1].TierAt(call.Start)
+	if !isKnown {
+		return call
+	}
+	own := call.Model.Tier
+	call.Model.Tier = setting
+	call = call.AsSent()
+	call.Estimated = call.Estimated || (call.Tokens.Known() && call.Model.Tier != own)
+	return call
 }

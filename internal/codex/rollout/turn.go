@@ -65,6 +65,7 @@ func (r *Reader) readStart(l line) {
 	r.touch(l)
 	r.Turn.Started, r.Turn.Asking = true, r.Now
 	r.Turn.Own = r.Turn.Own || (r.OwnFrom > 0 && l.get("ordinal").Int() >= r.OwnFrom)
+	r.readOrigin(l)
 }
 
 // readPrompt begins a turn in the files that have no other sign of one.
@@ -73,6 +74,7 @@ func (r *Reader) readPrompt(l line) {
 		r.beginTurn(l, "")
 	}
 	r.Signs.Prompted, r.Signs.Concluded = true, r.Signs.Concluded && r.Signs.Review
+	r.noteAsked()
 }
 
 // readReview begins a turn that has no start. The one that follows is the reviewer's.
@@ -82,6 +84,7 @@ func (r *Reader) readReview(l line) {
 	}
 	r.touch(l)
 	r.Turn.Started, r.Signs.Review, r.Signs.ReviewerDue = true, true, true
+	r.noteAsked()
 }
 
 func (r *Reader) readFindings(l line) {
@@ -90,6 +93,7 @@ func (r *Reader) readFindings(l line) {
 
 func (r *Reader) readContext(l line) {
 	r.enter(l)
+	r.readRoot(l)
 	r.Turn.Model = name[string](l.get("payload.model"))
 	r.Effort = name[string](l.get("payload.effort"))
 	r.Calls.Policy = name[Policy](l.get("payload.approval_policy"))
