@@ -3,9 +3,10 @@
 receivers:
   otlp:
     protocols:
+      # The addresses are 127.0.0.1:4317 and 127.0.0.1:4318, until `otelcol-codex setup` gives you your own.
       # Codex never sends an export twice, and one log record can reach 1 MB.
-      grpc: {endpoint: "127.0.0.1:4317", max_recv_msg_size_mib: 256}
-      http: {endpoint: "127.0.0.1:4318", max_request_body_size: 268435456}
+      grpc: {endpoint: "${builtin:grpc_address}", max_recv_msg_size_mib: 256}
+      http: {endpoint: "${builtin:http_address}", max_request_body_size: 268435456}
 
 extensions:
   file_storage:

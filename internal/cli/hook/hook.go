@@ -50,9 +50,9 @@ func Command() *cobra.Command {
 		Short: "Send one Codex hook payload, from standard input, as an OTLP log record",
 		Long: `Send one Codex hook payload, from standard input, as an OTLP log record.
 
-The standard OTEL_EXPORTER_OTLP_* variables say where to; the default is this
-machine's port 4318. Only IDs and names are sent. Whatever happens, it prints
-nothing and exits 0 within a second.`,
+The standard OTEL_EXPORTER_OTLP_* variables say where to; the default is the
+collector that you have set up, or else this machine's port 4318. Only IDs and
+names are sent. Whatever happens, it prints nothing and exits 0 within a second.`,
 		SilenceUsage: true,
 		RunE: func(command *cobra.Command, args []string) error {
 			err := run(command.Context(), command.InOrStdin(), codex.Disclosure(content))
@@ -103,24 +103,40 @@ func send(ctx context.Context, stdin io.Reader, disclosure codex.Disclosure) err
 	if err != nil {
 		return err
 	}
-	destination, err := otelenv.Logs.Destination(ownSecret)
+	destination, err := chooseDestination()
 	if err != nil {
 		return err
 	}
 	return errors.Join(resourceErr, destination.SendLogs(ctx, logs))
 }
 
-// ownSecret gives the secret of the user's collector to that collector alone.
-func ownSecret(target launch.Exporter) map[string]string {
+// chooseDestination gives the secret of the user's collector to that collector alone.
+// Once `setup` has run, it is also the default: the usual port may be another user's.
+func chooseDestination() (otelenv.Destination, error) {
+	secret, receiver := ownCollector()
+	if secret == "" {
+		return otelenv.Logs.Destination(nil)
+	}
+	if receiver == (launch.Receiver{}) && !otelenv.Logs.HasEndpoint() {
+		return otelenv.Destination{}, errors.New("your collector is not running. `otelcol-codex status` says more")
+	}
+	return otelenv.Logs.DestinationOr(receiver, func(target launch.Exporter) map[string]string {
+		if !receiver.Gets(launch.Logs, target) {
+			return nil
+		}
+		return map[string]string{local.SecretHeader: secret}
+	})
+}
+
+// ownCollector returns no secret until `setup` has run, and no receiver while the collector is down.
+func ownCollector() (secret string, receiver launch.Receiver) {
 	home, err := local.DefaultHome()
 	if err != nil {
-		return nil
+		return "", launch.Receiver{}
 	}
-	receiver, _ := home.Running()
-	if secret, _ := home.Secret(); secret != "" && receiver.Gets(launch.Logs, target) {
-		return map[string]string{local.SecretHeader: secret}
-	}
-	return nil
+	secret, _ = home.Secret() // A hook goes on without it.
+	receiver, _ = home.Running()
+	return secret, receiver
 }
 
 func readPayload(stdin io.Reader) ([]byte, error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/codex"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
@@ -51,6 +52,22 @@ func TestRecord(t *testing.T) {
 	assert.WithinRange(t, record.Timestamp().AsTime(), before, time.Now())
 	assert.Equal(t, record.Timestamp(), record.ObservedTimestamp())
 	assert.Equal(t, map[string]any{"team": "pay ments", "service.name": "ci"}, sink.Exports()[0].Logs.ResourceLogs().At(0).Resource().Attributes().AsRaw())
+}
+
+func TestAfterSetupNothingGoesToTheSharedPort(t *testing.T) {
+	home := local.Home(t.TempDir())
+	t.Setenv(local.HomeVariable, string(home))
+	t.Setenv(endpointVariable, "")
+	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "")
+	require.NoError(t, home.SetSecret("secret"))
+	require.ErrorContains(t, send(t.Context(), strings.NewReader(spawnPayload), codex.IDsOnly), "your collector is not running")
+
+	collector := collectortest.Start(t, collectortest.Options{Configs: []string{local.ConfigURI}})
+	require.Eventually(t, func() bool {
+		receiver, _ := home.Running()
+		return receiver.HTTP == collector.URL
+	}, collectortest.Patience, 10*time.Millisecond)
+	require.NoError(t, send(t.Context(), strings.NewReader(spawnPayload), codex.IDsOnly))
 }
 
 func TestMistypedResourceKeepsTheRecord(t *testing.T) {

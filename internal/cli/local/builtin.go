@@ -34,7 +34,7 @@ type Distribution struct {
 	Prices Prices
 }
 
-// builtin is the provider of ConfigURI, and of the paths that it refers to as
+// builtin is the provider of ConfigURI, and of the paths and addresses that it refers to as
 // ${builtin:NAME}. As a converter it then adds what a file that is merged over
 // the config would displace or lack: the receiver's guard, and the files of prices.
 type builtin struct {
@@ -66,7 +66,7 @@ func (*builtin) Scheme() string { return scheme }
 
 func (*builtin) Shutdown(context.Context) error { return nil }
 
-func (b *builtin) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc) (*confmap.Retrieved, error) {
+func (b *builtin) Retrieve(_ context.Context, uri string, reload confmap.WatcherFunc) (*confmap.Retrieved, error) {
 	if uri == ConfigURI {
 		retrieved, err := confmap.NewRetrievedFromYAML(b.Config)
 		if err == nil {
@@ -83,8 +83,29 @@ func (b *builtin) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc)
 		return confmap.NewRetrieved(home.state())
 	case "history":
 		return confmap.NewRetrieved(home.History())
+	case "grpc_address":
+		address, err := home.Address()
+		if err != nil {
+			return nil, err
+		}
+		return confmap.NewRetrieved(address.GRPC.String())
+	case "http_address":
+		return retrieveHTTPAddress(home, reload)
 	}
 	return nil, fmt.Errorf("unknown built-in value %q; the built-in config is %q", uri, ConfigURI)
+}
+
+// retrieveHTTPAddress has the collector load its config again when `setup` changes the address.
+func retrieveHTTPAddress(home Home, reload confmap.WatcherFunc) (*confmap.Retrieved, error) {
+	address, err := home.Address()
+	if err != nil {
+		return nil, err
+	}
+	stop := home.watchAddress(address, func() { reload(&confmap.ChangeEvent{}) })
+	return confmap.NewRetrieved(address.HTTP.String(), confmap.WithRetrievedClose(func(context.Context) error {
+		stop()
+		return nil
+	}))
 }
 
 func (b *builtin) Convert(_ context.Context, config *confmap.Conf) error {

@@ -88,7 +88,8 @@ OTLP on localhost, and adds it to the history, without content.`
 // greet gives the lines for Codex's config, unless `setup` has written them.
 func (h Home) greet(out io.Writer, receiver launch.Receiver) {
 	fmt.Fprintln(out, "\nReady. OTLP/HTTP is at", cmp.Or(receiver.HTTP, "no address")+", and gRPC at", cmp.Or(receiver.GRPC, "none"))
-	if secret, _ := h.Secret(); secret == "" && receiver.GRPC != "" {
+	isSetUp := exists(h.secret()) || exists(h.addressFile())
+	if !isSetUp && receiver.GRPC != "" {
 		exporter := receiver.Exporter(launch.Logs, launch.GRPC)
 		fmt.Fprintf(out, linesToPaste, launch.ConfigLines(launch.Exporters{launch.Logs: exporter, launch.Traces: exporter}), launch.RestartServerCommand)
 	}

@@ -18,8 +18,8 @@ import (
 
 // The collector that owns a folder holds a lock on one file, which the system
 // frees however the collector ends, and writes its URLs in another.
-func (h Home) lock() string    { return h.file("collector.lock") }
-func (h Home) address() string { return h.file("collector.url") }
+func (h Home) lock() string { return h.file("collector.lock") }
+func (h Home) url() string  { return h.file("collector.url") }
 
 const (
 	// claimPatience outlasts a look by Running.
@@ -34,7 +34,7 @@ func (h Home) Running() (receiver launch.Receiver, running bool) {
 		_ = lock.Unlock() // The process's end would do it too.
 		return receiver, false
 	}
-	text, _ := os.ReadFile(h.address())
+	text, _ := os.ReadFile(h.url())
 	receiver.HTTP, receiver.GRPC, _ = strings.Cut(string(text), "\n")
 	return receiver, true
 }
@@ -94,7 +94,7 @@ func (o *owner) publish(receiver launch.Receiver) {
 
 // writeURL may fail, as on a full disk: the file only adds to messages.
 func (o *owner) writeURL() {
-	_ = os.WriteFile(o.home.address(), []byte(o.receiver.HTTP+"\n"+o.receiver.GRPC), 0o600)
+	_ = os.WriteFile(o.home.url(), []byte(o.receiver.HTTP+"\n"+o.receiver.GRPC), 0o600)
 }
 
 // keep claims the folder again if it is deleted, and keeps the log short.

@@ -70,11 +70,16 @@ type Destination struct {
 // Destination reads the variables. Without any, it is OTLP/HTTP on this machine.
 // headersFor, unless nil, gives more headers for the endpoint that they name.
 func (s Signal) Destination(headersFor func(launch.Exporter) map[string]string) (Destination, error) {
+	return s.DestinationOr(launch.Receiver{HTTP: "http://127.0.0.1:4318", GRPC: "http://127.0.0.1:4317"}, headersFor)
+}
+
+// DestinationOr is Destination with another receiver for the case that no variable names one.
+func (s Signal) DestinationOr(fallback launch.Receiver, headersFor func(launch.Exporter) map[string]string) (Destination, error) {
 	protocol := cmp.Or(s.get("PROTOCOL"), protocolProtobuf)
 	if protocol != protocolProtobuf && protocol != protocolJSON && protocol != protocolGRPC {
 		return Destination{}, fmt.Errorf("%s is %q, not %s, %s or %s", s.variable("PROTOCOL"), protocol, protocolProtobuf, protocolJSON, protocolGRPC)
 	}
-	endpoint, err := s.endpoint(protocol)
+	endpoint, err := s.endpoint(protocol, fallback)
 	if err != nil {
 		return Destination{}, err
 	}
@@ -111,13 +116,13 @@ func (c client) to(target launch.Exporter, protocol string) (Destination, error)
 	return c.overHTTP(endpoint, protocol), nil
 }
 
-func (s Signal) endpoint(protocol string) (*url.URL, error) {
+func (s Signal) endpoint(protocol string, fallback launch.Receiver) (*url.URL, error) {
 	text := s.get("ENDPOINT")
 	switch {
 	case protocol != protocolGRPC:
-		text = cmp.Or(text, "http://127.0.0.1:4318")
+		text = cmp.Or(text, fallback.HTTP)
 	case text == "":
-		text = "http://127.0.0.1:4317"
+		text = fallback.GRPC
 	case strings.Contains(text, "://"):
 	case strings.EqualFold(s.get("INSECURE"), "true"):
 		text = "http://" + text

@@ -2,10 +2,12 @@ package setup
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -59,7 +61,8 @@ func readCodexConfig() (c codexConfig, err error) {
 
 // isBarePair reports whether both exporters send over HTTP to one port of 127.0.0.1, with no headers.
 func (c codexConfig) isBarePair() bool {
-	to := launch.Receiver{HTTP: fmt.Sprintf("http://127.0.0.1:%d", portOf(c.exporters[launch.Logs].Endpoint))}
+	port := launch.LoopbackAddress(c.exporters[launch.Logs].Endpoint).Port()
+	to := launch.Receiver{HTTP: fmt.Sprintf("http://127.0.0.1:%d", port)}
 	return !slices.ContainsFunc(launch.Signals(), func(signal launch.Signal) bool {
 		return c.exporters[signal].Endpoint != to.Exporter(signal, launch.HTTP).Endpoint || len(c.exporters[signal].Headers) > 0
 	})
@@ -80,16 +83,17 @@ func readConfigFile(path string) (codexConfig, error) {
 	return c, err
 }
 
-// addedPort is the port for HTTP that an earlier setup chose, or 0.
-func (c codexConfig) addedPort() port {
+// addedAddress is the one that an earlier setup wrote, if any.
+func (c codexConfig) addedAddress() local.Address {
 	if len(c.added) == 0 {
-		return 0
+		return local.Address{}
 	}
 	exporter := c.exporters[c.added[0]]
+	port := launch.LoopbackAddress(exporter.Endpoint)
 	if exporter.Transport == launch.GRPC {
-		return portOf(exporter.Endpoint) + 1
+		return local.AddressAt(netip.AddrPortFrom(port.Addr(), port.Port()+1))
 	}
-	return portOf(exporter.Endpoint)
+	return local.AddressAt(port)
 }
 
 // secret is the one that an earlier setup wrote, if any.
@@ -112,7 +116,7 @@ func (c codexConfig) without(signals []launch.Signal) (launch.Text, []string, er
 }
 
 // edit plans to give the file these exporters in place of any that it has. It returns nil if that changes nothing.
-func (c codexConfig) edit(exporters launch.Exporters) (*change, error) {
+func (c codexConfig) edit(exporters launch.Exporters) ([]change, error) {
 	replaced := slices.Collect(maps.Keys(c.exporters))
 	text, _, err := c.without(replaced)
 	if err != nil {
@@ -123,37 +127,29 @@ func (c codexConfig) edit(exporters launch.Exporters) (*change, error) {
 		return nil, fmt.Errorf("%s: %w", terminal.Printable(c.path), err)
 	}
 	after := codexConfig{path: c.path, text: text.String(), mode: c.mode & ownerOnly}
+	if c.mode == 0 {
+		after.mode = 0o600
+	}
 	if after.text == c.text && (after.mode == c.mode || runtime.GOOS == "windows") {
 		return nil, nil
 	}
-	edit := &change{summary: "Add to " + c.path, details: lines}
-	backup := codexConfig{path: c.path + backupSuffix, text: c.text, mode: c.mode}
-	// A file with setup's lines has its copy already.
-	backsUp := c.mode != 0 && (len(c.added) == 0 || len(c.added) < len(replaced))
+	edit := c.replacement(after)
+	edit.summary, edit.details = "Add to "+c.path, lines
 	if c.mode == 0 {
-		edit.summary, after.mode = "Create "+c.path, 0o600
+		edit.summary = "Create " + c.path
 	} else if len(replaced) > 0 {
 		edit.summary = "Replace the exporters in " + c.path
 	}
-	if backsUp {
-		edit.summary += ", and keep a copy as " + filepath.Base(backup.path)
+	// A file with setup's lines has its copy already.
+	needsCopy := c.mode != 0 && (len(c.added) == 0 || len(c.added) < len(replaced))
+	if !needsCopy {
+		edit.summary += ". Only you will be able to read it:"
+		return []change{edit}, nil
 	}
-	edit.summary += ". Only you will be able to read it:"
-	edit.apply = func() error {
-		if backsUp {
-			if err := backup.save(); err != nil {
-				return err
-			}
-		}
-		return c.become(after)
-	}
-	edit.takeBack = func() error {
-		if err := after.become(c); err != nil || !backsUp {
-			return err
-		}
-		return os.Remove(backup.path)
-	}
-	return edit, nil
+	edit.summary += ", and keep a copy as " + filepath.Base(c.path+backupSuffix) + ". Only you will be able to read it:"
+	earlierCopy, _ := readConfigFile(c.path + backupSuffix) // It need not be valid.
+	copying := earlierCopy.replacement(codexConfig{path: earlierCopy.path, text: c.text, mode: c.mode})
+	return []change{copying, edit}, nil
 }
 
 // restoration plans to remove the added lines. The copy goes too or, if it differs from the
@@ -163,21 +159,47 @@ func (c codexConfig) restoration() ([]change, error) {
 		return nil, nil
 	}
 	text, removed, err := c.without(c.added)
+	if err != nil {
+		return nil, err
+	}
 	after := codexConfig{path: c.path, text: text.String(), mode: c.mode}
-	changes := []change{{summary: "Remove from " + c.path + ":", details: removed, apply: func() error { return c.become(after) }}}
 	backup, backupErr := readConfigFile(c.path + backupSuffix)
 	restored := backupErr == nil && backup.text == after.text
 	if restored {
 		after.mode = backup.mode // With no copy and no text, setup created it.
 	}
-	switch kept := c.path + keptSuffix; {
-	case backup.mode == 0:
-	case restored:
-		changes = append(changes, change{summary: "Remove " + backup.path + ", which is then the same.", apply: func() error { return os.Remove(backup.path) }})
-	default:
-		changes = append(changes, change{summary: "Keep the config from before setup, which differs, as " + kept + ".", apply: func() error { return os.Rename(backup.path, kept) }})
+	edit := c.replacement(after)
+	edit.summary, edit.details = "Remove from "+c.path+":", removed
+	if backup.mode == 0 {
+		return []change{edit}, nil
 	}
-	return changes, err
+	dropping := backup.replacement(codexConfig{path: backup.path})
+	if restored {
+		dropping.summary = "Remove " + backup.path + ", which is then the same."
+		return []change{edit, dropping}, nil
+	}
+	kept, _ := readConfigFile(c.path + keptSuffix) // It need not be valid.
+	keeping := kept.replacement(codexConfig{path: kept.path, text: backup.text, mode: backup.mode})
+	keeping.summary = "Keep the config from before setup, which differs, as " + kept.path + "."
+	return []change{edit, keeping, dropping}, nil
+}
+
+// replacement plans to give the file another text and mode, or with no mode to delete it.
+func (c codexConfig) replacement(next codexConfig) change {
+	var replaced bool
+	return change{
+		apply: func(context.Context) error {
+			err := c.become(next)
+			replaced = err == nil
+			return err
+		},
+		takeBack: func(context.Context) error {
+			if !replaced {
+				return nil
+			}
+			return next.become(c)
+		},
+	}
 }
 
 // leftPointingAt tells of exporters to the running collector that the user wrote, and that undoing therefore leaves.

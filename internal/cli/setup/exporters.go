@@ -2,6 +2,7 @@ package setup
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -16,37 +17,69 @@ import (
 // codex is the Codex on the user's PATH.
 func codex() launch.Command { return launch.Parse([]string{"codex"}) }
 
+// destination is the collector at which Codex is to be pointed.
+type destination struct {
+	launch.Receiver
+	secret string
+	// former are addresses at which it has been.
+	former []launch.Receiver
+}
+
+// isMeantBy reports whether an exporter sends to the collector, where that will be or where it has been.
+func (d destination) isMeantBy(signal launch.Signal, exporter launch.Exporter) bool {
+	gets := func(receiver launch.Receiver) bool { return receiver.Gets(signal, exporter) }
+	return gets(d.Receiver) || slices.ContainsFunc(d.former, gets)
+}
+
 // exportersFor returns what the user's config needs beside Codex's other layers. It fails if
 // one of those, or a setting of the user's own, sends elsewhere, or if content would go to a proxy.
-func (c codexConfig) exportersFor(layers launch.Config, to launch.Receiver, secret string) (launch.Exporters, error) {
+func (c codexConfig) exportersFor(ctx context.Context, layers launch.Config, to destination) (launch.Exporters, error) {
 	// This shell's exceptions do not reach a Codex that is started elsewhere.
-	started := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(strings.ToUpper(entry), "NO_PROXY=") })
-	env, exporters := layers.Environment(started), launch.Exporters{}
+	isException := func(entry string) bool { return strings.HasPrefix(strings.ToUpper(entry), "NO_PROXY=") }
+	env := layers.Environment(slices.DeleteFunc(os.Environ(), isException))
+	lacksGRPC := codex().LacksGRPC(ctx, layers)
+	exporters := launch.Exporters{}
 	for _, signal := range launch.Signals() {
-		// A requirement cannot be given the secret, wherever it sends.
-		if required := layers.Required[signal]; required.IsSet() {
-			return nil, takenError(signal, required, "Ask whoever manages this machine")
-		}
-		for _, layer := range []launch.Exporters{layers.Managed, layers.System} {
-			if exporter := layer[signal]; exporter.IsSet() && !to.Gets(signal, exporter) {
-				return nil, takenError(signal, exporter, "Ask whoever manages this machine")
-			}
-		}
-		if own := c.exporters[signal]; own.IsSet() && !to.Gets(signal, own) && !slices.Contains(c.added, signal) {
-			return nil, takenError(signal, own, "Remove that setting and run setup again, or record single runs with `otelcol-codex wrap`")
+		if err := c.checkVacant(signal, layers, to); err != nil {
+			return nil, err
 		}
 		transport, forcing, err := layers.UserTransport(signal)
 		if err != nil {
 			return nil, fmt.Errorf("no exporter can be added, since %w", err)
 		}
+		whyHTTP := fmt.Sprintf("It is otel.%s in %s that forces HTTP", signal.Key(), terminal.Printable(forcing.Source))
+		if lacksGRPC && !forcing.IsSet() {
+			transport = launch.HTTP
+			whyHTTP = "Or install root certificates, without which Codex cannot use gRPC"
+		}
 		exporter := to.Exporter(signal, transport)
 		if err := env.Proxy(exporter); err != nil {
-			return nil, fmt.Errorf("%w.\nIt is otel.%s in %s that forces HTTP", err, signal.Key(), terminal.Printable(forcing.Source))
+			return nil, fmt.Errorf("%w.\n%s", err, whyHTTP)
 		}
-		exporter.Headers = map[string]string{local.SecretHeader: secret}
+		exporter.Headers = map[string]string{local.SecretHeader: to.secret}
 		exporters[signal] = exporter
 	}
 	return exporters, nil
+}
+
+// checkVacant fails if some layer sends the signal elsewhere.
+func (c codexConfig) checkVacant(signal launch.Signal, layers launch.Config, to destination) error {
+	const askAdministrator = "Ask whoever manages this machine"
+	// A requirement cannot be given the secret, wherever it sends.
+	if required := layers.Required[signal]; required.IsSet() {
+		return takenError(signal, required, askAdministrator)
+	}
+	// A managed endpoint overrides the user's, so it must be the very same.
+	if managed := layers.Managed[signal]; managed.IsSet() && !to.Gets(signal, managed) {
+		return takenError(signal, managed, askAdministrator)
+	}
+	if system := layers.System[signal]; system.IsSet() && !to.isMeantBy(signal, system) {
+		return takenError(signal, system, askAdministrator)
+	}
+	if own := c.exporters[signal]; own.IsSet() && !to.isMeantBy(signal, own) && !slices.Contains(c.added, signal) {
+		return takenError(signal, own, "Remove that setting and run setup again, or record single runs with `otelcol-codex wrap`")
+	}
+	return nil
 }
 
 func takenError(signal launch.Signal, exporter launch.Exporter, advice string) error {

@@ -1,141 +1,143 @@
 package setup
 
 import (
-	"cmp"
+	"bufio"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"os/signal"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
-	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
 )
 
-// plan is what setup will do, and what is then left for the user to know or do.
+// plan is what a command will do. Making one changes nothing.
 type plan struct {
 	changes []change
-	notes   []string
+	// done is said once the changes are made, and next last of all.
+	done, next string
+	// notes are what is left for the user to know or do, even if nothing changes.
+	notes []string
 }
 
-// change is one thing that setup does.
+// change is one step of a plan. A step that only checks the earlier ones has no summary.
 type change struct {
 	summary string
 	details []string
-	apply   func() error
-	// takeBack, unless nil, undoes it when a later change fails.
-	takeBack func() error
+	apply   func(context.Context) error
+	// takeBack undoes as much as apply has done, also if that failed. It is nil for a check.
+	takeBack func(context.Context) error
 }
 
-// apply makes all of the changes or, as far as they can be taken back, none.
-func (p plan) apply() error {
+func (p *plan) add(changes ...change) { p.changes = append(p.changes, changes...) }
+
+// apply makes all of the changes, or none.
+func (p plan) apply(ctx context.Context) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
 	for i, c := range p.changes {
-		err := c.apply()
+		err := c.apply(ctx)
+		if ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
 		if err == nil {
 			continue
 		}
-		for _, made := range slices.Backward(p.changes[:i]) {
-			if made.takeBack != nil {
-				err = errors.Join(err, made.takeBack())
-			}
+		if failure := takeBack(context.WithoutCancel(ctx), p.changes[:i+1]); failure != nil {
+			return fmt.Errorf("%w\nNot all could be put back as it was: %w", err, failure)
 		}
-		return err
+		return unchanged(err)
 	}
 	return nil
 }
 
-// usableSecret matches what needs no escape in TOML or in a header.
-var usableSecret = regexp.MustCompile(`\A\w{16,}\z`)
-
-// planSetup puts the secret last, so that a setup that fails locks no Codex out.
-func (o options) planSetup(ctx context.Context, home local.Home, layers launch.Config) (p plan, err error) {
-	config, err := readCodexConfig()
-	if err != nil {
-		return p, err
-	}
-	ports, err := o.choosePorts(ctx, home, config)
-	if err != nil {
-		return p, err
-	}
-	kept, err := home.Secret()
-	if err != nil {
-		return p, err
-	}
-	secret := cmp.Or(usableSecret.FindString(kept), usableSecret.FindString(config.secret()), rand.Text())
-	exporters, err := config.exportersFor(layers, ports.receiver(), secret)
-	if err != nil {
-		return p, err
-	}
-	edit, err := config.edit(exporters)
-	if err != nil {
-		return p, err
-	}
-	if edit != nil {
-		p.changes = append(p.changes, checked(ctx, *edit))
-	}
-	if !o.noService {
-		service, err := newUserService(home, ports)
-		if err != nil {
-			return p, err
+// takeBack keeps the order of the changes, since a service that is restored reads the files before it.
+func takeBack(ctx context.Context, changes []change) (failures error) {
+	for _, c := range changes {
+		if c.takeBack != nil {
+			failures = errors.Join(failures, c.takeBack(ctx))
 		}
-		p.changes = append(p.changes, service.installation())
-	} else if _, running := home.Running(); !running {
-		p.notes = append(p.notes, "No collector is running. Start it with:\n\n  "+strings.Join(append([]string{serviceName}, ports.flags()...), " "))
 	}
-	// The time of the secret's file also tells `status` when Codex's exporters last changed.
-	if edit != nil || secret != kept {
-		p.changes = append(p.changes, change{summary: "Have the collector take only records that come with this secret.", apply: func() error { return home.SetSecret(secret) }})
-	}
-	if err := layers.Environment(os.Environ()).Obstacle(launch.Exporter{}); err != nil {
-		p.notes = append(p.notes, terminal.Printable("Nothing will be recorded while "+err.Error()+"."))
-	}
-	layers.User = exporters
-	p.notes = append(p.notes, unrecordedProfiles(layers, ports.receiver())...)
-	return p, nil
+	return failures
 }
 
-// checked takes an edit back if Codex could load its config before, and then cannot.
-func checked(ctx context.Context, edit change) change {
-	apply := edit.apply
-	edit.apply = func() error {
-		loaded := codex().Loads(ctx) == nil
-		if err := apply(); err != nil || !loaded {
-			return err
-		}
-		if err := codex().Loads(ctx); err != nil {
-			return errors.Join(fmt.Errorf("the edit is taken back, since Codex could not load it: %s", terminal.Printable(err.Error())), edit.takeBack())
-		}
+func unchanged(err error) error {
+	var lines []string
+	for line := range strings.Lines(err.Error()) {
+		lines = append(lines, terminal.Printable(strings.TrimSuffix(line, "\n")))
+	}
+	return errors.New(strings.Join(lines, "\n") + "\nNothing was changed")
+}
+
+// consent is how the user agrees to a plan.
+type consent struct{ dryRun, yes bool }
+
+func (c *consent) register(flags *pflag.FlagSet) {
+	flags.BoolVar(&c.dryRun, "dry-run", false, "only show the changes")
+	flags.BoolVarP(&c.yes, "yes", "y", false, "do not ask")
+}
+
+// carryOut makes a plan for the user's folder, shows it, and applies it if they agree.
+func (c consent) carryOut(ctx context.Context, out io.Writer, makePlan func(context.Context, local.Home) (plan, error)) error {
+	home, err := local.DefaultHome()
+	if err != nil {
+		return err
+	}
+	p, err := makePlan(ctx, home)
+	if err != nil {
+		return unchanged(err)
+	}
+	if len(p.changes) == 0 {
+		printParagraphs(out, slices.Concat([]string{"There is nothing to change."}, p.notes))
 		return nil
 	}
-	return edit
+	p.show(out)
+	if c.dryRun || !c.confirmed(out) {
+		fmt.Fprintln(out, "Nothing was changed.")
+		return nil
+	}
+	if err := p.apply(ctx); err != nil {
+		return err
+	}
+	printParagraphs(out, slices.Concat([]string{p.done}, p.notes, []string{p.next}))
+	return nil
 }
 
-// planUndo puts Codex's config first, so that Codex is never left sending to a free port.
-func (o options) planUndo(home local.Home) (p plan, err error) {
-	config, err := readCodexConfig()
-	if err != nil {
-		return p, err
-	}
-	if p.changes, err = config.restoration(); err != nil {
-		return p, err
-	}
-	service, err := newUserService(home, defaultPort.withGRPCBelow())
-	switch {
-	case o.noService || errors.Is(err, errNoServiceManager):
-	case err != nil:
-		return p, err
-	case service.installed():
-		p.changes = append(p.changes, service.removal())
-		if note := config.leftPointingAt(home); note != "" {
-			p.notes = append(p.notes, note)
+func printParagraphs(out io.Writer, paragraphs []string) {
+	paragraphs = slices.DeleteFunc(paragraphs, func(text string) bool { return text == "" })
+	fmt.Fprintln(out, strings.Join(paragraphs, "\n\n"))
+}
+
+// secretValue matches the secret in a line of the config.
+var secretValue = regexp.MustCompile(`(` + local.SecretHeader + `["']?\s*=\s*["'])\w+`)
+
+func (p plan) show(out io.Writer) {
+	for _, c := range p.changes {
+		if c.summary == "" {
+			continue
 		}
+		fmt.Fprintln(out, terminal.Printable(c.summary))
+		for _, line := range c.details {
+			fmt.Fprintln(out, "  "+terminal.Printable(secretValue.ReplaceAllString(line, "${1}…")))
+		}
+		fmt.Fprintln(out)
 	}
-	if !home.SecretWritten().IsZero() {
-		p.changes = append(p.changes, change{summary: "Remove the collector's secret. A collector that you run will take records from any user of this machine.", apply: home.RemoveSecret})
+}
+
+func (c consent) confirmed(out io.Writer) bool {
+	if c.yes || !term.IsTerminal(int(os.Stdin.Fd())) {
+		return true
 	}
-	return p, nil
+	fmt.Fprint(out, "Go ahead? [Y/n] ")
+	answer, err := bufio.NewReader(os.Stdin).ReadString('\n')
+	return err == nil && slices.Contains([]string{"", "y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
 }

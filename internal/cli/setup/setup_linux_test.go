@@ -1,10 +1,10 @@
 package setup
 
 import (
-	"encoding/xml"
 	"fmt"
 	"net"
 	"net/http"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,7 +37,9 @@ type user struct {
 	t    *testing.T
 	home string
 	env  []string
-	port port
+	port uint16
+	// program is the name by which they run otelcol-codex.
+	program string
 }
 
 func newUser(t *testing.T) *user {
@@ -47,15 +49,29 @@ func newUser(t *testing.T) *user {
 		t.Skip("this machine has a Codex config of its own")
 	}
 	bin := testdata(t)
-	u := &user{t: t, home: filepath.Join(t.TempDir(), "my home"), port: freePorts(t)}
+	u := &user{t: t, home: filepath.Join(t.TempDir(), "my home"), port: freePorts(t), program: collectortest.Binary(t)}
 	u.env = []string{"HOME=" + u.home, "PATH=" + bin + ":/usr/bin:/bin"}
 	require.NoError(t, os.MkdirAll(u.path(".codex"), 0o700))
 	t.Cleanup(func() {
-		if pid, err := strconv.Atoi(strings.TrimSpace(u.read("pid"))); err == nil {
-			_ = syscall.Kill(pid, syscall.SIGKILL)
+		for _, r := range []role{collectorRole, guardRole} {
+			if pid := u.pid(r); pid != 0 {
+				_ = syscall.Kill(pid, syscall.SIGKILL)
+			}
 		}
 	})
 	return u
+}
+
+// pid returns 0 unless the service has been started, and not stopped.
+func (u *user) pid(r role) int {
+	pid, _ := strconv.Atoi(strings.TrimSpace(u.read(r.name + ".service.pid")))
+	return pid
+}
+
+// installCodex puts a script from testdata on the user's PATH.
+func (u *user) installCodex(script string) {
+	require.NoError(u.t, os.Symlink(filepath.Join(testdata(u.t), script), u.path("codex")))
+	u.env = append(u.env, strings.Replace(u.env[1], "=", "="+u.home+":", 1))
 }
 
 func testdata(t *testing.T) string {
@@ -65,13 +81,12 @@ func testdata(t *testing.T) string {
 	return dir
 }
 
-func freePorts(t *testing.T) port {
+func freePorts(t *testing.T) uint16 {
 	t.Helper()
 	for {
-		p := portOf("http://" + collectortest.FreeAddress(t))
-		if below, err := new(net.ListenConfig).Listen(t.Context(), "tcp", (p - 1).address()); err == nil {
-			require.NoError(t, below.Close())
-			return p
+		address := local.AddressAt(netip.MustParseAddrPort(collectortest.FreeAddress(t)))
+		if tryListening(t.Context(), address.GRPC) == nil {
+			return address.HTTP.Port()
 		}
 	}
 }
@@ -89,7 +104,9 @@ func (u *user) mode(name string) os.FileMode {
 	return info.Mode().Perm()
 }
 
-func (u *user) receiver() launch.Receiver { return u.port.withGRPCBelow().receiver() }
+func (u *user) address() local.Address { return local.AddressAt(netip.AddrPortFrom(localhost, u.port)) }
+
+func (u *user) receiver() launch.Receiver { return u.address().Receiver() }
 
 func overHTTP(url string) string {
 	to := launch.Receiver{HTTP: url}
@@ -102,7 +119,7 @@ func (u *user) write(name, text string) {
 
 func (u *user) run(code int, args ...string) string {
 	u.t.Helper()
-	command := exec.CommandContext(u.t.Context(), collectortest.Binary(u.t), args...)
+	command := exec.CommandContext(u.t.Context(), u.program, args...)
 	command.Env = u.env
 	output, _ := command.CombinedOutput()
 	require.Equal(u.t, code, command.ProcessState.ExitCode(), "%s\n%s", output, u.read("log"))
@@ -127,7 +144,7 @@ func TestSetupStatusAndUndo(t *testing.T) {
 	u.setup(0)
 	edited := u.read("dotfile")
 	assert.Equal(t, ownConfig, u.read(configFile+backupSuffix))
-	assert.Regexp(t, `(?s)running at `+u.receiver().HTTP+`, and starts at login.*logs +go to the collector.*traces +go to the collector.*never`, u.run(0, "status"))
+	assert.Regexp(t, `(?s)running at `+u.receiver().HTTP+`.*service +starts at login.*logs +go to the collector.*traces +go to the collector.*never`, u.run(0, "status"))
 	assert.Equal(t, os.FileMode(0o600), u.mode(configFile), "others could read the secret")
 	run, client := capture.Load(t, "0.177.4/nested-v2"), collectortest.Client{URL: u.receiver().HTTP}
 	// With no body, which the refusal could cut off before the answer is read.
@@ -158,7 +175,7 @@ func TestSetupStatusAndUndo(t *testing.T) {
 func TestAConfigThatSetupCreatedGoesAgain(t *testing.T) {
 	u := newUser(t)
 	require.NoError(t, os.Remove(u.path(".codex")))
-	assert.Contains(t, u.setup(0, "--no-service"), "otelcol-codex --set=receivers.otlp.protocols.http.endpoint="+u.port.address())
+	assert.Contains(t, u.setup(0, "--no-service"), "Start it with:\n\n  otelcol-codex\n")
 	assert.Contains(t, u.read(configFile), u.receiver().GRPC)
 	assert.NoFileExists(t, u.path(unitFile))
 	assert.Contains(t, u.run(0, "setup", "--no-service"), "nothing to change")
@@ -219,9 +236,8 @@ func TestStatusIsRedWhenARunWouldNotBeRecorded(t *testing.T) {
 		"does not take them":  {func(u *user) { u.write(secretFile, "another") }, true},
 		"out of reach":        {arrange: func(u *user) { u.env = append(u.env, "CODEX_SANDBOX_NETWORK_DISABLED=1") }},
 		"does not answer": {func(u *user) {
-			pid, err := strconv.Atoi(strings.TrimSpace(u.read("pid")))
-			require.NoError(u.t, err)
-			require.NoError(u.t, syscall.Kill(pid, syscall.SIGSTOP))
+			require.NotZero(u.t, u.pid(collectorRole))
+			require.NoError(u.t, syscall.Kill(u.pid(collectorRole), syscall.SIGSTOP))
 		}, true},
 	} {
 		t.Run(message, func(t *testing.T) {
@@ -245,21 +261,6 @@ func TestAProfileThatComesLaterIsMendedByAnotherSetup(t *testing.T) {
 	assert.Contains(t, u.run(0, "status"), "Runs with the profile work are not recorded")
 }
 
-func TestTheLaunchAgentKeepsPathsAsText(t *testing.T) {
-	const odd = `/a <b> & {{c}} "d"`
-	var list struct {
-		Keys      []string `xml:"dict>key"`
-		Values    []string `xml:"dict>string"`
-		Arguments []string `xml:"dict>array>string"`
-	}
-	text := launchAgent([]string{odd, "--flag"}, odd)
-	require.NoError(t, xml.Unmarshal([]byte(text), &list))
-	assert.NotContains(t, text, "{")
-	assert.Equal(t, []string{odd, "--flag"}, list.Arguments)
-	assert.Equal(t, []string{serviceName, local.Home(odd).Log(), "Interactive"}, list.Values)
-	assert.Contains(t, list.Keys, "ThrottleInterval")
-}
-
 func TestSetupThatCannotBeDoneChangesNothing(t *testing.T) {
 	for message, arrange := range map[string]func(*user){
 		"sends logs to https://gateway.example/v1/logs.": func(u *user) { u.write(configFile, overHTTP("https://me:secret@gateway.example")) },
@@ -276,13 +277,15 @@ func TestSetupThatCannotBeDoneChangesNothing(t *testing.T) {
 			u.write(".codex/work.config.toml", overHTTP("https://gateway.example"))
 			u.write(".codex/home.config.toml", "otel.exporter.otlp-grpc = {}")
 		},
-		"is taken back, since Codex could not load it: no gRPC": func(u *user) {
-			require.NoError(u.t, os.Symlink(filepath.Join(testdata(u.t), "codex-without-grpc"), u.path("codex")))
-			u.env = append(u.env, u.env[1]+":"+u.home)
+		"Codex would not start: no gRPC": func(u *user) { u.installCodex("codex-without-grpc") },
+		"Or install root certificates": func(u *user) {
+			u.installCodex("codex-without-roots")
+			u.write(".codex/.env", "http_proxy=http://127.0.0.1:1")
 		},
-		"did not take the service": func(u *user) { u.write("no-bus", "") },
+		"your systemd cannot be reached": func(u *user) { u.write("no-bus", "") },
+		"did not take the service":       func(u *user) { u.write("refuse-restart", "") },
 		"Choose another": func(u *user) {
-			other, err := new(net.ListenConfig).Listen(u.t.Context(), "tcp", u.port.address())
+			other, err := new(net.ListenConfig).Listen(u.t.Context(), "tcp", u.address().HTTP.String())
 			require.NoError(u.t, err)
 			u.t.Cleanup(func() { _ = other.Close() })
 		},
@@ -295,35 +298,11 @@ func TestSetupThatCannotBeDoneChangesNothing(t *testing.T) {
 			assert.Contains(t, u.setup(1), message)
 			assert.Equal(t, before, u.read(configFile))
 			assert.Equal(t, os.FileMode(0o640), u.mode(configFile))
-			for _, file := range []string{unitFile, secretFile, configFile + backupSuffix} {
+			for _, file := range []string{unitFile, secretFile, addressFile, configFile + backupSuffix} {
 				assert.NoFileExists(t, u.path(file))
 			}
 		})
 	}
-}
-
-func TestSystemdAcceptsTheUnit(t *testing.T) {
-	if _, err := exec.LookPath("systemd-analyze"); err != nil {
-		t.Skip("systemd is not installed")
-	}
-	home := filepath.Join(t.TempDir(), `100% {{odd}} $HOME`)
-	require.NoError(t, os.Mkdir(home, 0o700))
-	program := filepath.Join(home, "otelcol-codex")
-	require.NoError(t, os.Symlink(collectortest.Binary(t), program))
-	bin := testdata(t)
-	t.Setenv("HOME", home)
-	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
-	t.Setenv("XDG_RUNTIME_DIR", t.TempDir())
-	defer func(own string) { os.Args[0] = own }(os.Args[0])
-	os.Args[0] = program
-
-	service, err := newUserService(local.Home(filepath.Join(home, `a "b" \c`)), ports{14318, 14317})
-	require.NoError(t, err)
-	require.NoError(t, service.manager.Install())
-	// It fails if the program is not found, and prints what it would ignore.
-	output, err := exec.CommandContext(t.Context(), "systemd-analyze", "--user", "verify", service.file).CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	assert.NotContains(t, string(output), serviceName)
 }
 
 func TestLastHeardIsRelativeForADay(t *testing.T) {

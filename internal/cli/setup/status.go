@@ -1,36 +1,34 @@
 package setup
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
-	"github.com/spawnlink/otelcol-codex/internal/cli/otelenv"
+	"github.com/spawnlink/otelcol-codex/internal/cli/setup/service"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
-	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
 )
-
-const answerLimit = 3 * time.Second
 
 // Status returns the `status` command.
 func Status() *cobra.Command {
 	var homes local.CodexHomes
 	command := &cobra.Command{
-		Use:          "status",
-		Short:        "Say whether Codex's telemetry would be recorded, and how far the ChatGPT plan is used",
-		Long:         "Say whether the telemetry of a run of Codex from this shell would be recorded, when the collector\nlast heard from Codex, and how far the ChatGPT plan is used.\nThe exit code is 0 if it would be recorded, and otherwise 1.",
+		Use:   "status",
+		Short: "Say whether the collector and the guard work, and how far the ChatGPT plan is used",
+		Long: `Say whether the telemetry of a run of Codex from this shell would be recorded, whether
+the services are in order, and how far the ChatGPT plan is used.
+
+The exit code is 0 if all is well, and otherwise 1. If you have set up only the guard,
+telemetry does not count.`,
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -46,55 +44,91 @@ func Status() *cobra.Command {
 	return command
 }
 
-// status is a report that is being written.
+// status is a report that is being written. Each check prints its rows at once, and leaves its conclusions for the end.
 type status struct {
 	home local.Home
 	// codexHomes are those whose plan it shows. Codex's config is always that of this shell.
 	codexHomes local.CodexHomes
 	out        io.Writer
-	// needsSetup is set by a fault that setup may mend, and needsUser by one whose row says what to do.
-	needsSetup, needsUser bool
+	// faults make the exit code 1, and notes do not. Each is a paragraph.
+	faults, notes []string
 }
 
 func (s *status) row(label, text string) {
 	fmt.Fprintf(s.out, "%-14s %s\n", label, terminal.Printable(text))
 }
 
+func (s *status) fault(paragraph string) { s.faults = append(s.faults, paragraph) }
+
 func (s *status) show(ctx context.Context, stderr io.Writer) error {
-	receiver := s.showCollector(ctx)
-	layers, configErr := codex().Config(ctx)
-	for _, signal := range launch.Signals() {
-		exporter, err := layers.InEffect(signal, "")
-		configErr = cmp.Or(err, configErr)
-		s.row("Codex's "+string(signal), s.describeExporter(ctx, signal, exporter, receiver, layers.Environment(os.Environ())))
+	hasGuard := s.showGuard(ctx)
+	wantsTelemetry := !hasGuard || s.hasCollector()
+	var configErr error
+	if wantsTelemetry {
+		configErr = s.showTelemetry(ctx)
 	}
-	if started := layers.ServerStart(ctx); !started.IsZero() && started.Before(s.home.SecretWritten()) {
-		s.row("Codex's TUI", "is not recorded: its background server is older than the setup. Run: "+launch.RestartServerCommand)
-		s.needsUser = true
-	}
-	if err := errors.Join(configErr, s.showHistory(ctx, stderr)); err != nil {
+	if err := errors.Join(configErr, s.showHistory(ctx, stderr, wantsTelemetry)); err != nil {
 		return err
 	}
-	if s.needsSetup || s.needsUser {
-		fmt.Fprintln(s.out, "\nCodex's telemetry is not being recorded here."+s.advice(ctx, layers))
+	for _, paragraph := range append(s.notes, s.faults...) {
+		fmt.Fprintln(s.out, "\n"+paragraph)
+	}
+	if len(s.faults) > 0 {
 		return &exit.Error{Code: 1}
-	}
-	notes := unrecordedProfiles(layers, receiver)
-	if s.home.SecretWritten().IsZero() {
-		notes = append(notes, "Any user of this machine can write to your history. `otelcol-codex setup` gives the collector a secret.",
-			"The TUI's background server keeps the config of its first launch, until: "+launch.RestartServerCommand)
-	}
-	for _, note := range notes {
-		fmt.Fprintln(s.out, "\n"+note)
 	}
 	return nil
 }
 
+// showGuard reports whether the user has a guard.
+func (s *status) showGuard(ctx context.Context) bool {
+	guard, installed := guardRole.installed(s.home)
+	if !installed {
+		return false
+	}
+	const label = "Guard service"
+	arguments := "guard --max-cost USD"
+	if command := guard.Command(); len(command) > 1 {
+		arguments = strings.Join(command[1:], " ")
+	}
+	remedy := "otelcol-codex setup " + arguments
+	state, sound := s.checkService(ctx, label, guard, remedy)
+	switch {
+	case !sound:
+	case state.PID == 0:
+		s.row(label, "is not running. Its log: "+guard.LogHint())
+		s.fault(terminal.Printable("The guard is not running. To start it, run `" + remedy + "`."))
+	default:
+		s.row(label, "runs `"+arguments+"`, and starts at login")
+	}
+	return true
+}
+
+// checkService reports whether an installed service is known to be sound. If not, it prints a row that says why.
+func (s *status) checkService(ctx context.Context, label string, installed userService, remedy string) (state service.State, sound bool) {
+	state, err := installed.State(ctx)
+	if err != nil {
+		s.row(label, "is installed, but cannot be checked: "+err.Error())
+		return state, false
+	}
+	flaw := installed.flaw(ctx, state)
+	if flaw != "" {
+		s.row(label, flaw)
+		s.fault(terminal.Printable("To mend the service of " + installed.noun + ", run `" + remedy + "`."))
+	}
+	return state, flaw == ""
+}
+
 // showHistory also gives the plan's limits, which only transcripts have. It creates no history where there is none.
-func (s *status) showHistory(ctx context.Context, stderr io.Writer) error {
+func (s *status) showHistory(ctx context.Context, stderr io.Writer, wantsTelemetry bool) error {
+	showSources := func(lastHeard time.Time) {
+		if wantsTelemetry {
+			s.row("Last heard", describeLastHeard(lastHeard, time.Now()))
+		}
+		s.showTranscripts()
+	}
 	store, err := local.OpenHistory(ctx, s.codexHomes, stderr)
 	if errors.Is(err, local.ErrNoHistory) {
-		s.showSources(time.Time{})
+		showSources(time.Time{})
 		return nil
 	}
 	if err != nil {
@@ -105,7 +139,7 @@ func (s *status) showHistory(ctx context.Context, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	s.showSources(heard)
+	showSources(heard)
 	plans, err := store.Plans(ctx)
 	for _, line := range view.PlanLines(plans, time.Now()) {
 		s.row("Limits", line)
@@ -113,104 +147,12 @@ func (s *status) showHistory(ctx context.Context, stderr io.Writer) error {
 	return err
 }
 
-func (s *status) showSources(lastHeard time.Time) {
-	s.row("Last heard", describeLastHeard(lastHeard, time.Now()))
+func (s *status) showTranscripts() {
 	if codexhome.TranscriptsAreOff() {
 		s.row("Transcripts", "are not read, as "+codexhome.TranscriptsVariable+" is off")
 	} else {
 		s.row("Transcripts", "are read from "+strings.Join(s.codexHomes.Dirs(), " and "))
 	}
-}
-
-// advice never names a setup that would refuse.
-func (s *status) advice(ctx context.Context, layers launch.Config) string {
-	if !s.needsSetup {
-		return ""
-	}
-	for _, signal := range launch.Signals() {
-		if exporter, _ := layers.InEffect(signal, ""); exporter.Sends() && !exporter.IsLoopback() {
-			return " They go to another collector, such as your team's gateway."
-		}
-	}
-	_, err := options{}.planSetup(ctx, s.home, layers)
-	switch {
-	case err == nil:
-		return " To mend that, run `otelcol-codex setup`."
-	case errors.Is(err, errNoServiceManager):
-		return " To mend that, start `otelcol-codex` and run `otelcol-codex setup --no-service`."
-	}
-	return " What stands in the way: " + err.Error() + "."
-}
-
-// showCollector returns where it listens.
-func (s *status) showCollector(ctx context.Context) launch.Receiver {
-	service, err := newUserService(s.home, defaultPort.withGRPCBelow())
-	installed := err == nil && service.installed()
-	receiver, running := s.home.Running()
-	secret, _ := s.home.Secret()
-	own := receiver.Exporter(launch.Logs, launch.HTTP)
-	if receiver.HTTP == "" {
-		own = receiver.Exporter(launch.Logs, launch.GRPC)
-	}
-	own.Headers = map[string]string{local.SecretHeader: secret}
-	answers := running && !launch.IsCutOff() && try(ctx, own) == nil
-	s.needsSetup = !answers
-	switch address := cmp.Or(receiver.HTTP, receiver.GRPC); {
-	case answers && installed:
-		s.row("Collector", "running at "+address+", and starts at login")
-	case answers:
-		s.row("Collector", "running at "+address+", and does not start at login")
-	case running && launch.IsCutOff():
-		s.row("Collector", "running at "+address+", out of reach of Codex's sandbox. To check it, run this outside")
-		s.needsSetup = false
-		s.needsUser = true
-	case running:
-		s.row("Collector", "has started, but does not answer. Stop it, and start it again")
-		s.needsSetup, s.needsUser = installed, true
-	case installed:
-		s.row("Collector", "not running, though it is installed. Its log: "+logHint(s.home))
-	default:
-		s.row("Collector", "not running")
-	}
-	return receiver
-}
-
-func (s *status) describeExporter(ctx context.Context, signal launch.Signal, exporter launch.Exporter, receiver launch.Receiver, env launch.Environment) string {
-	obstacle := env.Obstacle(exporter)
-	switch {
-	case !exporter.IsSet():
-		s.needsSetup = true
-		return "go nowhere: otel." + signal.Key() + " is not set"
-	case obstacle != nil:
-		s.needsUser = true
-		return "go nowhere: " + obstacle.Error()
-	case !receiver.Gets(signal, exporter):
-		s.needsSetup = true
-		return fmt.Sprintf("go %s, as set by %s", exporter.Destination(), exporter.Source)
-	}
-	if err := env.Proxy(exporter); err != nil {
-		s.needsSetup = true
-		return "do not arrive: " + err.Error()
-	}
-	if !launch.IsCutOff() && try(ctx, exporter) != nil {
-		s.needsSetup = true
-		return "go to the collector, which does not take them"
-	}
-	return "go to the collector"
-}
-
-// try makes an empty export by way of an exporter's address and headers. That leaves no trace in the history.
-func try(ctx context.Context, exporter launch.Exporter) error {
-	ctx, cancel := context.WithTimeout(ctx, answerLimit)
-	defer cancel()
-	if base, isTraces := strings.CutSuffix(exporter.Endpoint, string(launch.Traces)); isTraces {
-		exporter.Endpoint = base + string(launch.Logs)
-	}
-	destination, err := otelenv.Loopback(exporter)
-	if err != nil {
-		return err
-	}
-	return destination.SendLogs(ctx, plog.NewLogs())
 }
 
 func describeLastHeard(heard, now time.Time) string {

@@ -1,11 +1,9 @@
 package launch
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -51,22 +49,10 @@ func (c Command) hasFlag(ctx context.Context, flag string) bool {
 	return command.Run() == nil
 }
 
-// Loads returns Codex's complaint if it cannot load its config, or why it cannot be asked.
-func (c Command) Loads(ctx context.Context) error {
-	command, cancel := c.question(ctx, "features", "list")
-	defer cancel()
-	_, err := command.Output()
-	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
-		complaint, _, _ := bytes.Cut(failed.Stderr, []byte("Stack backtrace:"))
-		return errors.New(cmp.Or(strings.Join(strings.Fields(string(complaint)), " "), err.Error()))
-	}
-	return err
-}
+// quietFlags keep the server that is asked from reporting on itself, and from fetching plugins.
+var quietFlags = []string{"-c", "otel.metrics_exporter=none", "-c", "analytics.enabled=false", "-c", "features.plugins=false"}
 
-// quietFlags keep the server that is asked from exporting, and from fetching plugins.
-var quietFlags = []string{
-	"-c", "otel.exporter=none", "-c", "otel.trace_exporter=none", "-c", "otel.metrics_exporter=none", "-c", "features.plugins=false",
-}
+var noExporterFlags = []string{"-c", "otel.exporter=none", "-c", "otel.trace_exporter=none"}
 
 const configRequests = `{"id":1,"method":"initialize","params":{"clientInfo":{"name":"otelcol-codex","version":"1"}}}
 {"method":"initialized"}
@@ -91,7 +77,7 @@ func (c Command) askForConfig(ctx context.Context) (config Config, answered bool
 	if c.IsScript() || !c.RunsAgents() {
 		return config, false, nil
 	}
-	command, cancel := c.question(ctx, append([]string{"app-server"}, quietFlags...)...)
+	command, cancel := c.question(ctx, slices.Concat([]string{"app-server"}, noExporterFlags, quietFlags)...)
 	defer cancel()
 	answers, err := converse(command, cancel)
 	if answers.Home == "" || len(answers.Layers) == 0 {

@@ -76,6 +76,14 @@ func (c Config) Environment(started []string) Environment {
 	return env
 }
 
+// entries returns the variables as NAME=VALUE.
+func (env Environment) entries() (entries []string) {
+	for name, v := range env.variables {
+		entries = append(entries, name+"="+v.value)
+	}
+	return entries
+}
+
 // first returns the first of the variables that is set, and its name with its place.
 func (env Environment) first(names ...string) (value, where string) {
 	for _, name := range names {
@@ -93,11 +101,19 @@ func (env Environment) Obstacle(e Exporter) error {
 	if e.Transport == HTTP && e.ClientCertificate && !strings.HasPrefix(e.Endpoint, "https:") {
 		return fmt.Errorf("the exporter in %s has a client certificate, with which Codex sends only over HTTPS. As an otlp-grpc exporter it would work", e.Source)
 	}
+	if bundle, where := env.first("CODEX_CA_CERTIFICATE", "SSL_CERT_FILE"); e.Transport == HTTP && bundle != "" && !hasCertificate(bundle) {
+		return fmt.Errorf("%s names no file of certificates, and Codex then exports nothing over HTTP. Remove it", where)
+	}
 	// Any value fails, and takes the other signal's exporter with it.
 	if _, where := env.first(exporterPrefix+"COMPRESSION", Logs.Variable("COMPRESSION"), Traces.Variable("COMPRESSION")); where != "" {
 		return fmt.Errorf("%s is set, with which Codex makes no exporter at all. Remove it", where)
 	}
 	return nil
+}
+
+func hasCertificate(path string) bool {
+	text, _ := codexhome.ReadFile(path) // One that cannot be read has none.
+	return strings.Contains(string(text), "CERTIFICATE-----")
 }
 
 // Overrides says if the .env replaces a variable that Codex is started with.
@@ -118,10 +134,10 @@ func (env Environment) HoldsLogs() error {
 }
 
 // ProxyError reports that exports to loopback would go to a proxy.
-type ProxyError struct{ proxy, exceptions string }
+type ProxyError struct{ proxy, host, exceptions string }
 
 func (e *ProxyError) Error() string {
-	return fmt.Sprintf("Codex would send its exports over HTTP to %s, content and all. Add %s to %s", e.proxy, loopback, e.exceptions)
+	return fmt.Sprintf("Codex would send its exports over HTTP to %s, content and all. Add %s to %s", e.proxy, e.host, e.exceptions)
 }
 
 // Proxy returns a *ProxyError if the exporter's requests would go through one.
@@ -138,11 +154,11 @@ func (env Environment) Proxy(e Exporter) error {
 	}
 	for _, name := range []string{"HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"} {
 		if proxy, named := env.first(name); proxy != "" {
-			return &ProxyError{"the proxy that " + named + " names", where}
+			return &ProxyError{"the proxy that " + named + " names", endpoint.Hostname(), where}
 		}
 	}
 	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
-		return &ProxyError{"the system's proxy, whenever there is one", where}
+		return &ProxyError{"the system's proxy, whenever there is one", endpoint.Hostname(), where}
 	}
 	return nil
 }

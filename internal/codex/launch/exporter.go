@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -68,7 +69,7 @@ func (e Exporter) IsSet() bool { return e.Transport != "" }
 func (e Exporter) Sends() bool { return e.Transport.IsOTLP() || e.Transport == gateway }
 
 // IsLoopback reports whether it sends to this machine.
-func (e Exporter) IsLoopback() bool { return loopbackPort(e.Endpoint) != "" }
+func (e Exporter) IsLoopback() bool { return LoopbackAddress(e.Endpoint).IsValid() }
 
 // Destination says where it sends, without the parts of a URL that may hold a credential.
 func (e Exporter) Destination() string {
@@ -180,16 +181,25 @@ func (r Receiver) Exporter(signal Signal, transport Transport) Exporter {
 // Gets reports whether an exporter is addressed to this receiver, on loopback.
 func (r Receiver) Gets(signal Signal, e Exporter) bool {
 	want := r.Exporter(signal, e.Transport)
-	return e.Transport.IsOTLP() && e.IsLoopback() && loopbackPort(e.Endpoint) == loopbackPort(want.Endpoint) &&
+	return e.Transport.IsOTLP() && e.IsLoopback() && LoopbackAddress(e.Endpoint) == LoopbackAddress(want.Endpoint) &&
 		(e.Transport == GRPC || strings.HasSuffix(e.Endpoint, "/v1/"+string(signal)))
 }
 
 const loopback = "127.0.0.1"
 
-func loopbackPort(endpoint string) string {
+// LoopbackAddress returns the host and port of a URL. It is not valid unless they are on this machine's IPv4 loopback.
+func LoopbackAddress(endpoint string) netip.AddrPort {
 	parsed, err := url.Parse(endpoint)
-	if err != nil || (parsed.Hostname() != loopback && parsed.Hostname() != "localhost") {
-		return ""
+	if err != nil {
+		return netip.AddrPort{}
 	}
-	return parsed.Port()
+	host := parsed.Hostname()
+	if host == "localhost" {
+		host = loopback
+	}
+	address, err := netip.ParseAddrPort(host + ":" + parsed.Port())
+	if err != nil || !address.Addr().IsLoopback() {
+		return netip.AddrPort{}
+	}
+	return address
 }

@@ -1,0 +1,74 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// loseRootCertificates leaves the user's programs with none, as in a slim container.
+func (u *user) loseRootCertificates() {
+	require.NoError(u.t, os.Mkdir(u.path("no-certificates"), 0o700))
+	u.env = append(u.env, "SSL_CERT_DIR="+u.path("no-certificates"))
+}
+
+func TestSetupWithNoRootCertificates(t *testing.T) {
+	const setup = "otelcol-codex setup --no-service"
+	forEachCase(t, oneCommand, map[string]func(*testing.T, *user){
+		"the TUI starts and is recorded": func(t *testing.T, u *user) {
+			t.Helper()
+			u.loseRootCertificates()
+			collector := u.startCollector()
+			u.expect(0, setup)
+			assert.Regexp(t, `Last heard +never`, u.expect(0, "otelcol-codex status"), "the checks export nothing")
+
+			var flags []string
+			if u.codexCommand("--no-daemon", "--version").Run() == nil {
+				flags = []string{"--no-daemon"}
+			}
+			tui := u.openTUI(flags...)
+			tui.awaitAnswer()
+			tui.quit()
+			collector.Stop()
+			assert.Regexp(t, `Last heard +\d{4}-`, u.expect(1, "otelcol-codex status"))
+		},
+		"status is red until another setup": func(t *testing.T, u *user) {
+			t.Helper()
+			u.startCollector()
+			u.expect(0, setup+" && otelcol-codex status")
+			u.loseRootCertificates()
+			u.expect(1, "codex app-server")
+			assert.Regexp(t, `TUI +does not start.*root certificates`, u.expect(1, "otelcol-codex status"))
+			u.expect(0, setup+" && otelcol-codex status && codex app-server")
+		},
+		"status is red with an empty file of certificates": func(t *testing.T, u *user) {
+			t.Helper()
+			u.loseRootCertificates()
+			u.env = append(u.env, "SSL_CERT_FILE="+os.DevNull)
+			u.startCollector()
+			assert.Contains(t, u.expect(0, setup+" && codex app-server"), "Nothing will be recorded")
+			assert.Contains(t, u.expect(1, "otelcol-codex status"), "SSL_CERT_FILE names no file of certificates")
+		},
+		"behind a proxy nothing changes": func(t *testing.T, u *user) {
+			t.Helper()
+			u.loseRootCertificates()
+			exports := u.behindProxy()
+			config := u.read(".codex/config.toml")
+			assert.Contains(t, u.expect(1, setup), "install root certificates")
+			assert.Equal(t, config, u.read(".codex/config.toml"))
+			assert.Zero(t, exports.Load())
+		},
+		"a profile that forces gRPC changes nothing": func(t *testing.T, u *user) {
+			t.Helper()
+			u.loseRootCertificates()
+			u.write(".codex/work.config.toml", gatewayOverGRPC)
+			config := u.read(".codex/config.toml")
+			assert.Contains(t, u.expect(1, setup), "Codex would not start")
+			assert.Equal(t, config, u.read(".codex/config.toml"))
+		},
+	})
+}
