@@ -43,17 +43,17 @@ type Words struct {
 var partWords = [partCount]Words{
 	Start: {
 		Name: "start", Label: "Start", Meaning: "instructions, tool definitions and the first prompt",
-		Remedy: "Fewer MCP tools (enabled_tools) and a shorter AGENTS.md (project_doc_max_bytes) lower it.",
+		Remedy: "Fewer MCP tools (enabled_tools) and a shorter AGENTS.md lower it.",
 	},
 	Inherited: {
 		Name: "inherited", Label: "Inherited", Meaning: "the context that forks took over from another thread",
-		Remedy: `A subagent is forked by default. Ask in AGENTS.md for fork_turns "none".`,
+		Remedy: `Subagents fork by default. Asking in AGENTS.md for fork_turns "none" lowers it.`,
 	},
 	Summary: {Name: "summary", Label: "Summaries", Meaning: "what compactions left of the conversation"},
 	Prompts: {Name: "prompts", Label: "Prompts", Meaning: "later prompts, and messages from other agents"},
 	OwnOutput: {
 		Name: "own_output", Label: "Own output", Meaning: "what the model wrote, as later calls read it",
-		Remedy: "A new session for a new task, or a lower model_auto_compact_token_limit, lowers it.",
+		Remedy: "A new session for each new task lowers it.",
 	},
 	ToolOutput: {
 		Name: "tool_output", Label: "Tool output", Meaning: "what tools returned, as every later call read it",
@@ -70,16 +70,13 @@ var partWords = [partCount]Words{
 	},
 	Tier: {
 		Name: "tier", Label: "Service tier", Meaning: "what Fast mode added, or flex took off",
-		Remedy: "Turn Fast mode off, or take service_tier out of config.toml.",
+		Remedy: "Turning Fast mode off (service_tier in config.toml) lowers it.",
 	},
 	LongContext: {
 		Name: "long_context", Label: "Long context", Meaning: "the higher rates for a very long context",
 		Remedy: "A lower model_auto_compact_token_limit keeps the context shorter.",
 	},
 }
-
-// WaitingRemedy says what lowers the cost of the calls that only waited for other agents.
-const WaitingRemedy = "A higher features.multi_agent_v2.min_wait_timeout_ms makes for fewer waits."
 
 // Words returns the part's name and meaning.
 func (p Part) Words() Words { return partWords[p] }
@@ -140,6 +137,17 @@ func (d *Dollars) Dearest() []Part {
 	parts := slices.DeleteFunc(slices.Collect(Parts()), func(part Part) bool { return d[part] == 0 })
 	slices.SortStableFunc(parts, func(a, b Part) int { return cmp.Compare(d[b], d[a]) })
 	return parts
+}
+
+// largeShare is the share of a cost from which it is worth saying what lowers a part.
+const largeShare = 0.15
+
+// Remedy says what lowers a part, if that has a large share. It is empty otherwise.
+func (d *Dollars) Remedy(part Part) string {
+	if d[part] <= 0 || d[part] < largeShare*d.Sum() {
+		return ""
+	}
+	return part.Words().Remedy
 }
 
 // MarshalJSON gives an object with every part, by its name.

@@ -38,6 +38,11 @@ type AgentRef struct {
 	Session, ID, Name string
 }
 
+// RefTo names one of a session's agents.
+func RefTo(session *agenttree.Session, agent *agenttree.Agent) AgentRef {
+	return AgentRef{Session: session.Key(), ID: agent.ID, Name: cmp.Or(agent.Name, string(agent.Side))}
+}
+
 // TurnRef names a turn in a report.
 type TurnRef struct {
 	Key agenttree.TurnKey
@@ -111,7 +116,7 @@ func dearerOutputFirst(a, b OutputCost) int {
 
 // AddSession adds the calls that count of a session that has all of its steps. It need not have been derived.
 func (r *Report) AddSession(session *agenttree.Session, counts Counts) {
-	spending := sessionSpending{session: session.Key(), byTurn: map[agentTurn]agenttree.Cost{}, turns: map[agentTurn]TurnRef{}}
+	spending := sessionSpending{session: session, byTurn: map[agentTurn]agenttree.Cost{}, turns: map[agentTurn]TurnRef{}}
 	for agent := range session.Agents() {
 		if spending.addAgent(agent, counts, r.prices) {
 			r.addAgent(agent, counts, &spending)
@@ -141,7 +146,7 @@ func (r *Report) addAgent(agent *agenttree.Agent, counts Counts, spending *sessi
 	for _, output := range split.Outputs {
 		tool := output.Tool
 		r.outputs.add(OutputCost{
-			Agent: spending.refTo(agent), Turn: spending.turns[agentTurn{agent, tool.Turn()}],
+			Agent: RefTo(spending.session, agent), Turn: spending.turns[agentTurn{agent, tool.Turn()}],
 			At: tool.Start, CallID: tool.CallID, Tool: tool.Name,
 			Tokens: output.Tokens, Split: output.Split, Reads: output.Reads, USD: output.USD,
 		})

@@ -90,6 +90,14 @@ func (t *Totals) Add(more *Totals) {
 	}
 }
 
+// WaitingRemedy says what lowers Waiting, if that has a large share. It is empty otherwise.
+func (t *Totals) WaitingRemedy() string {
+	if t.Waiting.USD == 0 || t.Waiting.USD < largeShare*t.Parts.Sum() {
+		return ""
+	}
+	return "A higher features.multi_agent_v2.min_wait_timeout_ms makes for fewer waits."
+}
+
 // Tools returns those whose outputs were read, dearest first.
 func (t *Totals) Tools() []ToolTotal {
 	return slices.SortedFunc(maps.Values(t.tools), func(a, b ToolTotal) int {

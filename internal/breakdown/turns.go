@@ -16,7 +16,7 @@ type agentTurn struct {
 
 // sessionSpending is the cost of a session's calls that count. A turn's own Cost would have the others too.
 type sessionSpending struct {
-	session string
+	session *agenttree.Session
 	total   agenttree.Cost
 	byTurn  map[agentTurn]agenttree.Cost
 	turns   map[agentTurn]TurnRef
@@ -45,13 +45,9 @@ func (s *sessionSpending) addAgent(agent *agenttree.Agent, counts Counts, prices
 	return hasCalls
 }
 
-func (s *sessionSpending) refTo(agent *agenttree.Agent) AgentRef {
-	return AgentRef{Session: s.session, ID: agent.ID, Name: cmp.Or(agent.Name, string(agent.Side))}
-}
-
 func (s *sessionSpending) turnCost(work *agenttree.Work, isPartial bool) TurnCost {
 	own := agentTurn{work.Agent, work.Turn.Turn()}
-	turn := TurnCost{Agent: s.refTo(work.Agent), Turn: s.turns[own], Start: work.Turn.Start, Own: s.byTurn[own]}
+	turn := TurnCost{Agent: RefTo(s.session, work.Agent), Turn: s.turns[own], Start: work.Turn.Start, Own: s.byTurn[own]}
 	turn.Own.Partial = isPartial
 	turn.Cost = turn.Own
 
@@ -63,7 +59,7 @@ func (s *sessionSpending) turnCost(work *agenttree.Work, isPartial bool) TurnCos
 	}
 	for agent, cost := range byAgent {
 		if cost != (agenttree.Cost{}) {
-			turn.Subagents = append(turn.Subagents, AgentCost{Agent: s.refTo(agent), Cost: cost})
+			turn.Subagents = append(turn.Subagents, AgentCost{Agent: RefTo(s.session, agent), Cost: cost})
 		}
 	}
 	slices.SortFunc(turn.Subagents, func(a, b AgentCost) int {

@@ -74,12 +74,16 @@ type Filter struct {
 	Project project.Key
 	// Since keeps the sessions that were active since then, or have no times.
 	Since time.Time
+	// Until keeps the sessions that began before then, or have no times.
+	Until time.Time
 	// ChangedAfter keeps the sessions that have changed since that revision.
 	ChangedAfter Revision
 	// Failed keeps the sessions with an agent in which something went wrong.
 	Failed bool
 	// NoSide leaves out the sessions that are only a side thread, or an idle one.
 	NoSide bool
+	// HasCalls keeps the sessions in which a model call or a paid tool was recorded.
+	HasCalls bool
 	// Limit keeps so many of the most recently active.
 	Limit int
 }
@@ -108,6 +112,12 @@ func (f Filter) from(t *transaction, within *scope) (string, []any) {
 	}
 	if !f.Since.IsZero() {
 		where(`(ended >= ? OR ended = 0)`, toMicros(f.Since))
+	}
+	if !f.Until.IsZero() {
+		where(`started < ?`, toMicros(f.Until))
+	}
+	if f.HasCalls {
+		where(`EXISTS (SELECT 1 FROM agent JOIN call_run ON call_run.agent = agent.id WHERE agent.session = session.id)`)
 	}
 	if f.ChangedAfter > 0 {
 		where(`revision > ?`, f.ChangedAfter)

@@ -9,9 +9,9 @@ import (
 )
 
 // Examples lists the forms, for a flag's help.
-const Examples = "today, yesterday, week, 90m, 7d, 2026-01-31 or 2026-01-31T09:00"
+const Examples = "today, yesterday, week, last-week, month, last-month, 90m, 7d, 2026-01-31 or 2026-01-31T09:00"
 
-// Moment is a time as a user gives it. A day or a week stands for its start, in local time.
+// Moment is a time as a user gives it. A day, a week or a month stands for its start, in local time.
 type Moment struct {
 	time.Time
 	text string
@@ -32,9 +32,8 @@ func (m *Moment) Set(text string) (err error) {
 }
 
 func parse(text string, now time.Time) (time.Time, error) {
-	year, month, day := now.Date()
-	if back, ok := map[string]int{"today": 0, "yesterday": 1, "week": (int(now.Weekday()) + 6) % 7}[strings.ToLower(text)]; ok {
-		return startOfDay(year, month, day-back, now.Location()), nil
+	if start, isNamed := startOfNamed(strings.ToLower(text), now); isNamed {
+		return start, nil
 	}
 	if date, err := time.Parse(time.DateOnly, text); err == nil {
 		return startOfDay(date.Year(), date.Month(), date.Day(), now.Location()), nil
@@ -53,6 +52,28 @@ func parse(text string, now time.Time) (time.Time, error) {
 		}
 	}
 	return time.Time{}, errors.New("use a time like " + Examples)
+}
+
+func startOfNamed(name string, now time.Time) (start time.Time, isNamed bool) {
+	year, month, day := now.Date()
+	monday := day - (int(now.Weekday())+6)%7
+	switch name {
+	case "today":
+	case "yesterday":
+		day--
+	case "week":
+		day = monday
+	case "last-week":
+		day = monday - 7
+	case "month":
+		day = 1
+	case "last-month":
+		month--
+		day = 1
+	default:
+		return time.Time{}, false
+	}
+	return startOfDay(year, month, day, now.Location()), true
 }
 
 func startOfDay(year int, month time.Month, day int, location *time.Location) time.Time {

@@ -3,7 +3,6 @@ package tree
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -41,15 +40,18 @@ func (s *shared) register(command *cobra.Command) {
 // readFiles fails if no session has the ID that was asked for. transcripts may be nil.
 func (s *shared) readFiles(command *cobra.Command, paths []string, transcripts *input.Transcripts) (*agenttree.Tree, error) {
 	if s.homes.IsSet() {
-		return nil, errors.New("--codex-home is for the history, and not for a FILE. Give it again for each further home")
+		return nil, local.ErrHomesWithFiles
 	}
 	tree, err := input.Load(paths, input.Options{
 		Evidence: s.evidence, Stdin: command.InOrStdin(), Stderr: command.ErrOrStderr(), Transcripts: transcripts,
 	})
-	if err == nil && s.session != "" && !slices.ContainsFunc(tree.Sessions, s.hasID) {
-		return nil, s.errNoSuchID()
+	if err != nil {
+		return nil, err
 	}
-	return tree, err
+	if s.session != "" && !slices.ContainsFunc(tree.Sessions, s.hasID) {
+		return nil, local.ErrNoSuchID(s.session)
+	}
+	return tree, local.ResolvePeriodIn(&s.period, tree)
 }
 
 // withHistory fails if the history has no session, or none with the ID that was asked for.
@@ -68,8 +70,11 @@ func (s *shared) withHistory(command *cobra.Command, read func(store *history.St
 	}
 	if s.session != "" {
 		if found, err := store.Count(command.Context(), history.Filter{ID: s.session}); err != nil || found == 0 {
-			return cmp.Or(err, s.errNoSuchID())
+			return cmp.Or(err, local.ErrNoSuchID(s.session))
 		}
+	}
+	if err := local.ResolvePeriod(command.Context(), &s.period, store.Store); err != nil {
+		return err
 	}
 	return read(store.Store, sessions)
 }

@@ -3,9 +3,7 @@ package tree
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,13 +12,12 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/moment"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/history"
-	"github.com/spawnlink/otelcol-codex/internal/project"
 )
 
 // selection chooses sessions and their order. It comes after linking, so it never costs an edge.
 type selection struct {
 	session string
-	since   moment.Moment
+	period  moment.Period
 	project local.Project
 	failed  bool
 	order   order
@@ -30,17 +27,13 @@ type selection struct {
 func (s *selection) register(command *cobra.Command) {
 	set := command.Flags()
 	set.StringVar(&s.session, "session", "", "only the sessions with an agent whose `ID` starts or ends like this")
-	set.Var(&s.since, "since", "only the sessions active since a `time`: "+moment.Examples)
+	set.Var(&s.period.Since, "since", "only the sessions active since a `time`: "+moment.BoundExamples)
+	set.Var(&s.period.Until, "until", "only the sessions that began before a `time`")
 	set.Var(&s.project, "project", "only the sessions in the project with this `name`, or in this folder")
 }
 
 func (s *selection) filter() history.Filter {
-	return history.Filter{ID: s.session, Project: s.project.Key, Since: s.since.Time, Failed: s.failed}
-}
-
-// errNoSuchID is an error where other filters only match nothing, as an ID is likely mistyped.
-func (s *selection) errNoSuchID() error {
-	return fmt.Errorf("no session or agent has an ID that starts or ends with %q. To list sessions: otelcol-codex usage --by session", s.session)
+	return history.Filter{ID: s.session, Project: s.project.Key, Since: s.period.Since.Time, Until: s.period.Until.Time, Failed: s.failed}
 }
 
 func (s *selection) apply(tree *agenttree.Tree) {
@@ -50,14 +43,9 @@ func (s *selection) apply(tree *agenttree.Tree) {
 	if s.session != "" {
 		keep(s.hasID)
 	}
-	// A session without times, as from hook payloads, is not known to be older.
-	keep(func(session *agenttree.Session) bool {
-		return session.End.IsZero() || !session.End.Before(s.since.Time)
-	})
+	keep(func(session *agenttree.Session) bool { return s.period.Overlaps(session.Start, session.End) })
 	if s.project.Key != "" {
-		keep(func(session *agenttree.Session) bool {
-			return slices.ContainsFunc(session.Projects, func(key project.Key) bool { return key.Matches(s.project.Key) })
-		})
+		keep(func(session *agenttree.Session) bool { return session.RanIn(s.project.Key) })
 	}
 	if s.failed {
 		keep(func(session *agenttree.Session) bool { return anyAgent(session.Tops, (*agenttree.Agent).WentWrong) })
@@ -72,13 +60,7 @@ func (s *selection) apply(tree *agenttree.Tree) {
 	}
 }
 
-func (s *selection) hasID(session *agenttree.Session) bool {
-	return s.matchesID(session.ID) || anyAgent(session.Tops, func(agent *agenttree.Agent) bool { return s.matchesID(agent.ID) })
-}
-
-func (s *selection) matchesID(id string) bool {
-	return strings.HasPrefix(id, s.session) || strings.HasSuffix(id, s.session)
-}
+func (s *selection) hasID(session *agenttree.Session) bool { return session.HasID(s.session) }
 
 func anyAgent(agents []*agenttree.Agent, matches func(*agenttree.Agent) bool) bool {
 	return slices.ContainsFunc(agents, func(agent *agenttree.Agent) bool {

@@ -124,8 +124,7 @@ func find(tree *agenttree.Tree, wanted string) (*agenttree.Session, *agenttree.A
 		latest := slices.MaxFunc(named, func(a, b *agenttree.Session) int { return a.End.Compare(b.End) })
 		tree = &agenttree.Tree{Sessions: []*agenttree.Session{latest}}
 	} else {
-		byID := selection{session: wanted}
-		matches = func(agent *agenttree.Agent) bool { return byID.matchesID(agent.ID) }
+		matches = func(agent *agenttree.Agent) bool { return agenttree.MatchesID(agent.ID, wanted) }
 	}
 	agents := slices.DeleteFunc(slices.Collect(tree.Agents()), func(agent *agenttree.Agent) bool { return !matches(agent) })
 	switch len(agents) {

@@ -13,18 +13,18 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/activity"
 	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
-	"github.com/spawnlink/otelcol-codex/internal/cli/moment"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
+const byFlag = "by"
+
 type flags struct {
-	by           []string
-	since, until moment.Moment
-	project      local.Project
-	prices       local.Prices
-	homes        local.CodexHomes
-	json, csv    bool
+	by        []string
+	calls     local.Calls
+	prices    local.Prices
+	homes     local.CodexHomes
+	json, csv bool
 }
 
 // Command returns the `usage` command.
@@ -35,9 +35,12 @@ func Command() *cobra.Command {
 		Short: "Add up tokens and cost from the history",
 		Long: `Add up tokens and cost from the history.
 
-Each model call counts at the local time at which it ended. Weeks begin on Monday.`,
+Each model call counts at the local time at which it ended. Weeks begin on Monday.
+With --since plan, it shows which sessions are using up the plan's current short window.`,
 		Example: `  otelcol-codex usage --since today --by project
   otelcol-codex usage --since yesterday --until today --by session
+  otelcol-codex usage --since plan
+  otelcol-codex usage --session d745f5f0 --by agent
   otelcol-codex usage --by month,model --csv`,
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
@@ -45,10 +48,8 @@ Each model call counts at the local time at which it ended. Weeks begin on Monda
 	}
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return exit.Trouble(err) })
 	set := command.Flags()
-	set.StringSliceVar(&f.by, "by", []string{string(history.ByDay)}, "a row for each value of these `names`: "+dimensionNames())
-	set.Var(&f.since, "since", "count the calls from a `time` on: "+moment.Examples)
-	set.Var(&f.until, "until", "count the calls before a `time`")
-	set.Var(&f.project, "project", "count only the project with this `name`, or in this folder")
+	set.StringSliceVar(&f.by, byFlag, []string{string(history.ByDay)}, "a row for each value of these `names`: "+dimensionNames())
+	f.calls.Register(command)
 	set.BoolVar(&f.json, "json", false, "print JSON")
 	set.BoolVar(&f.csv, "csv", false, "print CSV")
 	f.prices.Register(command)
@@ -64,32 +65,35 @@ func dimensionNames() string {
 	return strings.Join(names, ", ")
 }
 
-func (f *flags) query() (history.UsageQuery, error) {
-	query := history.UsageQuery{Since: f.since.Time, Until: f.until.Time, Project: f.project.Key}
-	if f.json && f.csv {
-		return query, errors.New("choose one of --json and --csv")
-	}
-	if !query.Until.IsZero() && !query.Until.After(query.Since) {
-		return query, fmt.Errorf("--until %s is not after --since %s: each stands for the start of its day", &f.until, &f.since)
+// dimensions returns those of --by. The plan's window is too short for days, and is by session.
+func (f *flags) dimensions(command *cobra.Command) (by []history.Dimension, err error) {
+	if f.calls.Since.IsPlan && !command.Flags().Changed(byFlag) {
+		return []history.Dimension{history.BySession}, nil
 	}
 	for _, name := range f.by {
 		dimension := history.Dimension(strings.ToLower(strings.TrimSpace(name)))
 		if !slices.Contains(history.Dimensions(), dimension) {
-			return query, fmt.Errorf("cannot add up by %q: use %s", name, dimensionNames())
+			return nil, fmt.Errorf("cannot add up by %q: use %s", name, dimensionNames())
 		}
-		if !slices.Contains(query.By, dimension) {
-			query.By = append(query.By, dimension)
+		if !slices.Contains(by, dimension) {
+			by = append(by, dimension)
 		}
 	}
-	if len(query.By) == 0 {
-		return query, errors.New("--by needs some of " + dimensionNames())
+	if len(by) == 0 {
+		return nil, errors.New("--by needs some of " + dimensionNames())
 	}
-	return query, nil
+	return by, nil
 }
 
 func (f *flags) run(command *cobra.Command) error {
-	query, err := f.query()
+	if f.json && f.csv {
+		return errors.New("choose one of --json and --csv")
+	}
+	by, err := f.dimensions(command)
 	if err != nil {
+		return err
+	}
+	if err := f.calls.Check(); err != nil {
 		return err
 	}
 	prices, err := f.prices.Table()
@@ -101,6 +105,11 @@ func (f *flags) run(command *cobra.Command) error {
 		return err
 	}
 	defer store.Close() //nolint:errcheck // all that it wrote is committed
+	query, err := f.calls.Query(command.Context(), store.Store)
+	if err != nil {
+		return err
+	}
+	query.By = by
 	usage, err := store.Usage(command.Context(), query, prices)
 	if err != nil {
 		return err
@@ -112,7 +121,8 @@ func (f *flags) run(command *cobra.Command) error {
 	case f.csv:
 		return view.UsageCSV(command.OutOrStdout(), usage)
 	}
-	return view.UsageText(command.OutOrStdout(), usage, activity.NewTitles(store.Homes).Now())
+	options := view.UsageOptions{Title: activity.NewTitles(store.Homes).Now(), Pace: f.calls.Since.IsPlan}
+	return view.UsageText(command.OutOrStdout(), usage, options)
 }
 
 // dearestFirst orders by cost the rows that differ only in their last value, unless that is a time.

@@ -34,6 +34,28 @@ func PlanLines(plans []rollout.Plan, now time.Time) (lines []string) {
 	return lines
 }
 
+// paceLines estimates when the short window of each general limit will be full.
+func paceLines(plans []rollout.Plan, now time.Time) (lines []string) {
+	for _, plan := range plans {
+		window := plan.Shortest()
+		isCurrent := window.Resets.Local().After(now)
+		if !plan.IsGeneral() || !isCurrent {
+			continue
+		}
+		reset := formatReset(window.Resets.Local(), now)
+		full := window.FullAt(now)
+		switch {
+		case window.UsedPercent >= 100:
+			lines = append(lines, "The window is full until "+reset+".")
+		case full.IsZero():
+			lines = append(lines, "Estimate: at its pace so far, the window will not be full before it resets at "+reset+".")
+		default:
+			lines = append(lines, "Estimate: at its pace so far, the window will be full at ~"+formatReset(full.Local(), now)+".")
+		}
+	}
+	return lines
+}
+
 func readingAge(plan rollout.Plan, now time.Time) string {
 	switch {
 	case plan.IsAhead(now):
@@ -75,7 +97,9 @@ type planWindow struct {
 	UsedPercent float64   `json:"used_percent"`
 	Resets      time.Time `json:"resets_at"`
 	Read        time.Time `json:"read_at"`
-	Home        string    `json:"codex_home,omitzero"`
+	// Full is an estimate, and null if the window resets first.
+	Full *time.Time `json:"estimated_full_at"`
+	Home string     `json:"codex_home,omitzero"`
 }
 
 func newPlanWindows(plans []rollout.Plan, now time.Time) []planWindow {
@@ -85,6 +109,7 @@ func newPlanWindows(plans []rollout.Plan, now time.Time) []planWindow {
 			windows = append(windows, planWindow{
 				Limit: orNull(plan.Limit), Minutes: window.Minutes, UsedPercent: window.UsedPercent,
 				Resets: window.Resets.Local().UTC(), Read: plan.At.Local().UTC(), Home: plan.Home,
+				Full: orNull(window.FullAt(now).UTC()),
 			})
 		}
 	}

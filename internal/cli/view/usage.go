@@ -24,21 +24,37 @@ const (
 const aboutBranches = "A turn counts on the branch that it began on. " +
 	"After a checkout that neither its transcript nor this machine's git reflog shows, it stays on the earlier branch."
 
+// UsageOptions adjusts UsageText. The zero value is valid.
+type UsageOptions struct {
+	// Title gives a session's.
+	Title func(thread string) string
+	// Pace adds when the plan's short window will be full.
+	Pace bool
+}
+
 // UsageText writes a table with a total. On a terminal each row has a bar for its cost, and a session its title.
-func UsageText(w io.Writer, usage history.Usage, title func(thread string) string) error {
+func UsageText(w io.Writer, usage history.Usage, options UsageOptions) error {
 	_, isTerminal := terminal.Width(w)
 	p := newPrinter(w, Options{})
 	if isTerminal {
-		p.options.Title = title
+		p.options.Title = options.Title
 	}
 	p.usage(usage, isTerminal)
-	for i, line := range PlanLines(usage.Plans, time.Now()) {
-		if i == 0 {
-			p.paragraph()
-		}
+	lines := PlanLines(usage.Plans, time.Now())
+	if options.Pace {
+		lines = append(lines, paceLines(usage.Plans, time.Now())...)
+	}
+	p.plans(lines)
+	return p.out.Flush()
+}
+
+func (p *printer) plans(lines []string) {
+	if len(lines) > 0 {
+		p.paragraph()
+	}
+	for _, line := range lines {
 		p.note(stylePlain, line)
 	}
-	return p.out.Flush()
 }
 
 func (p *printer) usage(usage history.Usage, bars bool) {
@@ -97,27 +113,29 @@ func WhyMissing(usage history.Usage) (sentences []string) {
 
 var usageFigureNames = []string{"CALLS", "INPUT", "CACHED", "OUTPUT", "COST"}
 
-// usageLabels returns the names of the columns that describe a session, beside those that the rows are by.
-func usageLabels(usage history.Usage) (names []string) {
-	if slices.Contains(usage.By, history.BySession) {
-		if names = append(names, "date"); !slices.Contains(usage.By, history.ByProject) {
-			names = append(names, string(history.ByProject))
-		}
-	}
-	return names
+// usageLabel is a column that helps to recognise a row's session or agent.
+type usageLabel struct {
+	name string
+	// isText is false for a date.
+	isText bool
+	value  func(history.UsageRow) string
 }
 
-// labelsOf returns a row's values for them. The date is that of the session's start.
-func labelsOf(usage history.Usage, row history.UsageRow) []string {
-	session := slices.Index(usage.By, history.BySession)
-	if session < 0 {
-		return nil
+// usageLabels returns the columns beside those that the rows are by. A session's date is that of its start.
+func usageLabels(usage history.Usage) (labels []usageLabel) {
+	if at := slices.Index(usage.By, history.BySession); at >= 0 {
+		date := func(row history.UsageRow) string { return formatDay(usage.Sessions[row.Key[at]].Start) }
+		labels = append(labels, usageLabel{name: "date", value: date})
+		if !slices.Contains(usage.By, history.ByProject) {
+			project := func(row history.UsageRow) string { return usage.Sessions[row.Key[at]].Project }
+			labels = append(labels, usageLabel{name: string(history.ByProject), isText: true, value: project})
+		}
 	}
-	label, date := usage.Sessions[row.Key[session]], ""
-	if !label.Start.IsZero() {
-		date = label.Start.Local().Format(time.DateOnly)
+	if at := slices.Index(usage.By, history.ByAgent); at >= 0 {
+		name := func(row history.UsageRow) string { return usage.AgentNames[row.Key[at]] }
+		labels = append(labels, usageLabel{name: "name", isText: true, value: name})
 	}
-	return []string{date, label.Project}[:len(usageLabels(usage))]
+	return labels
 }
 
 // usageCells gives the heading, the rows and the total.
@@ -131,14 +149,18 @@ func usageCells(usage history.Usage) [][]string {
 	for _, dimension := range usage.By {
 		heading = append(heading, strings.ToUpper(string(dimension)))
 	}
-	for _, label := range usageLabels(usage) {
-		heading = append(heading, strings.ToUpper(label))
+	labels := usageLabels(usage)
+	for _, label := range labels {
+		heading = append(heading, strings.ToUpper(label.name))
 	}
 	cells := [][]string{slices.Concat(heading, usageFigureNames)}
 	for _, row := range usage.Rows {
-		var names []string
-		for _, name := range slices.Concat(row.Key, labelsOf(usage, row)) {
-			names = append(names, shorten(terminal.Printable(cmp.Or(name, "(unknown)")), maxNameWidth))
+		names := slices.Clone(row.Key)
+		for _, label := range labels {
+			names = append(names, label.value(row))
+		}
+		for i, name := range names {
+			names[i] = shorten(terminal.Printable(cmp.Or(name, "(unknown)")), maxNameWidth)
 		}
 		cells = append(cells, append(names, figures(row.Totals)...))
 	}

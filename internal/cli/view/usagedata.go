@@ -45,13 +45,14 @@ func (r usageRecord) MarshalJSON() ([]byte, error) {
 // UsageJSON writes {"rows": [...], "total": {...}, "plan": [...]}.
 func UsageJSON(w io.Writer, usage history.Usage) error {
 	rows := []usageRecord{}
+	labels := usageLabels(usage)
 	for _, row := range usage.Rows {
 		names := map[string]*string{}
 		for i, dimension := range usage.By {
 			names[string(dimension)] = orNull(row.Key[i])
 		}
-		for i, label := range labelsOf(usage, row) {
-			names[usageLabels(usage)[i]] = orNull(label)
+		for _, label := range labels {
+			names[label.name] = orNull(label.value(row))
 		}
 		rows = append(rows, usageRecord{names, newUsageFigures(row.Totals)})
 	}
@@ -76,9 +77,14 @@ func UsageCSV(w io.Writer, usage history.Usage) error {
 	for _, dimension := range usage.By {
 		heading = append(heading, string(dimension))
 	}
-	lines := [][]string{append(append(heading,
+	heading = append(heading,
 		"model_calls", "input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "reasoning_tokens", "cost_usd", "unpriced_calls",
-		"cost_estimated", "partial"), usageLabels(usage)...)}
+		"cost_estimated", "partial")
+	labels := usageLabels(usage)
+	for _, label := range labels {
+		heading = append(heading, label.name)
+	}
+	lines := [][]string{heading}
 	for _, row := range usage.Rows {
 		var line []string
 		for i, name := range row.Key {
@@ -96,11 +102,12 @@ func UsageCSV(w io.Writer, usage history.Usage) error {
 			cost = strconv.FormatFloat(*usd, 'f', -1, 64)
 		}
 		line = append(line, cost, strconv.Itoa(row.Cost.LeftOut()), strconv.FormatBool(row.Cost.Estimated), strconv.FormatBool(row.Cost.Partial))
-		for i, label := range labelsOf(usage, row) {
-			if i > 0 {
-				label = spreadsheetText(label)
+		for _, label := range labels {
+			value := label.value(row)
+			if label.isText {
+				value = spreadsheetText(value)
 			}
-			line = append(line, label)
+			line = append(line, value)
 		}
 		lines = append(lines, line)
 	}

@@ -1,0 +1,130 @@
+package why
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/breakdown"
+	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/cli/view"
+	"github.com/spawnlink/otelcol-codex/internal/history"
+	"github.com/spawnlink/otelcol-codex/internal/price"
+)
+
+func (f *flags) newWhy(report *breakdown.Report) *view.Why {
+	return &view.Why{
+		Report: report, Total: report.Cost, Limit: f.limit,
+		Since: f.calls.Since.Time, Until: f.calls.Until.Time, Project: string(f.calls.Project.Key),
+	}
+}
+
+func (f *flags) askHistory(ctx context.Context, store local.History, prices price.Table) (*view.Why, error) {
+	query, err := f.calls.Query(ctx, store.Store)
+	if err != nil {
+		return nil, err
+	}
+	if !f.calls.IsSet() {
+		query.Sessions, err = latestSession(ctx, store)
+		if err != nil {
+			return nil, err
+		}
+	}
+	// Only a whole tree tells which calls were for one turn.
+	if f.turn > 0 {
+		tree, err := store.Tree(ctx, query.Sessions, history.TreeOptions{Prices: prices})
+		if err != nil {
+			return nil, err
+		}
+		return f.explainTree(tree, prices)
+	}
+	answer, err := store.Why(ctx, query, prices, f.limit)
+	if err != nil {
+		return nil, err
+	}
+	why := f.newWhy(answer.Report)
+	why.Total = answer.Usage.Total.Cost
+	why.Unpriced = answer.Usage.Unpriced
+	why.Missing = view.WhyMissing(answer.Usage)
+	if f.calls.Since.IsPlan {
+		why.Plans = answer.Usage.Plans
+	}
+	return why, nil
+}
+
+// latestSession passes over those in which no model has answered, such as one that was only just opened.
+func latestSession(ctx context.Context, store local.History) ([]string, error) {
+	keys, err := store.Keys(ctx, history.Filter{NoSide: true, HasCalls: true, Limit: 1})
+	if err != nil || len(keys) > 0 {
+		return keys, err
+	}
+	sessions, err := store.Count(ctx, history.Filter{})
+	switch {
+	case err != nil:
+		return nil, err
+	case sessions == 0:
+		return nil, errors.New(store.WhyEmpty(ctx))
+	}
+	return nil, errors.New("no session has called a model yet. To see the sessions: otelcol-codex tree")
+}
+
+// explainTree applies the flags to a derived tree, from which it deletes the sessions that they leave out.
+func (f *flags) explainTree(tree *agenttree.Tree, prices price.Table) (*view.Why, error) {
+	calls := &f.calls
+	tree.Sessions = slices.DeleteFunc(tree.Sessions, func(session *agenttree.Session) bool { return !session.HasID(calls.Session) })
+	if len(tree.Sessions) == 0 {
+		return nil, local.ErrNoSuchID(calls.Session)
+	}
+	tree.Sessions = slices.DeleteFunc(tree.Sessions, func(session *agenttree.Session) bool {
+		isElsewhere := calls.Project.Key != "" && !session.RanIn(calls.Project.Key)
+		return isElsewhere || !calls.Overlaps(session.Start, session.End)
+	})
+
+	counts := breakdown.Counts(func(call *agenttree.Step) bool { return calls.Has(call.End) })
+	var turn *view.WhyTurn
+	if f.turn > 0 {
+		work, err := f.findTurn(tree)
+		if err != nil {
+			return nil, err
+		}
+		counts = breakdown.InWork(work)
+		turn = &view.WhyTurn{Agent: breakdown.RefTo(tree.Sessions[0], work.Agent), Number: f.turn}
+	}
+
+	report := breakdown.NewReport(prices, f.limit)
+	for _, session := range tree.Sessions {
+		report.AddSession(session, counts)
+	}
+	why := f.newWhy(report)
+	why.Turn = turn
+	if why.Total.Unpriced > 0 {
+		why.Unpriced = tree.UnpricedModels()
+	}
+	for agent := range tree.Agents() {
+		why.Total.Partial = why.Total.Partial || agent.UsageUnknown
+	}
+	if why.Total.Partial {
+		why.Missing = []string{"Some records are missing, so the figures may be too low."}
+	}
+	return why, nil
+}
+
+// findTurn counts the turns of the agent that --session names, or else those of the root.
+func (f *flags) findTurn(tree *agenttree.Tree) (*agenttree.Work, error) {
+	tree.Sessions = slices.DeleteFunc(tree.Sessions, func(session *agenttree.Session) bool {
+		return f.calls.Session == "" && session.IsSide()
+	})
+	if len(tree.Sessions) != 1 {
+		return nil, fmt.Errorf("--turn needs one session, and there are %d. Name one with --session, by more of its ID", len(tree.Sessions))
+	}
+	session := tree.Sessions[0]
+	agent := cmp.Or(session.AgentWithID(f.calls.Session), session.Tops[0])
+	turns := slices.DeleteFunc(session.Works().All, func(work *agenttree.Work) bool { return work.Agent != agent })
+	if f.turn > len(turns) {
+		return nil, fmt.Errorf("there is no turn %d: the agent has %d", f.turn, len(turns))
+	}
+	return turns[f.turn-1], nil
+}
