@@ -83,6 +83,7 @@ func TestTextHasTheLatestSessionsAndJSONAll(t *testing.T) {
 		"--limit 2":              ids[:2],
 		"--since 7d":             ids,
 		"--since 150m":           ids[:2],
+		"--until 150m":           ids[2:],
 		"--session " + ids[5]:    ids[5:6],
 		"--sort cost --limit 1":  {dearest},
 		"--evidence shared_span": ids[:5],

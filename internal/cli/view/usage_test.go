@@ -41,7 +41,7 @@ Total                      6  9,200   4,600      10    $9.00+`, table)
 	assert.Regexp(t, `(?s)only part of 1 session.*No price for novel`, notes)
 
 	out.Reset()
-	require.NoError(t, UsageText(&out, someUsage(), nil))
+	require.NoError(t, UsageText(&out, someUsage(), UsageOptions{}))
 	assert.NotContains(t, out.String(), "█")
 }
 
@@ -71,7 +71,7 @@ func TestUsageByBranchSaysWhatItCannotKnow(t *testing.T) {
 		usage := someUsage()
 		usage.By[1] = dimension
 		var out strings.Builder
-		require.NoError(t, UsageText(&out, usage, nil))
+		require.NoError(t, UsageText(&out, usage, UsageOptions{}))
 		assert.Equal(t, want, strings.Contains(out.String(), "A turn counts on the branch"), dimension)
 	}
 }
