@@ -24,6 +24,7 @@ func threeSessions() *agenttree.Tree {
 
 func TestSelection(t *testing.T) {
 	older := []string{"old-2", "cheap", "dear", "helper"}
+	atStart := moment.Bound{Moment: moment.Moment{Time: viewtest.Origin}}
 	between := moment.Bound{Moment: moment.Moment{Time: viewtest.Origin.Add(time.Minute)}}
 	for name, test := range map[string]struct {
 		selection selection
@@ -34,7 +35,7 @@ func TestSelection(t *testing.T) {
 		"end of an ID":   {selection{session: "-2"}, older},
 		"a child's ID":   {selection{session: "helper"}, older},
 		"since":          {selection{period: moment.Period{Since: between}}, []string{"new-1", "hooks-3"}},
-		"until":          {selection{period: moment.Period{Until: between}}, append(older, "hooks-3")},
+		"until":          {selection{period: moment.Period{Until: atStart}}, []string{"hooks-3"}},
 		"failed":         {selection{failed: true}, older},
 		"by tokens":      {selection{order: byTokens}, []string{"old-2", "dear", "helper", "cheap", "new-1", "hooks-3"}},
 	} {
