@@ -29,8 +29,11 @@ const (
 func (f *treeFlags) showHistory(command *cobra.Command, store *history.Store, total int, prices price.Table) error {
 	ctx, stderr := command.Context(), command.ErrOrStderr()
 	h := historyReader{f, store, history.TreeOptions{Evidence: f.evidence, Prices: prices}}
+	if err := f.grep.searchHistory(ctx, store, f.filter(), f.homes.Dirs(), stderr); err != nil {
+		return err
+	}
 	printed, paged := int(f.limit), int(f.limit)
-	if f.filter() == (history.Filter{}) && !f.json && !command.Flags().Changed(limitFlag) {
+	if f.filter() == (history.Filter{}) && !f.grep.isSet() && !f.json && !command.Flags().Changed(limitFlag) {
 		printed, paged = textSessions, pageSessions
 	}
 	if f.html != "" {
@@ -68,7 +71,8 @@ type historyReader struct {
 // choose returns sessions in the order of --sort, and counts those past the limit.
 func (h historyReader) choose(ctx context.Context, limit int) (keys []string, leftOut int, err error) {
 	filter, order := h.flags.filter(), h.flags.order
-	if limit > 0 {
+	// The index cannot count what a search has found.
+	if limit > 0 && !h.flags.grep.isSet() {
 		// Side threads that are folded away must not use the limit up.
 		unfolded := filter
 		unfolded.NoSide = !h.flags.viewOptions().SideThreads
@@ -84,6 +88,12 @@ func (h historyReader) choose(ctx context.Context, limit int) (keys []string, le
 		filter.Limit = limit
 	}
 	sessions, err := h.store.Sessions(ctx, filter, h.options.Prices)
+	if h.flags.grep.isSet() {
+		sessions = slices.DeleteFunc(sessions, func(session agenttree.Summary) bool { return !h.flags.grep.keeps(session.Key) })
+		if limit > 0 {
+			leftOut = max(0, len(sessions)-limit)
+		}
+	}
 	slices.SortStableFunc(sessions, func(a, b agenttree.Summary) int {
 		return cmp.Or(cmp.Compare(order.weight(b.Tokens, b.Cost), order.weight(a.Tokens, a.Cost)), b.Start.Compare(a.Start))
 	})

@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
+	"github.com/spawnlink/otelcol-codex/internal/cli/input"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
@@ -25,6 +27,7 @@ type treeFlags struct {
 	html            string
 	prices          local.Prices
 	limit           uint
+	grep            grep
 }
 
 // Command returns the command that shows the agent tree.
@@ -36,6 +39,7 @@ func Command() *cobra.Command {
 		Long:  "Show which agent spawned which, with outcomes, time, tokens and cost.\n\n" + inputHelp,
 		Example: `  otelcol-codex tree --since today --project .
   otelcol-codex tree --failed
+  otelcol-codex tree --grep "git push --force"
   otelcol-codex tree --watch
   otelcol-codex tree --html agents.html logs.jsonl spans.jsonl.gz`,
 		RunE: func(command *cobra.Command, paths []string) error { return exit.Trouble(flags.run(command, paths)) },
@@ -48,6 +52,7 @@ func Command() *cobra.Command {
 	set.UintVar(&flags.limit, limitFlag, 0, "show at most `N` sessions of the history, or with 0 all (default 5 for text with no filter)")
 	flags.prices.Register(command)
 	set.BoolVar(&flags.failed, "failed", false, "show only the agents that failed a turn, had a spawn refused or got stuck, and their ancestors")
+	set.Var(&flags.grep, "grep", "only the sessions in which this `text` was asked, run, changed or answered, in any case")
 	set.Var(&flags.order, "sort", "`order` of sessions and siblings: time, tokens or cost")
 	set.BoolVar(&flags.sideThreads, "side-threads", false, "show the threads that Codex started for itself, and that no ID ties to an agent")
 	return command
@@ -84,13 +89,21 @@ func (f *treeFlags) showFiles(command *cobra.Command, paths []string, prices pri
 	if f.limit > 0 {
 		return errors.New("--limit is for the history, and not for a FILE")
 	}
-	tree, err := f.readFiles(command, paths, nil)
+	var transcripts *input.Transcripts
+	if f.grep.isSet() {
+		transcripts = new(input.Transcripts)
+	}
+	tree, err := f.readFiles(command, paths, transcripts)
 	if err != nil {
 		return err
 	}
 	tree.Derive(prices, time.Now())
 	total := len(tree.Sessions)
 	f.apply(tree)
+	if err := f.grep.searchTree(command.Context(), tree, transcripts.Of, command.ErrOrStderr()); err != nil {
+		return err
+	}
+	tree.Sessions = slices.DeleteFunc(tree.Sessions, func(session *agenttree.Session) bool { return !f.grep.keeps(session.Key()) })
 	if len(tree.Sessions) == 0 {
 		fmt.Fprintf(command.ErrOrStderr(), "No session matches the filters, of %d in the input. Leave them out to see all.\n", total)
 	}
@@ -113,5 +126,5 @@ func (f *treeFlags) textWriter() func(io.Writer, *agenttree.Tree, view.Options) 
 }
 
 func (f *treeFlags) viewOptions() view.Options {
-	return view.Options{Failed: f.failed, SideThreads: f.sideThreads || f.session != ""}
+	return view.Options{Failed: f.failed, SideThreads: f.sideThreads || f.session != "" || f.grep.isSet(), Hits: f.grep.hits}
 }

@@ -23,7 +23,7 @@ type summary struct {
 	agents, failed, refused int
 	// tier is set if every agent that called a model last asked for the same one.
 	tier               string
-	warmup, background event.Tokens
+	background event.Tokens
 	backgroundCost     agenttree.Cost
 	approvalWait       time.Duration
 	retried            []event.Cause
@@ -55,7 +55,7 @@ func summarise(session *agenttree.Session) summary {
 		if agent.OwnCost.Calls() > 0 {
 			sum.tier, tiers[agent.Tier] = agent.Tier, true
 		}
-		sum.warmup, sum.approvalWait = sum.warmup.Plus(agent.Warmup), sum.approvalWait+agent.ApprovalWait
+		sum.approvalWait += agent.ApprovalWait
 		sum.background, sum.backgroundCost = sum.background.Plus(agent.Background), sum.backgroundCost.Plus(agent.BackgroundCost)
 	}
 	if len(tiers) > 1 {
@@ -66,7 +66,7 @@ func summarise(session *agenttree.Session) summary {
 
 // notes says what the table's figures hide.
 func (sum summary) notes() []string {
-	var notes, apart []string
+	var notes []string
 	if sum.stops > 0 {
 		notes = append(notes, "The guard interrupted "+counted(sum.stops, "turn")+", the last "+sum.lastStop.Cause.DescribeStop()+".")
 	}
@@ -77,13 +77,8 @@ func (sum summary) notes() []string {
 		notes = append(notes, "Codex retried "+counted(n, "request")+" to the model ("+terminal.Printable(sum.retried[n-1].Describe())+").")
 	}
 	if calls := sum.backgroundCost.Calls(); calls > 0 {
-		apart = append(apart, fmt.Sprintf("%s that summarised old sessions (%s)", counted(calls, "call"), describeSpend(sum.background, sum.backgroundCost)))
-	}
-	if tokens := sum.warmup.Input + sum.warmup.Output; tokens > 0 {
-		apart = append(apart, humanize.Comma(tokens)+" tokens of connection warm-up")
-	}
-	if len(apart) > 0 {
-		notes = append(notes, "Not counted above: "+strings.Join(apart, ", and ")+".")
+		spent := describeSpend(sum.background, sum.backgroundCost)
+		notes = append(notes, fmt.Sprintf("Not counted above: %s that summarised old sessions (%s).", counted(calls, "call"), spent))
 	}
 	return notes
 }

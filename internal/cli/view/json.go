@@ -51,6 +51,8 @@ type Record struct {
 	Warmup         Usage    `json:"warmup"`
 	Background     *Spend   `json:"background"`
 	Subtree        Subtree  `json:"with_descendants"`
+	// Hits are only those of a search.
+	Hits []HitRecord `json:"hits,omitzero"`
 }
 
 // Spend is the usage and list price of some model calls. Unknown usage is null.
@@ -250,7 +252,9 @@ func (j *JSONWriter) Write(tree *agenttree.Tree) error {
 				before, j.started = agentsOpening, true
 			}
 			fmt.Fprint(j.out, before, "\n", margin)
-			if err := encodeJSON(j.out, NewRecord(session, node), margin); err != nil {
+			record := NewRecord(session, node)
+			record.Hits = newHitRecords(node.Agent, j.options.Hits[session.Key()])
+			if err := encodeJSON(j.out, record, margin); err != nil {
 				return err
 			}
 		}

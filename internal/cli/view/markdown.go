@@ -16,10 +16,12 @@ const markdownWidth = 120
 var backticks = regexp.MustCompile("`+")
 
 // Markdown writes the text of a tree as one block of code, in which the tree keeps its
-// shape and no name can be a link, a mention or markup. It has no titles, as those are content.
+// shape and no name can be a link, a mention or markup. It has no titles or excerpts, as those are content.
 func Markdown(w io.Writer, tree *agenttree.Tree, options Options) error {
 	var text bytes.Buffer
-	options.Title, options.Width = nil, markdownWidth
+	options.Title = nil
+	options.hidesContent = true
+	options.Width = markdownWidth
 	if err := Text(&text, tree, options); err != nil || text.Len() == 0 {
 		return err
 	}

@@ -90,6 +90,7 @@ func (p *printer) session(session *agenttree.Session, tops []*Node) {
 		}
 	}
 	writeTable(p.out, builder.rows, p.options.Width, p.painter)
+	p.hits(session)
 	if p.options.Title != nil {
 		for _, hint := range showHints(session) {
 			fmt.Fprintln(p.out, p.paint(styleDim, hint))

@@ -96,10 +96,10 @@ func TestColumnsThatTheInputCannotFillAreLeftOut(t *testing.T) {
 	assert.Equal(t, "Session root\n1 agent\nAGENT\nroot\n", text(t, viewtest.Tree(viewtest.Session(root)), Options{}))
 }
 
-func TestWarmupIsStatedApart(t *testing.T) {
+func TestWarmupIsLeftOut(t *testing.T) {
 	root := viewtest.Root("root")
 	root.Warmup.Input = 7000
-	assert.Contains(t, text(t, viewtest.Tree(viewtest.Session(root)), Options{}), "7,000 tokens of connection warm-up")
+	assert.NotContains(t, text(t, viewtest.Tree(viewtest.Session(root)), Options{}), "7,000")
 }
 
 func TestLongAndWideNamesKeepTheColumnsAligned(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/search"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
@@ -20,8 +21,13 @@ type Options struct {
 	SideThreads bool
 	// Title, if set, gives text each session's title. The sessions are then this machine's, so text also points to `show`.
 	Title func(thread string) string
+	// Hits are what a search has found, by the key of the session.
+	Hits map[string][]search.Hit
 	// Width is the number of columns to fit text to. The default is the terminal's, or 100.
 	Width int
+
+	// hidesContent is for text that is meant to be passed on.
+	hidesContent bool
 }
 
 const (

@@ -59,6 +59,8 @@ type Reader struct {
 	// listen, if set, is given each line after it has been read. isBare is set by one in the earliest format.
 	listen func(kind string, l line)
 	isBare bool
+	// skips, if set, chooses the lines that are not read at all.
+	skips func(kind string, l line) bool
 }
 
 // NewReader goes on from a state, or with the zero State begins a file. If that
@@ -173,6 +175,9 @@ func (r *Reader) Line(text []byte) {
 }
 
 func (r *Reader) read(kind string, l line) {
+	if r.skips != nil && r.skips(kind, l) {
+		return
+	}
 	switch read := readers[kind]; {
 	case kind == "response_item function_call_output", kind == "response_item custom_tool_call_output":
 		r.readOutput(l)
