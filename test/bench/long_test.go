@@ -113,9 +113,9 @@ func BenchmarkManySessions(b *testing.B) {
 	}
 	timeUsage(b, home, home, sessions*calls)
 
-	for name, from := range map[string]page.Day{"30-days": page.DayOf(time.Now().AddDate(0, 0, -29)), "all": ""} {
+	for name, since := range map[string]string{"30-days": "30d", "all": ""} {
 		b.Run("ui/"+name, func(b *testing.B) {
-			question, err := json.Marshal(page.Question{First: from, ChartFrom: from, Rows: 500})
+			question, err := json.Marshal(page.Question{Since: since, Rows: 500})
 			require.NoError(b, err)
 			began := time.Now()
 			_, address := runUI(b, home)

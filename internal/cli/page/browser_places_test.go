@@ -91,9 +91,10 @@ func TestProblemsOnlyFindsAFailedTurnAndNoFailedCall(t *testing.T) {
 	broken := viewtest.Root("broken")
 	viewtest.Fail(viewtest.Spawn(broken, "checkout"), event.Cause{Type: event.Overloaded})
 	b := open(t, viewtest.Tree(viewtest.Session(healthy), viewtest.Session(broken)))
-	assert.ElementsMatch(t, []string{"1 failed call", "failures in 1 agent"}, b.Texts("#sessions .problems"))
+	assert.ElementsMatch(t, []string{"failures in 1 agent"}, b.Texts("#sessions .problems"), "a failed call is no problem")
+	assert.Len(t, b.Texts("#sessions a"), 2)
 	b.Click("#problems")
-	assert.Equal(t, []string{"failures in 1 agent"}, b.Texts("#sessions .problems"))
+	assert.Len(t, b.Texts("#sessions a"), 1)
 	b.Click("#sessions a")
 	assert.Equal(t, "checkout", b.Text(selectedName))
 	assert.Equal(t, "overloaded", b.Text(".callout"))
@@ -104,12 +105,25 @@ func TestChartSplitsCostAndChoosesADay(t *testing.T) {
 	b.Screenshot("sessions")
 	assert.Equal(t, []string{"gpt-test$0.05", "unpricedno price"}, b.Texts("#series li"))
 	assert.InDelta(t, 3*b.Box("#days a:last-child span").Height, b.Box("#days a:nth-last-child(2) span").Height, 1)
-	assert.Equal(t, "Calls with no price1", b.Text("#list-figures .warn"))
+	assert.Equal(t, "$0.05+", b.Text("#list-figures dd"))
+	b.Click("#marks")
+	assert.Equal(t, "No price for unpriced.", b.Text("#why-inexact p"))
 	b.Click("#splits a:last-child")
 	assert.ElementsMatch(t, []string{"shop$0.03", "blog$0.03+"}, b.Texts("#series li"))
 	b.Click("#days a:last-child")
 	assert.Equal(t, []string{"shop$0.01"}, b.Texts("#series li"))
 	assert.Equal(t, []string{"shop"}, b.Texts(projects))
+}
+
+func TestTheLegendOfAFileNarrowsItsList(t *testing.T) {
+	b := open(t, shopAndBlog())
+	b.Click("#series [data-key=unpriced] a")
+	b.Await(projects, "blog")
+	b.Click("#narrowed a")
+	b.Click("#splits a:last-child")
+	b.Click("#series [data-key=shop] a")
+	b.Await(projects, "shop")
+	assert.Equal(t, "$0.03", b.Text("#list-figures dd"))
 }
 
 func TestSideThreadsAreFoldedAway(t *testing.T) {

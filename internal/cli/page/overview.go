@@ -7,12 +7,17 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/view"
+	"github.com/spawnlink/otelcol-codex/internal/history"
+	"github.com/spawnlink/otelcol-codex/internal/project"
 )
 
 // Overview is all the sessions of a page that is a file, and what they cost.
 type Overview struct {
 	Sessions []Summary `json:"sessions"`
 	Spend    []Spend   `json:"spend"`
+	// WhyInexact explains the marks of their total.
+	WhyInexact []string `json:"why_inexact,omitzero"`
 	// Today is the last day of the chart.
 	Today Day `json:"today,omitzero"`
 }
@@ -69,11 +74,12 @@ func newProblems(from []agenttree.Problem) []problem {
 	return problems
 }
 
-// Spend is the cost of a session's calls to one model on one day.
+// Spend is the cost of a session's calls to one model in one project on one day.
 type Spend struct {
 	Day     Day    `json:"day"`
 	Session string `json:"session"`
 	Model   string `json:"model"`
+	Project string `json:"project"`
 	Cost    Cost   `json:"cost"`
 }
 
@@ -120,24 +126,63 @@ type embedded struct {
 
 func newEmbedded(tree *agenttree.Tree) *embedded {
 	data := &embedded{Overview: Overview{Sessions: []Summary{}, Spend: []Spend{}}, Sessions: []Session{}}
+	data.Overview.WhyInexact = whyInexact(tree)
+	projects := projectsOf(tree)
 	for _, session := range tree.Sessions {
 		data.Sessions = append(data.Sessions, NewSession(session))
-		data.Overview.add(session)
+		data.Overview.add(session, projects)
 		data.Overview.Today = max(data.Overview.Today, DayOf(session.End))
 	}
 	return data
 }
 
-// add adds a session whose figures have been derived.
-func (o *Overview) add(session *agenttree.Session) {
+// add adds a session whose figures have been derived, and that has all its steps.
+func (o *Overview) add(session *agenttree.Session, projects map[project.Key]project.Project) {
 	costs := map[Spend]agenttree.Cost{}
-	for charge, cost := range (&agenttree.Tree{Sessions: []*agenttree.Session{session}}).Charges() {
-		row := Spend{Day: DayOf(charge.Day), Session: session.Key(), Model: charge.Model}
-		costs[row] = costs[row].Plus(cost)
+	for agent := range session.Agents() {
+		ranIn := map[agenttree.TurnKey]project.Key{}
+		for i := range agent.Steps {
+			step := &agent.Steps[i]
+			if step.Kind == agenttree.StepTurn {
+				ranIn[step.Turn()] = step.Project
+			}
+			if !step.IsCharged() {
+				continue
+			}
+			row := Spend{Day: DayOf(step.End), Session: session.Key(), Model: step.ChargedTo(), Project: session.Project}
+			if key := cmp.Or(ranIn[step.Turn()], agent.Project, session.FirstProject); key != session.FirstProject {
+				row.Project = projects[key].Name
+			}
+			costs[row] = costs[row].Plus(step.Cost).Plus(agenttree.Cost{Partial: agent.OwnCost.Partial})
+		}
 	}
-	rows := slices.SortedFunc(maps.Keys(costs), func(a, b Spend) int { return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Model, b.Model)) })
+	rows := slices.SortedFunc(maps.Keys(costs), func(a, b Spend) int {
+		return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Model, b.Model), cmp.Compare(a.Project, b.Project))
+	})
 	for i, row := range rows {
 		rows[i].Cost = Cost(costs[row])
 	}
-	o.Sessions, o.Spend = append(o.Sessions, NewSummary(session.Summary())), append(o.Spend, rows...)
+	o.Sessions = append(o.Sessions, NewSummary(session.Summary()))
+	o.Spend = append(o.Spend, rows...)
+}
+
+// projectsOf names all that the tree's sessions ran in.
+func projectsOf(tree *agenttree.Tree) map[project.Key]project.Project {
+	all := project.Catalog{}
+	for _, session := range tree.Sessions {
+		for key, remote := range session.Catalog {
+			all.Add(key, remote)
+		}
+	}
+	return all.Resolve()
+}
+
+func whyInexact(tree *agenttree.Tree) []string {
+	var usage history.Usage
+	for _, session := range tree.Sessions {
+		if session.Partial {
+			usage.Partial++
+		}
+	}
+	return slices.Concat(view.WhyMissing(usage), view.WhyInexact(tree.UnpricedModels(), tree.Spent()))
 }

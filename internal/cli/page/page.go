@@ -30,6 +30,7 @@ var assets embed.FS
 //
 //	state?session=  the State, with the key of the open session
 //	list?question=  the Listing for a Question in JSON
+//	search?text=    true, once the transcripts have been searched for what a Question has in Find
 //	session?key=    a Session, or null
 //	activity?key=&agent=  an agent's Activity, or with &step= that of a step; with &all=1 more of it
 func WriteLive(w io.Writer) error { return write(w, nil) }

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -16,7 +17,6 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/usage"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
-	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/browsertest"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
 )
@@ -52,12 +52,6 @@ func usageSays(t *testing.T, by string, flags ...string) (names, costs []string,
 	return names, costs, view.FormatUSD(report.Total["cost_usd"].(float64))
 }
 
-func startWithTranscripts(t *testing.T) *server {
-	t.Helper()
-	t.Setenv(codexhome.TranscriptsVariable, "")
-	return start(t)
-}
-
 func TestEveryFigureUnderAPeriodEqualsUsage(t *testing.T) {
 	s := startWithTranscripts(t)
 	s.work("resumed", "p0", noon(16), 0, 400)
@@ -72,23 +66,21 @@ func TestEveryFigureUnderAPeriodEqualsUsage(t *testing.T) {
 	b.Await("#live", "Live")
 	b.Click("#splits a:last-child")
 	b.Click("#order-cost a")
-	monday := noon((int(time.Now().Weekday()) + 6) % 7)
 	for choice, flags := range map[string][]string{
 		"Yesterday": {"--since=yesterday", "--until=today"},
-		"Last week": {"--since=" + monday.AddDate(0, 0, -7).Format(time.DateOnly), "--until=week"},
-		"30 days":   {"--since=" + noon(29).Format(time.DateOnly)},
+		"30 days":   {"--since=30d"},
 	} {
 		b.Click(fmt.Sprintf("#ranges [data-key=%q]", choice))
 		_, costs, total := usageSays(t, "session", flags...)
 		b.Await("#sessions .cost", costs...)
 		assert.Equal(t, total, b.Text("#list-figures dd"), choice)
 		names, costs, _ := usageSays(t, "project", flags...)
-		for i := range min(6, len(names)) {
+		for i := range names {
 			assert.Contains(t, b.Texts("#series li"), names[i]+costs[i], choice)
 		}
 	}
 	b.Click("#ranges [data-key=Yesterday]")
-	assert.Contains(t, b.Texts("#series li span"), "2 others")
+	b.Await("#series li:last-child", "p0$0.02")
 	assert.Equal(t, "5m57s", b.Text("#sessions [data-key=resumed] .time"), "the days between its turns are left out")
 	b.Screenshot("yesterday")
 
@@ -101,6 +93,75 @@ func TestEveryFigureUnderAPeriodEqualsUsage(t *testing.T) {
 	_, costs, _ := usageSays(t, "session", "--until="+noon(59).Format(time.DateOnly))
 	b.Await("#sessions .cost", costs...)
 	assert.Equal(t, costs[0], b.Text("#list-figures dd"))
+}
+
+func TestDatesAndTheLegendNarrowALongSessionAsUsageDoes(t *testing.T) {
+	s := startWithTranscripts(t)
+	// A week ago, this session was at work.
+	codextest.Workday{Start: time.Now().AddDate(0, 0, -7).Add(-2 * time.Hour), Subagents: 3}.Write(t, s.codexHome)
+	for n := range 12 {
+		s.work(fmt.Sprint("s", n), fmt.Sprint("p", n), noon(3), 0, 1+n)
+	}
+	b := s.open()
+	b.Await("#list-figures [data-key=Sessions] dd", "13")
+
+	b.Click("#ranges [data-key='7 days']")
+	b.Await("#list-figures div:first-child dt", "Cost, last 7 days")
+	_, _, whole := usageSays(t, "session")
+	assert.NotEqual(t, whole, b.Text("#list-figures dd"), "it begins at this time of day, as --since 7d does")
+	assert.Len(t, b.Texts("#sessions a"), 13)
+
+	b.Click("#splits a:last-child")
+	b.Await("#series li:last-child", "p0$0.01")
+	b.Click("#series li:last-child a")
+	b.Await(projects, "p0")
+	assert.Equal(t, "$0.01", b.Text("#list-figures dd"))
+	assert.Len(t, b.Texts("#series li"), 13)
+	b.Click("#narrowed a")
+
+	first, last := noon(9).Format(time.DateOnly), noon(5).Format(time.DateOnly)
+	for field, day := range map[string]time.Time{"first-day": noon(9), "last-day": noon(5)} {
+		browsertest.Evaluate[bool](b, fmt.Sprintf(`(document.getElementById(%q).focus(), true)`, field))
+		b.Press(day.Format("01022006"))
+	}
+	b.Await(projects, "shop")
+	_, _, total := usageSays(t, "session", "--since="+first, "--until="+noon(4).Format(time.DateOnly))
+	b.Await("#list-figures div:first-child dd", total)
+	assert.Equal(t, last, browsertest.Evaluate[string](b, `document.getElementById("last-day").value`))
+}
+
+func TestChoosingADayKeepsTheFocus(t *testing.T) {
+	s := startWithTranscripts(t)
+	s.work("old", "shop", noon(3), 0, 1)
+	b := s.open()
+	b.Await(projects, "shop")
+	focused := func() string { return browsertest.Evaluate[string](b, `document.activeElement.dataset.key ?? ""`) }
+	b.Press(kb.ArrowDown)
+	require.Equal(t, "old", focused())
+
+	b.Press(kb.ArrowLeft)
+	b.Await("#list-notes p", "No session in this time.")
+	chosen := browsertest.Evaluate[string](b, `document.querySelector("#days [aria-current=true]").dataset.key`)
+	assert.Equal(t, chosen, focused(), "the row that had it is gone")
+	b.Click("#days [data-key='" + noon(4).Format(time.DateOnly) + "']")
+	assert.Equal(t, noon(4).Format(time.DateOnly), focused())
+	b.Press(kb.ArrowRight)
+	b.Await(projects, "shop")
+	assert.Equal(t, noon(3).Format(time.DateOnly), focused())
+}
+
+func TestATotalHasTheMarksOfUsageAndExplainsThem(t *testing.T) {
+	s := startWithTranscripts(t)
+	run := codextest.Session{Root: "torn", Start: noon(1), TurnCalls: 1}
+	noTier := strings.Replace(run.Lines(0, 1), "thread_settings_applied", "other", 1)
+	run.Append(t, s.codexHome, noTier+"{\"timestamp\":\n"+run.Lines(1, 2))
+	b := s.open()
+	b.Await("#list-figures div:first-child dd", "~$0.02+")
+	assert.Equal(t, "~ is an estimate · + leaves out some calls", b.Text("#marks"))
+	b.Click("#marks")
+	reasons := strings.Join(b.Texts("#why-inexact p"), " ")
+	assert.Contains(t, reasons, "the history has only part of 1 session")
+	assert.Contains(t, reasons, "A cost with ~ is an estimate")
 }
 
 func TestBackAndReloadKeepTheRowAndTheScrollPosition(t *testing.T) {

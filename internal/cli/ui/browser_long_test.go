@@ -4,7 +4,6 @@ package ui
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -28,8 +27,7 @@ func TestALongSessionAtWorkEqualsUsageByProject(t *testing.T) {
 			defer func() { require.NoError(t, recorder.Close(t.Context())) }()
 			run := codextest.Session{Root: "root", Start: time.Now().Add(-2 * inEach * time.Second), TurnCalls: turnCalls}
 			work := func(project string, from, to int) {
-				const context = `"turn_context","payload":{`
-				run.Append(t, s.codexHome, strings.ReplaceAll(run.Lines(from, to), context, context+`"cwd":"/nowhere/`+project+`",`))
+				run.Append(t, s.codexHome, inProject(project, run.Lines(from, to)))
 				for n := from; hasTelemetry && n < to; n += 100 {
 					historytest.Add(recorder, codextest.Requests(run.Calls(n, min(to, n+100))...)...)
 				}
@@ -61,7 +59,7 @@ func TestALongSessionAtWorkEqualsUsageByProject(t *testing.T) {
 			b.Press("/no-such-word", kb.Enter)
 			b.Await("#list-notes p", "No session matches.")
 			for _, call := range []int{5, 2 * inEach} {
-				b.Visit(fmt.Sprintf("%s#find=call+%d", s.address, call))
+				b.Visit(fmt.Sprintf(`%s#find="root+call+%d"`, s.address, call))
 				b.Await("#sessions .cost", "$21.01")
 			}
 		})
@@ -83,4 +81,5 @@ func TestShowMoreGoesPastTheRowsThatCameFirst(t *testing.T) {
 	}
 	b.Await("#sessions a:last-child .name", fmt.Sprint("Session s", sessions-1))
 	assert.Len(t, b.Texts("#sessions .name"), sessions)
+	assert.Equal(t, "Session s599", b.Text("#sessions :focus .name"), "the focus outlasts the button")
 }

@@ -36,7 +36,7 @@ func (s *server) open() *browsertest.Tab {
 func TestPageFollowsAgentsAndKeepsItsPlace(t *testing.T) {
 	s := start(t)
 	b := s.open()
-	b.Await("#list-notes", "No session yet. Run Codex, and it appears here.")
+	b.Await("#live", "Live")
 
 	run := s.newRun("service-nested-v2", "shop", 10*time.Second)
 	before, after := historytest.Split(run, run.Truth.Agent("a1"))

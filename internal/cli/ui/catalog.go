@@ -2,11 +2,9 @@ package ui
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
-	"github.com/spawnlink/otelcol-codex/internal/cli/page"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
@@ -18,9 +16,10 @@ type catalog struct {
 
 	entries  map[string]*entry
 	revision history.Revision
-	// prices and edition are those of every entry's spend.
-	prices  price.Table
-	edition int
+	// prices and edition are those of every entry's spend. With lacksRecords, all of it is marked as too low.
+	prices       price.Table
+	edition      int
+	lacksRecords bool
 	// version grows with each change to the entries.
 	version int
 }
@@ -29,18 +28,10 @@ type catalog struct {
 type entry struct {
 	// Summary has no tokens and no cost.
 	agenttree.Summary
-	lastDay page.Day
 	version int
 	// spend is read when a list first needs it, as `usage` would read it.
 	spend    []spend
 	hasSpend bool
-}
-
-// spend is the cost of a session's calls to one model in one project on one day.
-type spend struct {
-	day            page.Day
-	model, project string
-	cost           agenttree.Cost
 }
 
 // update brings the entries up to date.
@@ -50,10 +41,12 @@ func (c *catalog) update(ctx context.Context, prices price.Table, edition int) e
 	if err != nil {
 		return err
 	}
-	if c.entries == nil || edition != c.edition || revision < c.revision {
+	lacksRecords := c.store.HasUnreadRecords()
+	if c.entries == nil || edition != c.edition || lacksRecords != c.lacksRecords || revision < c.revision {
 		c.reset()
 		c.prices = prices
 		c.edition = edition
+		c.lacksRecords = lacksRecords
 	}
 	if revision != c.revision {
 		if err := c.readChanged(ctx); err != nil {
@@ -72,7 +65,7 @@ func (c *catalog) reset() {
 
 func (c *catalog) put(session agenttree.Summary) {
 	c.version++
-	c.entries[session.Key] = &entry{Summary: session, lastDay: page.DayOf(session.End), version: c.version}
+	c.entries[session.Key] = &entry{Summary: session, version: c.version}
 }
 
 func (c *catalog) readChanged(ctx context.Context) error {
@@ -121,33 +114,4 @@ func (c *catalog) readRunning(ctx context.Context) error {
 		}
 	}
 	return err
-}
-
-// sessionsAtOnce is how many sessions' spend one query reads.
-const sessionsAtOnce = 5000
-
-// readSpend gives each of the entries its spend.
-func (c *catalog) readSpend(ctx context.Context, entries []*entry) error {
-	var keys []string
-	for _, e := range entries {
-		if !e.hasSpend {
-			keys = append(keys, e.Key)
-		}
-	}
-	slices.Sort(keys)
-	by := []history.Dimension{history.BySession, history.ByDay, history.ByModel, history.ByProject}
-	for some := range slices.Chunk(keys, sessionsAtOnce) {
-		usage, err := c.store.Usage(ctx, history.UsageQuery{By: by, Sessions: some}, c.prices)
-		if err != nil {
-			return err
-		}
-		for _, row := range usage.Rows {
-			e := c.entries[row.Key[0]]
-			e.spend = append(e.spend, spend{day: page.Day(row.Key[1]), model: row.Key[2], project: row.Key[3], cost: row.Cost})
-		}
-		for _, key := range some {
-			c.entries[key].hasSpend = true
-		}
-	}
-	return nil
 }

@@ -4,24 +4,29 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"runtime"
 	"slices"
-	"strings"
-	"sync"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
+	"github.com/spawnlink/otelcol-codex/internal/cli/search"
+	"github.com/spawnlink/otelcol-codex/internal/cli/view"
+	"github.com/spawnlink/otelcol-codex/internal/history"
+	"github.com/spawnlink/otelcol-codex/internal/project"
 )
 
 // This file chooses the rows of the list, so that the page never gets all the sessions.
 
-const (
-	// maxRows is how far "Show more" goes, and maxWords is as in find.js.
-	maxRows  = 20_000
-	maxWords = 8
-	// surelyAnID is the length from which a word is looked for in IDs. A shorter one is only if it is in no name.
-	surelyAnID = 8
-)
+// maxRows is how far "Show more" goes.
+const maxRows = 20_000
+
+// inquiry is a question, with all that its answer needs from outside the catalog.
+type inquiry struct {
+	page.Question
+	periods
+	title func(key string) string
+	// hits are what the search of the transcripts has found so far, by session.
+	hits map[string][]search.Hit
+}
 
 // row is a session with its cost in the period.
 type row struct {
@@ -29,60 +34,149 @@ type row struct {
 	cost agenttree.Cost
 }
 
-func (c *catalog) list(ctx context.Context, q page.Question, title func(key string) string) (page.Listing, error) {
-	matching, terms, err := c.match(ctx, q, title)
+// selection is what an inquiry keeps.
+type selection struct {
+	// rows are the sessions in the listed period, and elsewhere counts those that match at other times.
+	rows      []row
+	elsewhere int
+	// spent has what each session that matches spent in the charted period, with any model and in any project.
+	spent map[*entry][]spend
+	terms []page.Term
+}
+
+func (c *catalog) choose(ctx context.Context, q inquiry) (selection, error) {
+	// A session that ended before the chart begins has no call in it.
+	isOver := func(e *entry) bool { return !e.End.IsZero() && e.End.Before(q.charted.since) }
+	if err := c.readSpend(ctx, slices.DeleteFunc(slices.Collect(maps.Values(c.entries)), isOver)); err != nil {
+		return selection{}, err
+	}
+	matching, terms, err := c.match(ctx, q)
+	if err != nil {
+		return selection{}, err
+	}
+	spent, err := c.spendWithin(ctx, matching, q.charted)
+	if err != nil {
+		return selection{}, err
+	}
+
+	chosen := selection{spent: spent, terms: terms}
+	for _, e := range matching {
+		if cost, isListed := q.costOf(e, spent[e]); isListed {
+			chosen.rows = append(chosen.rows, row{e, cost})
+		} else if q.keepsSession(e) || slices.ContainsFunc(e.spend, q.keepsSpend) {
+			chosen.elsewhere++
+		}
+	}
+	return chosen, nil
+}
+
+// costOf returns what a session cost in the listed period, and whether it belongs to that: by a call, or by its end.
+func (q inquiry) costOf(e *entry, spent []spend) (cost agenttree.Cost, isListed bool) {
+	for _, s := range spent {
+		if q.listsSpend(s) {
+			cost = cost.Plus(s.cost)
+			isListed = true
+		}
+	}
+	endsInPeriod := q.listed.has(e.End) || (e.End.IsZero() && q.listed.until.IsZero())
+	return cost, isListed || (endsInPeriod && q.keepsSession(e))
+}
+
+func passes(filter *string, name string) bool { return filter == nil || *filter == name }
+
+// keepsSession reports whether the filters keep a session whatever its calls.
+func (q inquiry) keepsSession(e *entry) bool { return q.Model == nil && passes(q.Project, e.Project) }
+
+func (q inquiry) keepsSpend(s spend) bool {
+	return passes(q.Model, s.model) && passes(q.Project, s.project)
+}
+
+// listsSpend takes spend of the charted period.
+func (q inquiry) listsSpend(s spend) bool { return q.keepsSpend(s) && (q.Day == "" || s.day == q.Day) }
+
+func (c *catalog) list(ctx context.Context, q inquiry) (page.Listing, error) {
+	chosen, err := c.choose(ctx, q)
 	if err != nil {
 		return page.Listing{}, err
 	}
-	// A session that ended before the chart's first day has no call in it.
-	charted := slices.DeleteFunc(slices.Clone(matching), func(e *entry) bool { return e.lastDay != "" && e.lastDay < q.ChartFrom })
-	if err := c.readSpend(ctx, charted); err != nil {
+	var own, side []row
+	var cost, sideCost agenttree.Cost
+	for _, r := range chosen.rows {
+		cost = cost.Plus(r.cost)
+		if r.Side {
+			side = append(side, r)
+			sideCost = sideCost.Plus(r.cost)
+		} else {
+			own = append(own, r)
+		}
+	}
+	total, err := c.total(ctx, q, chosen, cost)
+	if err != nil {
 		return page.Listing{}, err
 	}
 
-	listing := page.Listing{Sessions: []page.Summary{}, IsEmpty: len(c.entries) == 0, Spend: dailyCosts(charted, q), Terms: terms}
-	var own, side []row
-	var sideCost agenttree.Cost
-	for _, e := range charted {
-		switch cost, isShown := e.within(q); {
-		case !isShown:
-		case e.Side:
-			side = append(side, row{e, cost})
-			sideCost = sideCost.Plus(cost)
-		default:
-			own = append(own, row{e, cost})
-		}
+	days := q.chosen.days()
+	listing := page.Listing{
+		Sessions: []page.Row{}, Own: len(own), Side: len(side), Elsewhere: chosen.elsewhere, IsEmpty: len(c.entries) == 0,
+		Cost: page.Cost(total.Total.Cost), SideCost: page.Cost(sideCost),
+		WhyInexact: slices.Concat(view.WhyMissing(total), view.WhyInexact(total.Unpriced, total.Total.Cost)),
+		First:      days.first, Last: days.last, Spend: q.dailyCosts(chosen.spent), Terms: chosen.terms,
 	}
-	listing.Own = len(own)
-	listing.Side = len(side)
-	listing.Elsewhere = len(matching) - len(own) - len(side)
-	listing.SideCost = page.Cost(sideCost)
-	for _, r := range slices.Concat(firstRows(own, q), firstRows(side, q)) {
-		summary := page.NewSummary(r.Summary)
-		summary.Title = title(r.Key)
-		summary.Cost = page.Cost(r.cost)
-		listing.Sessions = append(listing.Sessions, summary)
+	for _, r := range slices.Concat(q.firstRows(own), q.firstRows(side)) {
+		listing.Sessions = append(listing.Sessions, q.describe(r))
 	}
 	return listing, nil
 }
 
-// within returns what the session cost in the period, and whether it belongs to that.
-func (e *entry) within(q page.Question) (cost agenttree.Cost, belongs bool) {
-	isWithin := func(day page.Day) bool { return day >= q.First && (q.Last == "" || day <= q.Last) }
-	for _, s := range e.spend {
-		if isWithin(s.day) {
-			cost = cost.Plus(s.cost)
-			belongs = true
+// usageQuery chooses the listed calls, with any model.
+func (q inquiry) usageQuery(rows []row) history.UsageQuery {
+	query := history.UsageQuery{Since: q.listed.since, Until: q.listed.until}
+	if q.Project != nil {
+		query.Project = project.Key(*q.Project)
+	}
+	// A query has no name for the calls with no project.
+	if q.Problems || len(q.Words) > 0 || q.Model != nil || (q.Project != nil && query.Project == "") {
+		query.Sessions = make([]string, len(rows))
+		for i, r := range rows {
+			query.Sessions[i] = r.Key
 		}
 	}
-	if e.lastDay == "" {
-		return cost, belongs || q.Last == ""
+	return query
+}
+
+// total gives the cost of the listed calls the marks that `usage` has for them, and the reasons for those.
+func (c *catalog) total(ctx context.Context, q inquiry, chosen selection, cost agenttree.Cost) (history.Usage, error) {
+	total, err := c.store.Missing(ctx, q.usageQuery(chosen.rows))
+	if err != nil {
+		return history.Usage{}, err
 	}
-	return cost, belongs || isWithin(e.lastDay)
+	total.Total.Cost = total.Total.Cost.Plus(cost)
+
+	unpriced := map[string]bool{}
+	for _, ofSession := range chosen.spent {
+		for _, s := range ofSession {
+			if s.cost.Unpriced > 0 && q.listsSpend(s) {
+				unpriced[agenttree.Charge{Model: s.model}.ModelAndTier()] = true
+			}
+		}
+	}
+	total.Unpriced = slices.Sorted(maps.Keys(unpriced))
+	return total, nil
+}
+
+func (q inquiry) describe(r row) page.Row {
+	described := page.Row{Summary: page.NewSummary(r.Summary), Projects: r.projects()}
+	described.Title = q.title(r.Key)
+	described.Cost = page.Cost(r.cost)
+	if hits := q.hits[r.Key]; len(hits) > 0 {
+		described.Hit = new(page.NewHit(hits[0]))
+		described.Hits = len(hits)
+	}
+	return described
 }
 
 // firstRows sorts as list.js does.
-func firstRows(rows []row, q page.Question) []row {
+func (q inquiry) firstRows(rows []row) []row {
 	slices.SortFunc(rows, func(a, b row) int {
 		if q.ByCost && a.cost.USD != b.cost.USD {
 			return cmp.Compare(b.cost.USD, a.cost.USD)
@@ -104,15 +198,18 @@ func byRecency(a, b *entry) int {
 	return b.End.Compare(a.End)
 }
 
-func dailyCosts(entries []*entry, q page.Question) []page.DailyCost {
+// dailyCosts applies only the filter on what the chart is not split by.
+func (q inquiry) dailyCosts(spent map[*entry][]spend) []page.DailyCost {
 	costs := map[page.DailyCost]agenttree.Cost{}
-	for _, e := range entries {
-		for _, s := range e.spend {
+	for _, ofSession := range spent {
+		for _, s := range ofSession {
 			of := page.DailyCost{Day: s.day, Name: s.model}
+			isKept := passes(q.Project, s.project)
 			if q.ByProject {
 				of.Name = s.project
+				isKept = passes(q.Model, s.model)
 			}
-			if s.day >= q.ChartFrom {
+			if isKept {
 				costs[of] = costs[of].Plus(s.cost)
 			}
 		}
@@ -123,75 +220,4 @@ func dailyCosts(entries []*entry, q page.Question) []page.DailyCost {
 		daily[i].Cost = page.Cost(costs[of])
 	}
 	return daily
-}
-
-// match returns the sessions that Find and "Problems only" keep, on any day.
-func (c *catalog) match(ctx context.Context, q page.Question, title func(string) string) ([]*entry, []page.Term, error) {
-	matching := make([]*entry, 0, len(c.entries))
-	for _, e := range c.entries {
-		if e.Key != q.Except && (!q.Problems || e.Failed > 0) {
-			matching = append(matching, e)
-		}
-	}
-	if len(q.Words) > 0 {
-		title = c.readTitles(title)
-	}
-	terms := []page.Term{}
-	for _, word := range q.Words[:min(len(q.Words), maxWords)] {
-		term, keys, err := c.lookUp(ctx, strings.ToLower(word), title)
-		if err != nil {
-			return nil, nil, err
-		}
-		terms = append(terms, term)
-		matching = slices.DeleteFunc(matching, func(e *entry) bool { return !keys[e.Key] })
-	}
-	return matching, terms, nil
-}
-
-// readTitles reads every session's title on all cores, as the first time opens a file for each.
-func (c *catalog) readTitles(title func(key string) string) func(key string) string {
-	keys := slices.Collect(maps.Keys(c.entries))
-	titles := make([]string, len(keys))
-	var readers sync.WaitGroup
-	cores := runtime.GOMAXPROCS(0)
-	for first := range cores {
-		readers.Go(func() {
-			for i := first; i < len(keys); i += cores {
-				titles[i] = title(keys[i])
-			}
-		})
-	}
-	readers.Wait()
-	byKey := make(map[string]string, len(keys))
-	for i, key := range keys {
-		byKey[key] = titles[i]
-	}
-	return func(key string) string { return byKey[key] }
-}
-
-// lookUp returns the keys of the sessions that mention a word, which is in lower case.
-func (c *catalog) lookUp(ctx context.Context, word string, title func(string) string) (page.Term, map[string]bool, error) {
-	found, err := c.store.Find(ctx, word)
-	keys := map[string]bool{}
-	for _, key := range found.Named {
-		keys[key] = true
-	}
-	holds := func(text string) bool { return strings.Contains(strings.ToLower(text), word) }
-	isProblem := func(problem agenttree.Problem) bool { return holds(problem.Text) }
-	for key, e := range c.entries {
-		if !keys[key] && (holds(e.Project) || holds(e.State) || slices.ContainsFunc(e.Problems(), isProblem) || holds(title(key))) {
-			keys[key] = true
-		}
-	}
-	term := page.Term{Word: word, InIDs: len(word) >= surelyAnID || len(keys) == 0}
-	if !term.InIDs {
-		return term, keys, err
-	}
-	for _, key := range found.Identified {
-		keys[key] = true
-	}
-	for key := range c.entries {
-		keys[key] = keys[key] || holds(key)
-	}
-	return term, keys, err
 }

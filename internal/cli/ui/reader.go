@@ -4,13 +4,11 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/activity"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
-	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
@@ -18,6 +16,7 @@ import (
 // reader puts what the history has into the page's types.
 type reader struct {
 	store  *history.Store
+	homes  []string
 	prices *price.Follower
 	viewer *history.Viewer
 	// poller is nil if transcripts are not read.
@@ -25,6 +24,7 @@ type reader struct {
 	titles *activity.Titles
 	// transcripts has what the agents did.
 	transcripts activity.Source
+	searches    searches
 
 	mu      sync.Mutex
 	catalog catalog
@@ -34,28 +34,8 @@ func newReader(from local.History, prices *price.Follower) *reader {
 	return &reader{
 		store: from.Store, prices: prices, viewer: from.View(prices.Edition), poller: from.Transcripts,
 		titles: activity.NewTitles(from.Homes), transcripts: activity.InHomes(from.Homes), catalog: catalog{store: from.Store},
+		homes: from.Homes, searches: searches{store: from.Store, homes: from.Homes},
 	}
-}
-
-// state reads what is new. session is the key of the one that is open, if any.
-func (r *reader) state(ctx context.Context, session string) (page.State, error) {
-	if err := r.poller.Poll(ctx); err != nil {
-		return page.State{}, err
-	}
-	plans, err := r.store.Plans(ctx)
-	if err != nil {
-		return page.State{}, err
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if err := r.updateCatalog(ctx); err != nil {
-		return page.State{}, err
-	}
-	state := page.State{Version: r.catalog.version, Today: page.DayOf(time.Now()), Plan: view.PlanLines(plans, time.Now())}
-	if open := r.catalog.entries[session]; open != nil {
-		state.SessionVersion = open.version
-	}
-	return state, nil
 }
 
 func (r *reader) updateCatalog(ctx context.Context) error {
@@ -64,12 +44,19 @@ func (r *reader) updateCatalog(ctx context.Context) error {
 }
 
 func (r *reader) list(ctx context.Context, question page.Question) (page.Listing, error) {
+	periods, err := newPeriods(question)
+	if err != nil {
+		return page.Listing{}, err
+	}
+	hits, search := r.searches.found(question)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err := r.updateCatalog(ctx); err != nil {
 		return page.Listing{}, err
 	}
-	return r.catalog.list(ctx, question, r.titles.Now())
+	listing, err := r.catalog.list(ctx, inquiry{Question: question, periods: periods, title: r.titles.Now(), hits: hits})
+	listing.Search = search
+	return listing, err
 }
 
 func (r *reader) session(ctx context.Context, key string) (session *page.Session, err error) {

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"encoding/json"
+	"errors"
 	"net/http"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
@@ -27,6 +28,9 @@ func routes(from *reader) http.Handler {
 		listing, err := from.list(r.Context(), question)
 		answer(w, listing, err)
 	})
+	mux.HandleFunc("GET /search", func(w http.ResponseWriter, r *http.Request) {
+		answer(w, true, from.searches.run(r.Context(), r.FormValue("text")))
+	})
 	mux.HandleFunc("GET /session", func(w http.ResponseWriter, r *http.Request) {
 		session, err := from.session(r.Context(), r.FormValue("key"))
 		answer(w, session, err)
@@ -39,6 +43,10 @@ func routes(from *reader) http.Handler {
 }
 
 func answer[T any](w http.ResponseWriter, value T, err error) {
+	if _, isBad := errors.AsType[badQuestionError](err); isBad {
+		http.Error(w, "This cannot be shown, as "+err.Error()+".", http.StatusBadRequest)
+		return
+	}
 	if err != nil {
 		http.Error(w, "The history cannot be read: "+err.Error(), http.StatusInternalServerError)
 		return

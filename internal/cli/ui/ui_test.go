@@ -38,7 +38,7 @@ type server struct {
 	runs               int
 }
 
-func start(t *testing.T) *server {
+func start(t *testing.T, flags ...string) *server {
 	t.Helper()
 	home := local.Home(t.TempDir())
 	s := &server{t: t, history: home.History(), codexHome: t.TempDir()}
@@ -48,7 +48,7 @@ func start(t *testing.T) *server {
 	ctx, cancel := context.WithCancel(t.Context())
 	printed, stdout := io.Pipe()
 	command := Command()
-	command.SetArgs([]string{})
+	command.SetArgs(append([]string{}, flags...))
 	command.SetOut(stdout)
 	command.SetErr(io.Discard)
 	done := make(chan struct{})
@@ -197,8 +197,7 @@ func TestAListHasOnlyItsFirstRowsAndTheFiguresOfAll(t *testing.T) {
 	assert.Equal(t, 3, first.Own)
 	assert.InDelta(t, all.Sessions[0].Cost.USD+all.Sessions[1].Cost.USD+all.Sessions[2].Cost.USD, spent(first), 1e-9)
 
-	from := page.DayOf(time.Now().Add(-30 * day))
-	month := s.list(page.Question{First: from, ChartFrom: from, ByProject: true})
+	month := s.list(page.Question{Since: "30d", ByProject: true})
 	assert.Equal(t, []string{latest, failed}, keysOf(month))
 	assert.Equal(t, 1, month.Elsewhere)
 	assert.Equal(t, "blog", month.Spend[0].Name)
@@ -255,7 +254,7 @@ func TestListAndSessionAgree(t *testing.T) {
 		opened := get[page.Session](s, "session?key="+listed.Key).Summary
 		assert.InDelta(t, listed.Cost.USD, opened.Cost.USD, 1e-9)
 		opened.Cost.USD = listed.Cost.USD
-		assert.Equal(t, listed, opened)
+		assert.Equal(t, listed.Summary, opened)
 		titles += listed.Title
 	}
 	assert.Equal(t, "Fix the checkout", titles)

@@ -1,11 +1,5 @@
 // What Find and "Problems only" keep: sessions, agents and steps.
 
-const MAX_WORDS = 8;
-// A shorter word counts as part of an ID only if it is in no name.
-const SURELY_AN_ID = 8;
-
-const currentQuery = () => place.find.toLowerCase().split(/[\s…·]+/).filter(Boolean).slice(0, MAX_WORDS).join(" ");
-const isFiltering = () => Boolean(currentQuery() || place.problems);
 const holds = (texts, word) => texts.some((text) => text?.toLowerCase().includes(word));
 const textsOf = (problems) => problems.map(({ text }) => text);
 
@@ -32,8 +26,12 @@ function matchingAgents({ agents, summary }) {
     .sort((a, b) => rank(b) - rank(a));
 }
 
-// The words that name the agent are not looked for in its steps.
+// The words that name the agent are not looked for in its steps. Those steps match that have the most of the others.
 function stepMatches(agent, step) {
   const terms = app.terms.filter((term) => !isNamed(agent, term));
-  return (place.problems ? step.tone !== "" : terms.length > 0) && (terms.length === 0 || terms.some((term) => stepMentions(step, term)));
+  if (place.problems && step.tone === "") return false;
+  if (terms.length === 0) return Boolean(place.problems);
+  const wordsIn = (each) => terms.filter((term) => stepMentions(each, term)).length;
+  if (agent.found?.terms !== app.terms) agent.found = { terms: app.terms, most: most(agent.steps, wordsIn) };
+  return agent.found.most > 0 && wordsIn(step) === agent.found.most;
 }

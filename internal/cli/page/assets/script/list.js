@@ -1,7 +1,7 @@
 // The view of all sessions: what they cost, and the list of them.
 
 // These are the list's part of the place.
-const LIST_FIELDS = ["find", "problems", "days", "day", "split", "order"];
+const LIST_FIELDS = ["find", "problems", "since", "until", "day", "model", "project", "split", "order"];
 
 const PAGE_OF_SESSIONS = 100;
 // Rows are asked for so many at a time.
@@ -10,36 +10,29 @@ const BATCH_OF_SESSIONS = 500;
 // view names the choices that the list was drawn for, and keys are its rows, in order. asked only grows.
 const list = { view: "", keys: [], limit: PAGE_OF_SESSIONS, asked: BATCH_OF_SESSIONS, showsSide: false };
 
-const chosenPeriod = (range) => (chosenDay() ? periodOf(chosenDay()) : range);
+// The choices that decide which calls count.
+function periodQuestion(source) {
+  return { ...chosenRange(source), day: chosenDay(), model: chosenName("model"), project: chosenName("project") };
+}
 
 function listQuestion(source) {
-  const range = chosenRange(source);
-  const { first, last } = chosenPeriod(range);
   const needed = Math.max(list.limit, history.state?.spot?.list.limit ?? 0);
   list.asked = Math.max(list.asked, BATCH_OF_SESSIONS * Math.ceil(needed / BATCH_OF_SESSIONS));
-  return { first, last, chart_from: [first, range.first].sort()[0], by_cost: place.order === "cost", by_project: Boolean(place.split), rows: list.asked };
+  return { ...periodQuestion(source), by_cost: place.order === "cost", by_project: Boolean(place.split), rows: list.asked };
 }
 
 function drawList({ source, listing }) {
   const { today } = source;
-  const { sessions, own, side, elsewhere, spend } = listing;
-  const range = chosenRange(source);
-  const period = chosenPeriod(range);
-  const spendShown = spend.filter((row) => isWithin(row.day, period));
+  const { sessions, own, side, elsewhere } = listing;
+  const focused = document.activeElement;
+  const wasOnDay = byId("days").contains(focused);
 
-  const cost = totalCost(spendShown);
-  fill(byId("list-figures"), figures([
-    [`Cost, ${period.name}`, spendShown.length > 0 ? money(cost) : dollars(0)],
-    ["Today", source.isLive && period.first !== today && dollarsOn(today, spend)],
-    ["Sessions", exact(own)],
-    ["Model calls", exact(cost.priced + cost.unpriced)],
-    ["Calls with no price", cost.unpriced > 0 && exact(cost.unpriced), "warn"],
-    ["Calls with no usage", cost.unmetered > 0 && exact(cost.unmetered), "warn"],
-  ]));
-  fill(byId("ranges"), periodLinks(source, range));
+  drawTotals(source, listing);
+  drawPeriod(source, listing);
+  drawNarrowed();
   fill(byId("splits"), [["", "Model"], ["project", "Project"]].map(([split, name]) => link({ split }, { "aria-current": split === place.split }, name)));
-  byId("spend").hidden = !today;
-  if (today) drawChart(chartDays(spend, today, range), spend, spendShown, (row) => row.name || (place.split ? "no project" : "unnamed model"));
+  byId("spend").hidden = !today || listing.is_empty;
+  if (today) drawChart(chartDays(listing, today), listing.spend);
   const canHideSide = own > 0 && !isFiltering();
   if (canHideSide && !list.showsSide) drawSessionRows(sessions.filter((summary) => !summary.is_side), own);
   else drawSessionRows(sessions, own + side);
@@ -47,17 +40,36 @@ function drawList({ source, listing }) {
     own + side === 0 && element("p", {}, emptyListNote(source, listing)),
     side > 0 && canHideSide && element("button", { type: "button", id: "side" },
       joined(`${list.showsSide ? "Hide" : "Show"} ${counted(side, "thread")} of Codex's own`, listing.side_cost.priced > 0 && money(listing.side_cost))),
-    elsewhere > 0 && link({ days: "all", day: "" }, {}, `${counted(elsewhere, "session")} on other days`));
+    elsewhere > 0 && link({ since: ALL_TIME, until: "", day: "" }, {}, `${counted(elsewhere, "session")} on other days`));
+  keepFocus(focused, wasOnDay);
 }
 
-function dollarsOn(day, spend) {
-  const rows = spend.filter((row) => row.day === day);
-  return rows.length > 0 ? money(totalCost(rows)) : dollars(0);
+// The focus follows the chosen day. What had it and was moved gets it back, and if that is gone, the chart does.
+function keepFocus(focused, wasOnDay) {
+  const isLost = focused !== document.activeElement;
+  if (!wasOnDay && !isLost) return;
+  const target = focused.isConnected && !wasOnDay ? focused : byId("days").querySelector("[tabindex='0']");
+  target?.focus({ preventScroll: true });
 }
 
-function emptyListNote(source, listing) {
-  if (!listing.is_empty) return isFiltering() ? "No session matches." : "No session in this time.";
-  return source.isLive ? "No session yet. Run Codex, and it appears here." : "There is no session to show.";
+function drawTotals(source, listing) {
+  const { cost, why_inexact = [] } = listing;
+  const total = cost.priced + cost.unpriced > 0 ? cost : { ...cost, priced: 1 };
+  fill(byId("list-figures"), figures([
+    [`Cost, ${periodName(source, listing)}`, money(total)],
+    ["Sessions", exact(listing.own)],
+  ]));
+  const isTooLow = cost.partial || cost.unpriced + cost.unmetered > 0;
+  byId("inexact").hidden = !cost.estimated && !isTooLow;
+  fill(byId("marks"), joined(cost.estimated && "~ is an estimate", isTooLow && "+ leaves out some calls"));
+  fill(byId("why-inexact"), why_inexact.map((sentence) => element("p", {}, sentence)));
+}
+
+function emptyListNote({ state }, listing) {
+  if (listing.is_empty) return state.why_empty ?? "There is no session to show.";
+  if (isSearching()) return "Searching…";
+  if (search.phase === "stopped") return "No session matches so far.";
+  return isFiltering() || place.model || place.project ? "No session matches." : "No session in this time.";
 }
 
 // Running sessions come first, and go by their start, so that they do not swap places as they work.
@@ -68,7 +80,7 @@ function byRecency(a, b) {
 
 const byCost = (a, b) => b.cost.usd - a.cost.usd;
 
-const listChoices = (showsSide) => [place.days, place.day, place.order, place.problems, currentQuery(), showsSide];
+const listChoices = (showsSide) => [...LIST_FIELDS.filter((field) => field !== "split").map((field) => place[field]), showsSide];
 
 // summaries are the first of so many sessions.
 function drawSessionRows(summaries, count) {
@@ -76,7 +88,7 @@ function drawSessionRows(summaries, count) {
   const keys = summaries.toSorted(place.order === "cost" ? byCost : byRecency).map(({ key }) => key);
   const view = JSON.stringify(listChoices(list.showsSide));
   // Rows that someone is reading or pointing at keep their places, and new ones wait.
-  const isInUse = list.keys.length > 0 && (byId("list").scrollTop > 0 || byId("sessions").matches(":hover"));
+  const isInUse = list.keys.length > 0 && !isSearching() && (byId("list").scrollTop > 0 || byId("sessions").matches(":hover"));
   if (view !== list.view) Object.assign(list, { view, keys, limit: PAGE_OF_SESSIONS });
   else list.keys = isInUse ? keepPlaces(list.keys.filter((key) => byKey.has(key)), keys) : keys;
 
@@ -97,18 +109,23 @@ function keepPlaces(shown, keys) {
   return shown.concat(keys.slice(keys.findLastIndex((key) => isShown.has(key)) + 1));
 }
 
+// A row that the search has found leads to its best hit. A count of failed calls is left to the session's own page.
 function sessionRow(summary, highestCost) {
-  const { problems } = summary;
+  const { hit, hits, projects } = summary;
+  const problems = summary.problems.filter(({ tone }) => tone);
   const name = summary.title || `${summary.is_side ? "Codex's own thread" : "Session"} ${shortID(summary.key)}`;
-  return link({ ...THE_LIST, session: summary.key }, { class: "session", "data-key": summary.key },
+  const where = projects.filter(Boolean).join(", ");
+  return link({ ...THE_LIST, session: summary.key, ...(hit && placeOfHit(hit)) }, { class: "session", "data-key": summary.key },
     stateMark(summary.state, worstTone(problems.map(({ tone }) => tone))),
-    element("span", { class: classes("name", !summary.title && "untitled"), title: name }, name),
-    element("span", "project", summary.project),
+    element("span", "subject",
+      element("span", { class: classes("name", !summary.title && "untitled"), title: name }, name),
+      problems.length > 0 && element("span", "problems", problems.map(({ tone, text }) => element("span", `note ${tone}`, text)))),
+    element("span", { class: "project", title: where }, where),
     element("span", "when", summary.state === "running" ? "running" : isTimed(summary) ? dateAndMinute(summary.to, summary.zone) : UNKNOWN),
     element("span", "time", isTimed(summary) && duration(summary.active_ms)),
     element("span", "agents", exact(summary.agents), element("span", {}, summary.agents === 1 ? " agent" : " agents")),
     element("span", "cost", money(summary.cost), meter(summary.cost.usd / highestCost, 1)),
-    element("span", "problems", problems.map(({ tone, text }) => element("span", `note ${tone}`, text))));
+    hit && hitText(hit, hits - 1));
 }
 
 function focusSession(direction) {
@@ -118,11 +135,16 @@ function focusSession(direction) {
 
 function listenToList() {
   const onClick = {
-    more: () => (list.limit += PAGE_OF_SESSIONS),
+    // The button may go, so the focus moves to the row before those that come.
+    more: () => {
+      byId("sessions").lastElementChild?.focus({ preventScroll: true });
+      list.limit += PAGE_OF_SESSIONS;
+    },
     side: () => (list.showsSide = !list.showsSide),
     waiting: () => {
       list.view = "";
       byId("list").scrollTop = 0;
+      byId("sessions").firstElementChild?.focus({ preventScroll: true });
     },
   };
   byId("list").addEventListener("click", ({ target }) => {
@@ -131,4 +153,5 @@ function listenToList() {
     show();
     noteSpot();
   });
+  listenToDates();
 }

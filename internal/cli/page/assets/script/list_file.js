@@ -2,23 +2,39 @@
 
 // A file has few sessions, so all are listed.
 function listInFile(source, question) {
-  const { sessions, spend } = source.overview;
-  const terms = question.words.map((word) => ({ word, inIDs: word.length >= SURELY_AN_ID || !sessions.some((summary) => sessionMentions(source, summary, { word })) }));
-  const matching = new Map(sessions
-    .filter((summary) => summary.key !== question.except && passesProblems(summary) && terms.every((term) => sessionMentions(source, summary, term)))
-    .map((summary) => [summary.key, summary]));
-  const found = spend.filter((row) => matching.has(row.session));
-  const spent = Map.groupBy(found.filter((row) => isWithin(row.day, question)), (row) => row.session);
-  const shown = [...matching.values()].filter(({ key, last_day }) => spent.has(key) || (last_day ? isWithin(last_day, question) : !question.last))
-    .map((summary) => ({ ...summary, cost: totalCost(spent.get(summary.key) ?? []) }));
-  const side = shown.filter((summary) => summary.is_side);
+  const { sessions, spend, why_inexact } = source.overview;
+  const { since = "", until = "", day = "", model = null, project = null } = question;
+  const range = { first: since, last: until && dayAfter(until, -1) };
+  const period = day ? { first: day, last: day } : range;
+  const terms = question.words.map((word) => ({ word, inIDs: word.length >= SURELY_AN_ID }));
+
+  const spendOf = Map.groupBy(spend, (row) => row.session);
+  const rows = sessions.map((summary) => {
+    const own = spendOf.get(summary.key) ?? [];
+    return { ...summary, spend: own, projects: [...new Set([summary.project ?? "", ...own.map((row) => row.project)])] };
+  });
+  const hasTerms = (row) => terms.every((term) => sessionMentions(source, row, term));
+  const matching = rows.filter((row) => row.key !== question.except && passesProblems(row) && hasTerms(row));
+
+  const keepsSpend = (row) => passesName(model, row.model) && passesName(project, row.project);
+  const keepsSession = (row) => model === null && passesName(project, row.project ?? "");
+  const endsInPeriod = ({ last_day }) => (last_day ? isWithin(last_day, period) : !period.last);
+  const listed = matching.flatMap((row) => {
+    const spent = row.spend.filter((each) => keepsSpend(each) && isWithin(each.day, period));
+    return spent.length > 0 || (keepsSession(row) && endsInPeriod(row)) ? { ...row, cost: totalCost(spent) } : [];
+  });
+  const side = listed.filter((row) => row.is_side);
+
+  const isCharted = (row) => (row.day === day || isWithin(row.day, range)) &&
+    (question.by_project ? passesName(model, row.model) : passesName(project, row.project));
   return {
-    sessions: shown, own: shown.length - side.length, side: side.length, elsewhere: matching.size - shown.length,
-    side_cost: totalCost(side), is_empty: sessions.length === 0, terms,
-    spend: found.map(({ day, session, model, cost }) => ({ day, cost, name: question.by_project ? matching.get(session).project : model })),
+    ...range, terms, why_inexact, sessions: listed, own: listed.length - side.length, side: side.length, is_empty: sessions.length === 0,
+    elsewhere: matching.filter((row) => keepsSession(row) || row.spend.some(keepsSpend)).length - listed.length,
+    cost: totalCost(listed), side_cost: totalCost(side),
+    spend: matching.flatMap((row) => row.spend).filter(isCharted).map((row) => ({ ...row, name: question.by_project ? row.project : row.model })),
   };
 }
 
-function sessionMentions(source, summary, term) {
-  return summaryMentions(summary, term) || source.sessions.get(summary.key).agents.some((agent) => mentions(agent, term));
+function sessionMentions(source, row, term) {
+  return summaryMentions(row, term) || holds(row.projects, term.word) || source.sessions.get(row.key).agents.some((agent) => mentions(agent, term));
 }

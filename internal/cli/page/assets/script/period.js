@@ -1,39 +1,63 @@
-// The days that the list is about. They are those of `usage`.
+// The time that the list is about. The server reads a range's bounds as it does --since and --until.
 
-const LAST_WEEK = "last-week";
-const RANGES = [[LAST_WEEK, "Last week"], ["7", "7 days"], ["30", "30 days"], ["90", "90 days"], ["all", "All"]];
+const ALL_TIME = "all";
+const RANGES = [
+  { label: "Plan window", name: "the plan's current window", since: "plan", until: "" },
+  { label: "This week", name: "this week", since: "week", until: "" },
+  { label: "7 days", name: "last 7 days", since: "7d", until: "" },
+  { label: "30 days", name: "last 30 days", since: "30d", until: "" },
+  { label: "All", name: "all time", since: "", until: "" },
+];
 const MIN_CHART_DAYS = 7;
 const MAX_CHART_DAYS = 731;
 
-const chosenDay = () => (new Date(place.day).toJSON()?.slice(0, 10) === place.day ? place.day : "");
+const asDay = (text) => (new Date(text).toJSON()?.slice(0, 10) === text ? text : "");
+const chosenDay = () => asDay(place.day);
 
-// A period has a first and a last day, or "" for no bound. Unless one is chosen, Find looks through all time.
-function chosenRange({ isLive, today }) {
-  const days = RANGES.find(([each]) => each === place.days)?.[0] ?? (isLive && !currentQuery() ? "30" : "all");
-  if (days === "all" || !today) return { days, name: "all time", first: "", last: "" };
-  if (days !== LAST_WEEK) return { days, name: `last ${days} days`, first: dayAfter(today, 1 - days), last: "" };
-  const sunday = dayAfter(today, -(new Date(today).getUTCDay() || 7));
-  return { days, name: "last week", first: dayAfter(sunday, -6), last: sunday };
+// Unless a range is chosen, Find looks through all time. A file has no clock, and so takes only dates.
+function chosenRange({ isLive }) {
+  if (!isLive) return { since: asDay(place.since), until: asDay(place.until) };
+  if (!place.since && !place.until && !currentQuery()) return { since: "30d", until: "" };
+  return { since: place.since === ALL_TIME ? "" : place.since, until: place.until };
 }
 
-const periodOf = (day) => ({ name: longDay(day), first: day, last: day });
+const isSameRange = (a, b) => a.since === b.since && a.until === b.until;
 const isWithin = (day, { first, last }) => day >= first && (!last || day <= last);
 
-// The chart's days are the range's, and reach to the chosen one.
-function chartDays(spend, today, range) {
-  const earliest = range.first || spend.reduce((day, row) => (row.day && row.day < day ? row.day : day), today);
-  const [first, last] = [[earliest, chosenDay() || earliest].sort()[0], [range.last || today, chosenDay()].sort()[1]];
-  const count = Math.min(Math.max((Date.parse(last) - Date.parse(first)) / DAY_MS + 1, MIN_CHART_DAYS), MAX_CHART_DAYS);
-  return Array.from({ length: count }, (_, index) => dayAfter(last, index + 1 - count));
+function periodName(source, { first, last }) {
+  if (chosenDay()) return longDay(chosenDay());
+  const known = RANGES.find((range) => isSameRange(range, chosenRange(source)));
+  if (known) return known.name;
+  if (!last) return `since ${shortDay(first)}`;
+  return first ? `${shortDay(first)} to ${shortDay(last)}` : `until ${shortDay(last)}`;
 }
 
-function periodLinks({ isLive, today }, range) {
-  const recent = isLive ? [[today, "Today"], [dayAfter(today, -1), "Yesterday"]] : [];
-  return [
-    ...recent.map(([day, name]) => link({ day }, { "aria-current": day === chosenDay(), "data-key": name }, name)),
-    ...RANGES.filter(([days]) => isLive || days !== LAST_WEEK)
-      .map(([days, name]) => link({ days, day: "" }, { "aria-current": days === range.days && !chosenDay(), "data-key": name }, name)),
-  ];
+// The chart's days are the range's, and reach to the chosen one.
+function chartDays({ spend, first, last }, today) {
+  const earliest = first || spend.reduce((day, row) => (row.day && row.day < day ? row.day : day), last || today);
+  const from = [earliest, chosenDay() || earliest].sort()[0];
+  const to = [last || today, chosenDay()].sort()[1];
+  const count = Math.min(Math.max((Date.parse(to) - Date.parse(from)) / DAY_MS + 1, MIN_CHART_DAYS), MAX_CHART_DAYS);
+  return Array.from({ length: count }, (_, index) => dayAfter(to, index + 1 - count));
+}
+
+function drawPeriod(source, listing) {
+  const { isLive, today, state } = source;
+  const chosen = chosenRange(source);
+  const days = isLive ? [["Today", today], ["Yesterday", dayAfter(today, -1)]] : [];
+  const isOffered = ({ since }) => (since === "plan" ? state.has_plan_window : isLive || !since);
+  const choice = (label, change, isChosen) => link(change, { "aria-current": isChosen, "data-key": label }, label);
+  fill(byId("ranges"),
+    days.map(([label, day]) => choice(label, { day }, day === chosenDay())),
+    RANGES.filter(isOffered).map((range) =>
+      choice(range.label, { since: range.since || ALL_TIME, until: range.until, day: "" }, isSameRange(range, chosen) && !chosenDay())));
+  showDate("first-day", chosenDay() || listing.first || (today && chartDays(listing, today)[0]));
+  showDate("last-day", chosenDay() || listing.last || today);
+}
+
+// A date that is being typed is left alone.
+function showDate(id, day = "") {
+  if (byId(id) !== document.activeElement) byId(id).value = day;
 }
 
 // With no day chosen, either direction begins at the chart's last.
@@ -41,4 +65,14 @@ function moveDay(direction) {
   const days = [...byId("days").children].map(({ dataset }) => dataset.key);
   const day = chosenDay() ? days[days.indexOf(chosenDay()) + direction] : days.at(-1);
   if (day) go({ day });
+}
+
+function listenToDates() {
+  const [first, last] = [byId("first-day"), byId("last-day")];
+  byId("dates").addEventListener("change", () => {
+    if (!first.validity.valid || !last.validity.valid) return;
+    go({ since: first.value || ALL_TIME, until: last.value && dayAfter(last.value, 1), day: "" });
+  });
+  // The arrow keys belong to the date that has the focus.
+  byId("dates").addEventListener("keydown", (event) => event.stopPropagation());
 }
