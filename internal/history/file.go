@@ -20,6 +20,10 @@ type (
 	chunkID int64
 )
 
+func (t *transaction) addToInbox(export batch, received time.Time) {
+	t.exec(`INSERT INTO inbox VALUES (NULL, ?, ?, ?)`, toMicros(received), export.logs, export.spans)
+}
+
 // fileInbox files what is in the inbox now, and not what writers add meanwhile.
 func (d *database) fileInbox(ctx context.Context) error {
 	var waiting int64

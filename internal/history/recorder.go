@@ -172,7 +172,7 @@ func (r *Recorder) flush(ctx context.Context) error {
 		}
 		err := r.store.write(ctx, func(t *transaction) {
 			for _, e := range exports {
-				t.exec(`INSERT INTO inbox VALUES (NULL, ?, ?, ?)`, toMicros(e.received), e.logs, e.spans)
+				t.addToInbox(e.batch, e.received)
 			}
 			t.markLost(lost)
 		})

@@ -1,0 +1,95 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/spawnlink/otelcol-codex/internal/codex"
+	"github.com/spawnlink/otelcol-codex/internal/project"
+)
+
+// Memory is a history that needs no disk, for the records of one run. It is safe for concurrent use.
+//
+// A query sees every record that has been added, or else Err says why not. Nothing is pruned: it grows until Close.
+type Memory struct {
+	*Store
+	projects project.Locator
+	// unfiled counts the bytes that were put in the inbox, where they are not yet compressed.
+	unfiled atomic.Int64
+	failure atomic.Pointer[error]
+}
+
+// NewMemory returns an empty one. warn is told of transcripts that cannot be read.
+func NewMemory(ctx context.Context, warn func(message string)) (*Memory, error) {
+	const name = "the history in memory"
+	d, err := storedFiles{}.copy(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.prepare(ctx); err != nil {
+		return nil, errors.Join(err, d.pool.Close())
+	}
+	m := &Memory{Store: &Store{path: name, open: d, warn: warn}}
+	m.inMemory.Store(true)
+	return m, nil
+}
+
+// AddLogs stores a copy of the logs without their content.
+func (m *Memory) AddLogs(ctx context.Context, logs plog.Logs) {
+	own := newRecords()
+	codex.CopyUsedLogs(logs, own.logs)
+	m.add(ctx, own)
+}
+
+// AddTraces is AddLogs for spans.
+func (m *Memory) AddTraces(ctx context.Context, traces ptrace.Traces) {
+	own := newRecords()
+	codex.CopyUsedSpans(traces, own.spans)
+	m.add(ctx, own)
+}
+
+func (m *Memory) add(ctx context.Context, own records) {
+	if own.count() == 0 {
+		return
+	}
+	// A sender that hangs up will not send the records again.
+	ctx = context.WithoutCancel(ctx)
+	export := own.redact(&m.projects)
+	err := m.write(ctx, func(t *transaction) { t.addToInbox(export, time.Now()) })
+	if err == nil && m.unfiled.Add(int64(export.size())) >= chunkSize {
+		m.unfiled.Store(0)
+		err = m.use(ctx, func(d *database) error { return d.fileInbox(ctx) })
+	}
+	if err != nil {
+		m.failure.CompareAndSwap(nil, &err)
+	}
+}
+
+// Err returns why queries may lack some of the records, or nil.
+func (m *Memory) Err() error {
+	if failure := m.failure.Load(); failure != nil {
+		return *failure
+	}
+	if m.behind.Load() {
+		return errors.New("the latest records could not be filed")
+	}
+	return nil
+}
+
+// SaveAs writes it to a new file, which opens like any history.
+func (m *Memory) SaveAs(ctx context.Context, path string) error {
+	if err := createFile(path); err != nil {
+		return err
+	}
+	d, err := m.current(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = d.pool.ExecContext(ctx, `VACUUM INTO ?`, path)
+	return err
+}
