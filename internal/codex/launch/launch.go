@@ -41,14 +41,8 @@ var (
 	// programName matches codex, codex.exe, codex-x86_64-… and npx's codex@VERSION.
 	programName = regexp.MustCompile(`^codex([-.@]\S*)?$`)
 	// passesArguments matches "$@" and its other spellings.
-	passesArguments = regexp.MustCompile(`\$\{?[@*]`)
-	assignment      = regexp.MustCompile(`^[-\w]+=`)
-	// valueFlags take the next word.
-	valueFlags = []string{
-		"-c", "--config", "--enable", "--disable", "-i", "--image", "-m", "--model", "--local-provider",
-		"-p", "--profile", "-s", "--sandbox", "-C", "--cd", "--add-dir", "-a", "--ask-for-approval",
-		"-o", "--output-last-message", "--output-schema", "--color", "--thread-source", "--cyber-access-program",
-	}
+	passesArguments   = regexp.MustCompile(`\$\{?[@*]`)
+	assignment        = regexp.MustCompile(`^[-\w]+=`)
 	execCommands      = []string{"exec", "e", "review"}
 	serverCommands    = []string{"app-server", "mcp-server"}
 	agentlessCommands = []string{
@@ -68,6 +62,8 @@ type Command struct {
 	// words are Codex's arguments up to any "--", and rest are those from it on.
 	words, rest []string
 	foreign     bool
+	// learned has the flags that LearnFlags found.
+	learned map[string]arity
 }
 
 // Parse reads a command line, which must not be empty.
@@ -141,10 +137,10 @@ func (c Command) arguments() iter.Seq2[[]string, bool] {
 	return func(yield func([]string, bool) bool) {
 		for words := c.words; len(words) > 0; {
 			taken := 1
-			if slices.Contains(valueFlags, words[0]) {
+			if isFlag(words[0]) && c.arityOf(words[0]) == oneValue {
 				taken = min(2, len(words))
 			}
-			if !yield(words[:taken], strings.HasPrefix(words[0], "-") && words[0] != "-") {
+			if !yield(words[:taken], isFlag(words[0])) {
 				return
 			}
 			words = words[taken:]

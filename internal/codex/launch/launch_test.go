@@ -109,11 +109,34 @@ func TestResumeKeepsTheFlagsAndNotThePrompt(t *testing.T) {
 		"npx codex resume --last -s read-only":                 "npx codex -s read-only resume ID",
 		"codex -c a=1 e -o out.txt --json --image=a.png hi":    "codex -c a=1 exec -o out.txt --json resume ID Continue.",
 		"codex exec --skip-git-repo-check resume OLD -m gpt -": "codex exec --skip-git-repo-check -m gpt resume ID Continue.",
+		"codex exec -ia.png -mgpt --new=1 --newer --json hi":   "codex exec -mgpt --new=1 --newer --json resume ID Continue.",
+		"codex exec --unheard-of word":                         "",
 		"codex exec --ephemeral hi":                            "",
 		"codex review --base main":                             "",
 		"codex app-server":                                     "",
 	} {
 		assert.Equal(t, want, strings.Join(Parse(strings.Fields(line)).Resume("ID"), " "), line)
+	}
+}
+
+func TestResumeKeepsTheValuesOfFlagsThatOnlyCodexKnows(t *testing.T) {
+	onPath(t, map[string]string{"codex": `echo "Options:
+  -e, --effort <EFFORT>
+          How hard to think, as with
+          --brief <SO>
+
+      --brief
+      --files <FILE>...
+      --maybe [<VALUE>]"`})
+	for line, want := range map[string]string{
+		"codex exec --effort high hi":   "codex exec --effort high resume ID Continue.",
+		"codex exec --effort high":      "codex exec --effort high resume ID Continue.",
+		"codex -e high exec --brief hi": "codex -e high exec --brief resume ID Continue.",
+		"codex --effort review hi":      "codex --effort review resume ID",
+		"codex exec --files a b -- hi":  "",
+		"codex exec --maybe hi":         "",
+	} {
+		assert.Equal(t, want, strings.Join(Parse(strings.Fields(line)).LearnFlags(t.Context()).Resume("ID"), " "), line)
 	}
 }
 

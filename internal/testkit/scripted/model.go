@@ -34,8 +34,10 @@ var labelPattern = regexp.MustCompile(`\[\[agent:(\w+)\]\]`)
 type Model struct {
 	// RefuseSockets, if set before the first request, is the answer to every WebSocket handshake.
 	RefuseSockets *Failure
-	// PlanPercent, if set then, is how much of a ChatGPT plan's five hours each answer over a WebSocket uses.
+	// PlanPercent, if set then, is how much of a ChatGPT plan's five hours each answer uses.
 	PlanPercent float64
+	// SecondLimit, if set then, is reported beside the plan's own limit over HTTP.
+	SecondLimit *ModelLimit
 
 	dialect Dialect
 
@@ -57,6 +59,13 @@ type spawn struct{ child, caller, callID string }
 // New returns a model at the start of the script.
 func New(dialect Dialect, script Script) *Model {
 	return &Model{dialect: dialect, script: maps.Clone(script), ended: map[string]int{}, failed: map[string]*Failure{}, changed: make(chan struct{})}
+}
+
+// Replace drops what is left of the script, and goes on with another.
+func (m *Model) Replace(script Script) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.script = maps.Clone(script)
 }
 
 // Truth returns the agents so far, and the spawns that made none. It has no

@@ -32,6 +32,8 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		websocket.Server{Handler: m.serveSocket}.ServeHTTP(w, r)
 	case "POST " + MCPPath:
 		serveMCP(w, r)
+	case "GET " + usagePath:
+		m.serveUsage(w)
 	default:
 		http.NotFound(w, r)
 	}
@@ -48,6 +50,7 @@ func (m *Model) serveEvents(w http.ResponseWriter, r *http.Request) {
 		refusal.refuse(w)
 		return
 	}
+	m.addPlanHeaders(w.Header())
 	w.Header().Set("Content-Type", "text/event-stream")
 	// An error is Codex hanging up.
 	_ = play(events, func(e event) error {

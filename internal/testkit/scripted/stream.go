@@ -38,14 +38,6 @@ func stream(used usage, items ...item) []event {
 	return append(events, event{Type: "response.completed", Response: &response{ID: begun.ID, Usage: &used}})
 }
 
-// planReading says how much of five hours is used, which is a tenth of the week's allowance.
-func planReading(percent float64) event {
-	window := func(percent float64, minutes int64) planWindow {
-		return planWindow{percent, minutes, time.Now().Unix() + minutes*60}
-	}
-	return event{Type: "codex.rate_limits", RateLimits: map[string]planWindow{"primary": window(percent, 300), "secondary": window(percent/10, 10080)}}
-}
-
 // emptied returns an item as it is announced, before its text.
 func (i item) emptied() item {
 	i.Content, i.Summary = i.Content[:0], i.Summary[:0]
