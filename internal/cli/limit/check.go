@@ -10,6 +10,9 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 )
 
+// MaxReadingAge is for how long work may go on with no new reading of the plan.
+const MaxReadingAge = time.Minute
+
 // Verdict says that work must stop: a limit is passed, or nobody can tell that it is not.
 type Verdict struct {
 	Flag Flag
@@ -83,11 +86,24 @@ func (l Limits) passedPlan(work Work, readings rollout.Plans, now time.Time) *Ve
 // unknownPlan wants the general limit. Where the service reports a model's own too, Codex may write only that one.
 func (l Limits) unknownPlan(work Work, readings rollout.Plans) *Verdict {
 	isDue := l.MaxPlan > 0 && work.MostAnswers >= BlindCalls
-	if !isDue || slices.ContainsFunc(readings, rollout.Plan.IsGeneral) {
+	if !isDue || HasGeneralSince(readings, work.Answered.Add(-MaxReadingAge)) {
 		return nil
 	}
-	if len(readings) > 0 {
-		return l.Unknown(PlanFlag, fmt.Sprintf("Codex tells only of the limit for %s, so %s cannot watch the plan's own", readings[0].Limit, PlanFlag))
+	var reason string
+	switch {
+	case len(readings) == 0:
+		reason = fmt.Sprintf("Codex gives no reading of a ChatGPT plan, so %s cannot watch one. An API key has no plan", PlanFlag)
+	case slices.ContainsFunc(readings, rollout.Plan.IsGeneral):
+		reason = fmt.Sprintf("Codex has stopped giving readings of the plan, so %s cannot watch it", PlanFlag)
+	default:
+		reason = fmt.Sprintf("Codex tells only of the limit for %s, so %s cannot watch the plan's own", readings[0].Limit, PlanFlag)
 	}
-	return l.Unknown(PlanFlag, fmt.Sprintf("Codex gives no reading of a ChatGPT plan, so %s cannot watch one. An API key has no plan", PlanFlag))
+	return l.Unknown(PlanFlag, reason)
+}
+
+// HasGeneralSince reports a reading of the plan's own limit that is no older than some time.
+func HasGeneralSince(readings rollout.Plans, since time.Time) bool {
+	return slices.ContainsFunc(readings, func(reading rollout.Plan) bool {
+		return reading.IsGeneral() && !reading.At.Local().Before(since)
+	})
 }

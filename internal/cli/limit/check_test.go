@@ -52,6 +52,11 @@ func TestCheck(t *testing.T) {
 			Work{MostAnswers: BlindCalls}, rollout.Plans{reading(spark, 1, time.Hour)},
 			&Verdict{PlanFlag, 80, 0, true, "Codex tells only of the limit for " + spark + ", so --max-plan cannot watch the plan's own"},
 		},
+		"an old reading, and no work since": {Work{MostAnswers: 9, Answered: now.Add(MaxReadingAge)}, rollout.Plans{roomy}, nil},
+		"readings have stopped": {
+			Work{MostAnswers: 9, Answered: now.Add(MaxReadingAge + time.Second)}, rollout.Plans{roomy},
+			&Verdict{PlanFlag, 80, 0, true, "Codex has stopped giving readings of the plan, so --max-plan cannot watch it"},
+		},
 		"no usage": {
 			Work{Uncountable: []string{"local"}}, nil,
 			&Verdict{CostFlag, 5, 0, true, `the provider of the model "local" reports no usage, so --max-cost cannot count it`},

@@ -3,6 +3,7 @@ package limit
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/codex"
@@ -24,6 +25,9 @@ type Work struct {
 	Uncountable []string
 	// MostAnswers is the most answers that any one of its agents has had. From BlindCalls on, a reading of the plan is due.
 	MostAnswers int
+	// Answered is the end of the latest answer that is the first of BlindCalls in its agent. Codex has had time to tell
+	// the reading that came with it. A caller that leaves it zero vouches that its readings are up to date.
+	Answered time.Time
 }
 
 // Prices are what a limit counts with. A call with no price counts at the rates of the dearest model that Codex lists.
@@ -73,6 +77,9 @@ func (p Prices) WorkOf(tree *agenttree.Tree) Work {
 		}
 		if agent.Side == "" {
 			work.MostAnswers = max(work.MostAnswers, answers)
+			if answered := settledAnswer(agent); answered.After(work.Answered) {
+				work.Answered = answered
+			}
 		}
 	}
 	work.Models = slices.Sorted(maps.Keys(hasUsage))
@@ -82,4 +89,19 @@ func (p Prices) WorkOf(tree *agenttree.Tree) Work {
 		}
 	}
 	return work
+}
+
+// settledAnswer returns when the first of an agent's last BlindCalls answers ended, or the zero time.
+func settledAnswer(agent *agenttree.Agent) time.Time {
+	answers := 0
+	for i := len(agent.Steps) - 1; i >= 0; i-- {
+		step := &agent.Steps[i]
+		if step.Kind == agenttree.StepModel && step.UsageKnown && !step.Background {
+			answers++
+		}
+		if answers == BlindCalls {
+			return step.End
+		}
+	}
+	return time.Time{}
 }

@@ -25,11 +25,8 @@ type Pipeline struct {
 
 // Start runs the built-in config in this process, under home and on free
 // loopback ports. It logs only errors and handles no signal. Each overlay is
-// YAML that is merged over the config.
+// YAML that is merged over the config. Only the history writes to home.
 func (d Distribution) Start(ctx context.Context, home Home, overlays ...string) (*Pipeline, error) {
-	if err := home.Prepare(); err != nil {
-		return nil, err
-	}
 	// A free port is not reserved, so it can be taken before the receiver listens on it.
 	const maxTries = 5
 	for tried := 1; ; tried++ {

@@ -34,6 +34,8 @@ var backendType = component.MustNewType("backend")
 type backend struct {
 	host          string
 	queue, client exporter.Traces
+	// copies has every span, in case the backend does not take them all.
+	copies spanCopies
 	// Spans that are received end up delivered or given up, or are still queued.
 	received, delivered, givenUp atomic.Int64
 	lastErr                      atomic.Pointer[error]
@@ -89,6 +91,7 @@ func (b *backend) factory() exporter.Factory {
 func (b *backend) enqueue(ctx context.Context, traces ptrace.Traces) error {
 	spans := int64(traces.SpanCount())
 	b.received.Add(spans)
+	b.copies.add(traces)
 	if err := b.queue.ConsumeTraces(context.WithoutCancel(ctx), traces); err != nil {
 		b.lastErr.Store(&err)
 		b.givenUp.Add(spans)

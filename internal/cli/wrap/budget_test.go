@@ -3,10 +3,10 @@
 package wrap
 
 import (
-	"path/filepath"
+	"errors"
+	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -14,7 +14,7 @@ import (
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/limit"
 	"github.com/spawnlink/otelcol-codex/internal/history"
-	"github.com/spawnlink/otelcol-codex/internal/history/historytest"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/price"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/capture"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
@@ -25,7 +25,7 @@ func TestMaxCostInterruptsCodex(t *testing.T) {
 	s := newSession(t, "trap 'echo interrupted; exit 1' INT; "+replay+"while :; do sleep 0.05; done", "--max-cost", "$0.01")
 	stdout, _ := s.Output()
 	assert.Equal(t, "interrupted\n", string(stdout))
-	assert.Equal(t, exitStopped, s.ProcessState.ExitCode())
+	assert.Equal(t, exitLimit, s.ProcessState.ExitCode())
 	assert.Regexp(t, `(?s)\n/root .*stopped Codex: it had cost \$0\.\d+, and --max-cost is 0\.01\n`, s.stderr.String())
 	root := capture.Load(t, replayed).Truth.Agent("root").ID
 	assert.Contains(t, s.stderr.String(), "\n  otelcol-codex wrap --max-cost=0.01 -- sh codex exec resume "+root+" Continue.\n")
@@ -37,7 +37,7 @@ func TestMaxCostKillsACodexThatOutlivesItsLauncher(t *testing.T) {
 	t.Parallel()
 	s := newSession(t, "(trap '' INT; "+replay+"exec sleep 1000) & wait", "--max-cost", "0.01")
 	_, _ = s.Output()
-	assert.Equal(t, exitStopped, s.ProcessState.ExitCode())
+	assert.Equal(t, exitLimit, s.ProcessState.ExitCode())
 }
 
 func TestARunWithinItsCostKeepsItsExitCode(t *testing.T) {
@@ -48,18 +48,51 @@ func TestARunWithinItsCostKeepsItsExitCode(t *testing.T) {
 	assert.NotContains(t, s.stderr.String(), "stopped")
 }
 
-func reasonToStop(t *testing.T, requests []capture.Request, maxCost limit.USD) (reason error) {
+func reasonToStop(t *testing.T, requests []capture.Request, maxCost limit.USD) error {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "history.db")
-	historytest.Record(t, path, requests...)
+	b := newBudget(t, limit.Limits{MaxCost: maxCost})
+	for _, request := range requests {
+		b.run.AddLogs(t.Context(), request.Logs)
+		b.run.AddTraces(t.Context(), request.Traces)
+	}
+	if verdict := b.checkLatest(t.Context(), b.follow()); verdict != nil {
+		return errors.New(verdict.Reason)
+	}
+	return nil
+}
+
+func newBudget(t *testing.T, limits limit.Limits) *budget {
+	t.Helper()
 	prices, err := price.Files{}.Follow(nil, nil)
 	require.NoError(t, err)
-	b := budget{Limits: limit.Limits{MaxCost: maxCost}, run: historytest.Open(t, path), threads: &ownThreads{}, prices: prices}
-	require.NoError(t, b.follow().Update(t.Context(), time.Now(), func(sessions []history.Followed) error {
-		reason = b.check(treeOf(sessions))
-		return nil
-	}))
-	return reason
+	run, err := history.NewMemory(t.Context(), func(message string) { t.Error(message) })
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, run.Close()) })
+	threads := &ownThreads{known: map[lineage.AgentID]bool{}}
+	return &budget{Limits: limits, run: run, threads: threads, plan: new(planWatch), prices: prices}
+}
+
+// With no temporary folder and no history, nothing at all can be written.
+func TestALimitNeedsNoDisk(t *testing.T) {
+	t.Parallel()
+	s := newSession(t, replay+"exec sleep 1000", "--max-cost", "0.01")
+	require.NoError(t, os.WriteFile(string(s.home), nil, 0o600))
+	s.Env = append(s.Env, "TMPDIR=missing", "OTEL_EXPORTER_OTLP_ENDPOINT="+collectortest.NewSink(t).URL)
+	_ = s.Run()
+	assert.Equal(t, exitLimit, s.ProcessState.ExitCode())
+	s.assertWholeTree()
+	assert.Contains(t, s.stderr.String(), "stopped Codex: it had cost")
+	assert.Contains(t, s.stderr.String(), "could not be kept in a temporary folder")
+}
+
+func TestSettingsStayOutOfACILog(t *testing.T) {
+	t.Parallel()
+	s := newSession(t, replay+"exec sleep 1000", "--max-cost", "0.01")
+	s.Args = append(s.Args, "-c", "developer_instructions=CANARY")
+	s.Env = append(s.Env, "CI=true")
+	_ = s.Run()
+	assert.Contains(t, s.stderr.String(), "`resume "+capture.Load(t, replayed).Truth.Agent("root").ID+"`")
+	assert.NotContains(t, s.stderr.String(), "CANARY")
 }
 
 func TestTheBudgetCountsEveryAgent(t *testing.T) {

@@ -8,7 +8,10 @@ import (
 	"os/exec"
 	"time"
 
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
+	"github.com/spawnlink/otelcol-codex/internal/cli/limit"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
 )
 
@@ -18,12 +21,27 @@ type result struct {
 	at    time.Time
 	// signalled is whether wrap, and so Codex, was sent a signal.
 	signalled bool
-	// stopped is why wrap stopped Codex, if it did.
-	stopped error
+	// stoppedFor is why wrap interrupted Codex, if it did.
+	stoppedFor *limit.Verdict
+}
+
+// wasCutShort reports that wrap's interrupt came in time. An exec may have done its work by then, and still succeed.
+func (r result) wasCutShort(frontend launch.Frontend, tree *agenttree.Tree) bool {
+	hasFinished := frontend == launch.FrontendExec && r.state.Success() && haveRootsCompleted(tree)
+	return r.stoppedFor != nil && !hasFinished
+}
+
+func haveRootsCompleted(tree *agenttree.Tree) bool {
+	for _, session := range tree.Sessions {
+		if !session.IsSide() && session.Tops[0].Outcome != string(event.Completed) {
+			return false
+		}
+	}
+	return len(tree.Sessions) > 0
 }
 
 // runCodex returns an error only if Codex did not start.
-func runCodex(ctx context.Context, r routing, budget budget, received <-chan os.Signal) (result, error) {
+func runCodex(ctx context.Context, r routing, budget *budget, received <-chan os.Signal) (result, error) {
 	child := launch.Cmd(ctx, r.argv)
 	child.Env, child.Stdin, child.Stdout, child.Stderr = r.env, os.Stdin, os.Stdout, os.Stderr
 	forwarder, mendTerminal := newForwarder(), saveTerminal()
@@ -39,22 +57,29 @@ func runCodex(ctx context.Context, r routing, budget budget, received <-chan os.
 		defer ended()
 		_ = child.Wait() // The state says how it ended.
 	}()
-	stopped := make(chan error, 1)
+	stoppedFor := make(chan *limit.Verdict, 1)
 	go func() {
-		reason := budget.watch(running)
-		if reason != nil {
-			stop(ctx, child.Process)
-			mendTerminal()
+		reached := budget.watch(running)
+		if reached == nil || budget.endsByItself(running) {
+			stoppedFor <- nil
+			return
 		}
-		stopped <- reason
+		stop(ctx, child.Process)
+		mendTerminal()
+		stoppedFor <- reached
 	}()
 	for signalled := false; ; signalled = true {
 		select {
 		case signal := <-received:
 			forwarder.forward(signal, child.Process)
 		case <-running.Done():
-			// Ctrl-C may end Codex before wrap has taken its own copy of the signal.
-			return result{child.ProcessState, time.Now(), signalled || len(received) > 0, <-stopped}, nil
+			return result{
+				state: child.ProcessState,
+				at:    time.Now(),
+				// Ctrl-C may end Codex before wrap has taken its own copy of the signal.
+				signalled:  signalled || len(received) > 0,
+				stoppedFor: <-stoppedFor,
+			}, nil
 		}
 	}
 }

@@ -19,38 +19,32 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
-// runOverlay keeps all of the run however long it is.
+// runOverlay gives the records to the run's own history first, and then to the processors that it is formatted with.
+// The user's history, at the path, keeps the limit of its size.
 const runOverlay = `
 processors:
-  history: {max_size_mib: 1000000}
-`
-
-// recordOverlay adds the user's history to the run's own.
-const recordOverlay = `
-processors:
-  history/user: {path: %q}
+  run: {}
+  history: {path: %q, max_size_mib: 0}
 service:
   pipelines:
-    logs: {processors: &all [history, history/user, codex_redact, spawn_link]}
+    logs: {processors: &all [run, %s]}
     traces: {processors: *all}
 `
 
-// backendOverlay also keeps the agent spans in a file, in case the backend does not take them.
 const backendOverlay = `
 exporters:
   backend: {}
-  file: {path: %q, create_directory: true}
-service: {pipelines: {traces/agents: {exporters: [file, backend]}}}
+service: {pipelines: {traces/agents: {exporters: [backend]}}}
 `
 
 // literal keeps a config from expanding what looks like a variable in a path.
 func literal(path string) string { return strings.ReplaceAll(path, "$", "$$") }
 
 // collector is the private pipeline of one run, with what stands before and behind it.
+// Only the user's history is on a disk, and nothing else waits for that.
 type collector struct {
-	home local.Home
-	// run is the history in home, which has this run's records and no others.
-	run *history.Store
+	// run has this run's records and no others.
+	run *history.Memory
 	// recordIn is the folder of the user's history, or empty if the run is kept out of it.
 	recordIn local.Home
 	receiver launch.Receiver
@@ -63,12 +57,12 @@ type collector struct {
 
 // startCollector leaves nothing behind if it fails. Unless recordIn is empty, the run also goes into that folder's history.
 func startCollector(ctx context.Context, distribution local.Distribution, recordIn local.Home) (*collector, error) {
-	dir, err := os.MkdirTemp("", "otelcol-codex-")
+	c := &collector{relay: newRelay(), recordIn: recordIn}
+	run, err := history.NewMemory(ctx, func(message string) { fmt.Fprintln(&c.log, "Warning:", message) })
 	if err != nil {
-		return nil, fmt.Errorf("making a temporary folder for the run: %w", err)
+		return nil, err
 	}
-	c := &collector{home: local.Home(dir), relay: newRelay(), recordIn: recordIn}
-	c.run = c.home.NewStore(&c.log)
+	c.run = run
 	if err := c.start(ctx, distribution); err != nil {
 		if errors.Is(err, history.ErrNewer) {
 			err = fmt.Errorf("%w\n--no-history runs without it", err)
@@ -79,30 +73,36 @@ func startCollector(ctx context.Context, distribution local.Distribution, record
 }
 
 func (c *collector) start(ctx context.Context, distribution local.Distribution) error {
-	var err error
-	overlays := []string{runOverlay}
+	processors := "codex_redact, spawn_link"
 	if c.recordIn != "" {
-		overlays = append(overlays, fmt.Sprintf(recordOverlay, literal(c.recordIn.History())))
+		processors = "history, " + processors
 	}
-
-	settings := &distribution.Settings
-	settings.LoggingOptions = []zap.Option{zap.WrapCore(func(zapcore.Core) zapcore.Core { return c.log.core(zap.ErrorLevel) })}
+	overlays := []string{fmt.Sprintf(runOverlay, literal(c.recordIn.History()), processors)}
+	var err error
 	if otelenv.Traces.HasEndpoint() {
 		if c.backend, err = startBackend(ctx, &c.log); err != nil {
 			return err
 		}
-		stock := settings.Factories
-		settings.Factories = func() (otelcol.Factories, error) {
-			factories, err := stock()
-			if err == nil {
-				factories.Exporters[backendType] = c.backend.factory()
-			}
-			return factories, err
-		}
-		overlays = append(overlays, fmt.Sprintf(backendOverlay, literal(filepath.Join(string(c.home), "agent-traces", "otlp.jsonl"))))
+		overlays = append(overlays, backendOverlay)
 	}
 
-	if c.pipeline, err = distribution.Start(ctx, c.home, overlays...); err != nil {
+	settings := &distribution.Settings
+	settings.LoggingOptions = []zap.Option{zap.WrapCore(func(zapcore.Core) zapcore.Core { return c.log.core(zap.ErrorLevel) })}
+	stock := settings.Factories
+	settings.Factories = func() (otelcol.Factories, error) {
+		factories, err := stock()
+		if err != nil {
+			return factories, err
+		}
+		factories.Processors[runType] = runFactory(c.run)
+		if c.backend != nil {
+			factories.Exporters[backendType] = c.backend.factory()
+		}
+		return factories, nil
+	}
+
+	const noFolder = ""
+	if c.pipeline, err = distribution.Start(ctx, noFolder, overlays...); err != nil {
 		return err
 	}
 	if c.receiver.HTTP, err = c.relay.front(c.pipeline.Receiver.HTTP); err != nil {
@@ -131,7 +131,23 @@ func (c *collector) deliver(ctx context.Context) error {
 
 // discard ends a collector that has received nothing.
 func (c *collector) discard(ctx context.Context) error {
-	return errors.Join(c.stop(), c.deliver(ctx), c.run.Close(), os.RemoveAll(string(c.home)))
+	return errors.Join(c.stop(), c.deliver(ctx), c.run.Close())
+}
+
+// save writes the run's history, and any agent spans, to a new temporary folder. It leaves nothing behind if it fails.
+func (c *collector) save(ctx context.Context) (folder string, err error) {
+	folder, err = os.MkdirTemp("", "otelcol-codex-")
+	if err != nil {
+		return "", err
+	}
+	err = c.run.SaveAs(ctx, local.Home(folder).History())
+	if err == nil && c.backend != nil {
+		err = c.backend.copies.save(filepath.Join(folder, "agent-traces", "otlp.jsonl"))
+	}
+	if err != nil {
+		return "", errors.Join(err, os.RemoveAll(folder))
+	}
+	return folder, nil
 }
 
 const maxHeldLines = 5

@@ -8,6 +8,8 @@ import (
 	"os"
 	"time"
 
+	"golang.org/x/term"
+
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/activity"
 	"github.com/spawnlink/otelcol-codex/internal/cli/limit"
@@ -32,17 +34,17 @@ type ending struct {
 	collector *collector
 	command   launch.Command
 	options   options
-	budget    budget
+	budget    *budget
 	routing   routing
 	received  <-chan os.Signal
 	stderr    io.Writer
 }
 
-// conclude shows the tree and empties the backend's queue. The run's records
-// are deleted only if all of that went well. It also reports whether a limit saw nothing of the run.
-func (e ending) conclude(ctx context.Context) (tree *agenttree.Tree, blind bool) {
+// conclude shows the tree, empties the backend's queue, and judges the run.
+// The run's records are written to a folder only if something went wrong with them.
+func (e ending) conclude(ctx context.Context) (verdict, *agenttree.Tree) {
 	var troubled bool
-	report := func(problems ...error) {
+	complain := func(problems ...error) {
 		for _, problem := range problems {
 			if problem != nil {
 				troubled = true
@@ -50,56 +52,80 @@ func (e ending) conclude(ctx context.Context) (tree *agenttree.Tree, blind bool)
 			}
 		}
 	}
-	report(e.wait(ctx, lastExportLimit, func(ctx context.Context) error {
-		if !e.collector.relay.drain(ctx) {
-			return errors.New("a process that Codex left behind is still connected, so the tree may lack its last work")
-		}
-		return nil
-	}))
-	report(e.endOpenTurns(ctx), e.collector.stop())
-	blind = e.budget.isBlind(ctx)
+	complain(e.wait(ctx, lastExportLimit, e.awaitLastExport))
+	complain(e.endOpenTurns(ctx), e.collector.stop())
+
 	tree, err := e.collector.tree(ctx, e.budget.threads)
-	report(err, e.budget.threads.end(), e.collector.run.Close())
 	if err != nil {
 		tree = &agenttree.Tree{}
-	} else {
-		// Codex has ended, so nothing is running.
-		tree.Derive(e.budget.prices.Table(), time.Time{})
-		report(e.showTree(tree))
-		if e.options.summary != "" {
-			report(appendSummary(e.options.summary, tree))
-		}
 	}
-	if e.explainLimit(tree); e.budget.threads.keepsOut() && len(e.budget.threads.known) == 0 {
+	unread := errors.Join(err, e.collector.run.Err())
+	complain(unread, e.budget.threads.end())
+	v := e.judge(ctx, tree, unread)
+	v.codex = e.state
+
+	// Codex has ended, so nothing is running.
+	tree.Derive(e.budget.prices.Table(), time.Time{})
+	if err == nil {
+		complain(e.showTree(tree))
+	}
+	e.explainVerdict(ctx, v, tree)
+	if e.budget.threads.keepsOut() && len(e.budget.threads.known) == 0 {
 		e.say("--no-history knows no thread of this run, so any transcript that it left will be read like others")
 	}
-	report(e.wait(ctx, deliveryLimit, e.collector.deliver))
-	report(e.collector.log.complaints()...)
+
+	complain(e.wait(ctx, deliveryLimit, e.collector.deliver))
+	complain(e.collector.log.complaints()...)
 	if troubled {
-		e.say("this run's records, without content, are kept in %s", e.collector.home)
-		return tree, blind
+		e.keepRecords(ctx)
 	}
-	report(os.RemoveAll(string(e.collector.home)))
-	return tree, blind
+	complain(e.collector.run.Close())
+	return v, tree
 }
 
-func (e ending) explainLimit(tree *agenttree.Tree) {
-	if usd, dearest := assume(tree, e.budget.prices.Table()); usd > 0 && e.budget.MaxCost > 0 {
-		e.say("for --max-cost alone, the calls with no price count as %s: the rates of %s, the dearest model that Codex lists", view.FormatUSD(usd), dearest)
+func (e ending) awaitLastExport(ctx context.Context) error {
+	if !e.collector.relay.drain(ctx) {
+		return errors.New("a process that Codex left behind is still connected, so the tree may lack its last work")
 	}
-	if e.stopped == nil {
-		if spent := tree.Spent().USD; e.budget.MaxCost > 0 && spent > float64(e.budget.MaxCost) {
-			e.say("Codex ended before it could be stopped: it cost %s, and --max-cost is %s", view.FormatUSD(spent), e.budget.MaxCost.String())
-		}
-		if verdict := (limit.Limits{MaxPlan: e.budget.MaxPlan}).Check(limit.NewPrices(e.budget.prices.Table()).WorkOf(tree), tree.Plans(), time.Now()); verdict != nil {
-			e.say("Codex ended before it could be stopped: %v", verdict.Reason)
-		}
+	return nil
+}
+
+func (e ending) keepRecords(ctx context.Context) {
+	folder, err := e.collector.save(ctx)
+	if err != nil {
+		e.say("this run's records could not be kept in a temporary folder: %v", err)
 		return
 	}
-	e.say("stopped Codex: %v", e.stopped)
-	if line := resumeLine(tree, e.command, e.options); line != "" {
-		e.say("to go on, with any cost counted anew:")
-		fmt.Fprintln(e.stderr, " ", terminal.Printable(line))
+	e.say("this run's records, without content, are kept in %s", folder)
+}
+
+// judge takes the run's tree, and why that may lack some of the run.
+func (e ending) judge(ctx context.Context, tree *agenttree.Tree, unread error) verdict {
+	if e.wasCutShort(e.command.Frontend(), tree) {
+		return byLimit(statusStopped, e.stoppedFor)
+	}
+	// A user who has stopped Codex expects its own exit code, and no wait for a reading of the plan.
+	wasEndedByUser := e.signalled && !e.state.Success()
+	var reached *limit.Verdict
+	if e.budget.IsSet() && !wasEndedByUser {
+		reached = e.budget.checkEnded(ctx, tree)
+		if reached == nil && unread != nil {
+			reached = e.budget.unreadable(unread)
+		}
+	}
+	return judge(e.result, reached, tree, e.options)
+}
+
+func (e ending) explainVerdict(ctx context.Context, v verdict, tree *agenttree.Tree) {
+	if usd, dearest := assume(tree, e.budget.prices.Table()); usd > 0 && e.budget.MaxCost > 0 {
+		e.say("for --max-cost alone, the calls with no price count as %s: the rates of %s, the dearest model that Codex lists",
+			view.FormatUSD(usd), dearest)
+	}
+	if !v.isCodexs() {
+		e.say("%s: %s", headlines[v.status], v.reason)
+	}
+	if v.status == statusStopped {
+		e.explainResuming(ctx, tree)
 	}
 }
 
@@ -132,7 +158,7 @@ func (e ending) showTree(tree *agenttree.Tree) error {
 	}
 	fmt.Fprintln(e.stderr)
 	// A terminal that has closed must not cost the page.
-	textErr := view.Text(e.stderr, tree, view.Options{Title: activity.NewTitles(local.CodexHomes{}.Dirs()).Now()})
+	textErr := view.Text(e.stderr, tree, view.Options{Title: titlesFor(e.stderr)})
 	if html == "" {
 		return textErr
 	}
@@ -142,6 +168,17 @@ func (e ending) showTree(tree *agenttree.Tree) error {
 	e.say("wrote %s", html)
 	return nil
 }
+
+// titlesFor gives titles only to a person at a terminal. A title can be the start of a prompt, and anything else may be a log.
+func titlesFor(w io.Writer) func(thread string) string {
+	if file, isFile := w.(*os.File); isFile && term.IsTerminal(int(file.Fd())) && !isCI() {
+		return activity.NewTitles(local.CodexHomes{}.Dirs()).Now()
+	}
+	return func(string) string { return "" }
+}
+
+// isCI goes by the variable that CI services set. Some of them give a job a terminal, and keep all that it shows.
+func isCI() bool { return os.Getenv("CI") != "" }
 
 func (e ending) explainSilence() string {
 	switch {
@@ -154,10 +191,10 @@ func (e ending) explainSilence() string {
 		return "no telemetry came: " + e.routing.blind.Error()
 	case e.collector.relay.accepted.Load() > 0:
 		return "Codex's telemetry names no agent: it probably ended before a session began"
-	case !e.state.Success() && e.stopped == nil && e.command.IsScript():
+	case !e.state.Success() && e.stoppedFor == nil && e.command.IsScript():
 		return fmt.Sprintf("no telemetry came: Codex probably ended (%v) before its first export. "+
 			"If it could not load an otel exporter, set CODEX_HOME and --profile outside the script, where wrap sees them", e.state)
-	case !e.state.Success() && e.stopped == nil:
+	case !e.state.Success() && e.stoppedFor == nil:
 		return fmt.Sprintf("no telemetry came: Codex probably ended (%v) before its first export", e.state)
 	}
 	return "no telemetry came. Likely causes: a script drops its arguments or starts the TUI without --no-daemon, " +

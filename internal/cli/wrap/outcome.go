@@ -19,7 +19,7 @@ import (
 // Only the exit code of exec and review is about a turn.
 func (r result) outcome(frontend launch.Frontend) event.Outcome {
 	switch {
-	case r.stopped != nil:
+	case r.stoppedFor != nil:
 		return event.Interrupted
 	case frontend != launch.FrontendExec || r.state.Success():
 		return ""

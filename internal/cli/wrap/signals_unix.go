@@ -86,19 +86,16 @@ func (f *forwarder) close() {
 	}
 }
 
-// endLike returns Codex's exit code. If a signal ended Codex, wrap dies of it
-// too, by which a shell knows to leave a loop after Ctrl-C.
-func endLike(state *os.ProcessState) int {
+// dieLike lets the signal that ended Codex, if one did, end wrap too. By that a shell knows to leave a loop after Ctrl-C.
+func dieLike(state *os.ProcessState) {
 	status := state.Sys().(syscall.WaitStatus)
-	if !status.Signaled() {
-		return state.ExitCode()
-	}
 	// For other signals Go would print its stacks, or do nothing.
-	if cause := status.Signal(); slices.Contains([]syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL}, cause) {
-		signal.Reset(cause)
-		if syscall.Kill(os.Getpid(), cause) == nil {
-			time.Sleep(time.Second) // Another thread may be the one to take it.
-		}
+	fatal := []syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL}
+	if !status.Signaled() || !slices.Contains(fatal, status.Signal()) {
+		return
 	}
-	return 128 + int(status.Signal())
+	signal.Reset(status.Signal())
+	if syscall.Kill(os.Getpid(), status.Signal()) == nil {
+		time.Sleep(time.Second) // Another thread may be the one to take it.
+	}
 }

@@ -20,4 +20,4 @@ func (*forwarder) forward(os.Signal, *os.Process) {}
 
 func (*forwarder) close() {}
 
-func endLike(state *os.ProcessState) int { return state.ExitCode() }
+func dieLike(*os.ProcessState) {}

@@ -17,7 +17,7 @@ import (
 // ownThreads are those that the run's telemetry names, and those that their transcripts name.
 // No other transcript is read, and of these only the turns that began in the run.
 type ownThreads struct {
-	run   *history.Store
+	run   *history.Memory
 	since time.Time
 	// known tells of each whether it is on the list of unrecorded runs.
 	known map[lineage.AgentID]bool
@@ -27,7 +27,7 @@ type ownThreads struct {
 	unrecorded history.UnrecordedList
 }
 
-func newOwnThreads(run *history.Store, unrecorded history.UnrecordedList) *ownThreads {
+func newOwnThreads(run *history.Memory, unrecorded history.UnrecordedList) *ownThreads {
 	o := &ownThreads{run: run, since: time.Now(), known: map[lineage.AgentID]bool{}, unrecorded: unrecorded}
 	if !codexhome.TranscriptsAreOff() {
 		o.transcripts = run.Transcripts(history.TranscriptOptions{Homes: local.CodexHomes{}.Dirs(), Since: o.since, Threads: o.has})
@@ -97,4 +97,36 @@ func (o *ownThreads) end() error {
 		return fmt.Errorf("--no-history cannot list this run, so its transcripts will be read like others: %w", err)
 	}
 	return nil
+}
+
+// tree returns the run's own work. For a session that it resumed, the user's history says who spawned whom.
+func (c *collector) tree(ctx context.Context, threads *ownThreads) (*agenttree.Tree, error) {
+	tree, err := threads.finish(ctx)
+	if err != nil || c.recordIn == "" {
+		return tree, err
+	}
+	store := c.recordIn.NewStore(&c.log)
+	defer store.Close() //nolint:errcheck // All that it wrote is committed.
+	// The collector has complained of a history that cannot be written, and a later command reads what is left.
+	_ = threads.record(ctx, store, c.recordIn.Unrecorded())
+	earlier := map[string]*agenttree.Agent{}
+	for _, session := range tree.Sessions {
+		if earlier[session.Key()] != nil || session.IsSide() || (session.ID != "" && !session.Partial && session.Summary().Unlinked == 0) {
+			continue
+		}
+		// The run is shown all the same if that history cannot be read.
+		keys, _ := store.Keys(ctx, history.Filter{ID: session.Key()})
+		_ = store.EachTree(ctx, keys, history.TreeOptions{}, func(whole *agenttree.Tree) error {
+			for agent := range whole.Agents() {
+				if agent.SessionID != "" {
+					earlier[agent.ID] = agent
+				}
+			}
+			return nil
+		})
+	}
+	if len(earlier) == 0 {
+		return tree, nil
+	}
+	return c.run.WholeTree(ctx, history.TreeOptions{Earlier: earlier})
 }

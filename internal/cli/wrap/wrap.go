@@ -6,11 +6,13 @@
 package wrap
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -25,22 +27,9 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/history"
 )
 
-// Exit codes for when Codex did not start, as env(1) has them.
-const (
-	exitOwnError    = 125
-	exitCannotStart = 126
-	exitNotFound    = 127
-)
-
-// exitStopped is for a run that --max-cost or --max-plan stopped, as timeout(1) has it.
-const exitStopped = 124
-
-// exitAgentFailed is for --fail-on-agent-failure.
-const exitAgentFailed = 123
-
 // options is wrap's own flags.
 type options struct {
-	html, summary                 string
+	html, summary, json           string
 	noHistory, failOnAgentFailure bool
 	limit.Limits
 	prices local.Prices
@@ -71,8 +60,10 @@ If OTEL_EXPORTER_OTLP_ENDPOINT is set, the agent spans are also sent there.`,
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return &exit.Error{Code: exitOwnError, Err: err} })
 	command.Flags().SetInterspersed(false)
 	command.Flags().StringVar(&o.html, "html", "", "also write the tree and its timeline to `FILE`")
-	command.Flags().StringVar(&o.summary, "summary", "", "also append the tree as Markdown to `FILE`, such as $GITHUB_STEP_SUMMARY")
-	command.Flags().BoolVar(&o.failOnAgentFailure, "fail-on-agent-failure", false, "exit with code 123 if Codex exits 0 and a subagent's last turn failed")
+	command.Flags().StringVar(&o.summary, "summary", "", "also append the verdict and the tree as Markdown to `FILE`, such as $GITHUB_STEP_SUMMARY")
+	command.Flags().StringVar(&o.json, "json", "", "also write the verdict and the agents as JSON to `FILE`")
+	command.Flags().BoolVar(&o.failOnAgentFailure, "fail-on-agent-failure", false,
+		"exit with code 123 if Codex exits 0 and a subagent's last turn failed or was cut off")
 	command.Flags().BoolVar(&o.noHistory, "no-history", false, "keep this run out of the history")
 	o.Register(command.Flags(), "stop Codex, with exit code 124,")
 	o.prices.Register(command)
@@ -80,61 +71,98 @@ If OTEL_EXPORTER_OTLP_ENDPOINT is set, the agent spans are also sent there.`,
 }
 
 func run(ctx context.Context, distribution local.Distribution, argv []string, o options, stderr io.Writer) error {
+	for _, file := range o.reportFiles() {
+		if err := file.prepare(); err != nil {
+			return &exit.Error{Code: exitOwnError, Err: err}
+		}
+	}
+	v, tree, err := supervise(ctx, distribution, argv, o, stderr)
+	if err != nil {
+		v = notStarted(err)
+	}
+	for _, file := range o.reportFiles() {
+		if err := file.write(report{v, o.Limits, cmp.Or(tree, &agenttree.Tree{})}); err != nil {
+			say(stderr, "%v", err)
+		}
+	}
+	if v.code == 0 {
+		return nil
+	}
+	if v.isCodexs() {
+		dieLike(v.codex)
+	}
+	return &exit.Error{Code: v.code, Err: err}
+}
+
+// supervise runs Codex to its end. It returns an error only if Codex did not start, and no tree if a limit forbade that.
+func supervise(
+	ctx context.Context, distribution local.Distribution, argv []string, o options, stderr io.Writer,
+) (verdict, *agenttree.Tree, error) {
 	// The collector reports a later change that cannot be read.
 	prices, err := o.prices.Follow(io.Discard)
 	if err = errors.Join(o.check(argv), err); err != nil {
-		return &exit.Error{Code: exitOwnError, Err: err}
+		return verdict{}, nil, err
 	}
 	distribution.Prices = o.prices
-	var recordIn local.Home
-	var unrecorded history.UnrecordedList
-	if home, err := local.DefaultHome(); err == nil && o.noHistory { // A user with no home has no history.
-		unrecorded = home.Unrecorded()
-	} else {
-		recordIn = home
+	command := launch.Parse(argv).LearnFlags(ctx)
+	if err := o.checkCommand(command); err != nil {
+		return verdict{}, nil, err
 	}
-	command := launch.Parse(argv)
+
+	plan := newPlanWatch(ctx, command, o.Limits)
+	defer plan.close()
+	if o.MaxPlan > 0 {
+		known := plan.before(ctx, codexhome.Resolve(codexhome.Dir()))
+		if reached := o.Check(limit.Work{Models: []string{command.Model()}}, known, time.Now()); reached != nil {
+			say(stderr, "%s: %s", headlines[statusNotStarted], reached.Reason)
+			return byLimit(statusNotStarted, reached), nil, nil
+		}
+	}
+
 	config, _ := command.Config(ctx) // Codex itself reports a config that is wrong.
+	recordIn, unrecorded := o.recording()
 	received := make(chan os.Signal, 8)
 	takeBackSignals := catchSignals(received)
 	collector, err := startCollector(ctx, distribution, recordIn)
 	if err != nil {
-		return &exit.Error{Code: exitOwnError, Err: err}
+		return verdict{}, nil, err
 	}
 	takeBackSignals()
 
 	routing, err := route(ctx, command, config, collector.receiver, collector.pipeline.Headers)
-	if err == nil && o.Flag() != "" && routing.blind != nil {
+	if err == nil && o.IsSet() && routing.blind != nil {
 		err = fmt.Errorf("%s cannot see what this run spends: %w", o.Flag(), routing.blind)
 	}
 	if err != nil {
-		return &exit.Error{Code: exitOwnError, Err: errors.Join(err, collector.discard(ctx))}
+		return verdict{}, nil, errors.Join(err, collector.discard(ctx))
 	}
 	for _, notice := range routing.notices {
 		say(stderr, "%s", notice)
 	}
 
-	budget := budget{o.Limits, command, collector.run, newOwnThreads(collector.run, unrecorded), prices}
+	budget := &budget{
+		Limits: o.Limits, command: command, run: collector.run, threads: newOwnThreads(collector.run, unrecorded), plan: plan, prices: prices,
+	}
 	ended, err := runCodex(ctx, routing, budget, received)
 	if err != nil {
-		return errors.Join(err, collector.discard(ctx))
+		return verdict{}, nil, errors.Join(err, collector.discard(ctx))
 	}
-	tree, blind := ending{
+	v, tree := ending{
 		result: ended, options: o, collector: collector, command: command, budget: budget, routing: routing, received: received, stderr: stderr,
 	}.conclude(ctx)
-	if ended.stopped != nil {
-		return &exit.Error{Code: exitStopped}
+	return v, tree, nil
+}
+
+// recording returns the folder whose history gets the run, or else the list that keeps the run out of that history.
+func (o options) recording() (local.Home, history.UnrecordedList) {
+	home, err := local.DefaultHome()
+	switch {
+	case err != nil: // A user with no home has no history.
+		return "", ""
+	case o.noHistory:
+		return "", home.Unrecorded()
 	}
-	if blind && ended.state.Success() {
-		return &exit.Error{Code: exitOwnError, Err: budget.errSilent()}
-	}
-	if code := endLike(ended.state); code != 0 {
-		return &exit.Error{Code: code}
-	}
-	if o.failOnAgentFailure {
-		return checkSubagents(tree)
-	}
-	return nil
+	return home, ""
 }
 
 // check finds now what would otherwise fail after a long run.
@@ -145,17 +173,16 @@ func (o options) check(argv []string) error {
 	if o.MaxPlan > 0 && codexhome.TranscriptsAreOff() {
 		return errors.New("--max-plan needs Codex's transcripts, and " + codexhome.TranscriptsVariable + " is off")
 	}
-	if o.Flag() != "" && !launch.Parse(argv).Observable() {
-		return errors.New(string(o.Flag()) + " cannot see what this command spends. " +
-			"Wrap Codex's TUI, exec, review or app-server, and give --no-daemon to a script that starts the TUI")
-	}
-	if o.summary != "" {
-		if err := appendSummary(o.summary, new(agenttree.Tree)); err != nil {
-			return err
-		}
-	}
 	if o.html == "" {
 		return nil
 	}
 	return page.Check(o.html)
+}
+
+func (o options) checkCommand(command launch.Command) error {
+	if !o.IsSet() || command.Observable() {
+		return nil
+	}
+	return fmt.Errorf("%s cannot see what this command spends. "+
+		"Wrap Codex's TUI, exec, review or app-server, and give --no-daemon to a script that starts the TUI", o.Flag())
 }

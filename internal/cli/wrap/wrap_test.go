@@ -284,7 +284,9 @@ func TestFailureToStart(t *testing.T) {
 		{[]string{"--html", ".", "sh"}, nil, 125, "is a folder"},
 		{[]string{"sh"}, []string{"OTEL_EXPORTER_OTLP_ENDPOINT=localhost:4318"}, 125, "OTEL_EXPORTER_OTLP_ENDPOINT"},
 		{[]string{"sh"}, []string{"CODEX_TRACE_SEED=a,b"}, 125, "comma"},
-		{[]string{"sh"}, []string{"TMPDIR=missing"}, 125, "temporary folder"},
+		{[]string{"--json", "--", "sh"}, nil, 125, "looks like a flag"},
+		{[]string{"--json", "codex", "exec"}, nil, 125, "does not end in .json"},
+		{[]string{"--json", "missing/run.json", "sh"}, nil, 125, "no such file"},
 		{[]string{"--max-cost", "0", "codex"}, nil, 125, "above 0"},
 		{[]string{"--max-cost", "NaN", "codex"}, nil, 125, "above 0"},
 		{[]string{"--max-cost", "1", "sh"}, nil, 125, "cannot see"},
@@ -391,4 +393,7 @@ func TestUndeliveredSpansAreReportedAndKept(t *testing.T) {
 	kept, err := os.ReadFile(filepath.Join(s.leftBehind()[0], "agent-traces", "otlp.jsonl"))
 	require.NoError(t, err)
 	assert.True(t, bytes.Contains(kept, []byte("invoke_agent /root/a/a1")))
+	keys, err := historytest.Open(t, local.Home(s.leftBehind()[0]).History()).Keys(t.Context(), history.Filter{})
+	require.NoError(t, err)
+	assert.Equal(t, []string{capture.Load(t, replayed).Truth.Agent("root").ID}, keys)
 }
