@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -54,13 +53,7 @@ var quietFlags = []string{"-c", "otel.metrics_exporter=none", "-c", "analytics.e
 
 var noExporterFlags = []string{"-c", "otel.exporter=none", "-c", "otel.trace_exporter=none"}
 
-const configRequests = `{"id":1,"method":"initialize","params":{"clientInfo":{"name":"otelcol-codex","version":"1"}}}
-{"method":"initialized"}
-{"id":2,"method":"config/read","params":{"includeLayers":true}}
-{"id":3,"method":"configRequirements/read"}
-`
-
-// configAnswers is the results of configRequests together.
+// configAnswers is the results of the greeting and of the requests about the config, together.
 type configAnswers struct {
 	Home string `json:"codexHome"`
 	// Layers come from the highest down.
@@ -77,9 +70,7 @@ func (c Command) askForConfig(ctx context.Context) (config Config, answered bool
 	if c.IsScript() || !c.RunsAgents() {
 		return config, false, nil
 	}
-	command, cancel := c.question(ctx, slices.Concat([]string{"app-server"}, noExporterFlags, quietFlags)...)
-	defer cancel()
-	answers, err := converse(command, cancel)
+	answers, err := c.readConfig(ctx)
 	if answers.Home == "" || len(answers.Layers) == 0 {
 		return config, false, err
 	}
@@ -96,38 +87,20 @@ func (c Command) askForConfig(ctx context.Context) (config Config, answered bool
 	return config, true, nil
 }
 
-// converse returns what came of configRequests before the server ended, or was stopped.
-func converse(server *exec.Cmd, stop func()) (answers configAnswers, refusal error) {
-	input, inputErr := server.StdinPipe()
-	output, outputErr := server.StdoutPipe()
-	if cmp.Or(inputErr, outputErr) != nil || server.Start() != nil {
-		return answers, nil
+// readConfig returns what the server told before it ended, or was stopped. Only a config that it refuses is an error.
+func (c Command) readConfig(ctx context.Context) (answers configAnswers, err error) {
+	server, greeting, err := c.converse(ctx)
+	if err != nil {
+		return answers, nil //nolint:nilerr // The files are read in its place.
 	}
-	defer func() {
-		_ = input.Close() // The server ends with its input.
-		defer time.AfterFunc(exitLimit, stop).Stop()
-		_ = server.Wait()
-	}()
-	// A launcher that is killed may leave its child holding the pipe.
-	defer time.AfterFunc(askLimit, func() { _ = output.(*os.File).Close() }).Stop()
-	_, _ = io.WriteString(input, configRequests) // If it has ended, there are no answers.
-	messages := json.NewDecoder(io.LimitReader(output, maxAnswerBytes))
-	for awaited := strings.Count(configRequests, `"id"`); awaited > 0; {
-		message := struct {
-			ID     json.RawMessage
-			Method string
-			Result *configAnswers
-			Error  struct{ Message string }
-		}{Result: &answers}
-		if messages.Decode(&message) != nil {
-			break
-		}
-		if message.Method == "" {
-			awaited--
-		}
-		if string(message.ID) == "2" && message.Error.Message != "" {
-			refusal = fmt.Errorf("the config does not load: %s", strings.Join(strings.Fields(message.Error.Message), " "))
-		}
+	defer server.end()
+	layers, err := server.call(ctx, "config/read", `{"includeLayers":true}`)
+	if refused, isRefusal := errors.AsType[*refusal](err); isRefusal {
+		return answers, fmt.Errorf("the config does not load: %s", strings.Join(strings.Fields(refused.Message), " "))
 	}
-	return answers, refusal
+	requirements, _ := server.call(ctx, "configRequirements/read", "null")
+	for _, result := range []json.RawMessage{greeting, layers, requirements} {
+		_ = json.Unmarshal(result, &answers) // One that did not come adds nothing.
+	}
+	return answers, nil
 }

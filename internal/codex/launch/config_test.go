@@ -16,12 +16,13 @@ const server = `
 echo '{"id":1,"result":{"codexHome":"'$CODEX_HOME'"}}'
 echo '{"method":"configWarning","params":{}}'
 echo '{"id":3,"result":{"requirements":{"otel":{"exporter":null,"trace_exporter":"gateway"}}}}'
-echo '{"id":2,"result":{"layers":[
-	{"name":{"type":"legacyManagedConfigTomlFromMdm"},"config":{"otel":{"exporter":{"otlp-grpc":{"endpoint":"https://mdm"}}}}},
-	{"name":{"type":"sessionFlags"},"config":{"otel":{"exporter":"none"}}},
-	{"name":{"type":"project"},"config":{"otel":{"exporter":"none"}},"disabledReason":"untrusted"},
-	{"name":{"type":"enterpriseManaged","name":"cloud"},"config":{"otel":{"exporter":{"otlp-http":{"endpoint":"https://cloud"}}}}},
-	{"name":{"type":"system","file":"/system"},"config":{"otel":{"exporter":{"otlp-http":{"tls":{"client-certificate":"c"}}}}}}]}}'
+printf %s '{"id":2,"result":{"layers":[' \
+	'{"name":{"type":"legacyManagedConfigTomlFromMdm"},"config":{"otel":{"exporter":{"otlp-grpc":{"endpoint":"https://mdm"}}}}},' \
+	'{"name":{"type":"sessionFlags"},"config":{"otel":{"exporter":"none"}}},' \
+	'{"name":{"type":"project"},"config":{"otel":{"exporter":"none"}},"disabledReason":"untrusted"},' \
+	'{"name":{"type":"enterpriseManaged","name":"cloud"},"config":{"otel":{"exporter":{"otlp-http":{"endpoint":"https://cloud"}}}}},' \
+	'{"name":{"type":"system","file":"/system"},"config":{"otel":{"exporter":{"otlp-http":{"tls":{"client-certificate":"c"}}}}}}]}}'
+echo
 while read line; do :; done`
 
 func TestCodexIsAskedForItsLayers(t *testing.T) {
