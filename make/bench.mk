@@ -1,4 +1,4 @@
-.PHONY: bench bench-collector bench-pipelines bench-answer bench-open-work bench-trouble bench-follow bench-large bench-transcripts bench-go
+.PHONY: bench bench-collector bench-pipelines bench-answer bench-open-work bench-trouble bench-follow bench-large bench-transcripts bench-guard bench-go
 
 # For example: make bench-pipelines BENCH_FLAGS='-rows spawn_link -rounds 1 -profile'
 BENCH_FLAGS ?=
@@ -13,6 +13,7 @@ bench:
 	$(MAKE) bench-follow
 	$(MAKE) bench-large
 	$(MAKE) bench-transcripts
+	$(MAKE) bench-guard
 	$(MAKE) bench-go
 
 bench-collector:
@@ -44,6 +45,10 @@ bench-large:
 # Needs Linux, for /proc.
 bench-transcripts:
 	$(BENCH) -bench Transcripts $(BENCH_FLAGS)
+
+# Needs Linux, for /proc.
+bench-guard:
+	$(BENCH) -bench Guard $(BENCH_FLAGS)
 
 bench-go:
 	go test -p 1 -run '^$$' -bench . -benchmem ./processor/... ./internal/agentspan ./extension/requestlimitextension

@@ -96,7 +96,7 @@ spec:
             - --ws-auth=capability-token
             - --ws-token-sha256=$(TOKEN_SHA256)
           env:
-            # The token itself never enters the pod.
+            # The token itself never enters this container.
             - {name: TOKEN_SHA256, valueFrom: {secretKeyRef: {name: codex-app-server-token, key: sha256}}}
             # Codex runs the shell's startup files outside its sandbox, so HOME is a folder that no agent can write to.
             - {name: HOME, value: /home/node}

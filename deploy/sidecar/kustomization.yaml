@@ -7,6 +7,9 @@ resources:
   - namespace.yaml
   - app-server.yaml
 
+# To stop a prompt that runs away, uncomment this, and set its limit in guard/container.yaml.
+# components: [guard]
+
 # Neither image is published: build them, and name yours here.
 images:
   - {name: otelcol-codex, newName: otelcol-codex, newTag: local}

@@ -113,12 +113,17 @@ func (a *application) startTurn(label string, settings params, parent appSpan) s
 	return started.Result.Turn.ID
 }
 
-// complete waits for a turn to succeed, and returns what its commands printed.
-func (a *application) complete(turn string) string {
+// awaitEnd returns a turn's status.
+func (a *application) awaitEnd(turn string) string {
 	for a.statuses[turn] == "" {
 		a.receive()
 	}
-	require.Equal(a.t, "completed", a.statuses[turn])
+	return a.statuses[turn]
+}
+
+// complete waits for a turn to succeed, and returns what its commands printed.
+func (a *application) complete(turn string) string {
+	require.Equal(a.t, "completed", a.awaitEnd(turn))
 	return a.outputs[turn]
 }
 

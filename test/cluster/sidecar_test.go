@@ -30,6 +30,7 @@ func TestSidecar(t *testing.T) {
 	t.Run("the collector takes an export of 180 MB", pod.testLargeExport)
 	t.Run("a turn finishes before the pod ends", pod.testGracefulStop)
 	t.Run("a cut turn gets its span after the restart", pod.testCutTurn)
+	t.Run("the guard stops one customer's runaway", pod.testGuard)
 	t.Run("a typo is mended by applying again", pod.testTypo)
 }
 

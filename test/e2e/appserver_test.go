@@ -5,6 +5,7 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -36,17 +37,49 @@ type serverMessage struct {
 	ID             int
 	Method         string
 	Error          json.RawMessage
-	Result, Params struct{ Thread, Turn struct{ ID string } }
+	Result, Params struct {
+		Thread struct{ ID string }
+		Turn   struct{ ID, Status string }
+		Goal   struct{ Status string }
+	}
 }
 
-// appClient speaks to `codex app-server` over its standard streams.
+// appClient speaks to `codex app-server`. It reads only while it waits.
 type appClient struct {
 	t         *testing.T
 	requests  *json.Encoder
 	messages  *json.Decoder
 	lastID    int
-	completed map[string]bool
 	decisions []string
+	// statuses has how each turn has ended.
+	statuses map[string]string
+}
+
+func (u *user) newAppClient(requests io.Writer, messages io.Reader) *appClient {
+	client := &appClient{
+		t: u.t, requests: json.NewEncoder(requests), messages: json.NewDecoder(messages),
+		decisions: u.scenario.decisions, statuses: map[string]string{},
+	}
+	client.call("initialize", object{"clientInfo": object{"name": "example_host", "version": "1.0.0"}}, traceContext{})
+	require.NoError(u.t, client.requests.Encode(object{"method": "initialized"}))
+	return client
+}
+
+func (c *appClient) startThread(folder string) (id string) {
+	return c.call("thread/start", object{"cwd": folder}, traceContext{}).Result.Thread.ID
+}
+
+func (c *appClient) startTurn(thread string, turn turnRequest) (id string) {
+	params := object{"threadId": thread, "input": []object{{"type": "text", "text": scripted.Prompt(turn.label)}}}
+	return c.call("turn/start", params, turn.trace).Result.Turn.ID
+}
+
+// awaitEnd returns the turn's status.
+func (c *appClient) awaitEnd(turn string) string {
+	for c.statuses[turn] == "" {
+		c.next()
+	}
+	return c.statuses[turn]
 }
 
 // serve runs one App Server. The turns of a wave run at the same time.
@@ -60,23 +93,18 @@ func (u *user) serve(waves [][]turnRequest) output {
 	require.NoError(u.t, err)
 	require.NoError(u.t, server.Start())
 
-	client := &appClient{t: u.t, requests: json.NewEncoder(stdin), messages: json.NewDecoder(stdout), completed: map[string]bool{}, decisions: u.scenario.decisions}
-	client.call("initialize", object{"clientInfo": object{"name": "example_host", "version": "1.0.0"}}, traceContext{})
-	require.NoError(u.t, client.requests.Encode(object{"method": "initialized"}))
+	client := u.newAppClient(stdin, stdout)
 	threads := map[string]string{}
 	for _, wave := range waves {
 		var turns []string
 		for _, turn := range wave {
 			if threads[turn.label] == "" {
-				threads[turn.label] = client.call("thread/start", object{"cwd": server.Dir}, traceContext{}).Result.Thread.ID
+				threads[turn.label] = client.startThread(server.Dir)
 			}
-			params := object{"threadId": threads[turn.label], "input": []object{{"type": "text", "text": scripted.Prompt(turn.label)}}}
-			turns = append(turns, client.call("turn/start", params, turn.trace).Result.Turn.ID)
+			turns = append(turns, client.startTurn(threads[turn.label], turn))
 		}
 		for _, turn := range turns {
-			for !client.completed[turn] {
-				client.next()
-			}
+			client.awaitEnd(turn)
 		}
 	}
 	u.await(u.scenario.stragglers...)
@@ -109,7 +137,7 @@ func (c *appClient) call(method string, params object, trace traceContext) serve
 func (c *appClient) next() (message serverMessage) {
 	require.NoError(c.t, c.messages.Decode(&message))
 	if message.Method == "turn/completed" {
-		c.completed[message.Params.Turn.ID] = true
+		c.statuses[message.Params.Turn.ID] = message.Params.Turn.Status
 	}
 	if strings.HasSuffix(message.Method, "/requestApproval") {
 		require.NotEmpty(c.t, c.decisions, "Codex asks for more approvals than the scenario has")

@@ -26,6 +26,7 @@ import (
 type shownAgent struct {
 	capture.Agent
 	Turns           int `json:"turns"`
+	Cause           struct{ Type string }
 	WithDescendants struct {
 		CostUSD float64 `json:"cost_usd"`
 	} `json:"with_descendants"`

@@ -1,0 +1,5 @@
+# Adds a container that stops a prompt's work once it has cost too much. See docs/teams.md.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+patches:
+  - path: container.yaml
