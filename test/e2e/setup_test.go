@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"net"
 	"os"
 	"testing"
 
@@ -70,5 +71,39 @@ func TestSetupWithNoRootCertificates(t *testing.T) {
 			assert.Contains(t, u.expect(1, setup), "Codex would not start")
 			assert.Equal(t, config, u.read(".codex/config.toml"))
 		},
+	})
+}
+
+// releasedExporters are as be756ac's setup wrote them.
+const releasedExporters = `otel.exporter = { otlp-grpc = { endpoint = "http://127.0.0.1:4317", headers = { otelcol-codex-secret = "SECRETOFTHERELEASE" } } }
+otel.trace_exporter = { otlp-grpc = { endpoint = "http://127.0.0.1:4317", headers = { otelcol-codex-secret = "SECRETOFTHERELEASE" } } }`
+
+// It uses fixed ports, so it is not parallel.
+func TestSetupMovesAnEarlierOneOffTheSharedPorts(t *testing.T) {
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:4317")
+	if err != nil {
+		t.Skip("the tests have no network of their own, and this machine's port is taken:", err)
+	}
+	require.NoError(t, listener.Close())
+	forEachRelease(t, func(t *testing.T, codex release) {
+		t.Helper()
+		u := newUser(t, codex, oneCommand)
+		u.configure(releasedExporters)
+		require.NoError(t, u.history().home.SetSecret("SECRETOFTHERELEASE"))
+		collector := u.command("otelcol-codex")
+		require.NoError(t, collector.Start())
+		defer func() {
+			require.NoError(t, collector.Process.Signal(os.Interrupt))
+			require.NoError(t, collector.Wait())
+		}()
+		poll(t, func() bool { return u.command("otelcol-codex", "status").Run() == nil })
+		assert.Contains(t, u.expect(0, "otelcol-codex status"), "share these ports")
+
+		u.expect(0, "otelcol-codex setup --no-service")
+
+		assert.NotRegexp(t, ":4317|SECRETOFTHERELEASE", u.read(".codex/config.toml"))
+		assert.NotContains(t, u.expect(0, "otelcol-codex status"), "share these ports")
+		u.play()
+		assert.Regexp(t, `Last heard +\d{4}-`, u.expect(0, "otelcol-codex status"))
 	})
 }

@@ -36,7 +36,8 @@ func (o options) planCollector(ctx context.Context, home local.Home, layers laun
 		return p, err
 	}
 	secret := config.secretFor(address, keptSecret)
-	exporters, err := config.exportersFor(ctx, layers, destination{address.Receiver(), secret, formerReceivers(ctx, home)})
+	running, _ := home.Running()
+	exporters, err := config.exportersFor(ctx, layers, destination{Receiver: address.Receiver(), secret: secret, running: running})
 	if err != nil {
 		return p, err
 	}
@@ -81,16 +82,6 @@ func (c codexConfig) secretFor(address local.Address, kept string) string {
 		}
 	}
 	return rand.Text()
-}
-
-// formerReceivers returns where lines that the user pasted may point, if they are meant for this collector.
-func formerReceivers(ctx context.Context, home local.Home) []launch.Receiver {
-	running, _ := home.Running()
-	former := []launch.Receiver{running}
-	if shared := local.SharedAddress(); checkFree(ctx, shared, listeningAt(running)) == nil {
-		former = append(former, shared.Receiver())
-	}
-	return former
 }
 
 // codexCheck fails if Codex can start now, and cannot once its config has the exporters.

@@ -21,14 +21,18 @@ func codex() launch.Command { return launch.Parse([]string{"codex"}) }
 type destination struct {
 	launch.Receiver
 	secret string
-	// former are addresses at which it has been.
-	former []launch.Receiver
+	// running is where it listens now, if it does.
+	running launch.Receiver
 }
 
 // isMeantBy reports whether an exporter sends to the collector, where that will be or where it has been.
-func (d destination) isMeantBy(signal launch.Signal, exporter launch.Exporter) bool {
-	gets := func(receiver launch.Receiver) bool { return receiver.Gets(signal, exporter) }
-	return gets(d.Receiver) || slices.ContainsFunc(d.former, gets)
+// Lines that the user has pasted have the shared address, and are meant for it unless another program is there.
+func (d destination) isMeantBy(ctx context.Context, signal launch.Signal, exporter launch.Exporter) bool {
+	if d.Gets(signal, exporter) || d.running.Gets(signal, exporter) {
+		return true
+	}
+	isShared := local.SharedAddress().Receiver().Gets(signal, exporter)
+	return isShared && tryListening(ctx, launch.LoopbackAddress(exporter.Endpoint)) == nil
 }
 
 // exportersFor returns what the user's config needs beside Codex's other layers. It fails if
@@ -40,7 +44,7 @@ func (c codexConfig) exportersFor(ctx context.Context, layers launch.Config, to 
 	lacksGRPC := codex().LacksGRPC(ctx, layers)
 	exporters := launch.Exporters{}
 	for _, signal := range launch.Signals() {
-		if err := c.checkVacant(signal, layers, to); err != nil {
+		if err := c.checkVacant(ctx, signal, layers, to); err != nil {
 			return nil, err
 		}
 		transport, forcing, err := layers.UserTransport(signal)
@@ -63,7 +67,7 @@ func (c codexConfig) exportersFor(ctx context.Context, layers launch.Config, to 
 }
 
 // checkVacant fails if some layer sends the signal elsewhere.
-func (c codexConfig) checkVacant(signal launch.Signal, layers launch.Config, to destination) error {
+func (c codexConfig) checkVacant(ctx context.Context, signal launch.Signal, layers launch.Config, to destination) error {
 	const askAdministrator = "Ask whoever manages this machine"
 	// A requirement cannot be given the secret, wherever it sends.
 	if required := layers.Required[signal]; required.IsSet() {
@@ -73,10 +77,10 @@ func (c codexConfig) checkVacant(signal launch.Signal, layers launch.Config, to 
 	if managed := layers.Managed[signal]; managed.IsSet() && !to.Gets(signal, managed) {
 		return takenError(signal, managed, askAdministrator)
 	}
-	if system := layers.System[signal]; system.IsSet() && !to.isMeantBy(signal, system) {
+	if system := layers.System[signal]; system.IsSet() && !to.isMeantBy(ctx, signal, system) {
 		return takenError(signal, system, askAdministrator)
 	}
-	if own := c.exporters[signal]; own.IsSet() && !to.isMeantBy(signal, own) && !slices.Contains(c.added, signal) {
+	if own := c.exporters[signal]; own.IsSet() && !to.isMeantBy(ctx, signal, own) && !slices.Contains(c.added, signal) {
 		return takenError(signal, own, "Remove that setting and run setup again, or record single runs with `otelcol-codex wrap`")
 	}
 	return nil

@@ -85,6 +85,12 @@ func freePorts(t *testing.T) uint16 {
 	t.Helper()
 	for {
 		address := local.AddressAt(netip.MustParseAddrPort(collectortest.FreeAddress(t)))
+		// FreeAddress hands out no port whose number is held for UDP.
+		claim, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(address.GRPC))
+		if err != nil {
+			continue
+		}
+		t.Cleanup(func() { _ = claim.Close() })
 		if tryListening(t.Context(), address.GRPC) == nil {
 			return address.HTTP.Port()
 		}

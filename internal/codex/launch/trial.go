@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 )
 
@@ -50,7 +51,7 @@ func (c Command) startsWith(ctx context.Context, exporters Exporters, env []stri
 	}
 	server, cancel := c.question(ctx, args...)
 	defer cancel()
-	server.Env = append(env, "OTEL_TRACES_SAMPLER=always_off")
+	server.Env = slices.Concat(env, []string{"OTEL_TRACES_SAMPLER=always_off"})
 	// With no input, it ends as soon as it has started.
 	_, err := server.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok && failed.Exited() {
