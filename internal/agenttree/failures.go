@@ -87,6 +87,9 @@ type Streak struct {
 	end    time.Time
 }
 
+// Turn names the one that the failures were in.
+func (s Streak) Turn() TurnKey { return s.turn }
+
 // failures is what an agent's failed tool calls add up to.
 type failures struct {
 	// calls leaves out refused spawns.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
@@ -25,9 +26,12 @@ import (
 // maxCandidates is how many sessions are searched for an ID, and how many agents an error lists.
 const maxCandidates = 10
 
+const turnFlag = "turn"
+
 type showFlags struct {
 	shared
 	all    bool
+	turn   int
 	prices local.Prices
 }
 
@@ -38,12 +42,14 @@ func Show() *cobra.Command {
 		Use:   "show AGENT [FILE...]",
 		Short: "Show what one agent was asked, ran and answered",
 		Long: `Show what one agent was asked, ran and answered, from Codex's transcript. None of it is stored.
+A long session has a line for each turn, with its prompt, time and cost, and --turn opens one.
 
 AGENT is a name, or the start or the end of an ID. A name is looked for in the
 latest session that has it, or in that of --session.
 
 ` + inputHelp,
 		Example: `  otelcol-codex show fix_tests
+  otelcol-codex show d745f5f0 --turn 14
   otelcol-codex show --session d745f5f0 /root --all
   otelcol-codex show /root ci-run/sessions`,
 		SilenceUsage: true,
@@ -60,6 +66,8 @@ latest session that has it, or in that of --session.
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return exit.Trouble(err) })
 	command.Flags().StringVar(&flags.session, "session", "", "look in the session with an agent whose `ID` starts or ends like this")
 	command.Flags().BoolVar(&flags.all, "all", false, "show every entry, and all of each")
+	command.Flags().IntVar(&flags.turn, turnFlag, 0, "show only the turn with this `number`, with every step")
+	command.Flags().BoolVar(&flags.json, "json", false, "print JSON")
 	flags.prices.Register(command)
 	flags.homes.Register(command)
 	return command
@@ -94,11 +102,27 @@ func (f *showFlags) show(command *cobra.Command, candidates *agenttree.Tree, wan
 	if err != nil {
 		return err
 	}
-	did := activity.Read(command.Context(), agent, source)
-	if !f.all {
-		did = did.Shorten(activity.Short)
+	if command.Flags().Changed(turnFlag) {
+		if err := checkTurn(agent, f.turn); err != nil {
+			return err
+		}
 	}
-	return view.Activity(command.OutOrStdout(), session, agent, did)
+	story := view.Story{Session: session, Agent: agent, Did: activity.Read(command.Context(), agent, source), Turn: f.turn, All: f.all}
+	if f.json {
+		return view.ActivityJSON(command.OutOrStdout(), story)
+	}
+	return view.Activity(command.OutOrStdout(), story)
+}
+
+func checkTurn(agent *agenttree.Agent, number int) error {
+	turns := 0
+	for _, turn := range activity.NewOutline(agent, activity.Activity{}).Turns {
+		turns = max(turns, turn.Number)
+	}
+	if number < 1 || number > turns {
+		return fmt.Errorf("there is no turn %d: %s has %s", number, terminal.Printable(view.Label(agent)), english.Plural(turns, "turn", ""))
+	}
+	return nil
 }
 
 // candidates builds only the sessions of the history in which find can end.

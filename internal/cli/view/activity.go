@@ -14,9 +14,39 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 )
 
-// Activity writes who an agent is, and what it did.
-func Activity(w io.Writer, session *agenttree.Session, agent *agenttree.Agent, did activity.Activity) error {
+// Activity writes who an agent is, and what it did in its turns.
+func Activity(w io.Writer, story Story) error {
 	p := newPrinter(w, Options{})
+	turns := numberedTurns(story.Session.Works(), story.Agent, activity.NewOutline(story.Agent, story.Did))
+	did, isFolded := story.told(turns)
+
+	p.agentHeading(story.Session, story.Agent)
+	if story.Turn != 0 {
+		p.oneTurn(turns[story.Turn-1], did.Entries)
+	} else {
+		p.conversation(turns, did.Entries)
+	}
+	p.changes(did.Changes)
+	// The table comes last, where a terminal leaves it in sight.
+	if isFolded {
+		p.turnTable(turns)
+	}
+	for _, note := range did.Notes {
+		p.paragraph()
+		p.note(styleYellow, terminal.Printable(note))
+	}
+	switch {
+	case isFolded:
+		p.paragraph()
+		p.note(styleDim, "`--turn N` opens a turn, and `--all` shows everything.")
+	case slices.ContainsFunc(did.Entries, activity.Entry.IsCut):
+		p.paragraph()
+		p.note(styleDim, "… marks what is left out. `--all` shows it.")
+	}
+	return p.out.Flush()
+}
+
+func (p *printer) agentHeading(session *agenttree.Session, agent *agenttree.Agent) {
 	p.paragraph()
 	identity := []phrase{{styleBold, Label(agent)}, {stylePlain, agent.ID}, {stylePlain, session.Project}}
 	if !agent.Start.IsZero() {
@@ -31,28 +61,53 @@ func Activity(w io.Writer, session *agenttree.Session, agent *agenttree.Agent, d
 		figures = append(figures, phrase{problemStyle(problem), problem.Text})
 	}
 	p.phrases(figures)
+}
 
-	shortened := false
-	for _, entry := range did.Entries {
-		p.entry(entry)
-		shortened = shortened || entry.IsCut()
+// conversation puts a heading before each turn. An agent's only turn needs none, unless it has subagents.
+func (p *printer) conversation(turns []outlinedTurn, entries []activity.Entry) {
+	unheaded := map[agenttree.TurnKey]outlinedTurn{}
+	for _, turn := range turns {
+		if len(turns) > 1 || turn.delegates() {
+			unheaded[turn.Step.Turn()] = turn
+		}
 	}
-	if len(did.Changes) > 0 {
+	for _, entry := range entries {
+		if entry.Skipped > 0 {
+			p.paragraph()
+			p.note(styleDim, fmt.Sprintf("… %d more", entry.Skipped))
+		}
+		if turn, isDue := unheaded[turnOf(entry.Entry)]; isDue {
+			p.turnHeading(turn)
+			delete(unheaded, turnOf(entry.Entry))
+		}
+		p.entry(entry, "")
+	}
+}
+
+// oneTurn gives each entry its time. With no transcript, it has the calls by the names of their tools.
+func (p *printer) oneTurn(turn outlinedTurn, entries []activity.Entry) {
+	p.turnHeading(turn)
+	for _, entry := range entries {
+		p.entry(entry, formatTime(entry.At.Local(), time.TimeOnly))
+	}
+	if len(entries) > 0 {
+		return
+	}
+	for _, item := range turn.Items {
+		if call := item.Step; call != nil && call.Kind != agenttree.StepModel {
+			p.phrases([]phrase{{styleBold, call.Name}, {styleRed, call.Cause.Describe()}, {styleDim, formatTime(call.Start, time.TimeOnly)}})
+		}
+	}
+}
+
+func (p *printer) changes(changes []rollout.Change) {
+	if len(changes) > 0 {
 		p.paragraph()
 		p.note(styleBold, "Files that its patches changed")
 	}
-	for _, change := range did.Changes {
+	for _, change := range changes {
 		fmt.Fprintf(p.out, "%s%-6s %s\n", gutter, terminal.Printable(change.Action), terminal.Printable(change.Path))
 	}
-	for _, note := range did.Notes {
-		p.paragraph()
-		p.note(styleYellow, terminal.Printable(note))
-	}
-	if shortened {
-		p.paragraph()
-		p.note(styleDim, "… marks what is left out. `--all` shows it.")
-	}
-	return p.out.Flush()
 }
 
 func timeInTurns(agent *agenttree.Agent) string {
@@ -80,17 +135,13 @@ func approvalPhrase(wait time.Duration) phrase {
 	return phrase{stylePlain, "waited " + formatDuration(wait) + " for approval"}
 }
 
-func (p *printer) entry(e activity.Entry) {
+func (p *printer) entry(e activity.Entry, at string) {
 	p.paragraph()
-	if e.Skipped > 0 {
-		p.note(styleDim, fmt.Sprintf("… %d more", e.Skipped))
-		p.paragraph()
-	}
 	heading := styleBold
 	if e.WentWrong() {
 		heading = styleRed
 	}
-	p.phrases([]phrase{{heading, e.Heading()}, approvalPhrase(e.ApprovalWait)})
+	p.phrases([]phrase{{heading, e.Heading()}, approvalPhrase(e.ApprovalWait), {styleDim, at}})
 	if e.Encrypted {
 		p.quote(styleDim, activity.Ciphertext)
 	}

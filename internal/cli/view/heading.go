@@ -22,11 +22,11 @@ const (
 type summary struct {
 	agents, failed, refused int
 	// tier is set if every agent that called a model last asked for the same one.
-	tier               string
-	background event.Tokens
-	backgroundCost     agenttree.Cost
-	approvalWait       time.Duration
-	retried            []event.Cause
+	tier           string
+	background     event.Tokens
+	backgroundCost agenttree.Cost
+	approvalWait   time.Duration
+	retried        []event.Cause
 	// stops counts the turns that a guard has interrupted, of which lastStop is the latest.
 	stops    int
 	lastStop *agenttree.Step
