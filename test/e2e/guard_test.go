@@ -138,6 +138,8 @@ func TestGuardStopsATreeInTheTUIAndTheNextPromptWorks(t *testing.T) {
 		awaitLog := u.startGuard("--max-cost", "0.5")
 		awaitLog("Waiting for the TUI's background server")
 
+		assert.Contains(t, u.expect(0, "otelcol-codex status"), "Waiting for the TUI's background server")
+
 		tui := u.openTUI()
 		tui.await("interrupted")
 		truth := u.model.Truth()
@@ -156,6 +158,7 @@ func TestGuardStopsATreeInTheTUIAndTheNextPromptWorks(t *testing.T) {
 		tui.awaitAnswer()
 		assert.Contains(t, u.expect(0, "otelcol-codex tree"), "The guard interrupted 3 turns")
 		assert.NotContains(t, u.read("guard.log"), "WARNING")
+		assert.Contains(t, u.expect(0, "otelcol-codex status"), "On guard at the TUI's background server, with --max-cost 0.5.")
 	})
 }
 
@@ -200,6 +203,8 @@ func TestGuardLeavesOtherClientsAsTheyAreAndOutlastsTheServer(t *testing.T) {
 		server, _ := u.startGuardedServer("--max-cost", "0.5")
 		require.NoError(t, server.process.Cancel())
 		require.Error(t, server.process.Wait())
+		poll(t, func() bool { return strings.Count(u.read("guard.log"), "NOT ON GUARD") > 1 })
+		assert.Contains(t, u.expect(1, "otelcol-codex status"), "NOT ON GUARD")
 		server.start()
 		poll(t, func() bool { return strings.Count(u.read("guard.log"), "On guard") == 2 })
 
@@ -220,6 +225,22 @@ func TestGuardLeavesOtherClientsAsTheyAreAndOutlastsTheServer(t *testing.T) {
 			require.NoError(t, err)
 			assert.True(t, strings.Contains(string(text), `"originator":"example_host"`), "the guard came first, and has named %s", file)
 		}
+	})
+}
+
+// Over HTTP, Codex writes only the second limit, so the guard must ask.
+func TestGuardKnowsThePlanBesideASecondLimit(t *testing.T) {
+	forEachRelease(t, func(t *testing.T, codex release) {
+		t.Helper()
+		t.Parallel()
+		u := newUser(t, codex, scenario{dialect: scripted.V2, script: scripted.Script{"root": endless}})
+		u.logIn()
+		u.model.UsePlan(95)
+		u.model.SecondLimit = &scripted.ModelLimit{Model: "GPT-5.3-Codex-Spark", UsedPercent: 1}
+		server, awaitLog := u.startGuardedServer("--max-plan", "80")
+		client := server.connect()
+		assert.Equal(t, "interrupted", client.awaitEnd(client.startTurn(client.startThread(u.path("project")), turnRequest{label: "root"})))
+		awaitLog("the plan is used to 95% of 5 hours")
 	})
 }
 

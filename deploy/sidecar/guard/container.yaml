@@ -18,6 +18,9 @@ spec:
             - --max-cost=20
             - --app-server=ws://127.0.0.1:4500
             - --token-file=/var/run/secrets/codex/token
+          env:
+            # For `status` and `tree`. The guard itself asks the server.
+            - {name: CODEX_HOME, value: /home/codex/.codex}
           resources:
             requests: {cpu: 10m, memory: 64Mi}
             limits: {cpu: 500m, memory: 512Mi}

@@ -96,6 +96,9 @@ func (f flags) target() (target, error) {
 	if !f.limits.IsSet() {
 		return target{}, errors.New("give a limit, as in: otelcol-codex guard --max-cost 20")
 	}
+	if codexhome.TranscriptsAreOff() {
+		return target{}, fmt.Errorf("guard counts from Codex's transcripts, and %s is off", codexhome.TranscriptsVariable)
+	}
 	if f.codexHome != "" {
 		if err := codexhome.Check(f.codexHome); err != nil {
 			return target{}, fmt.Errorf("--codex-home %s: %w", terminal.Printable(f.codexHome), err)

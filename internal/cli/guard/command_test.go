@@ -33,6 +33,7 @@ func start(t *testing.T, args ...string) running {
 	t.Helper()
 	home := local.Home(t.TempDir())
 	t.Setenv(local.HomeVariable, string(home))
+	t.Setenv(codexhome.TranscriptsVariable, "")
 	command := Command()
 	var logged strings.Builder
 	command.SetErr(&logged)
@@ -75,7 +76,6 @@ func TestItGuardsAcrossARestartAndTreeGivesTheCause(t *testing.T) {
 	assert.Regexp(t, `(?s)On guard at ws://.*NOT ON GUARD at ws://.*On guard at ws://.*Stopped`, g.stop())
 	assert.Empty(t, Reports(g.home))
 
-	t.Setenv(codexhome.TranscriptsVariable, "")
 	t.Setenv("CODEX_HOME", server.Home)
 	assert.Contains(t, printTree(t), "guard, at $0.75 of $0.50")
 	root.Prompt()
@@ -126,6 +126,7 @@ func TestTheReportOfAGuardThatWasKilledIsNotBelieved(t *testing.T) {
 }
 
 func TestMistakesInTheFlagsAreNamed(t *testing.T) {
+	t.Setenv(codexhome.TranscriptsVariable, "")
 	empty := filepath.Join(t.TempDir(), "empty")
 	require.NoError(t, os.WriteFile(empty, nil, 0o600))
 	for want, args := range map[string][]string{

@@ -18,7 +18,6 @@ type ledger struct {
 	latest map[lineage.AgentID]*turn
 	// rootTurns are those of the root's own thread, in order.
 	rootTurns []*rollout.Turn
-	plans     rollout.Plans
 }
 
 // turn is one that a transcript has, or one that another turn names as its root.
@@ -34,11 +33,15 @@ type turn struct {
 	// counted has the keys of its model calls.
 	counted     map[rollout.Key]bool
 	calledTools bool
+	// answerEnds has those of its last limit.BlindCalls answers.
+	answerEnds []event.Time
 }
 
 // allowance is the work that one prompt started.
 type allowance struct {
 	tally limit.Tally
+	// readings are those of the plan that came with its own answers. Older ones may be another account's.
+	readings rollout.Plans
 	// joined is the allowance that this one proved to be a part of. The tally has then moved there, for good.
 	joined *allowance
 	// wasStopped means that one of its turns has been interrupted.
@@ -59,8 +62,8 @@ func (l *ledger) add(part *rollout.Part, prices limit.Prices) {
 		}
 		t.Update(more)
 		t.calledTools = t.calledTools || len(more.ToolCalls) > 0
-		l.plans = l.plans.With(more.Plans)
 		l.place(t)
+		t.allowance().addReadings(more.Plans)
 		for _, call := range more.ModelCalls {
 			l.count(t, &part.Thread, call, prices)
 		}
@@ -120,12 +123,13 @@ func (l *ledger) count(t *turn, thread *rollout.Thread, call rollout.ModelCall, 
 	if isSpawned := thread.ID != l.root && thread.Traits.Side == ""; isSpawned {
 		call = rollout.UnderRoot(call, l.rootTurns)
 	}
-	answer := limit.Answers{Agent: thread.ID, IsSide: thread.Traits.Side != "", Model: call.Model.Name}
+	answer := limit.Answers{Agent: thread.ID, IsSide: thread.Traits.Side != "", Model: call.Model.Name, Count: 1}
 	if call.Tokens.Known() {
 		usd, assumedAs := prices.Cost(call.Tokens.Call(call.Model, call.End.Local()))
 		answer.Metered = 1
 		answer.USD = usd
 		answer.IsAssumed = assumedAs != ""
+		t.answerEnds = append(t.answerEnds[max(0, len(t.answerEnds)+1-limit.BlindCalls):], call.End)
 	} else {
 		answer.Blind = 1
 	}
@@ -145,6 +149,15 @@ func (l *ledger) isAdrift(t *turn) bool {
 	return t.thread != l.root && t.Root == "" && len(t.counted) > 0
 }
 
+// work returns all that the turn's allowance has, as it stands for this turn.
+func (t *turn) work() limit.Work {
+	work := t.allowance().tally.Work()
+	if len(t.answerEnds) == limit.BlindCalls {
+		work.Answered = t.answerEnds[0].Local()
+	}
+	return work
+}
+
 // allowance returns the one that the turn counts towards.
 func (t *turn) allowance() *allowance {
 	a := &t.own
@@ -160,6 +173,8 @@ func (a *allowance) join(whole *allowance) {
 		return // Damaged records have named each other.
 	}
 	whole.tally.Merge(a.tally)
-	a.tally = limit.Tally{}
-	a.joined = whole
+	whole.addReadings(a.readings)
+	*a = allowance{joined: whole}
 }
+
+func (a *allowance) addReadings(more rollout.Plans) { a.readings = a.readings.With(more) }

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -22,6 +23,7 @@ type server interface {
 	Threads() map[lineage.AgentID]appserver.Thread
 	Interrupt(thread lineage.AgentID, turn event.TurnID) error
 	PauseGoal(thread lineage.AgentID) (bool, error)
+	RateLimits() (json.RawMessage, error)
 }
 
 // watch holds the sessions of one server to the limits.
@@ -29,6 +31,7 @@ type watch struct {
 	limits   limit.Limits
 	server   server
 	sessions *sessions
+	account  account
 	// noteStop keeps the cause of an interrupt for `tree`.
 	noteStop func(event.TurnID, event.Cause) error
 	log      func(line string)
@@ -78,17 +81,29 @@ func (w *watch) judge(thread atWork, r *round, now time.Time) {
 		r.gaps = append(r.gaps, fmt.Sprintf("in session %s, Codex does not say for which prompt a subagent works, "+
 			"so each of its turns has an allowance to itself", ledger.root))
 	}
-	work := open.allowance()
-	switch verdict := w.limits.Check(work.tally.Work(), ledger.plans, now); {
+	whole := open.allowance()
+	switch verdict := w.verdictOn(open, now); {
 	case verdict == nil:
 	case verdict.IsUnknown:
 		r.gaps = append(r.gaps, fmt.Sprintf("in session %s, %s", ledger.root, verdict.Reason))
 	default:
-		if r.runaways[work] == nil {
-			r.runaways[work] = &runaway{root: ledger.root, allowance: work, verdict: verdict}
+		if r.runaways[whole] == nil {
+			r.runaways[whole] = &runaway{root: ledger.root, allowance: whole, verdict: verdict}
 		}
-		r.runaways[work].turns = append(r.runaways[work].turns, open)
+		r.runaways[whole].turns = append(r.runaways[whole].turns, open)
 	}
+}
+
+func (w *watch) verdictOn(open *turn, now time.Time) *limit.Verdict {
+	if w.limits.MaxPlan == 0 {
+		return w.limits.Check(open.work(), nil, now)
+	}
+	readings, isAsking := w.account.complete(open.allowance().readings, w.server, now)
+	verdict := w.limits.Check(open.work(), readings, now)
+	if awaitsAnswer := verdict != nil && verdict.IsUnknown && verdict.Flag == limit.PlanFlag && isAsking; awaitsAnswer {
+		return nil
+	}
+	return verdict
 }
 
 func isFull(home string) bool {

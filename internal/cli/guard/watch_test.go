@@ -210,6 +210,31 @@ func TestThePlansLimitStopsOnlyWorkThatIsOnThePlan(t *testing.T) {
 	w.check()
 	assert.Equal(t, []event.Outcome{event.Interrupted, open}, outcomes(onPlan, withKey))
 	assert.Contains(t, w.logged[0], "the plan is used to 80% of 5 hours, and --max-plan is 80. It had cost $1.50.")
+
+	onPlan.Prompt()
+	w.check()
+	assert.Equal(t, open, onPlan.Outcome(), "the user may have changed the account")
+}
+
+func TestBesideASecondLimitTheServerIsAskedAboutThePlan(t *testing.T) {
+	w := newWatched(t, limit.Limits{MaxPlan: 80})
+	root := w.NewRoot()
+	root.Prompt()
+	for range limit.BlindCalls {
+		root.Spend(0.5)
+	}
+	root.ReadPlan("another-model", 99)
+	await(t, func() bool {
+		return strings.Contains(strings.Join(w.check(), ""), "tells only of the limit for another-model")
+	})
+	require.Equal(t, open, root.Outcome())
+
+	w.SetPlan(`{"rateLimits": {"limitId": "codex", "primary": {"usedPercent": 95, "windowDurationMins": 300}}}`)
+	await(t, func() bool {
+		w.check()
+		return root.Outcome() == event.Interrupted
+	})
+	assert.Contains(t, w.logged[0], "the plan is used to 95% of 5 hours")
 }
 
 func TestWorkThatCannotBeCountedIsAGap(t *testing.T) {

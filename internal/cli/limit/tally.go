@@ -13,8 +13,8 @@ type Answers struct {
 	// IsSide marks an agent that Codex started for itself, which may get no reading of the plan.
 	IsSide bool
 	Model  string
-	// Metered counts those that had usage, and Blind those that had none.
-	Metered, Blind int
+	// Of all Count, Metered had usage, and Blind are known to have had none.
+	Count, Metered, Blind int
 	// USD is what they count as. IsAssumed means that their model has no price.
 	USD       float64
 	IsAssumed bool
@@ -39,7 +39,7 @@ func (t *Tally) Add(answers Answers) {
 		models: map[string]modelAnswers{answers.Model: {answers.Metered, answers.Blind}},
 	}
 	if !answers.IsSide {
-		more.byAgent = map[lineage.AgentID]int{answers.Agent: answers.Metered + answers.Blind}
+		more.byAgent = map[lineage.AgentID]int{answers.Agent: answers.Count}
 	}
 	t.Merge(more)
 }

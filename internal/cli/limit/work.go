@@ -1,12 +1,11 @@
 package limit
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/codex"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
@@ -54,41 +53,36 @@ func (p Prices) Table() price.Table { return p.listed.OrHighest(codex.ListedMode
 
 // WorkOf sums up a tree that was derived with p.Table.
 func (p Prices) WorkOf(tree *agenttree.Tree) Work {
-	work := Work{USD: tree.Spent().USD}
-	// Each model is judged by itself, as a child may have another provider than its parent.
-	hasUsage := map[string]bool{}
-	blindAnswers := map[string]int{}
+	var tally Tally
+	var answered time.Time
 	for agent := range tree.Agents() {
-		answers := 0
 		for charge, cost := range agent.Charges {
-			// One answer can have many paid tools.
-			if charge.IsTool {
-				continue
-			}
-			answers += cost.Calls() + cost.Unmetered
-			hasUsage[charge.Model] = hasUsage[charge.Model] || cost.Calls() > 0
-			// A failed call looks like one without usage until its log comes, so the agent must have had an answer.
-			if agent.UsageUnknown {
-				blindAnswers[charge.Model] += cost.Unmetered
-			}
-			if _, isListed := p.listed.Cost(price.Call{Model: charge.Model, Tier: charge.Tier}); cost.Calls() > 0 && !isListed {
-				work.IsAssumed = true
+			// One answer can have many paid tools, and none has a price.
+			if !charge.IsTool {
+				tally.Add(p.answersOf(agent, charge, cost))
 			}
 		}
-		if agent.Side == "" {
-			work.MostAnswers = max(work.MostAnswers, answers)
-			if answered := settledAnswer(agent); answered.After(work.Answered) {
-				work.Answered = answered
-			}
+		if settled := settledAnswer(agent); agent.Side == "" && settled.After(answered) {
+			answered = settled
 		}
 	}
-	work.Models = slices.Sorted(maps.Keys(hasUsage))
-	for _, model := range work.Models {
-		if blindAnswers[model] >= BlindCalls && !hasUsage[model] {
-			work.Uncountable = append(work.Uncountable, model)
-		}
-	}
+	work := tally.Work()
+	work.Answered = answered
 	return work
+}
+
+func (p Prices) answersOf(agent *agenttree.Agent, charge agenttree.Charge, cost agenttree.Cost) Answers {
+	_, isListed := p.listed.Cost(price.Call{Model: charge.Model, Tier: charge.Tier})
+	answers := Answers{
+		Agent: lineage.AgentID(agent.ID), IsSide: agent.Side != "", Model: charge.Model,
+		Count: cost.Calls() + cost.Unmetered, Metered: cost.Calls(),
+		USD: cost.USD, IsAssumed: cost.Calls() > 0 && !isListed,
+	}
+	// A failed call looks like one without usage until its log comes, so the agent must have had an answer.
+	if agent.UsageUnknown {
+		answers.Blind = cost.Unmetered
+	}
+	return answers
 }
 
 // settledAnswer returns when the first of an agent's last BlindCalls answers ended, or the zero time.

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/exit"
+	"github.com/spawnlink/otelcol-codex/internal/cli/guard"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/setup/service"
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
@@ -61,7 +62,12 @@ func (s *status) row(label, text string) {
 func (s *status) fault(paragraph string) { s.faults = append(s.faults, paragraph) }
 
 func (s *status) show(ctx context.Context, stderr io.Writer) error {
-	hasGuard := s.showGuard(ctx)
+	hasService := s.showGuardService(ctx)
+	isRunning := s.showRunningGuards()
+	hasGuard := hasService || isRunning
+	if !hasGuard {
+		s.row(guardLabel, "none is running")
+	}
 	wantsTelemetry := !hasGuard || s.hasCollector()
 	var configErr error
 	if wantsTelemetry {
@@ -79,23 +85,40 @@ func (s *status) show(ctx context.Context, stderr io.Writer) error {
 	return nil
 }
 
-// showGuard reports whether the user has a guard.
-func (s *status) showGuard(ctx context.Context) bool {
-	guard, installed := guardRole.installed(s.home)
+const guardLabel = "Guard"
+
+// showRunningGuards reports whether there are any, however they were started.
+func (s *status) showRunningGuards() bool {
+	reports := guard.Reports(s.home)
+	for _, report := range reports {
+		s.row(guardLabel, report.Headline())
+		if report.Unreached != "" && !report.AwaitsTUI {
+			s.fault(terminal.Printable("Nothing stops a runaway on " + report.Server + "."))
+		}
+		for _, gap := range report.Gaps {
+			s.fault(terminal.Printable("Not guarded: " + gap + "."))
+		}
+	}
+	return len(reports) > 0
+}
+
+// showGuardService reports whether one is installed.
+func (s *status) showGuardService(ctx context.Context) bool {
+	kept, installed := guardRole.installed(s.home)
 	if !installed {
 		return false
 	}
 	const label = "Guard service"
 	arguments := "guard --max-cost USD"
-	if command := guard.Command(); len(command) > 1 {
+	if command := kept.Command(); len(command) > 1 {
 		arguments = strings.Join(command[1:], " ")
 	}
 	remedy := "otelcol-codex setup " + arguments
-	state, sound := s.checkService(ctx, label, guard, remedy)
+	state, sound := s.checkService(ctx, label, kept, remedy)
 	switch {
 	case !sound:
 	case state.PID == 0:
-		s.row(label, "is not running. Its log: "+guard.LogHint())
+		s.row(label, "is not running. Its log: "+kept.LogHint())
 		s.fault(terminal.Printable("The guard is not running. To start it, run `" + remedy + "`."))
 	default:
 		s.row(label, "runs `"+arguments+"`, and starts at login")
