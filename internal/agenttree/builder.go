@@ -25,6 +25,8 @@ type Builder struct {
 	Earlier map[string]*Agent
 	// OnFinal is told of each step that Update or Advance folds away, once. It may be nil.
 	OnFinal func(agent string, step Step)
+	// KeptSteps is how many of the latest steps Update does not fold. There can be twice as many.
+	KeptSteps int
 
 	linker    *lineage.Linker
 	assembler *agentspan.Assembler
@@ -69,6 +71,7 @@ func NewBuilder(evidence []string) (*Builder, error) {
 		accepted = lineage.AllEvidence
 	}
 	return &Builder{
+		KeptSteps:   keptSteps,
 		linker:      lineage.New(lineage.Options{Evidence: accepted, MaxAgents: math.MaxInt, Retention: never}),
 		assembler:   agentspan.New(agentspan.Options{IgnoreParents: true, Settle: settle, Timeout: never, InteractiveTimeout: never, MaxBytes: maxBytes}),
 		now:         time.Unix(1, 0),

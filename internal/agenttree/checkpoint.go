@@ -50,7 +50,7 @@ type savedTally struct {
 	Model, Tier, Effort                       string
 	Own, Background                           event.Tokens
 	OwnCalls, BackgroundCalls                 Cost
-	Steps                                     int
+	Steps, Turns                              int
 	TimedOutWaits, FailedTurns, RefusedSpawns int
 	LastTurn                                  TurnKey
 	Projects                                  []project.Key
@@ -150,7 +150,7 @@ func setOf(keys []rollout.Key) map[rollout.Key]bool {
 func (t *Tally) save() savedTally {
 	saved := savedTally{
 		Model: t.model, Tier: t.Tier, Effort: t.Effort, Own: t.Own, Background: t.Background,
-		OwnCalls: withoutUSD(t.OwnCost), BackgroundCalls: withoutUSD(t.BackgroundCost), Steps: t.steps,
+		OwnCalls: withoutUSD(t.OwnCost), BackgroundCalls: withoutUSD(t.BackgroundCost), Steps: t.steps, Turns: t.turnCount,
 		TimedOutWaits: t.TimedOutWaits, FailedTurns: t.FailedTurns, RefusedSpawns: t.RefusedSpawns,
 		LastTurn: t.lastTurn, Projects: t.projects, Open: t.open, Answered: t.answered,
 		Active: t.active.save(), Waits: t.waits.save(), Approvals: t.approvals.save(),
@@ -171,7 +171,7 @@ func withoutUSD(cost Cost) Cost {
 func (s *savedTally) restore() Tally {
 	t := Tally{
 		model: s.Model, Tier: s.Tier, Effort: s.Effort, Own: s.Own, Background: s.Background,
-		OwnCost: s.OwnCalls, BackgroundCost: s.BackgroundCalls, steps: s.Steps,
+		OwnCost: s.OwnCalls, BackgroundCost: s.BackgroundCalls, steps: s.Steps, turnCount: s.Turns,
 		TimedOutWaits: s.TimedOutWaits, FailedTurns: s.FailedTurns, RefusedSpawns: s.RefusedSpawns,
 		lastTurn: s.LastTurn, projects: s.Projects, open: s.Open, answered: s.Answered,
 		active: s.Active.restore(), waits: s.Waits.restore(), approvals: s.Approvals.restore(),

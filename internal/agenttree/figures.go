@@ -42,6 +42,8 @@ type Figures struct {
 
 // SessionFigures is what Derive works out for a session.
 type SessionFigures struct {
+	// Prices are those that its costs have.
+	Prices price.Table
 	// Running and Silent tell whether any of its agents is.
 	Running, Silent bool
 	// LastHeard is the latest sign of life of an open turn, or zero if there is none.
@@ -63,7 +65,7 @@ type SessionFigures struct {
 // the zero time, nothing is running.
 func (t *Tree) Derive(prices price.Table, now time.Time) {
 	for _, session := range t.Sessions {
-		session.SessionFigures = SessionFigures{}
+		session.SessionFigures = SessionFigures{Prices: prices}
 		d := deriver{prices: prices, now: now, session: session}
 		var all periods
 		for _, top := range session.Tops {

@@ -29,7 +29,7 @@ type Tally struct {
 	Charges                                   map[Charge]Cost
 	TimedOutWaits, FailedTurns, RefusedSpawns int
 
-	steps                    int
+	steps, turnCount         int
 	model                    string
 	failures                 failures
 	lastTurn                 TurnKey
@@ -103,6 +103,7 @@ func (t *Tally) add(step *Step, prices price.Table) {
 func (t *Tally) addTurn(turn *Step) {
 	t.active, t.open = t.active.with(turn.Start, turn.End), turn.Open
 	t.lastTurn = turn.Turn()
+	t.turnCount++
 	if turn.Project != "" && !slices.Contains(t.projects, turn.Project) {
 		t.projects = append(t.projects, turn.Project)
 	}

@@ -246,10 +246,20 @@ func TestFoldingOldStepsChangesNoFigure(t *testing.T) {
 		want := treeOf(t, append(session.Calls(0, lostCall), session.Calls(lostCall+1, calls)...)...).Sessions[0]
 		assert.Less(t, len(got.Tops[0].Steps), 3*keptSteps)
 		assert.Len(t, want.Tops[0].Steps, len(got.Tops[0].Steps)+got.Folded())
+		assert.Equal(t, want.Tops[0].turnCount, got.Tops[0].FoldedTurns()+countTurns(got.Tops[0].Steps))
 		assert.InDelta(t, want.Cost.USD, got.Cost.USD, 1e-6)
 		got.Cost.USD = want.Cost.USD
 		assert.Equal(t, want.Summary(), got.Summary())
 		assert.True(t, got.Partial)
 		assert.Equal(t, want.Tops[0].Active, got.Tops[0].Active)
 	}
+}
+
+func countTurns(steps []Step) (turns int) {
+	for i := range steps {
+		if steps[i].Kind == StepTurn {
+			turns++
+		}
+	}
+	return turns
 }

@@ -20,7 +20,7 @@ const (
 	// never is a silence that ends no turn, and maxBytes bounds what the assembler keeps of Codex's spans.
 	never    = 10 * 365 * 24 * time.Hour
 	maxBytes = 128 << 20
-	// keptSteps is how many of the latest steps are not folded. There can be twice as many.
+	// keptSteps is the default of KeptSteps.
 	keptSteps = 750
 )
 
@@ -117,14 +117,14 @@ func (b *Builder) telemetryEnds() (ends []time.Time) {
 
 // foldSteps folds all but the latest steps, if a source has too many. These are their ends.
 func (b *Builder) foldSteps(ends []time.Time, verdicts map[lineage.AgentID]lineage.Verdict, waiting []agentspan.Span, prices price.Table) {
-	if len(ends) <= 2*keptSteps+len(verdicts) {
+	if len(ends) <= 2*b.KeptSteps+len(verdicts) {
 		return
 	}
 	slices.SortFunc(ends, time.Time.Compare)
 	open := map[lineage.AgentID]draft{}
 	addSteps(open, waiting)
 	for id := range verdicts {
-		until := b.sparingOpenWork(id, ends[len(ends)-keptSteps], open[id].steps)
+		until := b.sparingOpenWork(id, ends[len(ends)-b.KeptSteps], open[id].steps)
 		b.drafts[id] = b.foldAgent(id, until, verdicts, open[id].steps, prices)
 	}
 }
@@ -232,6 +232,9 @@ func (s *Session) Folded() (steps int) {
 	}
 	return steps
 }
+
+// FoldedTurns counts the agent's turns that came before the first among its Steps.
+func (a *Agent) FoldedTurns() int { return a.earlier.turnCount }
 
 // ends returns those of the calls that could be folded.
 func (all transcripts) ends() (ends []time.Time) {

@@ -60,6 +60,8 @@ type followedBundle struct {
 	// changed is zero until a record comes while it is followed.
 	changed, derived time.Time
 	stale            bool
+	// keptSteps, unless it is 0, is the KeptSteps of its builder.
+	keptSteps int
 	// reader is set once the bundle is long.
 	reader *growingReader
 }
@@ -214,6 +216,7 @@ func (b *followedBundle) readOn(
 		if !t.ok(err) {
 			return new(agenttree.Tree)
 		}
+		reader.builder.KeptSteps = cmp.Or(b.keptSteps, reader.builder.KeptSteps)
 		b.reader = reader
 		return reader.readOn(ctx, t, now, prices)
 	})

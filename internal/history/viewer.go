@@ -20,6 +20,9 @@ type Viewer struct {
 	viewed map[bundleID]*viewedBundle
 }
 
+// viewedSteps is the fewest steps that are kept of a session at work. Its reader wants all of a long day's turns.
+const viewedSteps = 2500
+
 type viewedBundle struct {
 	followedBundle
 	database *database
@@ -77,7 +80,7 @@ func (v *Viewer) Session(ctx context.Context, key string, use func(*agenttree.Se
 func (v *Viewer) follow(d *database, id bundleID, edition int) *viewedBundle {
 	b := v.viewed[id]
 	if b == nil || b.database != d || b.edition != edition {
-		b = &viewedBundle{database: d, edition: edition}
+		b = &viewedBundle{followedBundle: followedBundle{keptSteps: viewedSteps}, database: d, edition: edition}
 		b.expiry = time.AfterFunc(agenttree.HeardLately, func() {
 			v.mu.Lock()
 			defer v.mu.Unlock()

@@ -36,7 +36,16 @@ type Entry struct {
 }
 
 // Read has only notes if the transcript cannot be had.
-func Read(ctx context.Context, agent *agenttree.Agent, source Source) (a Activity) {
+func Read(ctx context.Context, agent *agenttree.Agent, source Source) Activity {
+	return read(ctx, agent, source, nil)
+}
+
+// ReadWithOutputsOf is Read with the outputs of some calls alone, which leaves room for the entries of a far longer transcript.
+func ReadWithOutputsOf(ctx context.Context, agent *agenttree.Agent, source Source, calls ...lineage.CallID) Activity {
+	return read(ctx, agent, source, func(call lineage.CallID) bool { return slices.Contains(calls, call) })
+}
+
+func read(ctx context.Context, agent *agenttree.Agent, source Source, keepsOutput func(lineage.CallID) bool) (a Activity) {
 	thread := lineage.AgentID(agent.ID)
 	files, whyNone := source(thread)
 	if len(files) == 0 {
@@ -47,6 +56,7 @@ func Read(ctx context.Context, agent *agenttree.Agent, source Source) (a Activit
 		own[agent.Steps[i].Turn()] = true
 	}
 	content := rollout.NewContent(thread, func(id event.TurnID, start event.Time) bool { return own[agenttree.WrittenTurn(id, start)] })
+	content.KeepsOutput = keepsOutput
 	for _, file := range files {
 		if err := file.Read(ctx, content.Begin()); err != nil {
 			a.Notes = append(a.Notes, fmt.Sprintf("%s cannot be read to its end: %v.", file.Name, err))

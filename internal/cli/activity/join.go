@@ -1,7 +1,11 @@
 package activity
 
 import (
+	"fmt"
+	"time"
+
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
 // joined tells which entries are the content of which steps.
@@ -25,14 +29,15 @@ func joinCalls(agent *agenttree.Agent, entries []Entry) joined {
 	j := joined{own: map[*agenttree.Step]*Entry{}, related: map[string][]*Entry{}, order: map[*Entry]int{}}
 	calls := map[string]sameID{}
 	for i := range agent.Steps {
-		if step := &agent.Steps[i]; step.CallID != "" {
-			calls[step.CallID] = calls[step.CallID].withStep(step)
+		step := &agent.Steps[i]
+		if id := joinID(step.CallID, step.Name, step.End); id != "" {
+			calls[id] = calls[id].withStep(step)
 		}
 	}
 	for i := range entries {
 		entry := &entries[i]
 		j.order[entry] = i
-		if id := string(entry.Call); id != "" {
+		if id := joinID(string(entry.Call), entry.Tool, entry.At.Local()); id != "" {
 			calls[id] = calls[id].withEntry(entry)
 		}
 		for _, other := range entry.Related {
@@ -60,6 +65,15 @@ func joinCalls(agent *agenttree.Agent, entries []Entry) joined {
 		}
 	}
 	return j
+}
+
+// joinID is a call's ID, if it has one. Older releases give none to a call that the service ran, such as a web search.
+// Its step and its entry then come from one line of the transcript, and go by the time of that.
+func joinID(call, tool string, at time.Time) string {
+	if call == "" && (event.Tool{Name: tool}).IsHosted() {
+		return fmt.Sprint(tool, "@", at.UnixMilli())
+	}
+	return call
 }
 
 func (j joined) itemOf(step *agenttree.Step) Item {

@@ -44,7 +44,7 @@ func NewOutline(agent *agenttree.Agent, did Activity) Outline {
 	for i := range agent.Steps {
 		if step := &agent.Steps[i]; step.Kind == agenttree.StepTurn {
 			indexes[step.Turn()] = len(outline.Turns)
-			outline.Turns = append(outline.Turns, Turn{Number: len(outline.Turns) + 1, Step: step})
+			outline.Turns = append(outline.Turns, Turn{Number: agent.FoldedTurns() + len(outline.Turns) + 1, Step: step})
 		}
 	}
 	loose := len(outline.Turns)

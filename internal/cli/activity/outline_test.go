@@ -97,6 +97,15 @@ func TestCallsThatShareAnIDGetTheirContentOnlyIfTheirOrderIsCertain(t *testing.T
 	}
 }
 
+func TestAWebSearchWithNoIDIsListedOnce(t *testing.T) {
+	search := entry(rollout.Call, "t1", "vat rates", "", 12)
+	search.Tool = event.SearchToolName
+	assert.Equal(t, []string{"1: ", "* web_search vat rates"}, lines([]agenttree.Step{
+		step(agenttree.StepTurn, "t1", "", "", 10, 19),
+		step(agenttree.StepTool, "t1", event.SearchToolName, "", 12, 12),
+	}, search))
+}
+
 func TestAnEntryIsNamedOnOneShortLine(t *testing.T) {
 	patched := []rollout.Change{{Action: "update", Path: "/home/shop/cart.go"}, {Action: "add", Path: `C:\shop\tax.go`}}
 	for want, e := range map[string]*rollout.Entry{

@@ -40,3 +40,15 @@ func TestEveryToolCallOfALongSessionHasItsContent(t *testing.T) {
 	assert.InDelta(t, 600, len(commands), 20)
 	assert.Contains(t, commands, codextest.WorkdayLongCommand)
 }
+
+func TestOnlyTheChosenOutputsAreKept(t *testing.T) {
+	t.Setenv(codexhome.TranscriptsVariable, "")
+	home := t.TempDir()
+	codextest.BadRun(t, home, time.Unix(1.8e9, 0), "")
+	agent := &agenttree.Agent{ID: codextest.BadCulprit}
+	did := activity.ReadWithOutputsOf(t.Context(), agent, activity.InHomes([]string{home}), "call_test")
+	require.Len(t, did.Entries, 4)
+	assert.Contains(t, did.Entries[1].Output, codextest.BadError)
+	assert.Empty(t, did.Entries[2].Output)
+	assert.Len(t, did.Changes, 1, "a patch is still known to have been applied")
+}

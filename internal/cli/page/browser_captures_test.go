@@ -21,23 +21,20 @@ func openCapture(t *testing.T, name, file string) *browsertest.Tab {
 	return open(t, tree)
 }
 
-const (
-	otlp       = "otlp.jsonl.gz"
-	stepLabels = "#steps a span"
-)
+const otlp = "otlp.jsonl.gz"
 
 func TestFollowUpsNameTheirSenders(t *testing.T) {
 	b := openCapture(t, "followup-v2", otlp)
 	b.Click("#agent-1 .name")
-	assert.Equal(t, []string{"Turn", "Follow-up from /root", "Follow-up from b"}, b.Texts("#steps .turn span"))
+	assert.Equal(t, []string{"Turn 1", "Follow-up from /root", "Follow-up from b"}, b.Texts(".turn-line .name"))
 	assert.Equal(t, 2, countLines(b, "followup"))
 
-	b.Click("#steps a:nth-last-child(2)")
+	b.Click("#turns section:last-child .line")
 	b.Screenshot("followup")
 	line, sender := b.Box("#selected-lines"), b.Box("#agent-2 .bar.spawn")
 	assert.InDelta(t, sender.Y, line.Y+line.Height, 2, "the line comes up from the sibling's call")
 	b.Click(fact("Sent by") + " a")
-	assert.Equal(t, []string{"b", "Tool call · followup_task"}, b.Texts(selectedName+", "+heading))
+	assert.Equal(t, []string{"b", "followup_task → a"}, b.Texts(selectedName+", "+selectedStep+" .name"))
 }
 
 func TestNoCallCoversAnother(t *testing.T) {
@@ -57,7 +54,7 @@ func TestNoCallCoversAnother(t *testing.T) {
 }
 
 func TestWaitingIsShownApartFromRunning(t *testing.T) {
-	const waitedAndRan = "#about :is([data-key=Waited], [data-key=Ran]) dd"
+	const waitedAndRan = ".body :is([data-key=Waited], [data-key=Ran]) dd"
 	b := openCapture(t, "failures-v1", otlp)
 	b.Click("#agent-0 .spawn.bad")
 	assert.Equal(t, []string{"535ms behind other calls", "47ms"}, b.Texts(waitedAndRan))
@@ -71,27 +68,28 @@ func TestWaitingIsShownApartFromRunning(t *testing.T) {
 }
 
 func TestWhatIsDrawnRedCanBeFound(t *testing.T) {
-	for name, want := range map[string]string{"outlives-turn-v2": "exit code", "retry-v2": "stream failed", "failures-v1": "spawn refused"} {
+	for name, want := range map[string]string{"outlives-turn-v2": "exit code", "retry-v2": "stream failed", "failures-v1": "refused"} {
 		t.Run(name, func(t *testing.T) {
 			b := openCapture(t, name, otlp)
-			if want == "spawn refused" { // The other two are calls that failed in healthy sessions.
+			if want == "refused" { // The other two are calls that failed in healthy sessions.
 				b.Click("#problems")
-				assert.Contains(t, b.Text("#steps [aria-current=true].bad"), want)
+				assert.Contains(t, b.Text(selectedStep+".bad"), want)
 				b.Click("#problems")
 			}
 			b.Press("/" + want)
-			assert.Contains(t, b.Text("#steps [aria-current=true].bad"), want)
+			assert.Contains(t, b.Text(selectedStep+".bad"), want)
 		})
 	}
 }
 
 func TestHooksAloneGiveTheOrderAndNoFigures(t *testing.T) {
 	b := openCapture(t, "followup-v2", "hooks.jsonl")
-	assert.Equal(t, []string{"Turn", "spawn_agent", "spawn_agent", "followup_task"}, b.Texts(stepLabels))
-	assert.Equal(t, "1 turn · 3 tool calls", b.Text("#steps-heading"))
-	assert.Equal(t, []string{"–", "–", "–"}, b.Texts("#agent-0 > :is(.time, .tokens, .cost)"))
-	assert.Contains(t, b.Text("#notes"), "no times")
+	assert.Equal(t, []string{"Turn 1", "spawn_agent", "spawn_agent", "followup_task"}, b.Texts(stepNames))
+	assert.Equal(t, "1 turn · 3 tool calls · gpt-5.6-sol", b.Text("#agent-name small"))
+	assert.Equal(t, []string{"–", "–"}, b.Texts("#agent-0 > :is(.time, .cost)"))
+	assert.Contains(t, b.Text("#timeline-note"), "no times")
 	b.Press("n+z")
 	b.Click("#agent-1 .name")
-	assert.Equal(t, []string{"Turn", "Bash", "Turn", "Bash", "Turn"}, b.Texts(stepLabels))
+	b.Press("nnnnn")
+	assert.Equal(t, []string{"Turn 1", "Bash", "Turn 2", "Bash", "Turn 3"}, b.Texts(stepNames))
 }

@@ -54,7 +54,7 @@ func TestAddressNamesThePlace(t *testing.T) {
 }
 
 func TestBackAndForwardKeepNameAndFiguresTogether(t *testing.T) {
-	const nameAndAgents = "#session-name, #session-figures [data-key=Agents] dd, " + selectedName
+	const nameAndAgents = "#session-name, #agents-name, " + selectedName
 	b := open(t, shopAndBlog())
 	b.Click("#sessions [data-key=shop-root]")
 	b.Press(kb.ArrowDown)
@@ -62,12 +62,12 @@ func TestBackAndForwardKeepNameAndFiguresTogether(t *testing.T) {
 	b.Click("#sessions [data-key=blog-root]")
 
 	b.Travel(-2)
-	b.Await(nameAndAgents, "shop", "2", "checkout")
+	b.Await(nameAndAgents, "shop", "2 agents", "checkout")
 	b.Travel(-1)
 	b.Await(projects, "shop", "blog")
 	assert.Empty(t, b.Texts(nameAndAgents))
 	b.Travel(3)
-	b.Await(nameAndAgents, "blog", "3", "/root")
+	b.Await(nameAndAgents, "blog", "3 agents", "/root")
 }
 
 func TestFindSearchesEverySession(t *testing.T) {
@@ -97,7 +97,7 @@ func TestProblemsOnlyFindsAFailedTurnAndNoFailedCall(t *testing.T) {
 	assert.Len(t, b.Texts("#sessions a"), 1)
 	b.Click("#sessions a")
 	assert.Equal(t, "checkout", b.Text(selectedName))
-	assert.Equal(t, "overloaded", b.Text(".callout"))
+	assert.Equal(t, "failed · overloaded", b.Text(".callout"))
 }
 
 func TestChartSplitsCostAndChoosesADay(t *testing.T) {

@@ -3,6 +3,7 @@
 package page
 
 import (
+	"fmt"
 	"path/filepath"
 	"testing"
 
@@ -19,7 +20,9 @@ import (
 const (
 	agentNames   = ".row .name"
 	selectedName = ".row[aria-selected=true] .name"
-	heading      = "#about h2"
+	agentName    = "#agent-name h2"
+	stepNames    = "#turns .line .name"
+	selectedStep = ".line[aria-current=true]"
 )
 
 func TestMain(m *testing.M) { browsertest.Main(m) }
@@ -32,17 +35,19 @@ func open(t *testing.T, tree *agenttree.Tree) *browsertest.Tab {
 }
 
 // fact selects the value that the details give for a name.
-func fact(name string) string { return "#about [data-key='" + name + "'] dd" }
+func fact(name string) string { return "#reader [data-key='" + name + "'] dd" }
 
 func TestClickShowsDetails(t *testing.T) {
 	b := open(t, viewtest.Mixed())
+	assert.Empty(t, b.Texts("#agent-facts"), "they are folded away at first")
+	b.Click("#agent-name")
 	assert.Subset(t, b.Texts("#about tr"), []string{"Cost$0.01$0.05", "Input1,2004,800"})
 	assert.Equal(t, "Mar 4, 2026, 09:30:00 UTC", b.Text(fact("Started")))
 
 	b.Click("#agent-3 .name")
 	assert.Equal(t, "failed · rate limited, HTTP 429", b.Text(".callout"))
 	b.Click("#agent-3 .tool")
-	assert.Equal(t, "Tool call · exec_command", b.Text(heading))
+	assert.Equal(t, "exec_command", b.Text(selectedStep+" .name"))
 	b.Click(fact("Call ID") + " button")
 	b.Await("#toast", "Copied")
 	assert.Equal(t, "exec_b", b.Clipboard())
@@ -57,23 +62,25 @@ func TestClickShowsDetails(t *testing.T) {
 
 func TestPickingAStepLeavesTheListUnderThePointer(t *testing.T) {
 	b := open(t, viewtest.Bushy(40, 39))
-	const step = "#steps a:nth-child(30)"
-	browsertest.Evaluate[bool](b, `(document.querySelector("`+step+`").scrollIntoView(), true)`)
+	b.Click("#turns section:last-child .line")
+	const earlier, step = ".line[data-key^='call.call_agent25@']", ".line[data-key^='call.call_agent30@']"
+	b.Click(earlier)
+	browsertest.Evaluate[bool](b, `(document.querySelector("`+step+`").scrollIntoView({block: "center"}), true)`)
 	before := b.Box(step)
 	b.Click(step)
-	assert.Equal(t, "Spawn · spawn_agent", b.Text(heading))
-	assert.Equal(t, before, b.Box("#steps [aria-current=true]"))
+	assert.Equal(t, "spawn_agent → agent30", b.Text(selectedStep+" .name"))
+	assert.InDelta(t, before.Y, b.Box(selectedStep).Y, 1, "although the step above it has closed")
 }
 
 func TestKeyboardReachesEverything(t *testing.T) {
 	b := open(t, viewtest.Mixed())
 	b.Press(kb.ArrowDown, kb.ArrowLeft)
 	assert.Equal(t, []string{"/root", "a", "b", "lost"}, b.Texts(agentNames))
-	assert.Equal(t, []string{"5.0s", "2.48K", "$0.03"}, b.Texts("#agent-1 > :is(.time, .tokens, .cost)"), "a folded agent counts its descendants")
+	assert.Equal(t, []string{"5.0s", "$0.03"}, b.Texts("#agent-1 > :is(.time, .cost)"), "a folded agent counts its descendants")
 	b.Press(kb.ArrowRight, kb.ArrowRight)
 	assert.Equal(t, "/root/a1", b.Text(selectedName))
 	b.Press("nnnp")
-	assert.Equal(t, "Model call · gpt-test", b.Text(heading))
+	assert.Equal(t, "gpt-test", b.Text(selectedStep+" .name"))
 
 	fitted := b.Box(".bar.current").Width
 	b.Click("#zoom-in")
@@ -83,7 +90,7 @@ func TestKeyboardReachesEverything(t *testing.T) {
 	b.Press("0")
 	assert.InDelta(t, fitted, b.Box(".bar.current").Width, 1)
 
-	b.Press(kb.Escape, "pp", kb.Enter, kb.Tab, kb.Enter) // the first link in the details is to the parent's spawn call
+	b.Press(kb.Escape, "pp", kb.Enter, kb.Tab, kb.Tab, kb.Enter) // the first link in the reader is to the parent's spawn call
 	assert.Equal(t, "a", b.Text(selectedName))
 	b.Press(kb.Escape, "/429", kb.Enter)
 	assert.Equal(t, []string{"/root", "b"}, b.Texts(agentNames))
@@ -106,9 +113,12 @@ func TestLeadersNameWhoTookTheMoneyAndTheTime(t *testing.T) {
 	costly, slow := viewtest.Spawn(root, "costly"), viewtest.Spawn(root, "slow")
 	costly.Steps[1].Tokens.Output, costly.Steps[1].Effort = 10_000, "high"
 	slow.Steps = slow.Steps[:3] // it works where the others wait
+	for n := range 13 {
+		viewtest.Spawn(root, fmt.Sprint("idle", n)).Steps = nil
+	}
 	b := open(t, viewtest.Tree(viewtest.Session(root)))
 	assert.Equal(t, []string{"costly$1.01", "2 others$0.03"}, b.Texts("#leaders .cost > *"))
-	assert.Equal(t, []string{"slow4.0s", "/root2.0s", "costly2.0s"}, b.Texts("#leaders .time > *"))
+	assert.Equal(t, "slow4.0s", b.Text("#leaders .time > *"))
 	assert.Equal(t, "gpt-test high", b.Text("#agent-1 .about"))
 	b.Click("#leaders .time a")
 	assert.Equal(t, "slow", b.Text(selectedName))
@@ -155,8 +165,8 @@ func TestHostileNamesStayText(t *testing.T) {
 	b.Click("#agent-1 .tool")
 	b.Reload()
 	b.Screenshot("hostile")
-	assert.Equal(t, "‹ /root/"+viewtest.HostileInPage, b.Text("#about .up"))
-	assert.Equal(t, "Tool call · "+viewtest.HostileInPage, b.Text(heading))
+	assert.Equal(t, "/root/"+viewtest.HostileInPage, b.Text(agentName))
+	assert.Equal(t, viewtest.HostileInPage, b.Text(selectedStep+" .name"))
 	assert.Equal(t, viewtest.HostileInPage+" · Codex agents", browsertest.Evaluate[string](b, "document.title"))
 	b.Click("#home")
 	b.Click("#splits a:last-child")

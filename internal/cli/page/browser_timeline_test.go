@@ -23,7 +23,7 @@ func TestPageDrawsTheTreeAndItsTimeline(t *testing.T) {
 	b.Screenshot("mixed")
 	assert.Equal(t, []string{"/root", "a", "/root/a1", "b", "lost"}, b.Texts(agentNames))
 	assert.Equal(t, []string{"1 spawn refused", "rate limited, HTTP 429", "spawn call unknown"}, b.Texts(".row .note"))
-	assert.Equal(t, []string{"1", "5", "6.0s", "6.2K", "$0.07"}, b.Texts("#session-figures dd"))
+	assert.Equal(t, []string{"1", "6.0s", "6.2K", "$0.07"}, b.Texts("#session-figures dd"))
 
 	turn, model, tool, wait := b.Box("#agent-1 .turn"), b.Box("#agent-1 .model"), b.Box("#agent-1 .tool"), b.Box("#agent-1 .wait")
 	second := turn.Width / 4
@@ -60,7 +60,7 @@ func TestLargeTreesDrawOnlyWhatIsInView(t *testing.T) {
 			b.Press(kb.PageDown)
 			b.Screenshot(fmt.Sprint("agents-", size.agents))
 			b.Press(kb.End)
-			assert.Equal(t, "/root/"+size.last, b.Text(heading))
+			assert.Equal(t, "/root/"+size.last, b.Text(agentName))
 			assert.Less(t, len(b.Texts(".row")), 40)
 			row, window := b.Box(".row[aria-selected=true]"), b.Box("#scroller")
 			assert.InDelta(t, window.Y+window.Height, row.Y+row.Height, 1)
@@ -77,7 +77,9 @@ func TestLongPausesAreCutShort(t *testing.T) {
 		root.End = step.End
 	}
 	b := open(t, viewtest.Tree(viewtest.Session(root)))
+	assert.Empty(t, b.Texts("#axis"), "one agent's timeline is folded away at first")
+	b.Click("#agents summary")
 	assert.Greater(t, b.Box(".bar.turn").Width, 0.4*b.Box("#axis").Width)
 	assert.Len(t, b.Texts("#grid .idle"), 1)
-	assert.Contains(t, b.Texts("#axis span"), "48h 2s")
+	assert.Contains(t, b.Texts("#axis span"), "48h")
 }

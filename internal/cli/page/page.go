@@ -17,6 +17,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/spawnlink/otelcol-codex/internal/breakdown"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 )
 
@@ -32,7 +33,8 @@ var assets embed.FS
 //	list?question=  the Listing for a Question in JSON
 //	search?text=    true, once the transcripts have been searched for what a Question has in Find
 //	session?key=    a Session, or null
-//	activity?key=&agent=  an agent's Activity, or with &step= that of a step; with &all=1 more of it
+//	conversation?key=&agent=  an agent's Conversation, or null
+//	content?key=&agent=&item=  the Content of one of its calls or messages, or null
 func WriteLive(w io.Writer) error { return write(w, nil) }
 
 func write(w io.Writer, data *embedded) error {
@@ -54,12 +56,13 @@ func write(w io.Writer, data *embedded) error {
 		policy += "; connect-src 'self'"
 	}
 	return page.Execute(w, struct {
-		Policy string
-		Style  template.CSS
-		Script template.JS
-		Prices string
-		Data   *embedded
-	}{policy, template.CSS(style), template.JS(script), view.AboutPrices, data})
+		Policy    string
+		Style     template.CSS
+		Script    template.JS
+		Prices    string
+		PartWords []breakdown.Words
+		Data      *embedded
+	}{policy, template.CSS(style), template.JS(script), view.AboutPrices, partWords(), data})
 }
 
 func join(patterns ...string) (string, error) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/breakdown"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
@@ -12,6 +13,8 @@ import (
 // Session is all that the page shows of one session.
 type Session struct {
 	Summary Summary `json:"summary"`
+	// Parts add up to its cost, with that of any calls in the background.
+	Parts Parts `json:"parts"`
 	// Notes explain its cost.
 	Notes []string `json:"notes,omitzero"`
 	// Agents is a flat list, each before its descendants, so that no script recurses into a deep tree.
@@ -70,13 +73,26 @@ func newUsage(tokens event.Tokens, known bool) *usage {
 	return new(usage(tokens))
 }
 
+// describer has what is worked out once for all the agents of a session.
+type describer struct {
+	calls    callIndex
+	works    agenttree.Works
+	splitter *breakdown.Splitter
+	split    *breakdown.Session
+	// Where no agent has usage, as with hooks alone, none is known to have used nothing.
+	hasUsage bool
+}
+
 // NewSession describes a session whose figures have been derived.
 func NewSession(from *agenttree.Session) Session {
-	session := Session{Summary: NewSummary(from.Summary()), Notes: costNotes(from)}
-	calls := newCallIndex(from)
+	splitter := breakdown.NewSplitter(from.Prices)
+	d := describer{
+		calls: newCallIndex(from), works: from.Works(), splitter: splitter, split: splitter.Session(from, nil), hasUsage: from.Cost.Calls() > 0,
+	}
+	session := Session{Summary: NewSummary(from.Summary()), Parts: NewParts(&d.split.Parts), Notes: costNotes(from)}
 	for node := range view.Walk(view.Nodes(from)) {
 		if node.Level == 0 || !node.Unused() {
-			session.Agents = append(session.Agents, newAgent(node, calls, from.Cost.Calls() > 0))
+			session.Agents = append(session.Agents, d.agent(node))
 		}
 	}
 	return session
@@ -84,26 +100,26 @@ func NewSession(from *agenttree.Session) Session {
 
 func costNotes(session *agenttree.Session) []string {
 	tree := agenttree.Tree{Sessions: []*agenttree.Session{session}}
-	notes := append(view.WhyExpensive(session), view.WhyInexact(tree.UnpricedModels(), session.Cost)...)
+	notes := view.WhyInexact(tree.UnpricedModels(), session.Cost)
 	if session.Partial {
 		notes = append(notes, view.PartlyKnown)
 	}
 	if folded := session.Folded(); folded > 0 {
-		notes = append(notes, fmt.Sprintf("While this long session is at work, its earliest %d steps are counted and not shown. `otelcol-codex tree --html` has them all.", folded))
+		notes = append(notes, fmt.Sprintf("While this long session is at work, its earliest %d steps are counted and not shown, "+
+			"and what they cost or left in the context is unexplained. `otelcol-codex tree --html` has them all.", folded))
 	}
 	var background agenttree.Cost
 	for agent := range session.Agents() {
 		background = background.Plus(agent.BackgroundCost)
 	}
 	if background.Calls() > 0 {
-		notes = append(notes, "Not counted above: calls that summarised old sessions ("+view.FormatCost(background)+").")
+		notes = append(notes, "Calls that summarised old sessions ("+view.FormatCost(background)+") are in the parts, and in no other figure.")
 	}
 	return notes
 }
 
-// Where no agent has usage, as with hooks alone, none is known to have used nothing.
-func newAgent(node *view.Node, calls callIndex, sessionHasUsage bool) agent {
-	known := sessionHasUsage && !node.UsageUnknown
+func (d describer) agent(node *view.Node) agent {
+	known := d.hasUsage && !node.UsageUnknown
 	reason, cure := view.Explain(node.Gap)
 	var doing string
 	if node.State == agenttree.StateRunning || node.Silent {
@@ -121,6 +137,6 @@ func newAgent(node *view.Node, calls callIndex, sessionHasUsage bool) agent {
 
 		WorkingMS: node.Working.Milliseconds(), ApprovalWaitMS: node.ApprovalWait.Milliseconds(), TimedOutWaits: node.TimedOutWaits,
 		ReportedUSD: node.ReportedUSD, WarmupTokens: node.Warmup.Input + node.Warmup.Output,
-		Steps: newSteps(node.Agent, calls),
+		Steps: d.steps(node.Agent),
 	}
 }

@@ -1,10 +1,13 @@
 package page
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+	"github.com/spawnlink/otelcol-codex/internal/cli/activity"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
@@ -13,6 +16,7 @@ const noticeableQueue = 10 * time.Millisecond
 
 type step struct {
 	Interval
+	stepBreakdown
 	// ID is unique in its agent, and does not depend on the other steps, so that a link can name it.
 	ID   string             `json:"id"`
 	Kind agenttree.StepKind `json:"kind"`
@@ -24,7 +28,13 @@ type step struct {
 	Outcome string             `json:"outcome,omitzero"`
 	Cause   string             `json:"cause,omitzero"`
 	Tone    agenttree.Severity `json:"tone"`
-	turn    agenttree.TurnKey
+
+	// Number counts an agent's turns from 1. WithSubagents is the cost of a turn that set others to work, with theirs.
+	Number        int   `json:"number,omitzero"`
+	WithSubagents *Cost `json:"with_subagents,omitzero"`
+	// StartedTurns are the dearest of those that it started in other agents, and MoreStarted counts the rest.
+	StartedTurns []startedTurn `json:"started_turns,omitzero"`
+	MoreStarted  int           `json:"more_started,omitzero"`
 
 	Usage      *usage `json:"usage,omitzero"`
 	Cost       Cost   `json:"cost,omitzero"`
@@ -46,6 +56,27 @@ type step struct {
 	Remark      string        `json:"remark,omitzero"`
 	SpawnStatus string        `json:"spawn_status,omitzero"`
 	ChildID     string        `json:"child_id,omitzero"`
+}
+
+type startedTurn struct {
+	Agent string `json:"agent"`
+	Step  string `json:"step"`
+	Cost  Cost   `json:"cost"`
+}
+
+const maxStartedTurns = 6
+
+func (s *step) addSubagents(work *agenttree.Work) {
+	if work == nil || len(work.Started) == 0 {
+		return
+	}
+	s.WithSubagents = new(Cost(work.Cost))
+	dearestFirst := func(a, b *agenttree.Work) int { return cmp.Compare(b.Cost.USD, a.Cost.USD) }
+	started := slices.SortedStableFunc(slices.Values(work.Started), dearestFirst)
+	for _, each := range started[:min(len(started), maxStartedTurns)] {
+		s.StartedTurns = append(s.StartedTurns, startedTurn{Agent: each.Agent.ID, Step: stepID(each.Turn), Cost: Cost(each.Cost)})
+	}
+	s.MoreStarted = len(started) - len(s.StartedTurns)
 }
 
 // callIndex has the step ID of each call of a session, by agent and call ID. Of several with the same IDs, as some providers give, it has none.
@@ -95,77 +126,72 @@ func approvalWait(agent *agenttree.Agent, s *agenttree.Step) time.Duration {
 	return s.Approval.Wait
 }
 
-// stepIDs numbers the few steps that are alike in all of that.
-func stepIDs(agent *agenttree.Agent) []string {
-	ids, seen := make([]string, len(agent.Steps)), map[string]int{}
+// repeats counts how often each ID has been given.
+type repeats map[string]int
+
+// number tells an ID from the same one given before.
+func (r repeats) number(id string) string {
+	r[id]++
+	if r[id] == 1 {
+		return id
+	}
+	return fmt.Sprintf("%s~%d", id, r[id])
+}
+
+// stepIDs numbers the few steps that are alike in all that stepID has.
+func stepIDs(agent *agenttree.Agent) map[*agenttree.Step]string {
+	ids := make(map[*agenttree.Step]string, len(agent.Steps))
+	seen := repeats{}
 	for i := range agent.Steps {
-		id := stepID(&agent.Steps[i])
-		if seen[id]++; seen[id] > 1 {
-			id = fmt.Sprintf("%s~%d", id, seen[id])
-		}
-		ids[i] = id
+		step := &agent.Steps[i]
+		ids[step] = seen.number(stepID(step))
 	}
 	return ids
 }
 
-func newSteps(agent *agenttree.Agent, calls callIndex) []step {
-	steps, ids := make([]step, len(agent.Steps)), stepIDs(agent)
-	for i, from := range agent.Steps {
-		s := step{
-			Interval: stepInterval(&from), ID: ids[i], Kind: from.Kind, Name: from.Name,
-			CallID: from.CallID, TurnID: from.TurnID, Outcome: from.Outcome, Cause: from.Cause.Describe(), Tone: agent.Severity(&from), turn: from.Turn(),
-			Usage: newUsage(from.Tokens, from.UsageKnown), Cost: Cost(from.Cost), Effort: from.Effort, Tier: from.Tier, Background: from.Background,
-			SenderID: from.Sender.AgentID, SenderStep: calls[from.Sender],
-			Script:   calls[agenttree.Sender{AgentID: agent.ID, CallID: from.ScriptCallID}],
-			Decision: from.Approval.Decision, DecidedBy: from.Approval.By,
-			Remark: from.Remark(), SpawnStatus: from.SpawnStatus, ChildID: from.ChildID,
+// steps has each turn before its calls, and each script before its own. Calls that are in no known turn come last.
+func (d describer) steps(agent *agenttree.Agent) []step {
+	split := newAgentBreakdown(d.splitter, agent, d.split.Agents[agent.ID])
+	steps := make([]step, 0, len(agent.Steps))
+	for _, turn := range activity.NewOutline(agent, activity.Activity{}).Turns {
+		depth := 0
+		if turn.Step != nil {
+			s := d.step(agent, turn.Step, split)
+			s.Number = turn.Number
+			s.addSubagents(d.works.Of(agent, turn.Step.Turn()))
+			steps = append(steps, s)
+			depth = 1
 		}
-		if from.Queued >= noticeableQueue {
-			s.QueuedMS = min(from.Queued.Milliseconds(), s.To-s.From)
+		for i, item := range turn.Items {
+			s := d.step(agent, item.Step, split)
+			s.Depth = depth
+			if item.InScript {
+				s.Depth++
+			} else {
+				s.IsScript = i+1 < len(turn.Items) && turn.Items[i+1].InScript
+			}
+			steps = append(steps, s)
 		}
-		s.ApprovalMS = min(approvalWait(agent, &from).Milliseconds(), s.To-s.From-s.QueuedMS)
-		if from.Open && agent.State == agenttree.StateRunning {
-			s.Outcome = agenttree.StateRunning
-		}
-		steps[i] = s
 	}
-	return outline(steps)
+	return steps
 }
 
-// outline puts each turn before its calls and each script before its own.
-// Calls that are in no known turn come last. Otherwise the order stays.
-func outline(steps []step) []step {
-	byID := make(map[string]*step, len(steps))
-	byTurn := map[agenttree.TurnKey]*step{}
-	for i := range steps {
-		if byID[steps[i].ID] = &steps[i]; steps[i].Kind == agenttree.StepTurn {
-			byTurn[steps[i].turn] = &steps[i]
-		}
+func (d describer) step(agent *agenttree.Agent, from *agenttree.Step, split agentBreakdown) step {
+	s := step{
+		Interval: stepInterval(from), stepBreakdown: split.of(from), ID: split.ids[from], Kind: from.Kind, Name: from.Name,
+		CallID: from.CallID, TurnID: from.TurnID, Outcome: from.Outcome, Cause: from.Cause.Describe(), Tone: agent.Severity(from),
+		Usage: newUsage(from.Tokens, from.UsageKnown), Cost: Cost(from.Cost), Effort: from.Effort, Tier: from.Tier, Background: from.Background,
+		SenderID: from.Sender.AgentID, SenderStep: d.calls[from.Sender],
+		Script:   d.calls[agenttree.Sender{AgentID: agent.ID, CallID: from.ScriptCallID}],
+		Decision: from.Approval.Decision, DecidedBy: from.Approval.By,
+		Remark: from.Remark(), SpawnStatus: from.SpawnStatus, ChildID: from.ChildID,
 	}
-	var turns, loose []*step
-	below := map[*step][]*step{}
-	for i := range steps {
-		s := &steps[i]
-		// A script that is itself in a script could be in a circle, and Codex makes none.
-		if script := byID[s.Script]; script != nil && script.Script == "" {
-			script.IsScript, below[script] = true, append(below[script], s)
-		} else if s.Kind == agenttree.StepTurn {
-			turns = append(turns, s)
-		} else if turn := byTurn[s.turn]; turn != nil {
-			below[turn] = append(below[turn], s)
-		} else {
-			loose = append(loose, s)
-		}
+	if from.Queued >= noticeableQueue {
+		s.QueuedMS = min(from.Queued.Milliseconds(), s.To-s.From)
 	}
-	ordered := make([]step, 0, len(steps))
-	var add func([]*step, int)
-	add = func(siblings []*step, depth int) {
-		for _, s := range siblings {
-			s.Depth = depth
-			ordered = append(ordered, *s)
-			add(below[s], depth+1)
-		}
+	s.ApprovalMS = min(approvalWait(agent, from).Milliseconds(), s.To-s.From-s.QueuedMS)
+	if from.Open && agent.State == agenttree.StateRunning {
+		s.Outcome = agenttree.StateRunning
 	}
-	add(append(turns, loose...), 0)
-	return ordered
+	return s
 }

@@ -71,7 +71,7 @@ func TestAWaitForApprovalIsNotTheRunningTimeOfItsScriptOrItsModelCall(t *testing
 	tree := agenttree.Tree{Sessions: []*agenttree.Session{{Tops: []*agenttree.Agent{agent}}}}
 	tree.Derive(price.Table{}, time.Time{})
 	var ranMS []int64
-	for _, s := range newSteps(agent, nil) {
+	for _, s := range NewSession(tree.Sessions[0]).Agents[0].Steps {
 		ranMS = append(ranMS, s.To-s.From-s.QueuedMS-s.ApprovalMS)
 	}
 	assert.Equal(t, []int64{3000, 2000, 1000}, ranMS)

@@ -182,7 +182,7 @@ func TestBackAndReloadKeepTheRowAndTheScrollPosition(t *testing.T) {
 	place := b.Box(row)
 	b.Click(row)
 	for name, goBack := range map[string]func(){"Back": func() { b.Travel(-1) }, "home": func() { b.Click("#home") }, "reload": func() { b.Travel(-1); b.Reload() }} {
-		b.Await(selectedName, "/root")
+		b.Await(".turn-line .number", "1")
 		goBack()
 		b.Await("#sessions :focus .name", "Session s120")
 		assert.Equal(t, place, b.Box(row), name)
@@ -198,15 +198,15 @@ func TestALinkToAStepOutlastsItsSessionsGrowth(t *testing.T) {
 	b := s.open()
 	b.Await(projects, "shop")
 	b.Click("#sessions a")
-	b.Await("#steps-heading", "1 turn · 3 model calls · 3 tool calls")
-	b.Click("#steps a.model:nth-child(6)")
+	b.Await("#agent-name h2", "1 turn · 3 tool calls")
+	b.Click(".item:nth-child(6) .model")
 	address, started := b.Address(), b.Text("[data-key=Started]")
 
 	// Calls that were missing come before the one that is linked to.
 	(codextest.Session{Root: "root (1)"}).Append(t, s.codexHome, run.Lines(0, 5))
-	b.Await("#steps-heading", "1 turn · 7 model calls · 7 tool calls")
+	b.Await("#agent-name h2", "1 turn · 7 tool calls")
 	b.Visit(address)
-	b.Await("#steps-heading", "1 turn · 7 model calls · 7 tool calls")
+	b.Await("#agent-name h2", "1 turn · 7 tool calls")
 	assert.Equal(t, address, b.Address())
 	assert.Equal(t, started, b.Text("[data-key=Started]"))
 

@@ -47,13 +47,13 @@ func TestPageFollowsAgentsAndKeepsItsPlace(t *testing.T) {
 	assert.Equal(t, "asking the model · gpt-5.6-sol", b.Text("#agent-1 .about"))
 	b.Press("nn+")
 	b.Screenshot("running")
-	address, bar, item := b.Address(), b.Box(".bar.current"), b.Box("#steps [aria-current=true]")
+	address, bar, item := b.Address(), b.Box(".bar.current"), b.Box(selectedLine)
 
 	historytest.Record(t, s.history, after...)
 	b.Await(agentNames, "/root", "a", "a1", "b")
 	b.Await(".row .mark", "✓", "✓", "✓", "✓")
 	assert.Equal(t, address, b.Address())
-	assert.Equal(t, item, b.Box("#steps [aria-current=true]"))
+	assert.Equal(t, item, b.Box(selectedLine))
 	assert.InDelta(t, bar.X, b.Box(".bar.current").X, 1)
 	assert.InDelta(t, bar.Width, b.Box(".bar.current").Width, 1)
 

@@ -66,18 +66,31 @@ func (r *reader) session(ctx context.Context, key string) (session *page.Session
 	return session, err
 }
 
-// activity reads the transcript only once the viewer is free again.
-func (r *reader) activity(ctx context.Context, key, agentID, stepID string, all bool) (*page.Activity, error) {
-	var found *agenttree.Agent
-	err := r.viewer.Session(ctx, key, func(session *agenttree.Session) {
+// agent returns a copy of an agent, so that its transcript can be read while the viewer is free. It is nil if there is none.
+func (r *reader) agent(ctx context.Context, key, id string) (found *agenttree.Agent, err error) {
+	err = r.viewer.Session(ctx, key, func(session *agenttree.Session) {
 		for agent := range session.Agents() {
-			if agent.ID == agentID {
-				found = &agenttree.Agent{ID: agent.ID, Steps: slices.Clone(agent.Steps)}
+			if agent.ID == id {
+				found = new(*agent)
+				found.Steps = slices.Clone(agent.Steps)
 			}
 		}
 	})
-	if found == nil {
+	return found, err
+}
+
+func (r *reader) conversation(ctx context.Context, key, agentID string) (*page.Conversation, error) {
+	agent, err := r.agent(ctx, key, agentID)
+	if agent == nil {
 		return nil, err
 	}
-	return new(page.ReadActivity(ctx, found, r.transcripts, stepID, all)), nil
+	return new(page.ReadConversation(ctx, agent, r.transcripts)), nil
+}
+
+func (r *reader) content(ctx context.Context, key, agentID, item string) (*page.Content, error) {
+	agent, err := r.agent(ctx, key, agentID)
+	if agent == nil {
+		return nil, err
+	}
+	return new(page.ReadContent(ctx, agent, r.transcripts, item)), nil
 }

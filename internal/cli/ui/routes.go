@@ -35,9 +35,13 @@ func routes(from *reader) http.Handler {
 		session, err := from.session(r.Context(), r.FormValue("key"))
 		answer(w, session, err)
 	})
-	mux.HandleFunc("GET /activity", func(w http.ResponseWriter, r *http.Request) {
-		did, err := from.activity(r.Context(), r.FormValue("key"), r.FormValue("agent"), r.FormValue("step"), r.FormValue("all") != "")
-		answer(w, did, err)
+	mux.HandleFunc("GET /conversation", func(w http.ResponseWriter, r *http.Request) {
+		conversation, err := from.conversation(r.Context(), r.FormValue("key"), r.FormValue("agent"))
+		answer(w, conversation, err)
+	})
+	mux.HandleFunc("GET /content", func(w http.ResponseWriter, r *http.Request) {
+		content, err := from.content(r.Context(), r.FormValue("key"), r.FormValue("agent"), r.FormValue("item"))
+		answer(w, content, err)
 	})
 	return mux
 }

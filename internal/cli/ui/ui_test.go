@@ -114,7 +114,10 @@ func TestOnlyTheSecretAddressOnTheLoopbackIsServed(t *testing.T) {
 	assert.Regexp(t, `^/[A-Z2-7]{26}/$`, secret)
 	assert.NotEqual(t, secret, start(t).address.Path, "each start has its own")
 
-	for _, path := range []string{"", "state", "list?question={}", "session?key=" + session, "activity?key=" + session + "&agent=" + session} {
+	for _, path := range []string{
+		"", "state", "list?question={}", "session?key=" + session,
+		"conversation?key=" + session + "&agent=" + session, "content?key=" + session + "&agent=" + session + "&item=none",
+	} {
 		for _, test := range []struct {
 			name, method, host, prefix string
 			want                       int
@@ -276,7 +279,7 @@ func TestFindGivesEachTitleToItsOwnSession(t *testing.T) {
 }
 
 func TestALongSessionIsListedAndFoundAsItGrowsAndHasOnlyItsLatestSteps(t *testing.T) {
-	const past = 2000
+	const past = 3500
 	s := start(t)
 	recorder, err := history.StartRecorder(t.Context(), s.history, 0, zaptest.NewLogger(t))
 	require.NoError(t, err)

@@ -90,6 +90,8 @@ type Content struct {
 	Dropped int
 	// HasCopies means that a fork's first turns were left out.
 	HasCopies bool
+	// KeepsOutput, if it is set, chooses the calls whose outputs are kept. The others then take little room.
+	KeepsOutput func(lineage.CallID) bool
 
 	thread  lineage.AgentID
 	isOwn   func(id event.TurnID, start event.Time) bool

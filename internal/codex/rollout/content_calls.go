@@ -128,6 +128,9 @@ func commandLine(command gjson.Result) string {
 func (c *Content) change(e *Entry, edit func()) {
 	c.bytes -= e.size()
 	edit()
+	if c.KeepsOutput != nil && !c.KeepsOutput(e.Call) {
+		e.Output = ""
+	}
 	c.bytes += e.size()
 }
 

@@ -16,7 +16,8 @@ listenToTheme();
 listenToCopyButtons();
 listenToList();
 listenToSpot();
-listenToTranscript();
+listenToTurns(app);
+listenToContext(app);
 listenToKeys(app);
 listenToTimeline(app);
 

@@ -61,6 +61,6 @@ function draw() {
   const drawView = () => (tree ? drawSession(app) : place.session || drawList(app));
   if (!changed("session")) drawView();
   else if (!restoreSpot(drawView)) byId(tree ? "scroller" : "list").scrollTop = 0;
-  if (tree && changed("session")) byId("scroller").focus({ preventScroll: true });
+  if (tree && changed("session")) focusSessionView();
   if (tree && changed("session", "agent", "step", "find", "problems", "sort")) revealSelection(tree);
 }

@@ -34,7 +34,7 @@ function zoom(tree, factor) {
 
 const pageOfRows = () => Math.max(1, Math.floor(byId("scroller").clientHeight / MIN_LANE_HEIGHT) - 1);
 
-const SESSION_KEYS = {
+const TIMELINE_KEYS = {
   ArrowDown: (tree) => moveBy(tree, 1),
   ArrowUp: (tree) => moveBy(tree, -1),
   PageDown: (tree) => moveBy(tree, pageOfRows()),
@@ -45,15 +45,16 @@ const SESSION_KEYS = {
   ArrowRight: (tree, agent) => (tree.isFolded(agent) ? fold(tree, agent, false) : moveBy(tree, tree.rows[agent.row.index + 1]?.parent === agent ? 1 : 0)),
   ShiftArrowLeft: (tree) => rescale(tree, (scale) => scale.pan(-scale.width / 4)),
   ShiftArrowRight: (tree) => rescale(tree, (scale) => scale.pan(scale.width / 4)),
-  n: (tree) => stepBy(tree, 1),
-  p: (tree) => stepBy(tree, -1),
   "+": (tree) => zoom(tree, ZOOM_FACTOR),
   "=": (tree) => zoom(tree, ZOOM_FACTOR),
   "-": (tree) => zoom(tree, 1 / ZOOM_FACTOR),
   0: (tree) => rescale(tree, (scale) => scale.fit()),
   z: (tree, agent) => isTimed(tree.step ?? agent) && rescale(tree, (scale) => scale.frame(tree.step ?? agent)),
-  Enter: () => byId("details").focus(),
+  Enter: () => byId("reader").focus(),
 };
+
+const READER_KEYS = { ArrowDown: () => focusLine(1), ArrowUp: () => focusLine(-1) };
+const STEP_KEYS = { n: (tree) => stepBy(tree, 1), p: (tree) => stepBy(tree, -1) };
 
 // Keys work wherever the focus is, but for those that the focused control needs.
 function listenToKeys(app) {
@@ -67,13 +68,17 @@ function listenToKeys(app) {
 }
 
 function keyAction({ tree }, { key, shiftKey, target }) {
-  const toContent = () => (tree ? byId("scroller").focus() : focusSession(1));
+  const toContent = () => (tree ? focusSessionView() : focusSession(1));
   if (target === byId("search")) return ["Enter", "ArrowDown", "Escape"].includes(key) && toContent;
   if (key === "/") return () => byId("search").select();
   if (!tree) return { ArrowDown: () => focusSession(1), ArrowUp: () => focusSession(-1), ArrowLeft: () => moveDay(-1), ArrowRight: () => moveDay(1) }[key];
   if (key === "Escape") return toContent;
-  if (!tree.agent || (key === "Enter" && target.matches("a, button, summary")) || target === byId("entries")) return null;
-  return (shiftKey && SESSION_KEYS[`Shift${key}`]) || SESSION_KEYS[key];
+  if (!tree.agent) return null;
+  if (STEP_KEYS[key]) return STEP_KEYS[key];
+  // These scroll an output, and press a control.
+  if (target.matches("pre") || (key === "Enter" && target.matches("a, button, summary"))) return null;
+  if (target.closest("#reader") || !byId("agents").open) return READER_KEYS[key];
+  return (shiftKey && TIMELINE_KEYS[`Shift${key}`]) || TIMELINE_KEYS[key];
 }
 
 function listenToTimeline(app) {
@@ -105,7 +110,10 @@ function listenToTimeline(app) {
 
   const redraw = () => app.tree && drawLanes(app.tree);
   scroller.addEventListener("scroll", redraw);
+  byId("agents").addEventListener("toggle", redraw);
   new ResizeObserver(redraw).observe(byId("axis"));
   addEventListener("resize", draw);
-  for (const [id, key] of [["zoom-in", "+"], ["zoom-out", "-"], ["zoom-fit", "0"]]) byId(id).addEventListener("click", () => SESSION_KEYS[key](app.tree));
+  for (const [id, key] of Object.entries({ "zoom-in": "+", "zoom-out": "-", "zoom-fit": "0", "zoom-selected": "z" })) {
+    byId(id).addEventListener("click", () => app.tree.agent && TIMELINE_KEYS[key](app.tree, app.tree.agent));
+  }
 }

@@ -1,37 +1,55 @@
-// The panel that describes the selected agent, or its selected step.
+// The facts about the selected agent, and about a step.
 
-const TOKEN_KINDS = [["Input", "input"], ["Cached", "cached", "part"], ["Cache write", "cache_write", "part"], ["Output", "output"], ["Reasoning", "reasoning", "part"]];
-
-function drawDetails({ agent, step, scale, session: { summary: { zone } } }) {
-  fill(byId("about"), agent && element("div", { "data-key": `${agent.id} ${step?.id}` }, step ? aboutStep(agent, step, scale, zone) : aboutAgent(agent, zone)));
-}
+const TOKEN_KINDS = [
+  ["Input", "input"], ["Cached", "cached", "part"], ["Cache write", "cache_write", "part"],
+  ["Output", "output"], ["Reasoning", "reasoning", "part"],
+];
 
 const linkTo = (agent, step) => agent && link(placeOf(agent, step), {}, agent.label);
 const facts = (pairs) => element("dl", "facts", figures(pairs));
 const callout = (tone, text) => text && element("p", classes("callout", tone), text);
 
-function aboutAgent(agent, zone) {
-  return [
-    element("h2", {}, agent.label),
-    callout(agent.tone, joined(agent.state === "failed" && agent.cause && agent.state, ...agent.problems.map(({ text }) => text))),
-    callout("", agent.explanation),
+// What tells the agent from others is in sight, and the rest is folded away.
+function drawAbout({ agent, session }) {
+  byId("about").hidden = !agent;
+  if (!agent) return;
+  const count = (n, noun) => n > 0 && counted(n, noun);
+  const turns = agent.turns.filter(({ step }) => step).length;
+  const toolCalls = agent.steps.length - turns - agent.modelCalls.length;
+  const counts = joined(count(turns, "turn"), count(toolCalls, "tool call")) || "No turns are known";
+  const isCutShort = agent.state === "interrupted" || agent.state === "incomplete";
+  const hasName = session.agents.length > 1 || agent.is_side;
+  fill(byId("agent-name"), element("div", {},
+    element("h2", {}, hasName ? agent.label : counts),
+    element("small", {}, joined(hasName && counts, modelLabel(agent), agent.doing, isCutShort && `last turn ${agent.state}`))));
+  fill(byId("agent-facts"), usageTable(agent), agentFacts(agent, session.summary.zone));
+
+  const problems = agent.problems.filter(({ tone, text }) => tone && !(isCutShort && text === agent.state)).map(({ text }) => text);
+  fill(byId("agent-notes"),
     facts([[agent.is_side ? "Serves" : "Parent", linkTo(agent.parent, agent.spawn)], ["Spawn call", copyable(agent.spawn_call_id)]]),
-    usageTable(agent),
-    facts([
-      ["State", joined(agent.state, agent.doing)],
-      ["Role", agent.role],
-      ["Model", agent.model],
-      ["Effort", agent.effort],
-      ["Tier", agent.tier],
-      ["Waited", joined(agent.approval_wait_ms && `${duration(agent.approval_wait_ms)} for decisions`,
-        agent.timed_out_waits && `${counted(agent.timed_out_waits, "wait")} timed out`)],
-      ["Codex says", agent.reported_usd !== undefined && `${dollars(agent.reported_usd)}, its own estimate`],
-      ["Warm-up", agent.warmup_tokens && `${exact(agent.warmup_tokens)} tokens, not counted`],
-      ["Started", isTimed(agent) && dateAndSecond(agent.from, zone)],
-      ["Linked by", agent.evidence],
-      ["Thread ID", copyable(agent.id)],
-    ]),
-  ];
+    callout(agent.tone, joined(agent.state === "failed" && agent.cause && agent.state, ...problems)),
+    callout("", agent.explanation),
+    callout("warn", !conversationOf(agent) && readings.conversation.error?.message),
+    (conversationOf(agent)?.notes ?? []).map((note) => callout("", note)));
+}
+
+function agentFacts(agent, zone) {
+  const changes = conversationOf(agent)?.changes ?? [];
+  const waited = joined(
+    agent.approval_wait_ms && `${duration(agent.approval_wait_ms)} for decisions`,
+    agent.timed_out_waits && `${counted(agent.timed_out_waits, "wait")} timed out`);
+  return facts([
+    ["State", joined(agent.state, ...agent.problems.filter(({ tone }) => !tone).map(({ text }) => text))],
+    ["Role", agent.role],
+    ["Model calls", agent.modelCalls.length > 0 && exact(agent.modelCalls.length)],
+    ["Waited", waited],
+    ["Codex says", agent.reported_usd !== undefined && `${dollars(agent.reported_usd)}, its own estimate`],
+    ["Warm-up", agent.warmup_tokens && `${exact(agent.warmup_tokens)} tokens, not counted`],
+    ["Started", isTimed(agent) && dateAndSecond(agent.from, zone)],
+    ["Linked by", agent.evidence],
+    ["Thread ID", copyable(agent.id)],
+    ["Patched files", changes.length > 0 && preformatted({}, changes.join("\n"))],
+  ]);
 }
 
 function usageTable(agent) {
@@ -48,33 +66,28 @@ function usageTable(agent) {
   return lines.length > 0 && element("table", {}, heading, lines);
 }
 
-function aboutStep(agent, step, scale, zone) {
-  const { usage } = step;
+function stepFacts(agent, step, zone) {
+  const { usage, output, miss } = step;
   const script = agent.stepsById.get(step.script);
   const part = (count, name) => count > 0 && `${exact(count)} ${name}`;
-  return [
-    link(placeOf(agent), { class: "up" }, `‹ ${agent.label}`),
-    element("h2", {}, step.kind === "turn" ? stepLabel(step) : joined(step.is_script ? "Script" : KIND_NAMES[step.kind], step.name)),
-    callout(step.tone, step.cause),
-    callout("", step.background && "It summarises an old session, and is not counted as this agent's work."),
-    facts([
-      ["Outcome", step.outcome || step.remark],
-      ["Sent by", linkTo(step.sender, step.senderCall)],
-      ["Task for", linkTo(step.started?.agent, step.started?.turn)],
-      ["Child", linkTo(step.child) || { failed: "none: the spawn was refused", unlinked: "not proven" }[step.spawn_status]],
-      ["Called by", script && link(placeOf(agent, script), {}, `the script ${script.name ?? ""}`)],
-      ["Decision", step.decided_by ? `${step.decision} by ${DECIDERS[step.decided_by]}` : step.decision],
-      ["Waited", waitLabel(step)],
-      [waitOf(step) > 0 ? "Ran" : "Time", runningTime(step)],
-      ["Started", isTimed(step) && `${dateAndSecond(step.from, zone)}, at ${offsetLabel(step.from - scale.origin)}`],
-      ["Cost", step.cost && money(step.cost, fineDollars)],
-      ["Effort", step.effort],
-      ["Tier", step.tier],
-      ["Tokens", step.kind === "model" && !usage && "unknown"],
-      ["Input", usage && joined(exact(usage.input), part(usage.cached, "cached"), part(usage.cache_write, "written to cache"))],
-      ["Output", usage && joined(exact(usage.output), part(usage.reasoning, "reasoning"))],
-      ["Call ID", copyable(step.call_id)],
-      ["Turn ID", copyable(step.turn_id)],
-    ]),
-  ];
+  const child = linkTo(step.child) || { failed: "none: the spawn was refused", unlinked: "not proven" }[step.spawn_status];
+  return facts([
+    ["Outcome", stepRemarks(step)],
+    ["Output cost", output && outputStory(output, agent)],
+    ["Cache miss", miss && missStory(miss)],
+    ["Task for", linkTo(step.started?.agent, step.started?.turn)],
+    ["Child", child],
+    ["Called by", script && link(placeOf(agent, script), {}, `the script ${script.name ?? ""}`)],
+    ["Decision", step.decided_by ? `${step.decision} by ${DECIDERS[step.decided_by]}` : step.decision],
+    ["Waited", waitLabel(step)],
+    ["Ran", waitOf(step) > 0 && runningTime(step)],
+    ["Started", isTimed(step) && dateAndSecond(step.from, zone)],
+    ["Effort", step.effort],
+    ["Tier", step.tier],
+    ["Tokens", step.kind === "model" && !usage && "unknown"],
+    ["Input", usage && joined(exact(usage.input), part(usage.cached, "cached"), part(usage.cache_write, "written to cache"))],
+    ["Output", usage && joined(exact(usage.output), part(usage.reasoning, "reasoning"))],
+    ["Tool", isToolCall(step) && step.name],
+    ["Call ID", copyable(step.call_id)],
+  ]);
 }

@@ -32,9 +32,15 @@ function drawRow(agent, tree) {
     .filter(Boolean);
   const tone = worstTone(problems.map((each) => each.tone));
   const trouble = joined(...problems.map(({ text }) => text));
-  const retried = agent.steps.filter(({ kind, remark }) => kind === "model" && remark).length;
-  const about = joined(agent.doing, retried > 0 && `${counted(retried, "call")} retried`, agent.level > MAX_INDENT && `level ${agent.level}`, folded && `with ${exact(agent.below)} more`,
-    agent.is_side ? "Codex's own" : agent.role, modelLabel(agent));
+  // A model is worth a mention where it is not that of the parent.
+  const model = modelLabel(agent) !== modelLabel(agent.parent ?? {}) && modelLabel(agent);
+  const about = joined(
+    agent.doing,
+    agent.retried > 0 && `${counted(agent.retried, "call")} retried`,
+    agent.level > MAX_INDENT && `level ${agent.level}`,
+    folded && `with ${exact(agent.below)} more`,
+    agent.is_side ? "Codex's own" : agent.role,
+    model);
   const time = isTimed(agent) ? duration(shown.active_ms) : UNKNOWN;
   const cost = shown.usage && tokensOf(shown.usage) === 0 ? dollars(0) : money(shown.cost);
 
@@ -50,7 +56,6 @@ function drawRow(agent, tree) {
     element("span", "names", element("span", "name", ends(agent.shortLabel)),
       element("span", "about", trouble && element("span", `note ${tone}`, trouble), trouble && about && " · ", about))),
   element("span", "time", time, meter(shown.active_ms / highest.time, folded ? 1 : agent.working_ms / agent.active_ms)),
-  element("span", "tokens", shown.usage ? compact(tokensOf(shown.usage)) : UNKNOWN),
   element("span", "cost", cost, meter(shown.cost.usd / highest.cost, 1)),
   drawLane(agent, tree));
 }
@@ -81,11 +86,15 @@ function drawLane(agent, { scale, step: current }) {
     const [queued, waited] = [step.queued_ms ?? 0, waitOf(step)].map((ms) => Math.min(x(step.from + ms) - left, width - MIN_BAR));
     const part = (name, pixels) => pixels > 0 && element("span", { class: name, style: `width: ${pixels}px` });
     return element("span", {
-      class: className, "data-key": step.id, title: joined(stepLabel(step), runningTime(step), waitOf(step) > 0 && `waited ${waitLabel(step)}`, step.kind === "turn" && step.cause),
+      class: className, "data-key": step.id, title: barTitle(agent, step),
       style: `left: ${left}px; width: ${width}px; top: ${step.top}px; height: ${step.height}px`,
     }, part("queued", queued), part("approval", waited - queued), element("span", "run"));
   });
   return element("span", { class: "lane", "aria-hidden": true }, bars);
+}
+
+function barTitle(agent, step) {
+  return joined(stepName(agent, step), stepRemarks(step), runningTime(step), waitOf(step) > 0 && `waited ${waitLabel(step)}`);
 }
 
 function drawAxis(scale) {

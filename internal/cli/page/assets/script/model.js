@@ -1,7 +1,8 @@
 // Adds to a session's data the references and sums that the views need.
 
 function prepare(data) {
-  const session = structuredClone(data);
+  const copy = (agent) => ({ ...agent, steps: agent.steps.map((step) => ({ ...step })) });
+  const session = { ...data, agents: data.agents.map(copy) };
   if (place.sort) session.agents = dearestFirst(session.agents);
   const { agents } = session;
   session.agentsById = new Map(agents.map((agent) => [agent.id, agent]));
@@ -20,7 +21,6 @@ function prepare(data) {
   session.most = {
     time: most(agents, (agent) => agent.active_ms),
     cost: most(agents, (agent) => agent.cost.usd),
-    tokens: most(agents, (agent) => tokensOf(agent.usage)),
   };
   return session;
 }
@@ -65,7 +65,27 @@ function prepareAgent(agent, index, parent) {
     shortLabel: shortLabel(agent, parent),
     stepsById: new Map(agent.steps.map((step) => [step.id, step])),
     lane: layOutLane(agent.steps),
+    turns: groupByTurn(agent),
+    modelCalls: agent.steps.filter((step) => step.kind === "model"),
+    // contexts are the model calls whose context is known, in order.
+    contexts: agent.steps.filter((step) => step.context).sort((a, b) => a.to - b.to),
+    dearestOutputs: dearestOutputs(agent.steps),
   });
+  agent.retried = agent.modelCalls.filter((call) => call.remark).length;
+}
+
+// Steps come with each turn before its calls. Calls in no known turn come last, and get a turn that has no step.
+// A turn's key stays the same when its ID comes late.
+function groupByTurn(agent) {
+  const turns = [];
+  for (const step of agent.steps) {
+    const isTurn = step.kind === "turn";
+    const isFirstLoose = !isTurn && step.depth === 0 && turns.at(-1)?.step !== null;
+    if (isTurn || isFirstLoose) turns.push({ key: `${step.number ?? 0} ${agent.id}`, step: isTurn ? step : null, calls: [] });
+    step.turn = turns.at(-1);
+    if (!isTurn) step.turn.calls.push(step);
+  }
+  return turns;
 }
 
 // A row's place in the tree tells its parent's path. An agent with no name goes by its ID.
@@ -91,15 +111,22 @@ function connect({ agentsById }, agent, step) {
 
 const KIND_NAMES = { turn: "Turn", model: "Model call", tool: "Tool call", spawn: "Spawn", wait: "Wait" };
 
-function stepLabel(step) {
-  if (step.kind === "turn") {
-    return joined(step.sender_id ? `Follow-up from ${step.sender?.shortLabel ?? step.sender_id}` : "Turn", step.outcome !== "completed" && step.outcome);
-  }
-  const name = step.name || KIND_NAMES[step.kind];
-  const receiver = step.child ?? step.started?.agent;
-  if (receiver) return `${name} → ${receiver.shortLabel}`;
-  return joined(name, step.cause, step.remark, step.background && "background");
+// A turn is named by its prompt and a call by its command, where the transcript is at hand.
+function stepName(agent, step) {
+  const name = conversationOf(agent)?.names[step.id];
+  if (name) return name;
+  if (step.kind !== "turn") return step.name || KIND_NAMES[step.kind];
+  return step.sender_id ? `Follow-up from ${step.sender?.shortLabel ?? step.sender_id}` : `Turn ${step.number}`;
 }
+
+// What is out of the ordinary about a step.
+function stepRemarks(step) {
+  const outcome = step.outcome !== "completed" && step.outcome;
+  return joined(outcome, step.cause !== outcome && step.cause, step.remark, step.background && "background");
+}
+
+const isToolCall = ({ kind }) => kind !== "turn" && kind !== "model";
+const receiverOf = (step) => step.child ?? step.started?.agent;
 
 // A call may first wait, behind others or for a decision, and only then run.
 const waitOf = ({ queued_ms = 0, approval_ms = 0 }) => queued_ms + approval_ms;

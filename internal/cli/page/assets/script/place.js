@@ -2,7 +2,7 @@
 // a reload, Back and Forward all work in the same way.
 
 // The list's choices stay in the address of a session, to be there on return.
-const PLACE_FIELDS = ["session", "agent", "step", "sort", ...LIST_FIELDS];
+const PLACE_FIELDS = ["session", "agent", "step", "sort", "turns", ...LIST_FIELDS];
 const THE_LIST = { session: "", agent: "", step: "" };
 
 let place = {};

@@ -3,6 +3,8 @@
 const MIN_IDLE_MS = 30000;
 const MIN_WINDOW_MS = 10;
 const ROOM_TO_GROW = 1.5;
+// A narrower pause is not drawn.
+const MIN_PAUSE_PIXELS = 3;
 const TICK_PIXELS = 84;
 const TICK_STEPS_MS = [1, 2, 5, 10, 20, 50, 100, 200, 500]
   .concat([1, 2, 5, 10, 15, 30].map((s) => s * 1000))
@@ -94,6 +96,6 @@ class Scale {
   pauses() {
     return this.periods.slice(1)
       .map((period) => ({ x: this.x(period.from) - this.pixels(this.pause), width: this.pixels(this.pause) }))
-      .filter(({ x, width }) => x + width > 0 && x < this.width);
+      .filter(({ x, width }) => width >= MIN_PAUSE_PIXELS && x + width > 0 && x < this.width);
   }
 }

@@ -1,39 +1,61 @@
 // The view of one session.
 
 const MAX_OTHER_SESSIONS = 3;
+// With more agents than this, bars name those that took the most.
+const AGENTS_AT_A_GLANCE = 15;
 
 const sessionName = ({ title, project, key }) => title || project || `Session ${shortID(key)}`;
 
-function drawSession({ tree, source, listing }) {
-  const { summary, agents, notes = [] } = tree.session;
+// Below this width the page is one column. session.css has the same.
+const oneColumn = matchMedia("(max-width: 1000px)");
+
+function drawSession({ tree, listing }) {
+  const { summary, agents } = tree.session;
+  loadContent(tree);
+  const isNew = !tree.listed;
+  if (isNew) byId("session").scrollTop = byId("overview").scrollTop = 0;
+  keepingPlace(tree, () => {
+    drawSessionHeading(summary, agents);
+    fill(byId("matches"), isFiltering() && matchesLine(tree, listing));
+    drawAgents(tree);
+    drawCost(tree);
+    drawAbout(tree);
+    drawTurns(tree);
+  });
+}
+
+function drawSessionHeading(summary, agents) {
   fill(byId("session-name"), sessionName(summary));
-  fill(byId("session-facts"), joined(summary.title && summary.project, isTimed(summary) && dateAndMinute(summary.from, summary.zone)), copyable(summary.key));
+  const started = isTimed(summary) && dateAndMinute(summary.from, summary.zone);
+  fill(byId("session-facts"), joined(summary.title && summary.project, started), copyable(summary.key));
   const tokens = sum(agents, (agent) => tokensOf(agent.usage));
-  const failed = agents.filter((agent) => agent.state === "failed").length;
+  const inState = (state) => agents.filter((agent) => agent.state === state).length;
   fill(byId("session-figures"), figures([
-    ["Running", summary.state === "running" && exact(agents.filter((agent) => agent.state === "running").length), "running"],
-    ["Failed", failed > 0 && exact(failed), "bad"],
-    ["Agents", summary.agents > 0 && exact(summary.agents)],
-    ["Time", tree.scale && duration(summary.active_ms)],
+    ["Running", summary.state === "running" && exact(inState("running")), "running"],
+    ["Failed", inState("failed") > 0 && exact(inState("failed")), "bad"],
+    ["Time", isTimed(summary) && duration(summary.active_ms)],
     ["Tokens", tokens > 0 && compact(tokens)],
     ["Cost", tokens > 0 && money(summary.cost)],
   ]));
-  // In a live page the bars are there from the start, so that a first child moves nothing.
-  byId("leaders").hidden = !tree.scale || (agents.length === 1 && !source.isLive);
-  byId("zoom").hidden = byId("legend").hidden = !tree.scale;
-  fill(byId("matches"), isFiltering() && matchesLine(tree, listing));
-  fill(byId("notes"), [...notes, timelineNote(tree.scale)].map((note) => note && element("p", {}, note)));
+}
+
+function drawAgents(tree) {
+  const { agents } = tree.session;
+  const hasSeveral = agents.length > 1;
+  // The timeline opens by itself once there is a tree to see. After that it is the reader's to close.
+  if (tree.hadSeveral !== hasSeveral) byId("agents").open = hasSeveral;
+  tree.hadSeveral = hasSeveral;
+  fill(byId("agents-name"), hasSeveral ? counted(agents.length, "agent") : "Timeline");
+  byId("leaders").hidden = !tree.scale || agents.length <= AGENTS_AT_A_GLANCE;
+  byId("toolbar").hidden = !tree.scale;
+  byId("timeline-note").hidden = Boolean(tree.scale);
   fill(byId("sort-cost"), link({ sort: place.sort ? "" : "cost" }, { "aria-current": Boolean(place.sort) }, "Cost"));
   drawLeaders(tree);
   drawLanes(tree);
-  drawDetails(tree);
-  drawSteps(tree);
-  drawTranscript();
 }
 
-function timelineNote(scale) {
-  if (!scale) return "There is no timeline, because the input has no times. Hook payloads carry none; Codex's logs and spans do.";
-  return scale.periods.length > 1 && "Hatched bands are pauses in which no agent worked. They are not to scale.";
+function focusSessionView() {
+  byId(byId("agents").open ? "scroller" : "reader").focus({ preventScroll: true });
 }
 
 // Outside the list, only the other sessions that match are asked for.
@@ -54,8 +76,7 @@ function revealSelection(tree) {
   if (!agent) return;
   if (step && isTimed(step)) scale.reveal(step);
   scrollToShow(byId("scroller"), agent.row.top, agent.row.bottom);
-  const item = byId("steps").querySelector("[aria-current=true]");
-  if (item) scrollToShow(item.parentNode, item.offsetTop, item.offsetTop + item.offsetHeight);
+  revealLine();
   drawLanes(tree);
 }
 

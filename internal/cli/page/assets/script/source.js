@@ -28,7 +28,8 @@ class ServerSource {
   #asking = null;
 
   session(key) { return ask("session", { key }); }
-  activity(subject) { return ask("activity", subject); }
+  conversation(subject) { return ask("conversation", subject); }
+  content(subject) { return ask("content", subject); }
 
   // A new question ends the last, which then gives null, so that typing leaves the server no queue.
   list(question) {

@@ -1,7 +1,7 @@
 // Where the reader is on the page: the scroll position and the focus. It is kept with
 // the address in the browser's history, so that Back and a reload come back to it.
 
-const SCROLLERS = ["list", "session", "scroller"];
+const SCROLLERS = ["list", "session", "scroller", "overview", "reader"];
 
 // The link to all sessions makes a new entry, and goes back to where the list was last.
 let lastListSpot = null;

@@ -2,11 +2,19 @@
 
 // In a narrow window a row's lane goes below its name.
 const narrowWindow = matchMedia("(max-width: 700px)");
-const NARROW_HEADING = 34;
+const NARROW_HEADING = 26;
 
 class Tree {
   folded = new Set();
   rows = [];
+  // unfolded says of a turn, by its key, whether the reader has opened or closed it.
+  unfolded = new Map();
+  // stretches has the part of each long list that is drawn.
+  stretches = new Map();
+  // These are what the last drawing was for, so that a change is acted on once.
+  listed = "";
+  hadSeveral = null;
+  hadOneColumn = null;
 
   constructor(data) { this.load(data); }
 
@@ -26,13 +34,30 @@ class Tree {
     const named = this.session.agentsById.get(place.agent);
     this.agent = named ?? this.matches[0];
     this.step = named ? findStep(named, place.step) : this.agent?.steps.find((step) => stepMatches(this.agent, step));
+    // A message is no step, and only the transcript has it.
+    this.messageID = named && isMessageID(place.step) ? place.step : "";
     this.missing = "";
     if (place.agent && !named) this.missing = `This session has no agent ${place.agent}.`;
-    else if (named && place.step && !this.step) this.missing = "The step that this link names is not on the page.";
+    else if (named && place.step && !this.step && !this.messageID) this.missing = "The step that this link names is not on the page.";
   }
 
   unfoldToSelection() {
     for (let above = this.agent?.parent; above; above = above.parent) this.folded.delete(above.id);
+    const turn = this.selectedTurn;
+    if (turn) this.unfolded.set(turn.key, true);
+    // An agent's only turn opens by itself, and so does one that is running. They stay open when the next begins.
+    const turns = this.agent?.turns ?? [];
+    const obvious = turns.length === 1 ? turns[0] : this.runningTurn;
+    if (obvious && !this.unfolded.has(obvious.key)) this.unfolded.set(obvious.key, true);
+  }
+
+  get runningTurn() { return this.agent?.turns.findLast(({ step }) => step?.outcome === "running"); }
+  get selectedID() { return this.step?.id ?? this.messageID; }
+
+  get selectedTurn() {
+    if (!this.messageID) return this.step?.turn;
+    const message = conversationOf(this.agent)?.messages.find(({ id }) => id === this.messageID);
+    return message && turnOfMessage(this.agent, message);
   }
 
   isFolded(agent) { return agent.below > 0 && this.folded.has(agent.id); }

@@ -1,0 +1,95 @@
+// What a session or a turn paid for, and the outputs that cost the most.
+
+// These are as breakdown.Words has them. The parts of a context come first, in the order of its tokens.
+const PARTS = JSON.parse(byId("part-words").textContent);
+
+const MAX_DEAREST = 5;
+// A smaller part is named only where it has a line of its own, and gets no remedy.
+const LARGE_PART = 0.05;
+
+const partColour = (name) => `--colour: var(--part-${name})`;
+
+// Takes dollars by name, and returns them with their words and shares, the dearest first. A discount is negative.
+function rankedParts(parts) {
+  const paid = sum(Object.values(parts), (usd) => Math.max(0, usd));
+  return PARTS.filter(({ name }) => parts[name])
+    .map((words) => ({ ...words, usd: parts[words.name], share: parts[words.name] / paid }))
+    .sort((a, b) => b.usd - a.usd);
+}
+
+function partsBar(ranked) {
+  const piece = ({ name, label, share }) => element("span", { style: `${partColour(name)}; flex-grow: ${1000 * share}`, title: label });
+  return element("div", { class: "parts-bar", "aria-hidden": true }, ranked.filter(({ usd }) => usd > 0).map(piece));
+}
+
+// A part carries the marks of the cost that it is part of.
+const partOf = (cost, usd) => money({ ...cost, usd });
+
+function partsTable(ranked, cost) {
+  return element("ul", "parts", ranked.map(({ name, label, meaning, usd, share }) =>
+    element("li", { style: partColour(name), title: `${label}: ${meaning}`, "data-key": name },
+      element("span", {}, label), element("b", {}, partOf(cost, usd)), element("small", {}, usd > 0 && percent(share)))));
+}
+
+function drawCost(tree) {
+  const { parts, summary, agents, notes = [] } = tree.session;
+  const ranked = rankedParts(parts);
+  const panel = byId("why");
+  panel.hidden = ranked.length + notes.length === 0 && !agents.some((agent) => agent.contexts.length > 0);
+  // In one column, the turns come first.
+  if (tree.hadOneColumn !== oneColumn.matches) panel.open = !oneColumn.matches;
+  tree.hadOneColumn = oneColumn.matches;
+
+  const [dearest] = ranked;
+  fill(byId("session-bar"), dearest && partsBar(ranked));
+  fill(byId("session-parts"), dearest && [
+    partsTable(ranked, summary.cost),
+    element("p", {}, element("b", {}, dearest.label), ` is ${dearest.meaning}. `, dearest.remedy),
+  ]);
+  fill(byId("notes"), notes.map((note) => element("p", {}, note)));
+  const outputs = tree.agent?.dearestOutputs ?? [];
+  drawContext(tree);
+  fill(byId("dearest"), outputs.length > 0 && [
+    element("h3", {}, outputs[0].usd > 0 ? "Dearest outputs" : "Largest outputs"),
+    outputList(tree.agent, outputs, (rank) => String(rank + 1)),
+  ]);
+}
+
+function dearestOutputs(steps) {
+  const outputs = steps.map(({ output }) => output).filter(Boolean);
+  return outputs.sort((a, b) => b.usd - a.usd || b.tokens - a.tokens).slice(0, MAX_DEAREST);
+}
+
+// Outputs that entered the context together have only a share of its growth.
+const outputTokens = ({ tokens, split }, format = compact) => (split ? "~" : "") + format(tokens);
+
+function outputCost({ usd, split }, agent) {
+  return usd > 0 && (split || agent.cost.estimated ? "~" : "") + dollars(usd);
+}
+
+function outputList(agent, outputs, badge) {
+  return element("div", "outputs", outputs.map((output, rank) => {
+    const step = agent.stepsById.get(output.step);
+    const name = stepName(agent, step);
+    return link(placeOf(agent, step), { "data-key": output.step, title: name },
+      badge && element("i", "rank", badge(rank)),
+      element("span", "name", name),
+      element("small", {}, joined(step.turn.step && `turn ${step.turn.step.number}`, `${outputTokens(output)} tokens`, counted(output.reads, "read"))),
+      element("b", {}, outputCost(output, agent)));
+  }));
+}
+
+function outputStory(output, agent) {
+  return joined(`${outputTokens(output, exact)} tokens, read by ${counted(output.reads, "model call")}`, outputCost(output, agent));
+}
+
+const missStory = ({ tokens, usd, after }) => joined(`${exact(tokens)} tokens, ${after}`, usd > 0 && `${dollars(usd)} more`);
+
+// A turn pays for all that is in the context, so also for the outputs of earlier turns.
+function turnCost(agent, { parts = {}, read = [], cost }) {
+  const large = rankedParts(parts).filter(({ share }) => Math.abs(share) >= LARGE_PART);
+  return [
+    large.length > 0 && element("div", "paid", element("h4", {}, "Paid for"), partsTable(large, cost)),
+    read.length > 0 && element("div", "paid", element("h4", { title: "With the reads and the cost in this turn alone" }, "Outputs read"), outputList(agent, read)),
+  ];
+}
