@@ -72,8 +72,7 @@ func check(text string) error {
 // term is one or more words in a row. It is matched against folded text.
 type term struct {
 	pattern *regexp.Regexp
-	// anchor is a part of every match that JSON writes as it is, so that it can be looked for before a line is decoded. It may be empty.
-	anchor anchor
+	anchors []anchor
 	// isShort means that it could be part of an ID by chance.
 	isShort bool
 }
@@ -88,7 +87,7 @@ func newTerm(text string) term {
 	phrase := strings.Join(words, " ")
 	return term{
 		pattern: regexp.MustCompile(strings.Join(patterns, wordBreak)),
-		anchor:  newAnchor(phrase),
+		anchors: anchorsOf(phrase),
 		isShort: len(phrase) < MinIDLength,
 	}
 }
@@ -151,12 +150,25 @@ var identifier = regexp.MustCompile(`[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}
 // idReach is how far to each side of a match an ID is looked for.
 const idReach = 64
 
+const digits = "0123456789"
+
+func isOfID(b byte) bool { return b == '-' || ('0' <= b && b <= '9') || ('a' <= b && b <= 'z') }
+
 func isInsideID(folded string, match span) bool {
-	from := max(0, match.from-idReach)
-	around := folded[from:min(len(folded), match.to+idReach)]
+	from, to := match.from, match.to
+	for from > max(0, match.from-idReach) && isOfID(folded[from-1]) {
+		from--
+	}
+	for to < min(len(folded), match.to+idReach) && isOfID(folded[to]) {
+		to++
+	}
+	around := folded[from:to]
+	if !strings.ContainsAny(around, digits) {
+		return false
+	}
 	return slices.ContainsFunc(identifier.FindAllStringIndex(around, -1), func(id []int) bool {
 		coversMatch := from+id[0] <= match.from && match.to <= from+id[1]
-		return coversMatch && strings.ContainsAny(around[id[0]:id[1]], "0123456789")
+		return coversMatch && strings.ContainsAny(around[id[0]:id[1]], digits)
 	})
 }
 
@@ -183,8 +195,10 @@ func (q Query) match(text string) (excerpt Excerpt, isWhole, found bool) {
 // mayMatch is false for most lines of JSON that have no match, and for none that has one.
 func (q Query) mayMatch(line string) bool {
 	for _, each := range q.terms {
-		if !each.anchor.isIn(line) {
-			return false
+		for _, needed := range each.anchors {
+			if !needed.isIn(line) {
+				return false
+			}
 		}
 	}
 	return true

@@ -60,7 +60,7 @@ func NewPassageReader(named lineage.AgentID, projects *project.Locator, mayMatch
 	isWanted := false
 	r.skips = func(kind string, l line) bool {
 		isOutput := strings.HasSuffix(kind, "_call_output")
-		isWanted = contentReaders[kind] != nil && !isOutput && !r.Thread.isCodexsOwn() && mayMatch(string(l))
+		isWanted = contentReaders[kind] != nil && !isOutput && !r.Thread.isCodexsOwn() && mayMatch(l.searched(kind))
 		return !isWanted && !turnKinds[kind]
 	}
 	r.listen = func(kind string, l line) {
@@ -69,6 +69,17 @@ func NewPassageReader(named lineage.AgentID, projects *project.Locator, mayMatch
 		}
 	}
 	return r
+}
+
+// searched leaves out the output of a command's item, which is most of its line.
+func (l line) searched(kind string) string {
+	switch kind {
+	case "item CommandExecution":
+		return l.get("payload.item.command").Raw
+	case "event_msg exec_command_end":
+		return l.get("payload.command").Raw
+	}
+	return string(l)
 }
 
 // isCodexsOwn reports a thread such as the reviewer of approvals, whose prompts are Codex's instructions and quotes from other threads.
