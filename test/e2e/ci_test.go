@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
 	"github.com/spawnlink/otelcol-codex/internal/testkit/collectortest"
@@ -36,7 +37,7 @@ func TestWrapGivesTitlesOnlyToATerminalOutsideCI(t *testing.T) {
 		"a log": func(t *testing.T, u *user) {
 			t.Helper()
 			log, err := u.command(argv...).CombinedOutput()
-			assert.NoError(t, err)
+			require.NoError(t, err)
 			assert.Contains(t, string(log), "\n/root ")
 			assert.NotContains(t, string(log), secret)
 		},
@@ -82,7 +83,7 @@ func TestCodexStillTakesItsExportersFromDashC(t *testing.T) {
 			"-c", "otel.exporter={otlp-http={endpoint='"+logs.URL+"/v1/logs',protocol='binary'}}",
 			"-c", "otel.trace_exporter={otlp-http={endpoint='"+traces.URL+"/v1/traces',protocol='binary'}}",
 			"exec", scripted.Prompt("root")).CombinedOutput()
-		assert.NoError(t, err, "Codex refuses -c, so %s\n%s", advice, printed)
+		require.NoError(t, err, "Codex refuses -c, so %s\n%s", advice, printed)
 		assert.NotEmpty(t, logs.Exports(), "Codex ignores -c for its logs, so %s", advice)
 		assert.NotEmpty(t, traces.Exports(), "Codex ignores -c for its traces, so %s", advice)
 		assert.NotRegexp(t, `(?i)(-c|--config)\b.*deprecated|deprecated.*(-c|--config)\b`, string(printed), "Codex warns of -c, so soon %s", advice)

@@ -37,28 +37,34 @@ func TestCheck(t *testing.T) {
 		"another model's":    {Work{Models: []string{"gpt-5.3-codex"}}, rollout.Plans{roomy, reading(spark, 95, time.Hour)}, nil},
 		"cost":               {Work{USD: 5}, nil, &Verdict{CostFlag, 5, 5, false, "it had cost $5.00, and --max-cost is 5"}},
 		"an assumed cost": {
-			Work{USD: 6, IsAssumed: true}, nil,
+			Work{USD: 6, IsAssumed: true},
+			nil,
 			&Verdict{CostFlag, 5, 6, false, "it may have cost $6.00, and --max-cost is 5"},
 		},
 		"the plan, before any work": {
-			Work{}, rollout.Plans{reading("", 80, time.Hour)},
+			Work{},
+			rollout.Plans{reading("", 80, time.Hour)},
 			&Verdict{PlanFlag, 80, 80, false, "the plan is used to 80% of 5 hours, and --max-plan is 80"},
 		},
 		"its own model's": {
-			Work{Models: []string{"gpt-5.3-codex-spark"}}, rollout.Plans{roomy, reading(spark, 95, time.Hour)},
+			Work{Models: []string{"gpt-5.3-codex-spark"}},
+			rollout.Plans{roomy, reading(spark, 95, time.Hour)},
 			&Verdict{PlanFlag, 80, 95, false, "the plan's limit for " + spark + " is used to 95% of 5 hours, and --max-plan is 80"},
 		},
 		"only a second limit": {
-			Work{MostAnswers: BlindCalls}, rollout.Plans{reading(spark, 1, time.Hour)},
+			Work{MostAnswers: BlindCalls},
+			rollout.Plans{reading(spark, 1, time.Hour)},
 			&Verdict{PlanFlag, 80, 0, true, "Codex tells only of the limit for " + spark + ", so --max-plan cannot watch the plan's own"},
 		},
 		"an old reading, and no work since": {Work{MostAnswers: 9, Answered: now.Add(MaxReadingAge)}, rollout.Plans{roomy}, nil},
 		"readings have stopped": {
-			Work{MostAnswers: 9, Answered: now.Add(MaxReadingAge + time.Second)}, rollout.Plans{roomy},
+			Work{MostAnswers: 9, Answered: now.Add(MaxReadingAge + time.Second)},
+			rollout.Plans{roomy},
 			&Verdict{PlanFlag, 80, 0, true, "Codex has stopped giving readings of the plan, so --max-plan cannot watch it"},
 		},
 		"no usage": {
-			Work{Uncountable: []string{"local"}}, nil,
+			Work{Uncountable: []string{"local"}},
+			nil,
 			&Verdict{CostFlag, 5, 0, true, `the provider of the model "local" reports no usage, so --max-cost cannot count it`},
 		},
 	} {

@@ -80,8 +80,7 @@ func TestALimitNeedsNoDisk(t *testing.T) {
 	s.Env = append(s.Env, "TMPDIR=missing", "OTEL_EXPORTER_OTLP_ENDPOINT="+collectortest.NewSink(t).URL)
 	_ = s.Run()
 	assert.Equal(t, exitLimit, s.ProcessState.ExitCode())
-	s.assertWholeTree()
-	assert.Contains(t, s.stderr.String(), "stopped Codex: it had cost")
+	assert.Regexp(t, `(?s)\n/root .*stopped Codex: it had cost`, s.stderr.String())
 	assert.Contains(t, s.stderr.String(), "could not be kept in a temporary folder")
 }
 

@@ -16,6 +16,8 @@ import (
 var runType = component.MustNewType("run")
 
 // runFactory makes a processor that adds all that passes through it to the run's history.
+//
+//nolint:unparam // processorhelper sets the signatures.
 func runFactory(run *history.Memory) processor.Factory {
 	onlyReads := processorhelper.WithCapabilities(consumer.Capabilities{MutatesData: false})
 	addLogs := func(ctx context.Context, logs plog.Logs) (plog.Logs, error) {

@@ -25,7 +25,8 @@ func (s *session) read(name string) string {
 func TestTheReportsBeginWithTheVerdict(t *testing.T) {
 	t.Parallel()
 	const (
-		tooMuch = "`it had cost \\$0\\.\\d+, and --max-cost is 0\\.01`\n\nExit code 124\\. Limited by `--max-cost 0\\.01`\\.\n"
+		// The capture costs $0.29, so only its last call passes the limit.
+		tooMuch = "`it had cost \\$0\\.\\d+, and --max-cost is 0\\.28`\n\nExit code 124\\. Limited by `--max-cost 0\\.28`\\.\n"
 		// Whenever wrap's interrupt comes, this Codex finishes.
 		finishes = "trap '' INT; " + replay
 	)
@@ -40,14 +41,14 @@ func TestTheReportsBeginWithTheVerdict(t *testing.T) {
 			json:    `["completed",0,0,null,50,4]`,
 		},
 		"stopped": {
-			script: replay + "exec sleep 1000", flag: "--max-cost=0.01", code: exitLimit,
+			script: replay + "exec sleep 1000", flag: "--max-cost=0.28", code: exitLimit,
 			summary: "Stopped Codex: " + tooMuch,
-			json:    `["stopped",124,130,"--max-cost",0.01,4]`,
+			json:    `["stopped",124,130,"--max-cost",0.28,4]`,
 		},
 		"finished over its limit": {
-			script: finishes, flag: "--max-cost=0.01", code: exitLimit,
+			script: finishes, flag: "--max-cost=0.28", code: exitLimit,
 			summary: "Codex had ended by itself, but over its limit: " + tooMuch,
-			json:    `["over_limit",124,0,"--max-cost",0.01,4]`,
+			json:    `["over_limit",124,0,"--max-cost",0.28,4]`,
 		},
 		"failed": {
 			script: "exit 7", flag: "--no-history", code: 7,

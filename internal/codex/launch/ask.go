@@ -91,7 +91,7 @@ func (c Command) askForConfig(ctx context.Context) (config Config, answered bool
 func (c Command) readConfig(ctx context.Context) (answers configAnswers, err error) {
 	server, greeting, err := c.converse(ctx)
 	if err != nil {
-		return answers, nil //nolint:nilerr // The files are read in its place.
+		return answers, nil // The files are read in its place.
 	}
 	defer server.end()
 	layers, err := server.call(ctx, "config/read", `{"includeLayers":true}`)
