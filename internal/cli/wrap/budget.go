@@ -33,8 +33,6 @@ type budget struct {
 	// counting are the prices as a limit counts them, as of an edition of prices.
 	counting limit.Prices
 	edition  int
-	// hasAnswered means that the roots had completed their turns at the last check.
-	hasAnswered bool
 }
 
 // watch returns why the run must stop, or nil once ctx has ended.
@@ -64,17 +62,6 @@ func (b *budget) watch(ctx context.Context) *limit.Verdict {
 	}
 }
 
-// endsByItself gives an exec that has its answer the time to print it and to exit. running ends when Codex does.
-func (b *budget) endsByItself(running context.Context) bool {
-	if b.hasAnswered && b.command.Frontend() == launch.FrontendExec {
-		select {
-		case <-running.Done():
-		case <-time.After(interruptPatience):
-		}
-	}
-	return running.Err() != nil
-}
-
 // follow gives every call a price, if only an assumed one.
 func (b *budget) follow() *history.Follower {
 	var assuming price.Table
@@ -93,7 +80,6 @@ func (b *budget) checkLatest(ctx context.Context, sessions *history.Follower) (v
 	err := sessions.Update(ctx, time.Now(), func(followed []history.Followed) error {
 		tree := treeOf(followed)
 		b.threads.add(tree)
-		b.hasAnswered = haveRootsCompleted(tree)
 		work := b.counting.WorkOf(tree)
 		readings, isAsking := b.plan.during(tree, work)
 		if isAsking {

@@ -60,7 +60,7 @@ func runCodex(ctx context.Context, r routing, budget *budget, received <-chan os
 	stoppedFor := make(chan *limit.Verdict, 1)
 	go func() {
 		reached := budget.watch(running)
-		if reached == nil || budget.endsByItself(running) {
+		if reached == nil || running.Err() != nil {
 			stoppedFor <- nil
 			return
 		}
