@@ -31,6 +31,7 @@ var assets embed.FS
 //
 //	state?session=  the State, with the key of the open session
 //	list?question=  the Listing for a Question in JSON
+//	parts?question= the Parts of the cost in that Listing
 //	search?text=    true, once the transcripts have been searched for what a Question has in Find
 //	session?key=    a Session, or null
 //	conversation?key=&agent=  an agent's Conversation, or null

@@ -197,10 +197,14 @@ func (s *Scan) sources() []lineage.AgentID {
 }
 
 // Hits returns what has been found so far in each session, the best first.
+// Passages that have the words apart count only if none has them in a row, as they would bury those.
 func (s *Scan) Hits(sessions Sessions) map[string][]Hit {
+	hits := slices.DeleteFunc(s.best().withoutCopies(), func(hit Hit) bool { return sessions[hit.Thread] == "" })
+	hasWhole := slices.ContainsFunc(hits, func(hit Hit) bool { return hit.isWhole })
 	bySession := map[string][]Hit{}
-	for _, hit := range s.best().withoutCopies() {
-		if session, isWanted := sessions[hit.Thread]; isWanted {
+	for _, hit := range hits {
+		if hit.isWhole || !hasWhole {
+			session := sessions[hit.Thread]
 			bySession[session] = append(bySession[session], hit)
 		}
 	}

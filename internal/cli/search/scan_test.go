@@ -144,6 +144,16 @@ func TestItReadsCompressedAndArchivedFilesAndCountsATurnOnce(t *testing.T) {
 	assert.Equal(t, []string{"1 t1 asked", "2 t1 asked"}, hitsOf(t, newScan(t, "needle"), home, both))
 }
 
+func TestWordsApartCountOnlyIfTheyAreNowhereInARow(t *testing.T) {
+	home := newHome(t)
+	write(t, home, fileOf(first), header(first, "")+turn("t1", "push it with git"))
+	query, err := Words("git push")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"1 t1 asked"}, hitsOf(t, NewScan(query), home, both))
+	write(t, home, fileOf(second), header(second, "")+turn("t2", "git push"))
+	assert.Equal(t, []string{"2 t2 asked"}, hitsOf(t, NewScan(query), home, both))
+}
+
 func TestAForkHasNoHitInTheTurnsThatItCopied(t *testing.T) {
 	home := newHome(t)
 	write(t, home, fileOf(first), header(first, "")+turn("t1", "needle"))

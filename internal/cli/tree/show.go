@@ -20,6 +20,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/history"
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
@@ -107,11 +108,25 @@ func (f *showFlags) show(command *cobra.Command, candidates *agenttree.Tree, wan
 			return err
 		}
 	}
-	story := view.Story{Session: session, Agent: agent, Did: activity.Read(command.Context(), agent, source), Turn: f.turn, All: f.all}
+	story := view.Story{Session: session, Agent: agent, Did: f.read(command.Context(), agent, source), Turn: f.turn, All: f.all}
 	if f.json {
 		return view.ActivityJSON(command.OutOrStdout(), story)
 	}
 	return view.Activity(command.OutOrStdout(), story)
+}
+
+// read keeps only the outputs of the turn that is asked for, so that a transcript of any size has room for all of those.
+func (f *showFlags) read(ctx context.Context, agent *agenttree.Agent, source activity.Source) activity.Activity {
+	if f.turn == 0 {
+		return activity.Read(ctx, agent, source)
+	}
+	var calls []lineage.CallID
+	for _, item := range activity.NewOutline(agent, activity.ReadWithOutputsOf(ctx, agent, source)).Turns[f.turn-1].Items {
+		if item.Entry != nil {
+			calls = append(calls, item.Entry.Call)
+		}
+	}
+	return activity.ReadWithOutputsOf(ctx, agent, source, calls...)
 }
 
 func checkTurn(agent *agenttree.Agent, number int) error {

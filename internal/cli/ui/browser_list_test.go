@@ -17,6 +17,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/usage"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
+	"github.com/spawnlink/otelcol-codex/internal/cli/why"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/browsertest"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
 )
@@ -67,8 +68,11 @@ func TestEveryFigureUnderAPeriodEqualsUsage(t *testing.T) {
 	b.Click("#splits a:last-child")
 	b.Click("#order-cost a")
 	for choice, flags := range map[string][]string{
-		"Yesterday": {"--since=yesterday", "--until=today"},
-		"30 days":   {"--since=30d"},
+		"Yesterday":  {"--since=yesterday", "--until=today"},
+		"Last week":  {"--since=last-week", "--until=week"},
+		"This month": {"--since=month"},
+		"Last month": {"--since=last-month", "--until=month"},
+		"30 days":    {"--since=30d"},
 	} {
 		b.Click(fmt.Sprintf("#ranges [data-key=%q]", choice))
 		_, costs, total := usageSays(t, "session", flags...)
@@ -128,6 +132,31 @@ func TestDatesAndTheLegendNarrowALongSessionAsUsageDoes(t *testing.T) {
 	_, _, total := usageSays(t, "session", "--since="+first, "--until="+noon(4).Format(time.DateOnly))
 	b.Await("#list-figures div:first-child dd", total)
 	assert.Equal(t, last, browsertest.Evaluate[string](b, `document.getElementById("last-day").value`))
+}
+
+func TestThePartsOfAPeriodAreThoseOfWhy(t *testing.T) {
+	s := startWithTranscripts(t)
+	// It works through midnight.
+	codextest.Workday{Start: noon(3).Add(9 * time.Hour), Subagents: 3}.Write(t, s.codexHome)
+	b := s.open()
+	b.Await(projects, "shop")
+	b.Click("#period-parts summary")
+	day := noon(2).Format(time.DateOnly)
+	for address, since := range map[string]string{"since=all": "2020-01-01", "day=" + day: day} {
+		var printed bytes.Buffer
+		command := why.Command()
+		command.SetArgs([]string{"--json", "--since", since})
+		command.SetOut(&printed)
+		require.NoError(t, command.ExecuteContext(t.Context()))
+		var report struct{ Parts map[string]float64 }
+		require.NoError(t, json.Unmarshal(printed.Bytes(), &report))
+
+		browsertest.Evaluate[string](b, fmt.Sprintf("location.hash = %q", address))
+		for _, part := range []string{"tool_output", "cache_misses", "start", "output"} {
+			b.Await("#period-table [data-key="+part+"] b", view.FormatUSD(report.Parts[part]))
+		}
+	}
+	b.Screenshot("parts")
 }
 
 func TestChoosingADayKeepsTheFocus(t *testing.T) {

@@ -102,4 +102,11 @@ func TestAPlanThatIsUsedUpStandsOut(t *testing.T) {
 	}
 	assert.Contains(t, b.Text("#plan .bad"), "100% of 5 hours")
 	b.Screenshot("plan-used-up")
+
+	s.work("earlier", "shop", time.Now().Add(-4*time.Hour), 0, 5)
+	b.Await("#list-figures dd", "$0.08", "2")
+	b.Click("#ranges [data-key='Plan window']")
+	_, _, total := usageSays(t, "session", "--since=plan")
+	assert.Equal(t, "$0.03", total)
+	b.Await("#list-figures dd", total, "1")
 }

@@ -60,7 +60,14 @@ func TestAHitLeadsToItsTurnOrItsCall(t *testing.T) {
 	b.Click("#sessions a")
 	b.Await("#hits mark", "count=20")
 	b.Screenshot("hit")
-	assert.Empty(t, b.Texts("#trouble"))
+	b.Await(".item-line[aria-current=true] .name", codextest.WorkdayLongCommand)
+
+	find(b, "row lock")
+	b.Await("#hits mark", "row lock")
+	b.Await("#matches > :first-child", "1 agent found here.")
+	b.Click("#hits a")
+	b.Await(".turn-line[aria-current=true] .name", "Use a row lock then")
+	assert.Equal(t, "21", b.Text(".turn-line[aria-current=true] .number"), "as in `tree --grep` and `show`")
 }
 
 func TestASearchFindsWhatIsWrittenLater(t *testing.T) {

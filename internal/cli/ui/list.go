@@ -24,8 +24,9 @@ type inquiry struct {
 	page.Question
 	periods
 	title func(key string) string
-	// hits are what the search of the transcripts has found so far, by session.
-	hits map[string][]search.Hit
+	// hits are what the search of the transcripts has found so far, by session, and search is its state.
+	hits   map[string][]search.Hit
+	search *page.Search
 }
 
 // row is a session with its cost in the period.
@@ -120,7 +121,7 @@ func (c *catalog) list(ctx context.Context, q inquiry) (page.Listing, error) {
 		Sessions: []page.Row{}, Own: len(own), Side: len(side), Elsewhere: chosen.elsewhere, IsEmpty: len(c.entries) == 0,
 		Cost: page.Cost(total.Total.Cost), SideCost: page.Cost(sideCost),
 		WhyInexact: slices.Concat(view.WhyMissing(total), view.WhyInexact(total.Unpriced, total.Total.Cost)),
-		First:      days.first, Last: days.last, Spend: q.dailyCosts(chosen.spent), Terms: chosen.terms,
+		First:      days.first, Last: days.last, Spend: q.dailyCosts(chosen.spent), Terms: chosen.terms, Search: q.search,
 	}
 	for _, r := range slices.Concat(q.firstRows(own), q.firstRows(side)) {
 		listing.Sessions = append(listing.Sessions, q.describe(r))

@@ -1,11 +1,13 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/moment"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 )
 
 // period has the times from since, which is included, to until, which is not. A zero time is no bound.
@@ -22,45 +24,47 @@ type periods struct {
 // badQuestionError is the fault of an address, and not of the history.
 type badQuestionError struct{ error }
 
-func newPeriods(q page.Question) (periods, error) {
-	since, err := parseMoment(q.Since)
-	if err != nil {
-		return periods{}, err
+// newPeriods reads the range as --since and --until do.
+func newPeriods(q page.Question, plans func() ([]rollout.Plan, error)) (periods, error) {
+	var bounds moment.Period
+	var day moment.Bound
+	if err := cmp.Or(setBound(&bounds.Since, q.Since), setBound(&bounds.Until, q.Until), setBound(&day, string(q.Day))); err != nil {
+		return periods{}, badQuestionError{err}
 	}
-	until, err := parseMoment(q.Until)
-	if err != nil {
-		return periods{}, err
+	if err := bounds.Resolve(plans); err != nil {
+		return periods{}, badQuestionError{err}
 	}
-	chosen := period{since, until}
-	if q.Day == "" {
+	chosen := period{bounds.Since.Time, bounds.Until.Time}
+	if day.IsZero() {
 		return periods{chosen: chosen, listed: chosen, charted: chosen}, nil
 	}
-	start, err := parseMoment(string(q.Day))
-	if err != nil {
-		return periods{}, err
-	}
-	day := dayAround(start)
-	return periods{chosen: chosen, listed: day, charted: chosen.widenedTo(day)}, nil
+	listed := dayAround(day.Time)
+	return periods{chosen: chosen, listed: listed, charted: chosen.widenedTo(listed)}, nil
 }
 
-// parseMoment reads a time as --since and --until do.
-func parseMoment(text string) (time.Time, error) {
-	var at moment.Moment
+func setBound(bound *moment.Bound, text string) error {
 	if text == "" {
-		return time.Time{}, nil
+		return nil
 	}
-	if err := at.Set(text); err != nil {
-		return time.Time{}, badQuestionError{fmt.Errorf("the period cannot begin or end at %q: %w", text, err)}
+	if err := bound.Set(text); err != nil {
+		return fmt.Errorf("a period cannot begin or end at %q: %w", text, err)
 	}
-	return at.Time, nil
+	return nil
+}
+
+// hasPlanWindow reports whether a period can begin at "plan".
+func hasPlanWindow(plans []rollout.Plan) bool {
+	_, err := newPeriods(page.Question{Since: "plan"}, func() ([]rollout.Plan, error) { return plans, nil })
+	return err == nil
 }
 
 // dayAround returns the local day that has a time.
 func dayAround(at time.Time) period {
 	year, month, day := at.Local().Date()
 	startOf := func(day int) time.Time {
-		start, _ := parseMoment(time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)) // A date is a moment.
-		return start
+		var start moment.Moment
+		_ = start.Set(time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)) // A date is a moment.
+		return start.Time
 	}
 	return period{startOf(day), startOf(day + 1)}
 }

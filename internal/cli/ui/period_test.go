@@ -56,7 +56,6 @@ func TestAPeriodCanBeginAndEndWithinADay(t *testing.T) {
 		{page.Question{Since: "2026-05-05T23:59:50"}, 50},
 		{page.Question{Since: "2026-05-05T23:59:50", Until: "2026-05-06T00:00:05"}, 15},
 		{page.Question{Since: "2026-05-05T23:59:10", Until: "2026-05-05T23:59:30"}, 20},
-		{page.Question{Since: "2026-05-05T23:59:30", Until: "2026-05-05T23:59:10"}, 0},
 		{page.Question{Since: "2026-05-05T23:59:50", Day: "2026-05-05"}, 60},
 		{page.Question{Since: "2026-01-01", Until: "2026-02-01", Day: "2026-05-06"}, 40},
 		{page.Question{Since: "2026-05-06T00:01"}, 0},
@@ -69,7 +68,7 @@ func TestAPeriodCanBeginAndEndWithinADay(t *testing.T) {
 
 	status, body := s.request(http.MethodGet, s.address.Host, s.address.Path+"list?question="+url.QueryEscape(`{"since":"soon"}`))
 	assert.Equal(t, http.StatusBadRequest, status)
-	assert.Contains(t, body, `"soon": use a time like today`)
+	assert.Contains(t, body, `"soon": use a time like plan, today`)
 }
 
 func TestASessionBelongsToEveryProjectThatItRanIn(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/activity"
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
 	"github.com/spawnlink/otelcol-codex/internal/cli/page"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
@@ -43,20 +44,26 @@ func (r *reader) updateCatalog(ctx context.Context) error {
 	return r.catalog.update(ctx, prices, edition)
 }
 
+func (r *reader) inquire(ctx context.Context, question page.Question) (inquiry, error) {
+	periods, err := newPeriods(question, func() ([]rollout.Plan, error) { return r.store.Plans(ctx) })
+	if err != nil {
+		return inquiry{}, err
+	}
+	hits, search := r.searches.found(question)
+	return inquiry{Question: question, periods: periods, title: r.titles.Now(), hits: hits, search: search}, nil
+}
+
 func (r *reader) list(ctx context.Context, question page.Question) (page.Listing, error) {
-	periods, err := newPeriods(question)
+	q, err := r.inquire(ctx, question)
 	if err != nil {
 		return page.Listing{}, err
 	}
-	hits, search := r.searches.found(question)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err := r.updateCatalog(ctx); err != nil {
 		return page.Listing{}, err
 	}
-	listing, err := r.catalog.list(ctx, inquiry{Question: question, periods: periods, title: r.titles.Now(), hits: hits})
-	listing.Search = search
-	return listing, err
+	return r.catalog.list(ctx, q)
 }
 
 func (r *reader) session(ctx context.Context, key string) (session *page.Session, err error) {

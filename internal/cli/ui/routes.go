@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -19,15 +20,8 @@ func routes(from *reader) http.Handler {
 		state, err := from.state(r.Context(), r.FormValue("session"))
 		answer(w, state, err)
 	})
-	mux.HandleFunc("GET /list", func(w http.ResponseWriter, r *http.Request) {
-		var question page.Question
-		if err := json.Unmarshal([]byte(r.FormValue("question")), &question); err != nil {
-			http.Error(w, "question must be a JSON object: "+err.Error(), http.StatusBadRequest)
-			return
-		}
-		listing, err := from.list(r.Context(), question)
-		answer(w, listing, err)
-	})
+	mux.HandleFunc("GET /list", answerQuestion(from.list))
+	mux.HandleFunc("GET /parts", answerQuestion(from.parts))
 	mux.HandleFunc("GET /search", func(w http.ResponseWriter, r *http.Request) {
 		answer(w, true, from.searches.run(r.Context(), r.FormValue("text")))
 	})
@@ -44,6 +38,18 @@ func routes(from *reader) http.Handler {
 		answer(w, content, err)
 	})
 	return mux
+}
+
+func answerQuestion[T any](read func(context.Context, page.Question) (T, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var question page.Question
+		if err := json.Unmarshal([]byte(r.FormValue("question")), &question); err != nil {
+			http.Error(w, "question must be a JSON object: "+err.Error(), http.StatusBadRequest)
+			return
+		}
+		value, err := read(r.Context(), question)
+		answer(w, value, err)
+	}
 }
 
 func answer[T any](w http.ResponseWriter, value T, err error) {

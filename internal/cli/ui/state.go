@@ -31,6 +31,7 @@ func (r *reader) state(ctx context.Context, session string) (page.State, error) 
 
 	now := time.Now()
 	state := page.State{Version: r.catalog.version, Today: page.DayOf(now), Plan: planLimits(plans, now), ReadsTranscripts: r.poller != nil}
+	state.HasPlanWindow = len(state.Plan) > 0 && hasPlanWindow(plans)
 	if open := r.catalog.entries[session]; open != nil {
 		state.SessionVersion = open.version
 	}

@@ -115,7 +115,7 @@ func TestOnlyTheSecretAddressOnTheLoopbackIsServed(t *testing.T) {
 	assert.NotEqual(t, secret, start(t).address.Path, "each start has its own")
 
 	for _, path := range []string{
-		"", "state", "list?question={}", "session?key=" + session,
+		"", "state", "list?question={}", "parts?question={}", "search?text=a", "session?key=" + session,
 		"conversation?key=" + session + "&agent=" + session, "content?key=" + session + "&agent=" + session + "&item=none",
 	} {
 		for _, test := range []struct {

@@ -24,11 +24,13 @@ const chosenSplit = () => (place.split ? "project" : "model");
 const chosenName = (dimension) => (place[dimension] === UNKNOWN ? "" : place[dimension] || null);
 const passesName = (chosen, name) => chosen === null || chosen === name;
 
+const filterQuestion = () => ({ find: place.find.trim(), words: currentWords(), problems: Boolean(place.problems) });
+
 // Returns what the place asks about all sessions, in JSON, or "" for nothing.
 function currentQuestion() {
   if (place.session && !isFiltering()) return "";
   const choices = place.session ? otherSessionsQuestion() : listQuestion(app.source);
-  return JSON.stringify({ ...choices, find: place.find.trim(), words: currentWords(), problems: Boolean(place.problems) });
+  return JSON.stringify({ ...choices, ...filterQuestion() });
 }
 
 function showFilters() {

@@ -16,13 +16,15 @@ const mentions = (agent, term) => isNamed(agent, term) || agent.steps.some((step
 // "Problems only" keeps what `tree --failed` does.
 const passesProblems = ({ problems }) => !place.problems || problems.some(({ went_wrong }) => went_wrong);
 
-// Returns those that have the most of the words, and the best first. A session that was found by its title or project alone is shown whole.
+// Returns those that have the most of the words or a hit in their transcript, the best first.
+// A session that was found by its title or project alone is shown whole.
 function matchingAgents({ agents, summary }) {
   const counts = new Map(agents.map((agent) => [agent, app.terms.filter((term) => mentions(agent, term)).length]));
   const highest = most(agents, (agent) => counts.get(agent));
   const hasAll = app.terms.every((term) => summaryMentions(summary, term) || agents.some((agent) => mentions(agent, term)));
   const rank = (agent) => sum(app.terms, (term) => isNamed(agent, { ...term, inIDs: false }) + (agent.shortLabel.toLowerCase() === term.word));
-  return agents.filter((agent) => hasAll && counts.get(agent) === highest && passesProblems(agent))
+  const withHits = new Set(app.listing?.search?.hits?.map(({ agent }) => agent));
+  return agents.filter((agent) => (withHits.has(agent.id) || (hasAll && counts.get(agent) === highest)) && passesProblems(agent))
     .sort((a, b) => rank(b) - rank(a));
 }
 

@@ -2,6 +2,7 @@
 
 // These are the list's part of the place.
 const LIST_FIELDS = ["find", "problems", "since", "until", "day", "model", "project", "split", "order"];
+const EVERY_SESSION = { since: "all", until: "", day: "", model: "", project: "" };
 
 const PAGE_OF_SESSIONS = 100;
 // Rows are asked for so many at a time.
@@ -33,6 +34,7 @@ function drawList({ source, listing }) {
   fill(byId("splits"), [["", "Model"], ["project", "Project"]].map(([split, name]) => link({ split }, { "aria-current": split === place.split }, name)));
   byId("spend").hidden = !today || listing.is_empty;
   if (today) drawChart(chartDays(listing, today), listing.spend);
+  drawPeriodParts(source, listing);
   const canHideSide = own > 0 && !isFiltering();
   if (canHideSide && !list.showsSide) drawSessionRows(sessions.filter((summary) => !summary.is_side), own);
   else drawSessionRows(sessions, own + side);
@@ -109,13 +111,16 @@ function keepPlaces(shown, keys) {
   return shown.concat(keys.slice(keys.findLastIndex((key) => isShown.has(key)) + 1));
 }
 
-// A row that the search has found leads to its best hit. A count of failed calls is left to the session's own page.
+// A row that the search has found leads to its best hit.
+const placeOfRow = ({ key, hit }) => ({ ...THE_LIST, session: key, ...(hit && placeOfHit(hit)) });
+
+// A count of failed calls is left to the session's own page.
 function sessionRow(summary, highestCost) {
   const { hit, hits, projects } = summary;
   const problems = summary.problems.filter(({ tone }) => tone);
   const name = summary.title || `${summary.is_side ? "Codex's own thread" : "Session"} ${shortID(summary.key)}`;
   const where = projects.filter(Boolean).join(", ");
-  return link({ ...THE_LIST, session: summary.key, ...(hit && placeOfHit(hit)) }, { class: "session", "data-key": summary.key },
+  return link(placeOfRow(summary), { class: "session", "data-key": summary.key },
     stateMark(summary.state, worstTone(problems.map(({ tone }) => tone))),
     element("span", "subject",
       element("span", { class: classes("name", !summary.title && "untitled"), title: name }, name),

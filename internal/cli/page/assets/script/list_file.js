@@ -30,9 +30,15 @@ function listInFile(source, question) {
   return {
     ...range, terms, why_inexact, sessions: listed, own: listed.length - side.length, side: side.length, is_empty: sessions.length === 0,
     elsewhere: matching.filter((row) => keepsSession(row) || row.spend.some(keepsSpend)).length - listed.length,
+    parts: since || until || day || model !== null || project !== null ? {} : partsOfWhole(source, listed),
     cost: totalCost(listed), side_cost: totalCost(side),
     spend: matching.flatMap((row) => row.spend).filter(isCharted).map((row) => ({ ...row, name: question.by_project ? row.project : row.model })),
   };
+}
+
+// A file has the parts only of whole sessions.
+function partsOfWhole(source, rows) {
+  return Object.fromEntries(PARTS.map(({ name }) => [name, sum(rows, ({ key }) => source.sessions.get(key).parts?.[name] ?? 0)]));
 }
 
 function sessionMentions(source, row, term) {

@@ -4,6 +4,9 @@ const ALL_TIME = "all";
 const RANGES = [
   { label: "Plan window", name: "the plan's current window", since: "plan", until: "" },
   { label: "This week", name: "this week", since: "week", until: "" },
+  { label: "Last week", name: "last week", since: "last-week", until: "week" },
+  { label: "This month", name: "this month", since: "month", until: "" },
+  { label: "Last month", name: "last month", since: "last-month", until: "month" },
   { label: "7 days", name: "last 7 days", since: "7d", until: "" },
   { label: "30 days", name: "last 30 days", since: "30d", until: "" },
   { label: "All", name: "all time", since: "", until: "" },
@@ -55,9 +58,11 @@ function drawPeriod(source, listing) {
   showDate("last-day", chosenDay() || listing.last || today);
 }
 
-// A date that is being typed is left alone.
+// The dates are left alone while one is being typed.
 function showDate(id, day = "") {
-  if (byId(id) !== document.activeElement) byId(id).value = day;
+  if (byId("dates").contains(document.activeElement)) return;
+  byId(id).value = day;
+  byId(id).setCustomValidity("");
 }
 
 // With no day chosen, either direction begins at the chart's last.
@@ -70,6 +75,7 @@ function moveDay(direction) {
 function listenToDates() {
   const [first, last] = [byId("first-day"), byId("last-day")];
   byId("dates").addEventListener("change", () => {
+    last.setCustomValidity(last.value && last.value < first.value ? "The last day is before the first." : "");
     if (!first.validity.valid || !last.validity.valid) return;
     go({ since: first.value || ALL_TIME, until: last.value && dayAfter(last.value, 1), day: "" });
   });

@@ -59,14 +59,14 @@ function focusSessionView() {
 }
 
 // Outside the list, only the other sessions that match are asked for.
-const otherSessionsQuestion = () => ({ first: "", last: "", chart_from: "", except: place.session, rows: MAX_OTHER_SESSIONS });
+const otherSessionsQuestion = () => ({ except: place.session, rows: MAX_OTHER_SESSIONS });
 
 function matchesLine({ matches }, { sessions, own, side }) {
   const others = own + side;
   return [
     element("span", {}, `${matches.length > 0 ? counted(matches.length, "agent") : "No agent"} found here.`),
-    others > 0 ? link({ ...THE_LIST, day: "", days: "all" }, {}, `${counted(others, "other session")}:`) : element("span", {}, "No other session matches."),
-    ...sessions.toSorted(byRecency).slice(0, MAX_OTHER_SESSIONS).map((summary) => link({ ...THE_LIST, session: summary.key }, { class: "other" }, sessionName(summary))),
+    others > 0 ? link({ ...THE_LIST, ...EVERY_SESSION }, {}, `${counted(others, "other session")}:`) : element("span", {}, "No other session matches."),
+    ...sessions.toSorted(byRecency).slice(0, MAX_OTHER_SESSIONS).map((summary) => link(placeOfRow(summary), { class: "other" }, sessionName(summary))),
   ];
 }
 
