@@ -18,6 +18,9 @@ func (t *transaction) choose(query UsageQuery, within *scope) callChoice {
 	if query.Project != "" {
 		choice.places = t.placesIn(query.Project)
 	}
+	if query.ProjectName != nil {
+		choice.places = list(column[placeID](t, `SELECT id FROM place WHERE name = ?`, *query.ProjectName))
+	}
 	if query.Sessions != nil {
 		choice.keys = list(query.Sessions)
 	}

@@ -73,6 +73,8 @@ type UsageQuery struct {
 	Since, Until time.Time
 	// Project is as project.Key.Matches takes it.
 	Project project.Key
+	// ProjectName, if set, is used in its place. It is the whole name that a row by project has, which may be empty.
+	ProjectName *string
 	// Sessions are the keys of the only sessions whose calls count, unless it is nil.
 	Sessions []string
 	// Location is where the days are. The default is local time.

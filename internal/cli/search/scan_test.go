@@ -105,6 +105,7 @@ func TestItFindsWhatPeopleAndAgentsWroteAndNothingElse(t *testing.T) {
 		script(`await tools.exec_command({cmd: "make \"all\"", yield_time_ms: 5})`)+
 		script("await tools.apply_patch(`*** Update File: cart.go\\n+limit := \\`9\\``, {\"dry_run\": 1})")+
 		line("event_msg", `"type":"item_completed","item":{"type":"CommandExecution","id":"exec-1","command":["sh","-c","ls -1"],"aggregated_output":"listed"}`)+
+		line("event_msg", `"type":"exec_command_end","call_id":"call_1","command":["sh","-c",%s]`, quoted(`grep -r "a\tb" src`))+
 		message("assistant", "It is renamed")+
 		line("event_msg", `"type":"user_message","message":"\u00dcbermorgen \/ \ud83d\ude00"`))
 	write(t, home, fileOf(second), header(second, `,"source":{"subagent":{"other":"guardian"}}`)+turn("t3", "Assess the action: Go on"))

@@ -11,7 +11,6 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/search"
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/history"
-	"github.com/spawnlink/otelcol-codex/internal/project"
 )
 
 // This file chooses the rows of the list, so that the page never gets all the sessions.
@@ -62,9 +61,12 @@ func (c *catalog) choose(ctx context.Context, q inquiry) (selection, error) {
 
 	chosen := selection{spent: spent, terms: terms}
 	for _, e := range matching {
-		if cost, isListed := q.costOf(e, spent[e]); isListed {
+		cost, isListed := q.costOf(e, spent[e])
+		isFoldedAway := e.Side && len(q.Words) == 0
+		switch {
+		case isListed:
 			chosen.rows = append(chosen.rows, row{e, cost})
-		} else if q.keepsSession(e) || slices.ContainsFunc(e.spend, q.keepsSpend) {
+		case !isFoldedAway && (q.keepsSession(e) || slices.ContainsFunc(e.spend, q.keepsSpend)):
 			chosen.elsewhere++
 		}
 	}
@@ -131,12 +133,8 @@ func (c *catalog) list(ctx context.Context, q inquiry) (page.Listing, error) {
 
 // usageQuery chooses the listed calls, with any model.
 func (q inquiry) usageQuery(rows []row) history.UsageQuery {
-	query := history.UsageQuery{Since: q.listed.since, Until: q.listed.until}
-	if q.Project != nil {
-		query.Project = project.Key(*q.Project)
-	}
-	// A query has no name for the calls with no project.
-	if q.Problems || len(q.Words) > 0 || q.Model != nil || (q.Project != nil && query.Project == "") {
+	query := history.UsageQuery{Since: q.listed.since, Until: q.listed.until, ProjectName: q.Project}
+	if q.Problems || len(q.Words) > 0 || q.Model != nil {
 		query.Sessions = make([]string, len(rows))
 		for i, r := range rows {
 			query.Sessions[i] = r.Key

@@ -9,9 +9,9 @@ import (
 )
 
 // parts splits the cost of a list's calls, as `why` does. It takes longer than the list, and so is asked for apart.
-// It is empty for the filters that `why` lacks: a model, and the calls with no project.
+// It is empty for one model, as `why` has no such filter.
 func (r *reader) parts(ctx context.Context, question page.Question) (page.Parts, error) {
-	if question.Model != nil || (question.Project != nil && *question.Project == "") {
+	if question.Model != nil {
 		return page.Parts{}, nil
 	}
 	query, prices, err := r.listedCalls(ctx, question)

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -88,6 +89,31 @@ func TestASessionBelongsToEveryProjectThatItRanIn(t *testing.T) {
 	assert.Len(t, inBlog.Spend, 2, "the legend still offers the other project")
 	assert.Equal(t, []string{"moved"}, keysOf(s.list(page.Question{Words: []string{"blog"}})))
 	assert.Empty(t, s.list(page.Question{Model: new("another")}).Sessions)
+}
+
+func TestThePartsOfAProjectAreOnlyItsOwnAlthoughAnotherNameEndsAlike(t *testing.T) {
+	s := startWithTranscripts(t)
+	for n, remote := range []string{"", "one/shop", "two/shop"} {
+		run := codextest.Session{Root: fmt.Sprint("s", n), Start: time.Date(2026, 5, 5, 12, 0, 0, 0, time.Local), TurnCalls: 1}
+		lines := run.Lines(0, 1+n)
+		if remote != "" {
+			lines = strings.Replace(lines, `"branch":"main"`, `"repository_url":"https://example.com/`+remote+`"`, 1)
+			lines = strings.Replace(lines, "/nowhere/shop", "/nowhere/"+remote, 1)
+		}
+		run.Append(t, s.codexHome, lines)
+	}
+	s.awaitCalls(6)
+
+	projects := s.list(page.Question{ByProject: true}).Spend
+	require.Len(t, projects, 3)
+	require.Equal(t, "shop", projects[1].Name)
+	for _, project := range projects {
+		usd := 0.0
+		for _, part := range get[map[string]float64](s, "parts?question="+url.QueryEscape(`{"project":"`+project.Name+`"}`)) {
+			usd += part
+		}
+		assert.InDelta(t, project.Cost.USD, usd, 1e-9, project.Name)
+	}
 }
 
 func TestAShortWordIsNotLookedForInIDs(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/spawnlink/otelcol-codex/internal/codex"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/project"
@@ -97,10 +98,15 @@ func (r *Reader) readPassages(kind string, l line, found func(Passage)) {
 		if !r.Turn.Own {
 			passage.Source = r.Thread.Source
 		}
-		if passage.Text != "" && e.Kind != Failure {
+		if passage.Text != "" && e.Kind != Failure && !e.repeatsCall() {
 			found(passage)
 		}
 	}
+}
+
+// repeatsCall reports the item of a command that the model's own record has too. That is in the right turn, which a late item is not.
+func (e *Entry) repeatsCall() bool {
+	return e.itemised && e.Kind == Command && e.Peer == "" && !codex.CalledTool("", e.Tool, e.Call).Scripted
 }
 
 func (e *Entry) deed() Deed {

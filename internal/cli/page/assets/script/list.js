@@ -31,6 +31,7 @@ function drawList({ source, listing }) {
   drawTotals(source, listing);
   drawPeriod(source, listing);
   drawNarrowed();
+  byId("list").classList.toggle("finding", Boolean(currentQuery()));
   fill(byId("splits"), [["", "Model"], ["project", "Project"]].map(([split, name]) => link({ split }, { "aria-current": split === place.split }, name)));
   byId("spend").hidden = !today || listing.is_empty;
   if (today) drawChart(chartDays(listing, today), listing.spend);

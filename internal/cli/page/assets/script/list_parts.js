@@ -10,8 +10,8 @@ function drawPeriodParts(source, listing) {
   if (source.isLive) followParts(listing);
   const ranked = rankedParts(source.isLive ? periodParts.parts : listing.parts);
   const [dearest] = ranked;
-  // The room stays while they load, so that no row moves.
-  byId("period-parts").hidden = listing.cost.usd === 0 || (source.isLive ? !canSplit() : !dearest);
+  // The room stays while they load, so that no row moves. The cost of one model has none.
+  byId("period-parts").hidden = listing.cost.usd === 0 || (source.isLive ? Boolean(place.model) : !dearest);
   fill(byId("period-bar"), dearest && partsBar(ranked));
   fill(byId("period-dearest"), dearest && `${dearest.label} ${percent(dearest.share)}`);
   fill(byId("period-table"), dearest && [
@@ -19,9 +19,6 @@ function drawPeriodParts(source, listing) {
     element("p", {}, element("b", {}, dearest.label), ` is ${dearest.meaning}. `, dearest.remedy),
   ]);
 }
-
-// These are the filters that the server cannot split a cost under.
-const canSplit = () => chosenName("model") === null && chosenName("project") !== "";
 
 function followParts({ cost }) {
   const question = JSON.stringify({ ...periodQuestion(app.source), ...filterQuestion() });
