@@ -187,7 +187,7 @@ func TestWhatTheFirstReleaseStoredIsImportedOnce(t *testing.T) {
 	}
 }
 
-// BenchmarkYear compares `tree` on a year's history with `tree` on a day's, and times `usage`, with the real binary.
+// BenchmarkYear compares `tree` on a year's history with `tree` on a day's, and times `usage` and `why`, with the real binary.
 func BenchmarkYear(b *testing.B) {
 	const days, calls = 365, 125_000
 	binary, day, year := collectortest.Binary(b), useHome(b), useHome(b)
@@ -205,6 +205,7 @@ func BenchmarkYear(b *testing.B) {
 		measure("day", day, "tree")
 		measure("year", year, "tree")
 		measure("usage", year, "usage", "--by", "day,model")
+		measure("why", year, "why", "--since", "2020-01-01")
 	}
 	info, err := os.Stat(year.History())
 	require.NoError(b, err)
@@ -213,4 +214,5 @@ func BenchmarkYear(b *testing.B) {
 	b.ReportMetric(spent["year"].Seconds()/float64(b.N), "tree-s")
 	b.ReportMetric(spent["year"].Seconds()/spent["day"].Seconds(), "tree-year/day")
 	b.ReportMetric(spent["usage"].Seconds()/float64(b.N), "usage-s")
+	b.ReportMetric(spent["why"].Seconds()/float64(b.N), "why-s")
 }
