@@ -132,7 +132,7 @@ func TestNoFieldIsAddedWithoutAThoughtForTheCheckpoint(t *testing.T) {
 		reflect.TypeFor[transcript]():  14,
 		reflect.TypeFor[writtenTurn](): 8,
 		reflect.TypeFor[draft]():       5,
-		reflect.TypeFor[Tally]():       29,
+		reflect.TypeFor[Tally]():       25,
 		reflect.TypeFor[failures]():    4,
 		reflect.TypeFor[Streak]():      4,
 	} {

@@ -53,11 +53,6 @@ type SessionFigures struct {
 	// Tokens and Cost are the sums for its agents.
 	Tokens event.Tokens
 	Cost   Cost
-	// Polling is the part of Cost in model calls that followed a wait that timed out.
-	Polling Cost
-	// CacheMisses is the part of Cost in model calls that sent a long context
-	// again, and found less than half of it cached. It may overlap with Polling.
-	CacheMisses Cost
 }
 
 // Derive sets the Figures of every agent and session, and the Cost of every
@@ -119,7 +114,6 @@ func (d deriver) derive(a *Agent) (active periods, heard time.Time) {
 		}
 	}
 	a.Model, a.OwnCost.Partial = cmp.Or(a.model, a.Model), d.session.Partial
-	d.session.Polling, d.session.CacheMisses = d.session.Polling.Plus(a.polling), d.session.CacheMisses.Plus(a.cacheMisses)
 	if active = slices.Clone(a.active); len(active) == 0 {
 		active = active.with(a.Start, a.End)
 	}

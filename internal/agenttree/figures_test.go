@@ -64,21 +64,9 @@ func TestALaterPriceAppliesToThePast(t *testing.T) {
 	assert.Empty(t, tree.UnpricedModels())
 }
 
-func TestPollingAndCacheMissesAreSingledOut(t *testing.T) {
-	root := &Agent{ID: "root", Steps: []Step{
-		modelStep("1", 1, 1e6, 0), // the first call has nothing to find in the cache
-		waitStep("1", 1, 10, true),
-		modelStep("1", 11, 2e6, 1e6), // polling; it found all that it had sent before
-		modelStep("1", 12, 4e6, 0),   // a miss
-		waitStep("1", 12, 20, false),
-		modelStep("1", 21, 8e6, 4e6),
-		waitStep("1", 21, 30, true),
-		modelStep("2", 41, 16e6, 8e6), // another turn's
-	}}
-	tree := Arrange([]*Agent{root})
-	tree.Derive(dollarPrices(t), time.Time{})
-	assert.Equal(t, Cost{USD: 2, Priced: 1}, tree.Sessions[0].Polling)
-	assert.Equal(t, Cost{USD: 4, Priced: 1}, tree.Sessions[0].CacheMisses)
+func TestWaitsThatTimedOutAreCounted(t *testing.T) {
+	root := &Agent{ID: "root", Steps: []Step{waitStep("1", 1, 10, true), waitStep("1", 12, 20, false), waitStep("2", 21, 30, true)}}
+	Arrange([]*Agent{root}).Derive(dollarPrices(t), time.Time{})
 	assert.Equal(t, 2, root.TimedOutWaits)
 }
 

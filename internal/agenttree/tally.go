@@ -12,9 +12,6 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 
-// longContext is the input from which a call that misses the cache is worth a mention.
-const longContext = 100_000
-
 // Tally is what an agent's steps add up to.
 type Tally struct {
 	// Tier and Effort are those of its last model call.
@@ -34,7 +31,6 @@ type Tally struct {
 	failures                 failures
 	lastTurn                 TurnKey
 	turns                    map[TurnKey]Cost
-	polling, cacheMisses     Cost
 	active, waits, approvals periods
 	// turnTokens has the usage of each turn, and projects where turns ran, each once and in order.
 	turnTokens map[TurnKey]event.Tokens
@@ -43,8 +39,6 @@ type Tally struct {
 	unreconciled, unended periods
 	// open is about its last turn, and answered tells that a model has answered it.
 	open, answered bool
-	lastWait       *Step
-	lastInput      int64
 }
 
 // Charge is the calls to one model, or to one paid tool, on one local day.
@@ -93,7 +87,7 @@ func (t *Tally) add(step *Step, prices price.Table) {
 	asked := step.Start.Add(step.Queued)
 	t.approvals, t.answered = t.approvals.with(asked, asked.Add(step.Approval.Wait)), true
 	if step.Kind == StepWait {
-		t.waits, t.lastWait = t.waits.with(step.Start, step.End), new(*step)
+		t.waits = t.waits.with(step.Start, step.End)
 	}
 	if step.TimedOut {
 		t.TimedOutWaits++
@@ -138,17 +132,6 @@ func (t *Tally) addCharge(step *Step) {
 		return
 	}
 	t.model, t.Tier, t.Effort = cmp.Or(step.Name, t.model), step.Tier, step.Effort
-	// The call that asked for the wait can end after the wait began, but not after it timed out.
-	if wait := t.lastWait; wait != nil && step.End.After(wait.End) {
-		if wait.TimedOut && wait.Turn() == step.Turn() {
-			t.polling = t.polling.Plus(step.Cost)
-		}
-		t.lastWait = nil
-	}
-	if repeated := min(t.lastInput, step.Tokens.Input); repeated >= longContext && step.Tokens.Cached < repeated/2 {
-		t.cacheMisses = t.cacheMisses.Plus(step.Cost)
-	}
-	t.lastInput = step.Tokens.Input
 }
 
 // ApprovalWaitDuring returns how much of a period the agent spent waiting for decisions.

@@ -2,7 +2,6 @@ package breakdown
 
 import (
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
-	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 )
 
@@ -80,17 +79,17 @@ const (
 func share(tokens int64, r *round, beginsTurn bool) []piece {
 	var pieces []piece
 	var sizes []int64
+	messageBytes := r.call.Prelude.MessageBytes
+	hasMessage := beginsTurn || messageBytes > 0
 	for _, tool := range r.returned {
-		// Outputs that wait over the end of a turn are mostly a word that the call was aborted.
-		isLeftOver := beginsTurn && !(event.Tool{Name: tool.Name}).IsHosted()
-		if isLeftOver && tool.OutputBytes == 0 {
+		if tool.OutputBytes == 0 && isOnlyAWord(tool, beginsTurn) {
+			hasMessage = true
 			continue
 		}
 		pieces = append(pieces, piece{part: ToolOutput, output: &Output{Tool: tool}})
 		sizes = append(sizes, tool.OutputBytes)
 	}
-	messageBytes := r.call.Prelude.MessageBytes
-	if beginsTurn || messageBytes > 0 || len(pieces) == 0 {
+	if hasMessage || len(pieces) == 0 {
 		pieces = append(pieces, piece{part: Prompts})
 		sizes = append(sizes, messageBytes)
 	}
@@ -102,6 +101,12 @@ func share(tokens int64, r *round, beginsTurn bool) []piece {
 		}
 	}
 	return pieces
+}
+
+// isOnlyAWord reports an output that is mostly next to nothing beside the message that comes with it:
+// that a wait has ended, or that a call was aborted in the turn before.
+func isOnlyAWord(tool *agenttree.Step, beginsTurn bool) bool {
+	return tool.Kind == agenttree.StepWait || (beginsTurn && !isHosted(tool))
 }
 
 // divide shares tokens out by sizes in bytes, and loses none. Those whose size is 0, for unknown, get equal shares of what the others leave.

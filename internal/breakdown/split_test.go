@@ -130,6 +130,14 @@ func TestWhatEntersTogetherIsSharedBySize(t *testing.T) {
 	}
 }
 
+func TestWithNoSizesWhatFollowsAWaitIsAnotherAgentsMessage(t *testing.T) {
+	var s script
+	s.call(10, 0, 0)
+	s.tool("wait_agent", 0).Kind = agenttree.StepWait
+	s.call(15, 10, 0)
+	assert.Equal(t, Context{Start: 10_000, Prompts: 5000}, lastContext(s.split(t)))
+}
+
 func TestAHostedSearchIsReadByTheCallThatMadeIt(t *testing.T) {
 	var s script
 	s.call(10, 0, 0)

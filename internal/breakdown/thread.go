@@ -17,6 +17,8 @@ type Thread struct {
 // IsInScript reports a tool call that a script made. The model sees only what the script prints.
 func IsInScript(tool *agenttree.Step) bool { return tool.Scripted || tool.ScriptCallID != "" }
 
+func isHosted(tool *agenttree.Step) bool { return event.Tool{Name: tool.Name}.IsHosted() }
+
 func isToolOfModel(step *agenttree.Step) bool {
 	return step.Kind != agenttree.StepTurn && step.Kind != agenttree.StepModel && !IsInScript(step)
 }
@@ -76,7 +78,7 @@ func countUntil(tools []*agenttree.Step, until time.Time) (count int) {
 
 func (r *round) addTool(tool *agenttree.Step, next *round) {
 	// The service runs a hosted tool within the call, which so reads the output itself.
-	if (event.Tool{Name: tool.Name}).IsHosted() {
+	if isHosted(tool) {
 		r.returned = append(r.returned, tool)
 		return
 	}

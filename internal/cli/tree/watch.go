@@ -17,7 +17,7 @@ func (f *treeFlags) runWatch(command *cobra.Command, paths []string) error {
 	if len(paths) > 0 {
 		return errors.New("--watch follows the history, and not a FILE")
 	}
-	for _, name := range []string{"json", "markdown", "html", "since", "grep", "failed", "sort", "side-threads", limitFlag} {
+	for _, name := range []string{"json", "markdown", "html", "since", "until", "grep", "failed", "sort", "side-threads", limitFlag} {
 		if command.Flags().Changed(name) {
 			return fmt.Errorf("--watch does not go with --%s; it takes --session, --project and --codex-home", name)
 		}

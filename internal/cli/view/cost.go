@@ -1,7 +1,6 @@
 package view
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -10,30 +9,6 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/terminal"
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
-
-// A part of a session's cost is worth a sentence from both of these up.
-const (
-	notableShare = 0.1
-	notableUSD   = 0.1
-)
-
-// WhyExpensive gives a sentence for each avoidable part of a session's cost that matters.
-func WhyExpensive(session *agenttree.Session) []string {
-	var sentences []string
-	for _, part := range []struct {
-		cost  agenttree.Cost
-		which string
-	}{
-		{session.Polling, "after waits that timed out. Ask for longer waits."},
-		{session.CacheMisses, "whose long context missed the cache."},
-	} {
-		if part.cost.USD >= max(notableUSD, notableShare*session.Cost.USD) {
-			sentences = append(sentences, fmt.Sprintf("%.0f%% of the cost (%s) went to %s %s",
-				100*part.cost.USD/session.Cost.USD, FormatUSD(part.cost.USD), counted(part.cost.Priced, "model call"), part.which))
-		}
-	}
-	return sentences
-}
 
 // AboutPrices says what a cost is.
 const AboutPrices = "List prices (`otelcol-codex prices`) for the tier requested, not what a ChatGPT plan charges."

@@ -52,18 +52,3 @@ func TestCodexsOwnFigureStandsApart(t *testing.T) {
 	root.ReportedUSD = new(0.44)
 	assert.Regexp(t, `COST +REPORTED\n.* \$0\.01 +\$0\.44\n`, text(t, viewtest.Tree(viewtest.Session(root)), Options{}))
 }
-
-func TestOnlyWasteThatMattersIsExplained(t *testing.T) {
-	why := func(total, polling, misses float64) []string {
-		return WhyExpensive(&agenttree.Session{SessionFigures: agenttree.SessionFigures{
-			Cost: agenttree.Cost{USD: total}, Polling: agenttree.Cost{USD: polling, Priced: 2}, CacheMisses: agenttree.Cost{USD: misses, Priced: 1},
-		}})
-	}
-	assert.Equal(t, []string{
-		"50% of the cost ($2.00) went to 2 model calls after waits that timed out. Ask for longer waits.",
-		"25% of the cost ($1.00) went to 1 model call whose long context missed the cache.",
-	}, why(4, 2, 1))
-	assert.Empty(t, why(100, 2, 1))
-	assert.Empty(t, why(0.1, 0.05, 0))
-	assert.Empty(t, why(0, 0, 0))
-}

@@ -99,9 +99,6 @@ func (p *printer) session(session *agenttree.Session, tops []*Node) {
 	if session.Partial {
 		p.note(styleYellow, PartlyKnown)
 	}
-	for _, sentence := range WhyExpensive(session) {
-		p.note(styleYellow, sentence)
-	}
 	for _, sentence := range sum.notes() {
 		p.note(styleDim, sentence)
 	}
