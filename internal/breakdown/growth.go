@@ -32,7 +32,7 @@ func (w *walk) advance(r *round) change {
 
 	switch {
 	case w.isCompacted(call):
-		kept := min(w.stack.opening(), call.Tokens.Input)
+		kept := w.keptByCompaction(call)
 		w.stack.drop(w.last.Tokens.Input-kept, anyPart)
 		return change{compacted: true, entered: []piece{{part: Summary, tokens: call.Tokens.Input - kept}}}
 	case growth < 0:
@@ -51,6 +51,17 @@ func (w *walk) advance(r *round) change {
 		return change{entered: []piece{own, {part: Unexplained, tokens: rest}}}
 	}
 	return change{entered: append([]piece{own}, share(rest, r, beginsTurn)...)}
+}
+
+// keptByCompaction returns how much of the thread's first context is left. That is all of it, unless it had a conversation
+// in it, as a fork's has. Only the cache then shows how much has stayed the same.
+func (w *walk) keptByCompaction(call *agenttree.Step) int64 {
+	opening := w.stack.opening()
+	hadConversation := openingParts[w.opening] != Start || call.Tokens.Input < opening
+	if hadConversation {
+		return min(opening, call.Tokens.Cached)
+	}
+	return opening
 }
 
 // isCompacted takes a transcript's word. Telemetry has none, so there it is a context that has lost

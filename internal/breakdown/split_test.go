@@ -186,6 +186,15 @@ func TestAnOutputCostsNothingAfterACompaction(t *testing.T) {
 	assert.True(t, agent.Calls[2].Compacted)
 }
 
+func TestACompactionTakesWhatAForkInherited(t *testing.T) {
+	var s script
+	s.call(200, 0, 0)
+	s.call(25, 10, 0)
+	agent := NewSplitter(roundPrices(t)).Thread(Thread{Opening: agenttree.OpensForked, Steps: s.steps}, nil)
+	assert.Equal(t, Context{Inherited: 10_000, Summary: 15_000}, lastContext(agent))
+	assert.Empty(t, agent.LargeMisses())
+}
+
 func TestAMissSaysWhatCameBeforeIt(t *testing.T) {
 	for want, second := range map[Occasion]func(*script){
 		AfterNothing:     func(s *script) { s.call(20, 4, 0) },
