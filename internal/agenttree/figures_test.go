@@ -19,8 +19,8 @@ func turnStep(id string, start, end int) Step {
 }
 
 // modelStep costs a dollar for each million input tokens, at dollarPrices.
-func modelStep(turn string, end int, input, cached int64) Step {
-	return Step{Kind: StepModel, Name: "m", TurnID: turn, Start: second(end - 1), End: second(end), Tokens: event.Tokens{Input: input, Cached: cached}, UsageKnown: true}
+func modelStep(turn string, end int, input int64) Step {
+	return Step{Kind: StepModel, Name: "m", TurnID: turn, Start: second(end - 1), End: second(end), Tokens: event.Tokens{Input: input}, UsageKnown: true}
 }
 
 func waitStep(turn string, start, end int, timedOut bool) Step {
@@ -45,10 +45,10 @@ func TestTimeIsCountedInTurnsAndOnlyOnce(t *testing.T) {
 }
 
 func TestALaterPriceAppliesToThePast(t *testing.T) {
-	summary := modelStep("", 3, 5e6, 0)
+	summary := modelStep("", 3, 5e6)
 	summary.Background, summary.Effort = true, "minimal"
-	root := &Agent{ID: "root", SessionID: "root", Steps: []Step{turnStep("1", 0, 9), modelStep("1", 2, 1e6, 0), summary}}
-	reviewer := &Agent{ID: "reviewer", Side: event.Guardian, ServesID: "root", Steps: []Step{modelStep("2", 5, 2e6, 0)}}
+	root := &Agent{ID: "root", SessionID: "root", Steps: []Step{turnStep("1", 0, 9), modelStep("1", 2, 1e6), summary}}
+	reviewer := &Agent{ID: "reviewer", Side: event.Guardian, ServesID: "root", Steps: []Step{modelStep("2", 5, 2e6)}}
 	tree := Arrange([]*Agent{root, reviewer})
 
 	tree.Derive(price.Table{}, time.Time{})

@@ -9,7 +9,7 @@ import (
 
 // dollarTurn is a turn with one model call that costs some dollars, and with other calls.
 func dollarTurn(id string, dollars int64, calls ...Step) []Step {
-	steps := []Step{turnStep(id, 0, 1), modelStep(id, 1, dollars*1e6, 0)}
+	steps := []Step{turnStep(id, 0, 1), modelStep(id, 1, dollars*1e6)}
 	for _, call := range calls {
 		call.TurnID = id
 		steps = append(steps, call)

@@ -54,14 +54,14 @@ func (w *walk) advance(r *round) change {
 }
 
 // keptByCompaction returns how much of the thread's first context is left. That is all of it, unless it had a conversation
-// in it, as a fork's has. Only the cache then shows how much has stayed the same.
+// in it, as a fork's has. Only the cache then shows how much has stayed the same, and a call that missed it shows nothing.
 func (w *walk) keptByCompaction(call *agenttree.Step) int64 {
 	opening := w.stack.opening()
 	hadConversation := openingParts[w.opening] != Start || call.Tokens.Input < opening
-	if hadConversation {
+	if hadConversation && call.Tokens.Cached > 0 {
 		return min(opening, call.Tokens.Cached)
 	}
-	return opening
+	return min(opening, call.Tokens.Input)
 }
 
 // isCompacted takes a transcript's word. Telemetry has none, so there it is a context that has lost
@@ -120,7 +120,8 @@ func isOnlyAWord(tool *agenttree.Step, beginsTurn bool) bool {
 	return tool.Kind == agenttree.StepWait || (beginsTurn && !isHosted(tool))
 }
 
-// divide shares tokens out by sizes in bytes, and loses none. Those whose size is 0, for unknown, get equal shares of what the others leave.
+// divide shares tokens out by sizes in bytes, and loses none.
+// Those whose size is 0, for unknown, get equal shares of what the others leave.
 func divide(tokens int64, sizes []int64) []int64 {
 	var known, unknown int64
 	for _, size := range sizes {

@@ -22,7 +22,8 @@ func (s *Splitter) Session(session *agenttree.Session, counts Counts) *Session {
 
 // Agent splits an agent's own cost, without its descendants'.
 //
-// A tree that follows a long session has only the latest steps. The cost of the others, and the context that they left, are then Unexplained.
+// A tree that follows a long session has only the latest steps.
+// The cost of the others, and the context that they left, are then Unexplained.
 func (s *Splitter) Agent(agent *agenttree.Agent, counts Counts) *Agent {
 	whole := agent.OwnCost.Plus(agent.BackgroundCost)
 	var present agenttree.Cost

@@ -159,7 +159,10 @@ func TestAContextThatShrinks(t *testing.T) {
 		"by most, is compacted":       {input: 12, want: Context{Start: 10_000, Summary: 2000}},
 		"below its start":             {input: 8, want: Context{Start: 8000}},
 		"by a little, on Codex's say": {input: 55, shown: rollout.Compacted, want: Context{Start: 10_000, Summary: 45_000}},
-		"by a revert":                 {input: 22, newTurn: true, shown: rollout.Reverted, want: Context{Start: 10_000, OwnOutput: 10_000, ToolOutput: 2000}},
+		"by a revert": {
+			input: 22, newTurn: true, shown: rollout.Reverted,
+			want: Context{Start: 10_000, OwnOutput: 10_000, ToolOutput: 2000},
+		},
 	} {
 		var s script
 		s.call(10, 0, 10)
