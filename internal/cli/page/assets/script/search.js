@@ -39,10 +39,13 @@ async function scan(current) {
     return signal.aborted ? "stopped" : "failed";
   });
   let outcome;
-  while (!outcome) {
-    outcome = await Promise.race([answer, sleep(PROGRESS_MS)]);
+  for (let pause = PROGRESS_MS; !outcome; ) {
+    outcome = await Promise.race([answer, sleep(pause)]);
     if (current !== search) return;
+    const asked = Date.now();
     await load().catch(report);
+    // With many sessions, the list must not take the cores from the scan.
+    pause = Math.max(PROGRESS_MS, 2 * (Date.now() - asked));
   }
   const rest = Math.max(MIN_RESCAN_MS, RESCAN_PATIENCE * (Date.now() - began));
   Object.assign(current, { phase: outcome, request: null, restsUntil: Date.now() + (outcome === "done" ? rest : MIN_RESCAN_MS) });
