@@ -1,4 +1,4 @@
-.PHONY: bench bench-collector bench-pipelines bench-answer bench-open-work bench-trouble bench-follow bench-large bench-transcripts bench-guard bench-go
+.PHONY: bench bench-collector bench-pipelines bench-answer bench-open-work bench-trouble bench-follow bench-large bench-transcripts bench-search bench-guard bench-go
 
 # For example: make bench-pipelines BENCH_FLAGS='-rows spawn_link -rounds 1 -profile'
 BENCH_FLAGS ?=
@@ -13,6 +13,7 @@ bench:
 	$(MAKE) bench-follow
 	$(MAKE) bench-large
 	$(MAKE) bench-transcripts
+	$(MAKE) bench-search
 	$(MAKE) bench-guard
 	$(MAKE) bench-go
 
@@ -22,6 +23,9 @@ bench-collector:
 # Needs Linux, for /proc.
 bench-pipelines: bench-collector
 	$(BENCH) -bench Pipelines $(BENCH_FLAGS)
+
+bench-search:
+	$(BENCH) -bench Search $(BENCH_FLAGS)
 
 bench-answer:
 	$(BENCH) -bench Answer $(BENCH_FLAGS)
