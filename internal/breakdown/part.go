@@ -88,14 +88,9 @@ func (p Part) String() string { return partWords[p].Name }
 func (p Part) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
 
 // Parts yields them all.
-func Parts() iter.Seq[Part] { return partsBelow(partCount) }
-
-// ContextParts yields the parts that a Context has, from the bottom of the stack.
-func ContextParts() iter.Seq[Part] { return partsBelow(contextPartCount) }
-
-func partsBelow(end Part) iter.Seq[Part] {
+func Parts() iter.Seq[Part] {
 	return func(yield func(Part) bool) {
-		for part := range end {
+		for part := range partCount {
 			if !yield(part) {
 				return
 			}

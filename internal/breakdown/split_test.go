@@ -68,7 +68,7 @@ func assertIsSound(t *testing.T, agent *Agent) {
 	t.Helper()
 	for _, call := range agent.Calls {
 		assert.Equal(t, call.Step.Tokens.Input, call.Context.Sum())
-		for part := range ContextParts() {
+		for part := range contextPartCount {
 			assert.GreaterOrEqual(t, call.Context[part], int64(0), part)
 		}
 	}
