@@ -120,6 +120,7 @@ func supervise(
 	}
 
 	config, _ := command.Config(ctx) // Codex itself reports a config that is wrong.
+	lacksGRPC := command.LacksGRPC(ctx, config)
 	recordIn, unrecorded := o.recording()
 	received := make(chan os.Signal, 8)
 	takeBackSignals := catchSignals(received)
@@ -129,7 +130,7 @@ func supervise(
 	}
 	takeBackSignals()
 
-	routing, err := route(ctx, command, config, collector.receiver, collector.pipeline.Headers)
+	routing, err := route(ctx, command, config, destination{collector.receiver, collector.pipeline.Headers, lacksGRPC})
 	if err == nil && o.IsSet() && routing.blind != nil {
 		err = fmt.Errorf("%s cannot see what this run spends: %w", o.Flag(), routing.blind)
 	}

@@ -23,9 +23,12 @@ func (c Command) Starts(ctx context.Context, exporters Exporters) error {
 	return c.startsWith(ctx, exporters, os.Environ())
 }
 
-// LacksGRPC reports that Codex starts with an HTTP exporter, and not with a gRPC one. It needs root certificates
-// for that one, even with no TLS.
+// LacksGRPC reports that Codex can make no gRPC exporter. It needs root certificates for one, even with no TLS.
+// It is false if Codex cannot be asked, or fails for another reason.
 func (c Command) LacksGRPC(ctx context.Context, config Config) bool {
+	if c.IsScript() || !c.RunsAgents() {
+		return false
+	}
 	// In the user's own home, an exporter of the other kind would clash with the one that is tried.
 	emptyHome, err := os.MkdirTemp("", "otelcol-codex-trial-")
 	if err != nil {
@@ -33,11 +36,9 @@ func (c Command) LacksGRPC(ctx context.Context, config Config) bool {
 	}
 	defer os.RemoveAll(emptyHome) //nolint:errcheck // It has nothing of the user's.
 	env := append(config.Environment(os.Environ()).entries(), "CODEX_HOME="+emptyHome)
-	starts := func(transport Transport) bool {
-		exporter := Exporter{Transport: transport, Endpoint: "http://" + loopback + ":0"}
-		return c.startsWith(ctx, Exporters{Logs: exporter}, env) == nil
-	}
-	return !starts(GRPC) && starts(HTTP)
+	overGRPC := Exporters{Logs: {Transport: GRPC, Endpoint: "http://" + loopback + ":0"}}
+	refusal, isRefused := errors.AsType[*StartError](c.startsWith(ctx, overGRPC, env))
+	return isRefused && refusal.lacksRoots()
 }
 
 func (c Command) startsWith(ctx context.Context, exporters Exporters, env []string) error {
@@ -70,8 +71,13 @@ func (e Exporter) muted() Exporter {
 // StartError has the words with which Codex ended.
 type StartError struct{ complaint string }
 
+// lacksRoots knows the words of a Codex that finds no root certificates.
+func (e *StartError) lacksRoots() bool {
+	return strings.Contains(e.complaint, "otel config") && strings.Contains(e.complaint, "transport error")
+}
+
 func (e *StartError) Error() string {
-	if strings.Contains(e.complaint, "otel config") && strings.Contains(e.complaint, "transport error") {
+	if e.lacksRoots() {
 		return fmt.Sprintf("%s (over gRPC, Codex needs root certificates)", e.complaint)
 	}
 	return e.complaint
