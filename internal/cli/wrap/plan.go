@@ -59,11 +59,13 @@ func (p *planWatch) before(ctx context.Context, home string) rollout.Plans {
 
 // during never waits. isAsking means that newer readings are on their way.
 func (p *planWatch) during(tree *agenttree.Tree, work limit.Work) (readings rollout.Plans, isAsking bool) {
-	if len(p.pending) > 0 {
-		p.await()
-	}
 	hasWorkedSince := work.Answered.After(p.askedAt)
-	if hasWorkedSince && time.Since(p.askedAt) >= askInterval && areTranscriptsBehind(tree, work) {
+	isDue := hasWorkedSince && time.Since(p.askedAt) >= askInterval && areTranscriptsBehind(tree, work)
+	switch {
+	case len(p.pending) > 0:
+		// The next question waits for the next check. If each took its whole time, a reading would otherwise always be on its way.
+		p.await()
+	case isDue:
 		p.ask()
 	}
 	return p.readings(tree), p.pending != nil

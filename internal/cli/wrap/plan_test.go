@@ -9,7 +9,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/limit"
+	"github.com/spawnlink/otelcol-codex/internal/codex/launch"
+	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/checkout"
 )
@@ -30,6 +33,23 @@ func TestMaxPlanGoesByTheTrueReading(t *testing.T) {
 	require.NotNil(t, at80)
 	assert.Contains(t, at80.Reason, "the plan is used to 80% of 5 hours")
 	assert.Nil(t, limit.Limits{MaxPlan: 81}.Check(limit.Work{}, readings, now))
+}
+
+func TestAServiceThatNeverAnswersLeavesTheReadingOverdue(t *testing.T) {
+	// The question has just timed out, so that the next one is due.
+	timedOut := make(chan rollout.Plans, 1)
+	timedOut <- nil
+	command := launch.Parse([]string{filepath.Join(t.TempDir(), "codex"), "app-server"})
+	watch := newPlanWatch(t.Context(), command, limit.Limits{MaxPlan: 80})
+	defer watch.close()
+	watch.pending = timedOut
+	watch.askedAt = time.Now().Add(-askInterval)
+	work := limit.Work{MostAnswers: limit.BlindCalls, Answered: time.Now()}
+
+	_, isAsking := watch.during(new(agenttree.Tree), work)
+	assert.False(t, isAsking)
+	_, isAsking = watch.during(new(agenttree.Tree), work)
+	assert.True(t, isAsking, "a run that goes on asks again")
 }
 
 func TestAReadingFromBeforeTheLoginIsNotKnown(t *testing.T) {
