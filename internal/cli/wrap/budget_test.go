@@ -84,10 +84,10 @@ func TestALimitNeedsNoDisk(t *testing.T) {
 	assert.Contains(t, s.stderr.String(), "could not be kept in a temporary folder")
 }
 
-func TestSettingsStayOutOfACILog(t *testing.T) {
+func TestTheCommandLineStaysOutOfACILog(t *testing.T) {
 	t.Parallel()
 	s := newSession(t, replay+"exec sleep 1000", "--max-cost", "0.01")
-	s.Args = append(s.Args, "-c", "developer_instructions=CANARY")
+	s.Args = append(s.Args, "--token=CANARY")
 	s.Env = append(s.Env, "CI=true")
 	_ = s.Run()
 	assert.Contains(t, s.stderr.String(), "`resume "+capture.Load(t, replayed).Truth.Agent("root").ID+"`")

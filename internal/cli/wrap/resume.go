@@ -24,10 +24,11 @@ func (e ending) explainResuming(ctx context.Context, tree *agenttree.Tree) {
 	fmt.Fprintln(e.stderr, " ", line)
 }
 
-// resumeLine is not ok if the command would not be exact, or could put a secret into the log of a CI job.
+// resumeLine is not ok if the command would not be exact. Nor is it in CI, where a log would keep any secret
+// in a setting, in a launcher's arguments, or in a flag that is not known here.
 func (e ending) resumeLine(ctx context.Context, session string) (line string, ok bool) {
 	codex := e.command.Resume(session)
-	if codex == nil || (isCI() && e.command.HasSettings()) {
+	if codex == nil || isCI() {
 		return "", false
 	}
 	return callersShell(ctx).line(slices.Concat([]string{"otelcol-codex", "wrap"}, e.options.given, []string{"--"}, codex))

@@ -115,8 +115,3 @@ func (c Command) configFlags() (flags []string) {
 	}
 	return flags
 }
-
-// HasSettings reports a -c flag, or a launcher's NAME=VALUE. Either can hold a secret or instructions.
-func (c Command) HasSettings() bool {
-	return len(c.configFlags()) > 0 || slices.ContainsFunc(c.program, assignment.MatchString)
-}
