@@ -27,16 +27,22 @@ type reportFile struct {
 	flag string
 	// path is empty if the flag is not given.
 	path string
-	// mode is os.O_APPEND or os.O_TRUNC.
-	mode   int
-	format func(report, io.Writer) error
+	// isForOneRun is false for a file that may hold other reports too.
+	isForOneRun bool
+	format      func(report, io.Writer) error
 }
 
 func (o options) reportFiles() []reportFile {
 	return []reportFile{
-		{"--summary", o.summary, os.O_APPEND, report.markdown},
-		{"--json", o.json, os.O_TRUNC, report.json},
+		{flag: "--summary", path: o.summary, format: report.markdown},
+		{flag: "--json", path: o.json, isForOneRun: true, format: report.json},
 	}
+}
+
+// mayReplace goes by the name. Codex's own --json takes no file, so `wrap --json ./run-codex.sh` is an easy slip,
+// and /dev/stdout can lead to the file that has Codex's answer.
+func (f reportFile) mayReplace() bool {
+	return f.isForOneRun && strings.EqualFold(filepath.Ext(f.path), ".json")
 }
 
 // prepare finds now what would fail after a long run. It also keeps an earlier run's JSON from passing for this one's.
@@ -44,10 +50,9 @@ func (f reportFile) prepare() error {
 	if strings.HasPrefix(f.path, "-") {
 		return fmt.Errorf("%s needs a file, and %q looks like a flag", f.flag, f.path)
 	}
-	// Codex's own --json takes no file, so `wrap --json ./run-codex.sh` is an easy slip.
 	info, err := os.Stat(f.path)
-	wouldLoseText := err == nil && f.mode == os.O_TRUNC && info.Mode().IsRegular() && info.Size() > 0
-	if wouldLoseText && !strings.EqualFold(filepath.Ext(f.path), ".json") {
+	hasText := err == nil && info.Mode().IsRegular() && info.Size() > 0
+	if hasText && f.isForOneRun && !f.mayReplace() {
 		return fmt.Errorf("%s would replace %q, whose name does not end in .json, so it is left as it is", f.flag, f.path)
 	}
 	return f.put(nil)
@@ -68,7 +73,11 @@ func (f reportFile) put(text []byte) error {
 	if f.path == "" {
 		return nil
 	}
-	file, err := os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|f.mode, 0o600)
+	mode := os.O_APPEND
+	if f.mayReplace() {
+		mode = os.O_TRUNC
+	}
+	file, err := os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|mode, 0o600)
 	if err == nil {
 		_, err = file.Write(text)
 		err = errors.Join(err, file.Close())

@@ -103,6 +103,17 @@ func TestTheReportsBeginWithTheVerdict(t *testing.T) {
 	}
 }
 
+func TestJSONOnStandardOutputFollowsCodexsAnswer(t *testing.T) {
+	t.Parallel()
+	s := newSession(t, "echo answer", "--json", "/dev/stdout")
+	output, err := os.Create(filepath.Join(s.Dir, "output"))
+	require.NoError(t, err)
+	s.Stdout = output
+	require.NoError(t, s.Run())
+	require.NoError(t, output.Close())
+	assert.Regexp(t, `\Aanswer\n\{\s*"status"`, s.read("output"))
+}
+
 func TestANameInTheVerdictStaysText(t *testing.T) {
 	var summary strings.Builder
 	v := verdict{status: statusAgentFailed, reason: "the last turn failed in a``\n# @b`", code: exitAgentFailed}
