@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -15,12 +16,14 @@ import (
 
 // Memory is a history that needs no disk, for the records of one run. It is safe for concurrent use.
 //
-// A query sees every record that has been added, or else Err says why not. Nothing is pruned: it grows until Close.
+// A query sees every record that has been added, or else Err says why not. Nothing is pruned, so at its limit it takes no more.
 type Memory struct {
 	*Store
 	projects project.Locator
+	maxBytes int64
 	// unfiled counts the bytes that were put in the inbox, where they are not yet compressed.
 	unfiled atomic.Int64
+	isFull  atomic.Bool
 	failure atomic.Pointer[error]
 }
 
@@ -34,7 +37,7 @@ func NewMemory(ctx context.Context, warn func(message string)) (*Memory, error) 
 	if err := d.prepare(ctx); err != nil {
 		return nil, errors.Join(err, d.pool.Close())
 	}
-	m := &Memory{Store: &Store{path: name, open: d, warn: warn}}
+	m := &Memory{Store: &Store{path: name, open: d, warn: warn}, maxBytes: defaultMaxSize}
 	m.inMemory.Store(true)
 	return m, nil
 }
@@ -54,7 +57,7 @@ func (m *Memory) AddTraces(ctx context.Context, traces ptrace.Traces) {
 }
 
 func (m *Memory) add(ctx context.Context, own records) {
-	if own.count() == 0 {
+	if own.count() == 0 || m.isFull.Load() {
 		return
 	}
 	// A sender that hangs up will not send the records again.
@@ -63,17 +66,36 @@ func (m *Memory) add(ctx context.Context, own records) {
 	err := m.write(ctx, func(t *transaction) { t.addToInbox(export, time.Now()) })
 	if err == nil && m.unfiled.Add(int64(export.size())) >= chunkSize {
 		m.unfiled.Store(0)
-		err = m.use(ctx, func(d *database) error { return d.fileInbox(ctx) })
+		err = m.use(ctx, func(d *database) error { return m.file(ctx, d) })
 	}
 	if err != nil {
 		m.failure.CompareAndSwap(nil, &err)
 	}
 }
 
+// file compresses the inbox, and notes when the history has reached its limit.
+func (m *Memory) file(ctx context.Context, d *database) error {
+	if err := d.fileInbox(ctx); err != nil {
+		return err
+	}
+	const usedBytes = `SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size`
+	var size int64
+	if err := d.pool.QueryRowContext(ctx, usedBytes).Scan(&size); err != nil {
+		return err
+	}
+	if size >= m.maxBytes {
+		m.isFull.Store(true)
+	}
+	return nil
+}
+
 // Err returns why queries may lack some of the records, or nil.
 func (m *Memory) Err() error {
 	if failure := m.failure.Load(); failure != nil {
 		return *failure
+	}
+	if m.isFull.Load() {
+		return fmt.Errorf("the run's records have reached their limit of %d MiB in memory, so later ones are left out", m.maxBytes>>20)
 	}
 	if m.behind.Load() {
 		return errors.New("the latest records could not be filed")

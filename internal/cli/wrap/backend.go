@@ -34,7 +34,7 @@ var backendType = component.MustNewType("backend")
 type backend struct {
 	host          string
 	queue, client exporter.Traces
-	// copies has every span, in case the backend does not take them all.
+	// copies has the spans, in case the backend does not take them all.
 	copies spanCopies
 	// Spans that are received end up delivered or given up, or are still queued.
 	received, delivered, givenUp atomic.Int64

@@ -12,6 +12,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 )
 
+// maxCopyBytes bounds the memory of the copies. Spans that come after that are still sent, and not kept.
+const maxCopyBytes = 256 << 20
+
 // spanCopies keeps spans in memory, as compressed lines of OTLP/JSON. Its zero value is empty, and it is safe for concurrent use.
 type spanCopies struct {
 	mu     sync.Mutex
@@ -25,6 +28,9 @@ func (s *spanCopies) add(traces ptrace.Traces) {
 	line, _ := new(ptrace.JSONMarshaler).MarshalTraces(traces)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.packed.Len() >= maxCopyBytes {
+		return
+	}
 	if s.packer == nil {
 		s.packer, _ = flate.NewWriter(&s.packed, flate.BestSpeed)
 	}

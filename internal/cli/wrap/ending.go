@@ -113,7 +113,11 @@ func (e ending) judge(ctx context.Context, tree *agenttree.Tree, unread error) v
 			reached = e.budget.unreadable(unread)
 		}
 	}
-	return judge(e.result, reached, tree, e.options)
+	v := judge(e.result, reached, tree, e.options)
+	if v.status == statusCompleted && e.options.failOnAgentFailure && unread != nil {
+		return verdict{status: statusUnchecked, reason: "--fail-on-agent-failure did not see all of this run", code: exitOwnError}
+	}
+	return v
 }
 
 func (e ending) explainVerdict(ctx context.Context, v verdict, tree *agenttree.Tree) {
