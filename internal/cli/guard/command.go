@@ -58,15 +58,17 @@ func Command() *cobra.Command {
 }
 
 func (f flags) run(command *cobra.Command) error {
+	home, err := local.DefaultHome()
+	if err != nil {
+		return err
+	}
+	// launchd starts a guard that fails again and again, and logs each error.
+	local.TrimLog(home.GuardLog())
 	target, err := f.target()
 	if err != nil {
 		return err
 	}
 	prices, err := f.prices.Follow(command.ErrOrStderr())
-	if err != nil {
-		return err
-	}
-	home, err := local.DefaultHome()
 	if err != nil {
 		return err
 	}
@@ -76,7 +78,10 @@ func (f flags) run(command *cobra.Command) error {
 		target: target,
 		prices: prices,
 		stops:  home.Stops(),
-		log:    func(line string) { logger.Println(terminal.Printable(line)) },
+		log: func(line string) {
+			local.TrimLog(home.GuardLog())
+			logger.Println(terminal.Printable(line))
+		},
 	}
 	// To guard matters more than to say so, so a folder that cannot be written stops nothing.
 	if g.board, err = openBoard(home); err != nil {

@@ -43,8 +43,11 @@ func (h Home) Stops() history.Stops { return history.StopsOf(h.History()) }
 // Guards is the folder in which running guards say how they are.
 func (h Home) Guards() string { return h.file("guards") }
 
-// Log is the file in which launchd keeps the service's messages.
+// Log is the file in which launchd keeps the collector's messages.
 func (h Home) Log() string { return h.file("otelcol-codex.err.log") }
+
+// GuardLog is the same for the guard.
+func (h Home) GuardLog() string { return h.file("otelcol-codex-guard.err.log") }
 
 // Linked is the folder in which the first release kept its records.
 func (h Home) Linked() string { return h.file("linked") }

@@ -50,7 +50,7 @@ type owner struct {
 }
 
 func (h Home) claim() (*owner, error) {
-	h.trimLog()
+	TrimLog(h.Log())
 	o := &owner{home: h}
 	err := o.take()
 	if errors.Is(err, errOwned) {
@@ -105,7 +105,7 @@ func (o *owner) keep(ctx context.Context) {
 			return
 		case <-time.After(keepInterval):
 		}
-		o.home.trimLog()
+		TrimLog(o.home.Log())
 		if !exists(o.home.lock()) {
 			o.mu.Lock()
 			_ = o.take() // It is tried again.
@@ -116,10 +116,10 @@ func (o *owner) keep(ctx context.Context) {
 
 const maxLogBytes = 1 << 20
 
-// trimLog empties a log that has passed its limit. launchd only ever appends to it.
-func (h Home) trimLog() {
-	if info, err := os.Stat(h.Log()); err == nil && info.Size() > maxLogBytes {
-		_ = os.Truncate(h.Log(), 0) // It is tried again.
+// TrimLog empties a service's log that has passed its limit. launchd only ever appends to it.
+func TrimLog(path string) {
+	if info, err := os.Stat(path); err == nil && info.Size() > maxLogBytes {
+		_ = os.Truncate(path, 0) // It is tried again.
 	}
 }
 
