@@ -74,9 +74,43 @@ func TestSetupWithNoRootCertificates(t *testing.T) {
 	})
 }
 
+func TestWrapWithNoRootCertificates(t *testing.T) {
+	forEachCase(t, oneCommand, map[string]func(*testing.T, *user){
+		"exec is counted": func(t *testing.T, u *user) {
+			t.Helper()
+			u.loseRootCertificates()
+			u.wrapped("--max-cost", "5")
+			assert.Regexp(t, `\n/root .*\$\d`, u.execExpecting(0))
+		},
+		"an exporter that forces gRPC keeps a limited run from starting": func(t *testing.T, u *user) {
+			t.Helper()
+			u.loseRootCertificates()
+			u.configure(`otel.trace_exporter.otlp-grpc.endpoint = "http://127.0.0.1:1"`)
+			u.wrapped("--max-cost", "5")
+			assert.Contains(t, u.execExpecting(125), "lacks the root certificates")
+			assert.Zero(t, u.modelCalls())
+		},
+		"no proxy gets the exports": func(t *testing.T, u *user) {
+			t.Helper()
+			u.loseRootCertificates()
+			exports := u.behindProxy()
+			u.wrapped()
+			assert.Contains(t, u.execExpecting(125), "install root certificates")
+			assert.Zero(t, exports.Load())
+		},
+	})
+}
+
 // releasedExporters are as be756ac's setup wrote them.
 const releasedExporters = `otel.exporter = { otlp-grpc = { endpoint = "http://127.0.0.1:4317", headers = { otelcol-codex-secret = "SECRETOFTHERELEASE" } } }
 otel.trace_exporter = { otlp-grpc = { endpoint = "http://127.0.0.1:4317", headers = { otelcol-codex-secret = "SECRETOFTHERELEASE" } } }`
+
+// refusesOnceMoved stands in for a systemctl that fails to start the service, and only when the collector has left the shared ports.
+const refusesOnceMoved = `#!/bin/sh
+[ "$2" = restart ] || exit 0
+while grep -q :4318 ~/.local/state/otelcol-codex/collector.url; do sleep 0.1; done
+exit 1
+`
 
 // It uses fixed ports, so it is not parallel.
 func TestSetupMovesAnEarlierOneOffTheSharedPorts(t *testing.T) {
@@ -98,6 +132,10 @@ func TestSetupMovesAnEarlierOneOffTheSharedPorts(t *testing.T) {
 		}()
 		poll(t, func() bool { return u.command("otelcol-codex", "status").Run() == nil })
 		assert.Contains(t, u.expect(0, "otelcol-codex status"), "share these ports")
+
+		u.write("bin/systemctl", refusesOnceMoved)
+		assert.Contains(t, u.expect(1, `chmod +x ~/bin/systemctl && PATH=~/bin:$PATH otelcol-codex setup`), "Nothing was changed")
+		assert.Contains(t, u.expect(0, "otelcol-codex status"), "share these ports", "a setup that fails moves the collector back")
 
 		u.expect(0, "otelcol-codex setup --no-service")
 

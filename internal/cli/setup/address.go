@@ -129,3 +129,9 @@ func tryListening(ctx context.Context, port netip.AddrPort) error {
 	}
 	return listener.Close()
 }
+
+func takesConnections(ctx context.Context, port netip.AddrPort) bool {
+	dialer := net.Dialer{Timeout: answerLimit}
+	connection, err := dialer.DialContext(ctx, "tcp", port.String())
+	return err == nil && connection.Close() == nil
+}

@@ -108,11 +108,34 @@ func addressChange(home local.Home, address local.Address) []change {
 	if address == (local.Address{}) {
 		summary = "Remove the collector's own address."
 	}
+	receiver, _ := home.Running()
+	held := listeningAt(receiver)
 	return []change{{
-		summary:  summary,
-		apply:    func(context.Context) error { return home.ChooseAddress(address) },
-		takeBack: func(context.Context) error { return home.ChooseAddress(before) },
+		summary: summary,
+		apply:   func(context.Context) error { return home.ChooseAddress(address) },
+		takeBack: func(ctx context.Context) error {
+			var notBack error
+			if before == (local.Address{}) && held.HTTP == local.SharedAddress().HTTP {
+				notBack = moveBack(ctx, home, held)
+			}
+			return errors.Join(notBack, home.ChooseAddress(before))
+		},
 	}}
+}
+
+// moveBack returns the collector to where it listened before any address was chosen.
+// Taking the choice back would not do that, as a collector that is running moves only to an address that is chosen.
+func moveBack(ctx context.Context, home local.Home, held local.Address) error {
+	if _, running := home.Running(); !running {
+		return nil
+	}
+	if err := home.ChooseAddress(local.SharedAddress()); err != nil {
+		return err
+	}
+	if awaitCollector(ctx, home, held) != held {
+		return fmt.Errorf("the collector has not gone back to %s. Start it again", held.HTTP)
+	}
+	return nil
 }
 
 // secretChange plans to replace the collector's secret. An empty one is none.
@@ -171,16 +194,29 @@ const (
 	startPoll  = 100 * time.Millisecond
 )
 
+// awaitCollector returns where the collector listens, as soon as that is the address, or else after startLimit.
+func awaitCollector(ctx context.Context, home local.Home, address local.Address) (listening local.Address) {
+	for start := time.Now(); time.Since(start) < startLimit && ctx.Err() == nil; time.Sleep(startPoll) {
+		receiver, _ := home.Running()
+		listening = listeningAt(receiver)
+		if listening != address {
+			continue
+		}
+		// A collector that is starting or moving may not yet have replaced the address that was told before.
+		if takesConnections(ctx, address.HTTP) {
+			return listening
+		}
+		listening = local.Address{}
+	}
+	return listening
+}
+
 // collectorCheck fails unless the collector comes to listen at the address. One that is running moves there by itself.
 func collectorCheck(home local.Home, address local.Address, logHint string) change {
 	return change{apply: func(ctx context.Context) error {
-		var listening local.Address
-		for start := time.Now(); time.Since(start) < startLimit && ctx.Err() == nil; time.Sleep(startPoll) {
-			receiver, _ := home.Running()
-			listening = listeningAt(receiver)
-			if listening == address {
-				return nil
-			}
+		listening := awaitCollector(ctx, home, address)
+		if listening == address {
+			return nil
 		}
 		if !listening.HTTP.IsValid() {
 			return errors.New("the collector has not started. Its log: " + logHint)

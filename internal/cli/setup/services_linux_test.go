@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -42,7 +43,7 @@ func (u *user) awaitCollector() {
 	home := local.Home(u.path(".local/state/otelcol-codex"))
 	require.Eventually(u.t, func() bool {
 		receiver, _ := home.Running()
-		return receiver == u.receiver()
+		return receiver == u.receiver() && takesConnections(u.t.Context(), u.address().HTTP)
 	}, collectortest.Patience, 20*time.Millisecond)
 }
 
@@ -215,6 +216,15 @@ func TestUndoRemovesBothServicesAndTheGuardsOnlyItsOwn(t *testing.T) {
 	u.run(0, "setup", "--undo")
 	assert.Empty(t, u.files())
 	assert.Zero(t, u.pid(guardRole)+u.pid(collectorRole))
+}
+
+func TestTheGuardTrimsTheLogThatLaunchdKeepsForIt(t *testing.T) {
+	u := newUser(t)
+	log := filepath.Join(filepath.Dir(secretFile), guardRole.name+".err.log")
+	require.NoError(t, os.MkdirAll(filepath.Dir(u.path(log)), 0o700))
+	u.write(log, strings.Repeat("x", 2<<20))
+	assert.Contains(t, u.run(2, "guard"), "give a limit")
+	assert.Empty(t, u.read(log))
 }
 
 func TestWithNoServiceManagerTheGuardIsStartedByHand(t *testing.T) {
