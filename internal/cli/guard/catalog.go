@@ -29,8 +29,10 @@ type catalog struct {
 	home           string
 	projects       *project.Locator
 	oldest, newest time.Time
-	known          map[codexhome.Transcript]bool
-	threads        map[lineage.AgentID]*catalogEntry
+	// listFrom is where the next refresh begins. It is newest, unless an older transcript is missed.
+	listFrom time.Time
+	known    map[codexhome.Transcript]bool
+	threads  map[lineage.AgentID]*catalogEntry
 }
 
 type catalogEntry struct {
@@ -42,7 +44,7 @@ type catalogEntry struct {
 
 func newCatalog(home string, projects *project.Locator, now time.Time) *catalog {
 	c := &catalog{
-		home: home, projects: projects, oldest: now, newest: now,
+		home: home, projects: projects, oldest: now, newest: now, listFrom: now,
 		known: map[codexhome.Transcript]bool{}, threads: map[lineage.AgentID]*catalogEntry{},
 	}
 	c.list(now, now)
@@ -51,17 +53,31 @@ func newCatalog(home string, projects *project.Locator, now time.Time) *catalog 
 
 // refresh finds the transcripts that have begun since it was last called.
 func (c *catalog) refresh(now time.Time) {
-	c.list(c.newest, now)
+	c.list(c.listFrom, now)
 	c.newest = now
+	c.listFrom = now
+}
+
+// miss has the next refresh look for a thread's transcript among the older ones.
+// Codex puts it in the folder of its first day when it takes it out of the archive, or decompresses it.
+func (c *catalog) miss(thread lineage.AgentID) {
+	if begun := c.begun(thread); begun.Before(c.listFrom) {
+		c.listFrom = begun
+	}
+}
+
+// begun returns a time that none of a thread's transcripts is older than.
+func (c *catalog) begun(thread lineage.AgentID) time.Time {
+	earliest := c.newest.Add(-maxSessionAge)
+	if begun, isKnown := codexhome.Begun(thread); isKnown && begun.After(earliest) {
+		return begun
+	}
+	return earliest
 }
 
 // reachBack finds the transcripts that have begun since a thread did.
 func (c *catalog) reachBack(thread lineage.AgentID) {
-	begun, isKnown := codexhome.Begun(thread)
-	if earliest := c.newest.Add(-maxSessionAge); !isKnown || begun.Before(earliest) {
-		begun = earliest
-	}
-	if begun.Before(c.oldest) {
+	if begun := c.begun(thread); begun.Before(c.oldest) {
 		c.list(begun, c.oldest)
 		c.oldest = begun
 	}
@@ -127,6 +143,14 @@ func (c *catalog) rootOf(thread lineage.AgentID) (lineage.AgentID, bool) {
 		thread = entry.parent
 	}
 	return "", false
+}
+
+// newestFile returns the transcript that a thread adds to, or "".
+func (c *catalog) newestFile(thread lineage.AgentID) codexhome.Transcript {
+	if entry := c.threads[thread]; entry != nil && len(entry.files) > 0 {
+		return entry.files[len(entry.files)-1]
+	}
+	return ""
 }
 
 // filesOf returns the transcripts of a session. A parent's come before its children's, which may begin with copies of its turns.

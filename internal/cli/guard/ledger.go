@@ -9,15 +9,22 @@ import (
 
 // ledger counts each turn of one session towards the allowance of the prompt that led to it. It does no I/O.
 //
-// Between agents, only the ID that Codex writes as a turn's root joins two turns. Within the root's own
-// thread, a turn that no user asked for continues the one before it. No call is in two allowances.
+// Between agents, only IDs join two turns: the one that Codex writes as a turn's root, or else that of a spawn's child.
+// Within a thread, a turn that Codex began by itself continues the one before it. No call is in two allowances.
 type ledger struct {
-	root  lineage.AgentID
-	turns map[event.TurnID]*turn
-	// latest has each thread's last turn, which is the only one that can be open.
-	latest map[lineage.AgentID]*turn
+	root   lineage.AgentID
+	turns  map[event.TurnID]*turn
+	agents map[lineage.AgentID]*agent
 	// rootTurns are those of the root's own thread, in order.
 	rootTurns []*rollout.Turn
+}
+
+// agent has the turns of a thread that others depend on. Each is nil until it has been read.
+type agent struct {
+	// spawnedIn is the parent's turn that spawned it, and first the earliest of its own that is proved to be no copy.
+	spawnedIn, first *turn
+	// latest is the only one that can be open.
+	latest *turn
 }
 
 // turn is one that a transcript has, or one that another turn names as its root.
@@ -26,8 +33,10 @@ type turn struct {
 	rollout.Turn
 	// thread is empty until a transcript has the turn.
 	thread lineage.AgentID
-	// previous is the turn before it, for one of the root's own.
+	// previous is the turn before it in its thread.
 	previous *turn
+	// reviewer is the ID of the reviewer's turn, if this is one of /review.
+	reviewer event.TurnID
 	// own is where its calls count until it proves to be part of other work.
 	own allowance
 	// counted has the keys of its model calls.
@@ -35,6 +44,8 @@ type turn struct {
 	calledTools bool
 	// answerEnds has those of its last limit.BlindCalls answers.
 	answerEnds []event.Time
+	// refusals counts the rounds in which the server has said that it is too late to interrupt it.
+	refusals int
 }
 
 // allowance is the work that one prompt started.
@@ -49,7 +60,7 @@ type allowance struct {
 }
 
 func newLedger(root lineage.AgentID) *ledger {
-	return &ledger{root: root, turns: map[event.TurnID]*turn{}, latest: map[lineage.AgentID]*turn{}}
+	return &ledger{root: root, turns: map[event.TurnID]*turn{}, agents: map[lineage.AgentID]*agent{}}
 }
 
 // add takes a parent's parts before its children's.
@@ -62,7 +73,14 @@ func (l *ledger) add(part *rollout.Part, prices limit.Prices) {
 		}
 		t.Update(more)
 		t.calledTools = t.calledTools || len(more.ToolCalls) > 0
+		if own := l.agent(t.thread); own.first == nil && t.Own {
+			own.first = t
+		}
+		if part.Thread.Traits.Side == event.Review && t.hasOtherRoot() {
+			l.turn(t.Root).reviewer = t.ID
+		}
 		l.place(t)
+		l.noteSpawns(t, more.ToolCalls)
 		t.allowance().addReadings(more.Plans)
 		for _, call := range more.ModelCalls {
 			l.count(t, &part.Thread, call, prices)
@@ -78,11 +96,11 @@ func (l *ledger) claim(id event.TurnID, thread lineage.AgentID) *turn {
 	t := l.turn(id)
 	if t.thread == "" {
 		t.thread = thread
+		t.previous = l.agent(thread).latest
+		l.agent(thread).latest = t
 		if thread == l.root {
-			t.previous = l.latest[thread]
 			l.rootTurns = append(l.rootTurns, &t.Turn)
 		}
-		l.latest[thread] = t
 	}
 	if t.thread != thread {
 		return nil
@@ -97,21 +115,65 @@ func (l *ledger) turn(id event.TurnID) *turn {
 	return l.turns[id]
 }
 
-// place joins a turn to the work that it is part of, once its lines have shown that.
-func (l *ledger) place(t *turn) {
-	switch {
-	case t.own.joined != nil:
-	case t.Root != "" && t.Root != t.ID:
-		t.own.join(l.turn(t.Root).allowance())
-	case t.previous != nil && t.isUnasked():
-		t.own.join(t.previous.allowance())
+func (l *ledger) agent(id lineage.AgentID) *agent {
+	if l.agents[id] == nil {
+		l.agents[id] = &agent{}
+	}
+	return l.agents[id]
+}
+
+// noteSpawns also places a child that has been quicker than its parent's transcript.
+func (l *ledger) noteSpawns(t *turn, calls []rollout.ToolCall) {
+	for i := range calls {
+		if calls[i].Child == "" {
+			continue
+		}
+		child := l.agent(calls[i].Child)
+		child.spawnedIn = t
+		if child.first != nil {
+			l.place(child.first)
+		}
 	}
 }
 
-// isUnasked waits for proof, since a prompt is written a moment after its turn's start.
-func (t *turn) isUnasked() bool {
-	isPastItsInput := t.ForGoal || t.calledTools || t.Outcome != ""
-	return isPastItsInput && !t.Asked
+// place joins a turn to the work that it is part of, once the transcripts have shown that.
+func (l *ledger) place(t *turn) {
+	if t.own.joined != nil {
+		return
+	}
+	if cause := l.causeOf(t); cause != nil {
+		t.own.join(cause.allowance())
+	}
+}
+
+// causeOf returns a turn that has led to another, or nil if none is known to have.
+func (l *ledger) causeOf(t *turn) *turn {
+	own := l.agent(t.thread)
+	switch {
+	case t.hasOtherRoot():
+		return l.turn(t.Root)
+	case t == own.first && own.spawnedIn != nil:
+		return own.spawnedIn
+	case l.continuesPrevious(t):
+		return t.previous
+	}
+	return nil
+}
+
+func (t *turn) hasOtherRoot() bool { return t.Root != "" && t.Root != t.ID }
+
+// continuesPrevious reports a turn that neither a user nor another agent has asked for.
+func (l *ledger) continuesPrevious(t *turn) bool {
+	switch {
+	case t.Asked:
+		return false
+	case t.ForGoal:
+		return true
+	case t.thread != l.root:
+		return false // It is a follow-up, which may be for any prompt.
+	}
+	// This waits for proof, since a prompt is written a moment after its turn's start.
+	return t.calledTools || t.Outcome != ""
 }
 
 func (l *ledger) count(t *turn, thread *rollout.Thread, call rollout.ModelCall, prices limit.Prices) {
@@ -138,15 +200,16 @@ func (l *ledger) count(t *turn, thread *rollout.Thread, call rollout.ModelCall, 
 
 // openTurn returns the turn that a thread is in, or nil.
 func (l *ledger) openTurn(thread lineage.AgentID) *turn {
-	if t := l.latest[thread]; t != nil && t.Outcome == "" {
+	if t := l.agent(thread).latest; t != nil && t.Outcome == "" {
 		return t
 	}
 	return nil
 }
 
-// isAdrift reports a subagent's turn that has an allowance to itself, because its transcript names no root for it.
+// isAdrift reports a subagent's turn that has an allowance to itself, because nothing says which turn has led to it.
 func (l *ledger) isAdrift(t *turn) bool {
-	return t.thread != l.root && t.Root == "" && len(t.counted) > 0
+	isUsersOwn := t.Asked && t.Root == t.ID
+	return t.thread != l.root && t.own.joined == nil && !isUsersOwn && len(t.counted) > 0
 }
 
 // work returns all that the turn's allowance has, as it stands for this turn.

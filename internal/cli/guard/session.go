@@ -27,6 +27,8 @@ type session struct {
 type tail struct {
 	reader *rollout.Reader
 	offset int64
+	// isGone means that the file was not there at the last look.
+	isGone bool
 }
 
 // errRewritten means that a transcript has become shorter, so that its session must be read again.
@@ -52,7 +54,8 @@ func (s *session) readOn(files []codexhome.Transcript, with reading) error {
 		}
 		err := s.tails[file].readOn(file, with.buffer, func(part *rollout.Part) { s.ledger.add(part, with.prices) })
 		// Codex moves or compresses only the transcript of a thread that it has closed.
-		if !errors.Is(err, fs.ErrNotExist) {
+		s.tails[file].isGone = errors.Is(err, fs.ErrNotExist)
+		if !s.tails[file].isGone {
 			faults = append(faults, err)
 		}
 	}

@@ -40,8 +40,11 @@ type sessions struct {
 type atWork struct {
 	appserver.Thread
 	id lineage.AgentID
-	// session is nil if the thread has no transcript.
-	session *session
+	// ledger is nil if the thread has no transcript, and open is nil if that has no open turn.
+	ledger *ledger
+	open   *turn
+	// isLost means that its transcript has been removed. Codex then goes on writing to a file that nobody can open.
+	isLost bool
 }
 
 func newSessions(home string) *sessions {
@@ -59,8 +62,18 @@ func (s *sessions) update(threads map[lineage.AgentID]appserver.Thread, prices l
 			continue
 		}
 		found, err := s.readSessionOf(id, prices, now)
-		working = append(working, atWork{Thread: thread, id: id, session: found})
 		faults = append(faults, err)
+		work := atWork{Thread: thread, id: id}
+		if found != nil {
+			work.ledger = found.ledger
+			work.open = found.ledger.openTurn(id)
+			newest := found.tails[s.catalog.newestFile(id)]
+			work.isLost = newest != nil && newest.isGone
+		}
+		if thread.IsActive && work.open == nil {
+			s.catalog.miss(id)
+		}
+		working = append(working, work)
 	}
 	return working, errors.Join(faults...)
 }
@@ -82,8 +95,8 @@ func (s *sessions) readSessionOf(thread lineage.AgentID, prices limit.Prices, no
 	found.lastWork = now
 	err := found.readOn(s.catalog.filesOf(root), reading{projects: &s.projects, buffer: s.buffer, prices: prices})
 	if errors.Is(err, errRewritten) {
-		delete(s.byRoot, root)
-		return nil, nil
+		s.byRoot[root] = newSession(root)
+		return s.byRoot[root], nil
 	}
 	if err != nil {
 		return found, fmt.Errorf("some of session %s is not counted: %w", root, err)

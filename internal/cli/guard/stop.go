@@ -14,6 +14,9 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 )
 
+// maxRefusals is in how many rounds the server may say that a turn has ended, while its transcript does not.
+const maxRefusals = 8
+
 // runaway is an allowance that has passed a limit, with its open turns.
 type runaway struct {
 	root      lineage.AgentID
@@ -59,15 +62,21 @@ func (w *watch) stopTurn(found *runaway, open *turn) (tried attempt) {
 	if err := w.noteStop(open.ID, causeOf(found.verdict)); err != nil {
 		w.log(fmt.Sprintf("Warning: `tree` will not know why turn %s is interrupted: %v", open.ID, err))
 	}
-	// A goal that stayed active would go on after the user's next prompt.
+	// A goal that stayed active would go on after the user's next prompt. Codex lets no client pause every subagent's.
 	if open.thread == found.root {
 		tried.pausedGoal, tried.failure = w.server.PauseGoal(open.thread)
 	}
 	err := w.server.Interrupt(open.thread, open.ID)
-	tried.isInterrupted = err == nil
-	if !appserver.IsTooLate(err) {
-		tried.failure = errors.Join(tried.failure, err)
+	if appserver.IsTooLate(err) && open.reviewer != "" {
+		// The server knows a turn of /review by the ID of its reviewer's.
+		err = w.server.Interrupt(open.thread, open.reviewer)
 	}
+	tried.isInterrupted = err == nil
+	if appserver.IsTooLate(err) && open.refusals < maxRefusals {
+		open.refusals++
+		return tried
+	}
+	tried.failure = errors.Join(tried.failure, err)
 	return tried
 }
 
@@ -100,9 +109,13 @@ func (w *watch) logStop(found *runaway, attempts []attempt) {
 	if found.verdict.Flag != limit.CostFlag {
 		line += fmt.Sprintf(" It had cost %s.", view.FormatUSD(found.allowance.tally.Work().USD))
 	}
-	line += " Interrupted " + english.Plural(interrupted, "turn", "")
-	if pausedGoal {
-		line += ", and paused the goal"
+	switch turns := english.Plural(interrupted, "turn", ""); {
+	case interrupted == 0:
+		line += " Paused the goal."
+	case pausedGoal:
+		line += " Interrupted " + turns + ", and paused the goal."
+	default:
+		line += " Interrupted " + turns + "."
 	}
-	w.log(line + ".")
+	w.log(line)
 }

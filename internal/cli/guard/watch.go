@@ -65,18 +65,18 @@ func (w *watch) check(prices limit.Prices, now time.Time) (gaps []string) {
 }
 
 func (w *watch) judge(thread atWork, r *round, now time.Time) {
-	var open *turn
-	if thread.session != nil {
-		open = thread.session.ledger.openTurn(thread.id)
-	}
+	open := thread.open
 	if open == nil {
-		if now.Sub(thread.Since) > unwrittenLimit {
+		if now.Sub(thread.unwrittenSince()) > unwrittenLimit {
 			r.gaps = append(r.gaps, fmt.Sprintf("thread %s is at work, and no transcript in %s has its turn. An ephemeral thread has none",
 				thread.id, w.sessions.home))
 		}
 		return
 	}
-	ledger := thread.session.ledger
+	if thread.isLost {
+		r.gaps = append(r.gaps, fmt.Sprintf("thread %s is at work, and its transcript has been removed", thread.id))
+	}
+	ledger := thread.ledger
 	if ledger.isAdrift(open) {
 		r.gaps = append(r.gaps, fmt.Sprintf("in session %s, Codex does not say for which prompt a subagent works, "+
 			"so each of its turns has an allowance to itself", ledger.root))
@@ -92,6 +92,14 @@ func (w *watch) judge(thread atWork, r *round, now time.Time) {
 		}
 		r.runaways[whole].turns = append(r.runaways[whole].turns, open)
 	}
+}
+
+// unwrittenSince takes all turns of a thread that has no transcript as one, since many short ones can run away too.
+func (t atWork) unwrittenSince() time.Time {
+	if t.ledger == nil {
+		return t.FirstActive
+	}
+	return t.Since
 }
 
 func (w *watch) verdictOn(open *turn, now time.Time) *limit.Verdict {

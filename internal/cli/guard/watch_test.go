@@ -3,6 +3,7 @@ package guard
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -151,6 +152,135 @@ func TestAGoalsContinuationsShareAnAllowanceUntilTheUserResumesIt(t *testing.T) 
 	root.Spend(0.75)
 	w.check()
 	assert.Equal(t, open, root.Outcome())
+}
+
+func TestWhatIsTypedIntoAGoalsTurnBeginsNoAllowance(t *testing.T) {
+	w := newWatched(t, limit.Limits{MaxCost: 1})
+	root := w.NewRoot()
+	root.Prompt()
+	root.Spend(0.5)
+	root.Complete()
+	root.ContinueGoal()
+	root.Steer()
+	root.Spend(0.5)
+	w.check()
+	assert.Equal(t, event.Interrupted, root.Outcome())
+}
+
+// Codex names each such turn as its own root.
+func TestASubagentsGoalStaysOnTheAllowanceOfItsLastTask(t *testing.T) {
+	w := newWatched(t, limit.Limits{MaxCost: 1})
+	root := w.NewRoot()
+	root.Prompt()
+	child := root.Spawn()
+	child.Spend(0.75)
+	root.Complete()
+	child.Complete()
+	root.Prompt()
+	root.FollowUp(child)
+	for range 3 {
+		child.Spend(0.25)
+		assert.Empty(t, w.check())
+		require.Equal(t, open, child.Outcome())
+		child.Complete()
+		child.ContinueGoal()
+	}
+	child.Spend(0.25)
+	w.check()
+	assert.Equal(t, []event.Outcome{event.Interrupted, event.Interrupted}, outcomes(root, child))
+}
+
+// Codex 0.153.4 names no root in the children of a goal's turn.
+func TestASpawnPlacesAChildsFirstTurnAndNoOther(t *testing.T) {
+	w := newWatched(t, limit.Limits{MaxCost: 1})
+	root := w.NewRoot()
+	root.Prompt()
+	child := root.NewChild()
+	child.BeginUnasked()
+	child.Spend(0.75)
+	child.Complete()
+	w.check()
+	root.ReportSpawn(child)
+	child.BeginUnasked()
+	child.Spend(0.5)
+	gaps := w.check()
+	require.Equal(t, []event.Outcome{open, open}, outcomes(root, child))
+	require.Len(t, gaps, 1)
+	assert.Contains(t, gaps[0], "does not say for which prompt a subagent works")
+
+	root.Spend(0.25)
+	w.check()
+	assert.Equal(t, []event.Outcome{event.Interrupted, open}, outcomes(root, child))
+}
+
+func TestAReviewThatRunsAwayIsStopped(t *testing.T) {
+	w := newWatched(t, limit.Limits{MaxCost: 1})
+	root := w.NewRoot()
+	root.Prompt()
+	root.Spend(0.75)
+	root.Complete()
+	reviewer := root.Review()
+	reviewer.Spend(0.75)
+	w.check()
+	require.Equal(t, open, root.Outcome())
+	reviewer.Spend(0.25)
+	assert.Empty(t, w.check())
+	assert.Equal(t, event.Interrupted, root.Outcome())
+}
+
+func TestARunawayThatTheServerDoesNotKnowByItsIDIsAGap(t *testing.T) {
+	w := newWatched(t, limit.Limits{MaxCost: 1})
+	root := w.NewRoot()
+	root.Prompt()
+	root.Spend(1)
+	root.Path = ""
+	root.BeginUnasked()
+	for range maxRefusals {
+		require.Empty(t, w.check())
+	}
+	assert.Contains(t, strings.Join(w.check(), ""), "has passed --max-cost, and is not stopped")
+}
+
+func TestATranscriptThatComesBackToAnEarlierDayIsFound(t *testing.T) {
+	w := newWatched(t, limit.Limits{MaxCost: 1})
+	archived, other := w.NewRoot(), w.NewRoot()
+	archive := filepath.Join(t.TempDir(), "archived")
+	require.NoError(t, os.Rename(archived.Path, archive))
+	w.now = w.now.Add(7 * 24 * time.Hour)
+	other.Prompt()
+	w.check()
+
+	require.NoError(t, os.Rename(archive, archived.Path))
+	archived.Prompt()
+	archived.Spend(1)
+	w.check()
+	w.check()
+	assert.Equal(t, event.Interrupted, archived.Outcome())
+}
+
+func TestATranscriptThatIsRemovedInATurnIsAGap(t *testing.T) {
+	w := newWatched(t, limit.Limits{MaxCost: 1})
+	root := w.NewRoot()
+	root.Prompt()
+	child := root.Spawn()
+	child.Complete()
+	w.check()
+	require.NoError(t, os.Remove(child.Path))
+	require.Empty(t, w.check(), "a thread that is not at work may be archived")
+	require.NoError(t, os.Remove(root.Path))
+	assert.Equal(t, []string{"thread " + string(root.ID) + " is at work, and its transcript has been removed"}, w.check())
+}
+
+func TestManyShortTurnsWithNoTranscriptAreAGap(t *testing.T) {
+	w := newWatched(t, limit.Limits{MaxCost: 1})
+	ephemeral := w.NewEphemeral()
+	ephemeral.Prompt()
+	require.Empty(t, w.check())
+	first := w.client.Threads()[ephemeral.ID].Since
+	ephemeral.Complete()
+	ephemeral.Prompt()
+	require.Empty(t, w.check())
+	assert.Len(t, w.watch.check(listPrices(), first.Add(unwrittenLimit+time.Nanosecond)), 1)
 }
 
 func TestATurnWithNoPromptIsStoppedOnlyOnceItWorks(t *testing.T) {

@@ -47,6 +47,9 @@ func Connect(ctx context.Context, address Address, token string) (*Client, error
 	dialing, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
 	socket, err := address.dial(dialing, token)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, errNoAnswer
+	}
 	if err != nil {
 		return nil, err
 	}

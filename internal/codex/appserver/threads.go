@@ -18,6 +18,8 @@ type Thread struct {
 	IsActive bool
 	// Since is when IsActive last changed, or when the Client first heard of the thread.
 	Since time.Time
+	// FirstActive is when the Client first heard that it was in a turn. It is zero until then.
+	FirstActive time.Time
 }
 
 // threadList has the loaded threads. The zero value is ready.
@@ -110,6 +112,11 @@ func (l *threadList) set(id lineage.AgentID, to status) {
 	case to.Type == statusNotLoaded:
 		delete(l.byID, id)
 	case !isKnown || thread.IsActive != isActive:
-		l.byID[id] = Thread{IsActive: isActive, Since: time.Now()}
+		thread.IsActive = isActive
+		thread.Since = time.Now()
+		if isActive && thread.FirstActive.IsZero() {
+			thread.FirstActive = thread.Since
+		}
+		l.byID[id] = thread
 	}
 }

@@ -18,6 +18,13 @@ func (r *Reader) readRoot(l line) {
 	}
 }
 
+// readUsageRoot takes a turn's usage, which names the turn itself also when Codex does not know what led to it.
+func (r *Reader) readUsageRoot(l line) {
+	if r.Turn.Root == "" && l.getRare("root_turn_id").Str != string(r.Turn.ID) {
+		r.readRoot(l)
+	}
+}
+
 // readOrigin takes a turn's first line.
 func (r *Reader) readOrigin(l line) {
 	r.readRoot(l)
@@ -42,6 +49,9 @@ func (r *Reader) readInput(l line) {
 
 // noteAsked reports no turn that has not started, as the files with no such line have prompts that lead to no work.
 func (r *Reader) noteAsked() {
+	if r.Turn.ForGoal {
+		return // The user has typed into a turn that was running.
+	}
 	r.Turn.Asked = true
 	r.changed = r.changed || r.Turn.Started
 }

@@ -37,7 +37,7 @@ func (r *Reader) readUsageRecord(l line) {
 	}
 	r.enter(l)
 	r.touch(l)
-	r.readRoot(l)
+	r.readUsageRoot(l)
 	r.Turn.Own, r.Usage.Recorded, r.Usage.Inherited = true, true, false
 	// Some providers give every response one ID.
 	key := keyOf(string(r.Turn.ID)+l.get("payload.response_id").Str, usage, 0)

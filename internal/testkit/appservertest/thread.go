@@ -1,6 +1,7 @@
 package appservertest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,17 +36,19 @@ type Thread struct {
 	turn, root event.TurnID
 	outcome    event.Outcome
 	goal       string
+	// reviewer is the ID by which the server knows its turn, if that is one of /review.
+	reviewer event.TurnID
 }
 
 func newID() string { return uuid.Must(uuid.NewV7()).String() }
 
 // NewRoot returns an idle thread that a user has started.
-func (s *Server) NewRoot() *Thread { return s.newThread("cli") }
+func (s *Server) NewRoot() *Thread { return s.newThread("cli", "") }
 
 // NewEphemeral returns one that has no transcript.
-func (s *Server) NewEphemeral() *Thread { return s.newThread(nil) }
+func (s *Server) NewEphemeral() *Thread { return s.newThread(nil, "") }
 
-func (s *Server) newThread(source any) *Thread {
+func (s *Server) newThread(source any, parent lineage.AgentID) *Thread {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t := &Thread{ID: lineage.AgentID(newID()), Model: Model, server: s}
@@ -57,16 +60,45 @@ func (s *Server) newThread(source any) *Thread {
 	name := fmt.Sprintf("rollout-%s-%s.jsonl", now.Format("2006-01-02T15-04-05"), t.ID)
 	t.Path = filepath.Join(s.Home, "sessions", filepath.FromSlash(now.Format("2006/01/02")), name)
 	assert.NoError(s.tb, os.MkdirAll(filepath.Dir(t.Path), 0o700))
-	t.write("session_meta", Object{"id": t.ID, "timestamp": now, "source": source, "base_instructions": strings.Repeat("x", 20_000)})
+	t.write("session_meta", Object{
+		"id": t.ID, "timestamp": now, "source": source, "parent_thread_id": parent, "base_instructions": strings.Repeat("x", 20_000),
+	})
 	t.write("event_msg", Object{"type": "thread_settings_applied", "thread_settings": Object{}})
 	return t
 }
 
 // Spawn returns a child, which is in a turn that this thread's has started.
 func (t *Thread) Spawn() *Thread {
-	child := t.server.newThread(Object{"subagent": Object{"thread_spawn": Object{"parent_thread_id": t.ID}}})
+	child := t.NewChild()
 	t.FollowUp(child)
+	t.ReportSpawn(child)
 	return child
+}
+
+// NewChild returns one that is idle, and of which this thread's transcript does not tell yet.
+func (t *Thread) NewChild() *Thread {
+	return t.server.newThread(Object{"subagent": Object{"thread_spawn": Object{"parent_thread_id": t.ID}}}, t.ID)
+}
+
+// ReportSpawn writes that this thread's turn has spawned a child.
+func (t *Thread) ReportSpawn(child *Thread) {
+	defer t.lock()()
+	item := Object{"type": "SubAgentActivity", "id": newID(), "kind": "started", "agent_thread_id": child.ID}
+	t.write("event_msg", Object{"type": "item_completed", "turn_id": t.turn, "item": item})
+}
+
+// Review starts a turn of /review, and returns the reviewer. The server does not tell of that thread.
+func (t *Thread) Review() *Thread {
+	reviewer := t.server.newThread(Object{"subagent": "review"}, t.ID)
+	defer t.lock()()
+	delete(t.server.threads, reviewer.ID)
+	t.turn = event.TurnID(newID())
+	t.write("event_msg", Object{"type": "item_completed", "turn_id": t.turn, "item": Object{"type": "EnteredReviewMode"}})
+	reviewer.begin(t.turn, "")
+	t.reviewer = reviewer.turn
+	t.write("event_msg", Object{"type": "task_started", "turn_id": reviewer.turn, "root_turn_id": t.turn})
+	t.setOutcome("")
+	return reviewer
 }
 
 // FollowUp starts a turn of another thread.
@@ -79,6 +111,16 @@ func (t *Thread) FollowUp(other *Thread) {
 func (t *Thread) Prompt() {
 	defer t.lock()()
 	t.begin("", "")
+	t.writePrompt()
+}
+
+// Steer types into the turn that is running.
+func (t *Thread) Steer() {
+	defer t.lock()()
+	t.writePrompt()
+}
+
+func (t *Thread) writePrompt() {
 	t.write("event_msg", Object{"type": "item_completed", "item": Object{"type": "UserMessage"}})
 }
 
@@ -96,6 +138,7 @@ func (t *Thread) ContinueGoal() {
 
 func (t *Thread) begin(root event.TurnID, trigger string) {
 	t.turn = event.TurnID(newID())
+	t.reviewer = ""
 	t.root = root
 	if root == "" {
 		t.root = t.turn
@@ -149,8 +192,8 @@ func (t *Thread) interrupt(turn event.TurnID) error {
 	if t.outcome != "" {
 		return errors.New("no active turn to interrupt")
 	}
-	if turn != t.turn {
-		return fmt.Errorf("expected active turn id %s but found %s", turn, t.turn)
+	if active := cmp.Or(t.reviewer, t.turn); turn != active {
+		return fmt.Errorf("expected active turn id %s but found %s", turn, active)
 	}
 	t.write("event_msg", Object{"type": "turn_aborted", "turn_id": t.turn})
 	t.setOutcome(event.Interrupted)
@@ -171,7 +214,9 @@ func (t *Thread) Goal() string {
 
 func (t *Thread) setOutcome(outcome event.Outcome) {
 	t.outcome = outcome
-	t.server.tell(Object{"method": "thread/status/changed", "params": Object{"threadId": t.ID, "status": t.status()}})
+	if t.server.threads[t.ID] != nil {
+		t.server.tell(Object{"method": "thread/status/changed", "params": Object{"threadId": t.ID, "status": t.status()}})
+	}
 }
 
 func (t *Thread) status() Object {
