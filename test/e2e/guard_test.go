@@ -191,6 +191,20 @@ func TestGuardStopsAGoalUntilTheUserResumesIt(t *testing.T) {
 	})
 }
 
+// The server knows such a turn by another ID than the transcript does.
+func TestGuardStopsAReview(t *testing.T) {
+	forEachRelease(t, func(t *testing.T, codex release) {
+		t.Helper()
+		t.Parallel()
+		u := newUser(t, codex, scenario{dialect: scripted.V2, script: scripted.Script{scripted.InternalPrefix + "review": endless}})
+		server, awaitLog := u.startGuardedServer("--max-cost", "0.2")
+		client := server.connect()
+		review := object{"threadId": client.startThread(u.path("project")), "target": object{"type": "uncommittedChanges"}}
+		assert.Equal(t, "interrupted", client.awaitEnd(client.call("review/start", review, traceContext{}).Result.Turn.ID))
+		awaitLog("Interrupted 1 turn.")
+	})
+}
+
 func TestGuardLeavesOtherClientsAsTheyAreAndOutlastsTheServer(t *testing.T) {
 	forEachRelease(t, func(t *testing.T, codex release) {
 		t.Helper()

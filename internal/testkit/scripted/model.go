@@ -25,6 +25,7 @@ const (
 	// turnEndDelay is the time that Codex gets to end a turn after its final answer.
 	turnEndDelay = time.Second
 	// InternalPrefix starts the label of a thread that no script names, like a review.
+	// Every such thread of one purpose takes the steps of the prefix and that purpose, as in "internal_review".
 	InternalPrefix = "internal_"
 )
 
@@ -177,6 +178,9 @@ func (m *Model) nextStep(header http.Header, asked request) (*capture.Agent, Ste
 		purpose := cmp.Or(get("x-openai-subagent"), turn.Source)
 		if label == "" || m.agent(label) != nil || !slices.Contains([]string{"", "user", "subagent", "collab_spawn"}, purpose) {
 			label = InternalPrefix + purpose + "_" + thread[max(0, len(thread)-4):]
+			if steps, isScripted := m.script[InternalPrefix+purpose]; isScripted {
+				m.script[label] = steps
+			}
 		}
 		known = len(m.agents)
 		m.agents = append(m.agents, &capture.Agent{Label: label, ID: thread, Session: cmp.Or(turn.SessionID, get("session-id"))})
