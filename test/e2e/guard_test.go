@@ -237,7 +237,8 @@ func TestGuardLeavesOtherClientsAsTheyAreAndOutlastsTheServer(t *testing.T) {
 		for _, file := range files {
 			text, err := os.ReadFile(file)
 			require.NoError(t, err)
-			assert.True(t, strings.Contains(string(text), `"originator":"example_host"`), "the guard came first, and has named %s", file)
+			isOwners := strings.Contains(string(text), `"originator":"example_host"`)
+			assert.True(t, isOwners, "the guard came first, and has named %s", file)
 		}
 	})
 }

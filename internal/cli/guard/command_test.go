@@ -43,7 +43,7 @@ func start(t *testing.T, args ...string) running {
 	go func() { ended <- command.ExecuteContext(ctx) }()
 	stop := sync.OnceValue(func() string {
 		cancel()
-		assert.NoError(t, <-ended)
+		require.NoError(t, <-ended)
 		return logged.String()
 	})
 	t.Cleanup(func() { stop() })

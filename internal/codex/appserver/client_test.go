@@ -83,7 +83,7 @@ func TestTheBackgroundServerIsBehindALink(t *testing.T) {
 	// A socket's path must be short.
 	folder, err := os.MkdirTemp("", "socket") //nolint:usetesting // See above.
 	require.NoError(t, err)
-	defer os.RemoveAll(folder)
+	t.Cleanup(func() { _ = os.RemoveAll(folder) })
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "unix", filepath.Join(folder, "s"))
 	require.NoError(t, err)
 	onSocket := httptest.NewUnstartedServer(server)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
@@ -59,7 +60,7 @@ func (s *Server) newThread(source any, parent lineage.AgentID) *Thread {
 	now := time.Now()
 	name := fmt.Sprintf("rollout-%s-%s.jsonl", now.Format("2006-01-02T15-04-05"), t.ID)
 	t.Path = filepath.Join(s.Home, "sessions", filepath.FromSlash(now.Format("2006/01/02")), name)
-	assert.NoError(s.tb, os.MkdirAll(filepath.Dir(t.Path), 0o700))
+	require.NoError(s.tb, os.MkdirAll(filepath.Dir(t.Path), 0o700))
 	t.write("session_meta", Object{
 		"id": t.ID, "timestamp": now, "source": source, "parent_thread_id": parent, "base_instructions": strings.Repeat("x", 20_000),
 	})
@@ -237,7 +238,8 @@ func (t *Thread) write(kind string, payload Object) {
 		return
 	}
 	file, err := os.OpenFile(t.Path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if !assert.NoError(t.server.tb, err) {
+	if err != nil {
+		t.server.tb.Error(err)
 		return
 	}
 	line := struct {
