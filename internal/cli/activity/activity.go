@@ -69,6 +69,7 @@ func read(ctx context.Context, agent *agenttree.Agent, source Source, keepsOutpu
 	if content.Dropped > 0 {
 		a.Notes = append(a.Notes, fmt.Sprintf("%d early entries, and any files that they changed, are too many to show. They are in %s.", content.Dropped, files[0].Name))
 	}
+	moveTasksToTheirTurns(agent, entries)
 	waits := approvalWaits(agent)
 	for _, entry := range entries {
 		dropStyling(entry)
@@ -76,6 +77,29 @@ func read(ctx context.Context, agent *agenttree.Agent, source Source, keepsOutpu
 		a.Entries = append(a.Entries, Entry{Entry: entry, ApprovalWait: waits[call]})
 	}
 	return a.Only(func(*rollout.Entry) bool { return true })
+}
+
+// moveTasksToTheirTurns gives a task that was written between two turns, as a goal is, to the turn that it began.
+func moveTasksToTheirTurns(agent *agenttree.Agent, entries []*rollout.Entry) {
+	ends := map[agenttree.TurnKey]time.Time{}
+	for i := range agent.Steps {
+		if step := &agent.Steps[i]; step.Kind == agenttree.StepTurn {
+			ends[step.Turn()] = step.End
+		}
+	}
+	for i := len(entries) - 2; i >= 0; i-- {
+		entry, next := entries[i], entries[i+1]
+		end, hasEnd := ends[agenttree.WrittenTurn(entry.Turn, entry.TurnStart)]
+		isBeforeAnyTurn := entry.Turn == "" && entry.TurnStart == 0
+		// A line that is in no turn has the time of the last one that was.
+		isAfterItsTurn := hasEnd && !entry.At.Local().Before(end)
+		nextTurnLacksTask := next.TurnStart != entry.TurnStart && next.Kind != rollout.Task
+		if entry.Kind == rollout.Task && nextTurnLacksTask && (isBeforeAnyTurn || isAfterItsTurn) {
+			entry.At = next.TurnStart
+			entry.Turn = next.Turn
+			entry.TurnStart = next.TurnStart
+		}
+	}
 }
 
 type callInTurn struct {

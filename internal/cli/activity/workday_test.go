@@ -1,7 +1,9 @@
 package activity_test
 
 import (
+	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -51,4 +53,25 @@ func TestOnlyTheChosenOutputsAreKept(t *testing.T) {
 	assert.Contains(t, did.Entries[1].Output, codextest.BadError)
 	assert.Empty(t, did.Entries[2].Output)
 	assert.Len(t, did.Changes, 1, "a patch is still known to have been applied")
+}
+
+func TestAGoalNamesTheTurnThatItBegan(t *testing.T) {
+	t.Setenv(codexhome.TranscriptsVariable, "")
+	home := t.TempDir()
+	session := codextest.Session{Root: codextest.WorkdayRoot, Start: time.Unix(1.8e9, 0), TurnCalls: 1}
+	goal := func(objective string, after time.Duration) string {
+		const line = `{"timestamp":%q,"type":"event_msg","payload":{"type":"thread_goal_updated","goal":{"objective":%q}}}` + "\n"
+		return fmt.Sprintf(line, session.Start.Add(after).UTC().Format(time.RFC3339Nano), objective)
+	}
+	header, firstTurn, _ := strings.Cut(session.Lines(0, 1), "\n")
+	session.Append(t, home, header+"\n"+goal("First goal", 0)+firstTurn+goal("Second goal", time.Second)+session.Lines(1, 2))
+	tree, err := input.Load([]string{filepath.Join(home, "sessions")}, input.Options{})
+	require.NoError(t, err)
+	root := tree.Sessions[0].Tops[0]
+
+	var names []string
+	for _, turn := range activity.NewOutline(root, activity.Read(t.Context(), root, activity.InHomes([]string{home}))).Turns {
+		names = append(names, turn.Name())
+	}
+	assert.Equal(t, []string{"First goal", "Second goal"}, names)
 }

@@ -2,7 +2,6 @@ package page
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
@@ -90,7 +89,7 @@ func newAgentBreakdown(splitter *breakdown.Splitter, agent *agenttree.Agent, spl
 		turns[call.Step.Turn()] = dollars
 	}
 
-	for rank, turn := range dearestFirst(turns) {
+	for rank, turn := range dearestFirst(agent, turns) {
 		of := stepBreakdown{Parts: NewParts(new(turns[turn]))}
 		if rank*len(agent.Steps) < maxStepsWalked {
 			isInTurn := func(call *agenttree.Step) bool { return call.Turn() == turn }
@@ -138,8 +137,13 @@ func (b agentBreakdown) dearestOutputs(outputs []*breakdown.Output) (dearest []o
 	return dearest
 }
 
-func dearestFirst(turns map[agenttree.TurnKey]breakdown.Dollars) []agenttree.TurnKey {
-	return slices.SortedFunc(maps.Keys(turns), func(a, b agenttree.TurnKey) int {
-		return cmp.Compare(new(turns[b]).Sum(), new(turns[a]).Sum())
-	})
+// dearestFirst returns the agent's turns, and keeps the order of those that cost the same.
+func dearestFirst(agent *agenttree.Agent, costs map[agenttree.TurnKey]breakdown.Dollars) (turns []agenttree.TurnKey) {
+	for i := range agent.Steps {
+		if step := &agent.Steps[i]; step.Kind == agenttree.StepTurn {
+			turns = append(turns, step.Turn())
+		}
+	}
+	slices.SortStableFunc(turns, func(a, b agenttree.TurnKey) int { return cmp.Compare(new(costs[b]).Sum(), new(costs[a]).Sum()) })
+	return turns
 }

@@ -27,7 +27,8 @@ function callOfStep(agent, step) {
 function contextHeading({ agent, session }, { first, calls }) {
   const all = agent.contexts;
   const end = first + calls.length;
-  const range = calls.length < all.length ? `calls ${exact(first + 1)}–${exact(end)} of ${exact(all.length)}` : counted(all.length, "model call");
+  const isPart = calls.length < all.length;
+  const range = isPart ? `calls ${exact(first + 1)}–${exact(end)} of ${exact(all.length)}` : counted(all.length, "model call");
   return [
     session.agents.length > 1 ? `Context of ${agent.shortLabel}` : "Context",
     element("small", {}, ` in tokens, over ${range}`),
@@ -94,14 +95,14 @@ function eventMarks(agent, calls, plot) {
     const slots = Map.groupBy(marked, ([index]) => Math.floor((MARK_SLOTS * index) / calls.length));
     return [...slots.values()].map((slot) => {
       const [index, call] = slot.reduce((a, b) => (weight(b[1]) > weight(a[1]) ? b : a));
-      const label = joined(words(call), call.turn.step && `turn ${call.turn.step.number}`);
+      const label = joined(words(call), turnLabel(call));
       const style = `left: ${plot.x(kind === "miss" ? index + 0.5 : index)}%`;
       return link(placeOf(agent, call), { class: kind, "data-key": `${kind} ${call.id}`, title: label, "aria-label": label, style });
     });
   };
   return [
     ...marks("compaction", () => "Compaction", (call) => call.is_compacted),
-    ...marks("miss", (call) => `Cache miss: ${missStory(call.miss)}`, (call) => call.miss?.tokens),
+    ...marks("miss", (call) => `Cache miss: ${missStory(call)}`, (call) => call.miss?.tokens),
   ];
 }
 
@@ -151,7 +152,7 @@ function showJump(agent, { share, call, growth, cause }) {
   const change = `${growth < 0 ? "−" : "+"}${compact(Math.abs(growth))}`;
   fill(byId("context-reading"),
     element("b", {}, `${compact(contextSize(call))} (${change})`),
-    call.turn.step && element("span", {}, `turn ${call.turn.step.number}`),
+    element("span", {}, turnLabel(call)),
     element("span", "name", call.is_compacted ? "compaction" : stepName(agent, cause)));
 }
 

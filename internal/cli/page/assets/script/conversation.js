@@ -12,6 +12,11 @@ function turnOfMessage(agent, message) {
   return message.turn ? findStep(agent, message.turn)?.turn : agent.turns.find(({ step }) => !step);
 }
 
+function addTurnForLooseMessages(agent) {
+  const hasSome = conversationOf(agent)?.byTurn.has("");
+  if (hasSome && agent.turns.at(-1)?.step !== null) agent.turns.push(newTurn(agent, null));
+}
+
 function conversation(tree, turn) {
   const { agent } = tree;
   const items = itemsOf(agent, turn);
@@ -50,7 +55,8 @@ function itemSection({ selectedID, session }, item, className, cells, body) {
 
 function callItem(tree, step) {
   const { agent, session } = tree;
-  const className = classes(step.kind, step.tone, step.is_script && "script", step.started && "spawn", stepMatches(agent, step) && "match");
+  const className = classes(step.kind, step.tone, step.is_script && "script", step.started && "spawn",
+    stepMatches(agent, step) && "match");
   const receiver = receiverOf(step);
   const name = stepName(agent, step);
   const arrow = receiver && !name.endsWith(` ${receiver.shortLabel}`) && ` → ${receiver.shortLabel}`;

@@ -54,7 +54,8 @@ function agentFacts(agent, zone) {
 
 function usageTable(agent) {
   const columns = agent.below > 0 ? [agent, agent.total] : [agent];
-  const line = (name, value, className) => element("tr", { class: className }, element("th", {}, name), columns.map((column) => element("td", {}, value(column))));
+  const line = (name, value, className) => element("tr", { class: className },
+    element("th", {}, name), columns.map((column) => element("td", {}, value(column))));
   const hasUsage = tokensOf(agent.total.usage) > 0;
   const lines = [
     hasUsage && line("Cost", ({ cost }) => money(cost), "lead"),
@@ -62,7 +63,8 @@ function usageTable(agent) {
     ...TOKEN_KINDS.filter(([, key]) => agent.total.usage?.[key] > 0)
       .map(([name, key, className]) => line(name, ({ usage }) => (usage ? exact(usage[key]) : UNKNOWN), className)),
   ].filter(Boolean);
-  const heading = agent.below > 0 && element("tr", {}, element("td"), element("th", {}, "Own"), element("th", {}, `With ${exact(agent.below)} below`));
+  const heading = agent.below > 0 && element("tr", {},
+    element("td"), element("th", {}, "Own"), element("th", {}, `With ${exact(agent.below)} below`));
   return lines.length > 0 && element("table", {}, heading, lines);
 }
 
@@ -74,7 +76,7 @@ function stepFacts(agent, step, zone) {
   return facts([
     ["Outcome", stepRemarks(step)],
     ["Output cost", output && outputStory(output, agent)],
-    ["Cache miss", miss && missStory(miss)],
+    ["Cache miss", miss && missStory(step)],
     ["Task for", linkTo(step.started?.agent, step.started?.turn)],
     ["Child", child],
     ["Called by", script && link(placeOf(agent, script), {}, `the script ${script.name ?? ""}`)],

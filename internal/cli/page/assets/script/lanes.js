@@ -28,8 +28,8 @@ function drawRow(agent, tree) {
   const folded = tree.isFolded(agent);
   // A folded row stands for all below it.
   const shown = folded ? agent.total : agent;
-  const problems = [folded && problem(agent.toneBelow, agent.problemsBelow > 0 && `${counted(agent.problemsBelow, "problem")} below`), ...agent.problems]
-    .filter(Boolean);
+  const below = folded && problem(agent.toneBelow, agent.problemsBelow > 0 && `${counted(agent.problemsBelow, "problem")} below`);
+  const problems = [below, ...agent.problems].filter(Boolean);
   const tone = worstTone(problems.map((each) => each.tone));
   const trouble = joined(...problems.map(({ text }) => text));
   // A model is worth a mention where it is not that of the parent.

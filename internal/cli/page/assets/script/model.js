@@ -74,14 +74,16 @@ function prepareAgent(agent, index, parent) {
   agent.retried = agent.modelCalls.filter((call) => call.remark).length;
 }
 
-// Steps come with each turn before its calls. Calls in no known turn come last, and get a turn that has no step.
 // A turn's key stays the same when its ID comes late.
+const newTurn = (agent, step) => ({ key: `${step?.number ?? 0} ${agent.id}`, step, calls: [] });
+
+// Steps come with each turn before its calls. Calls in no known turn come last, and get a turn that has no step.
 function groupByTurn(agent) {
   const turns = [];
   for (const step of agent.steps) {
     const isTurn = step.kind === "turn";
     const isFirstLoose = !isTurn && step.depth === 0 && turns.at(-1)?.step !== null;
-    if (isTurn || isFirstLoose) turns.push({ key: `${step.number ?? 0} ${agent.id}`, step: isTurn ? step : null, calls: [] });
+    if (isTurn || isFirstLoose) turns.push(newTurn(agent, isTurn ? step : null));
     step.turn = turns.at(-1);
     if (!isTurn) step.turn.calls.push(step);
   }
@@ -126,6 +128,7 @@ function stepRemarks(step) {
 }
 
 const isToolCall = ({ kind }) => kind !== "turn" && kind !== "model";
+const turnLabel = ({ turn }) => turn.step && `turn ${turn.step.number}`;
 const receiverOf = (step) => step.child ?? step.started?.agent;
 
 // A call may first wait, behind others or for a decision, and only then run.
@@ -135,5 +138,7 @@ const runningTime = (step) => (isTimed(step) ? duration(step.to - step.from - wa
 const DECIDERS = { user: "a person", reviewer: "the reviewer" };
 
 function waitLabel({ queued_ms, approval_ms, decided_by }) {
-  return joined(queued_ms && `${duration(queued_ms)} behind other calls`, approval_ms && `${duration(approval_ms)} for ${DECIDERS[decided_by] ?? "approval"}`);
+  return joined(
+    queued_ms && `${duration(queued_ms)} behind other calls`,
+    approval_ms && `${duration(approval_ms)} for ${DECIDERS[decided_by] ?? "approval"}`);
 }

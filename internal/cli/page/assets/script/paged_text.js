@@ -36,7 +36,8 @@ function pagedText(key, className, text) {
   // A button that leads nowhere is not disabled, since it would lose the focus.
   const button = (name, to) => {
     const page = Math.min(Math.max(to, 0), pages.length - 1);
-    return element("button", { type: "button", value: page, name, "aria-disabled": page === number && ["Previous", "Next"].includes(name) }, name);
+    const leadsNowhere = page === number && ["Previous", "Next"].includes(name);
+    return element("button", { type: "button", value: page, name, "aria-disabled": leadsNowhere }, name);
   };
   return element("div", { class: "paged", "data-key": key },
     pages.length > 1 && element("div", "pager",

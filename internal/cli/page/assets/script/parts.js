@@ -4,7 +4,7 @@
 const PARTS = JSON.parse(byId("part-words").textContent);
 
 const MAX_DEAREST = 5;
-// A smaller part is named only where it has a line of its own, and gets no remedy.
+// A turn names only the parts that have this share of its cost.
 const LARGE_PART = 0.05;
 
 const partColour = (name) => `--colour: var(--part-${name})`;
@@ -74,7 +74,7 @@ function outputList(agent, outputs, badge) {
     return link(placeOf(agent, step), { "data-key": output.step, title: name },
       badge && element("i", "rank", badge(rank)),
       element("span", "name", name),
-      element("small", {}, joined(step.turn.step && `turn ${step.turn.step.number}`, `${outputTokens(output)} tokens`, counted(output.reads, "read"))),
+      element("small", {}, joined(turnLabel(step), `${outputTokens(output)} tokens`, counted(output.reads, "read"))),
       element("b", {}, outputCost(output, agent)));
   }));
 }
@@ -83,13 +83,16 @@ function outputStory(output, agent) {
   return joined(`${outputTokens(output, exact)} tokens, read by ${counted(output.reads, "model call")}`, outputCost(output, agent));
 }
 
-const missStory = ({ tokens, usd, after }) => joined(`${exact(tokens)} tokens, ${after}`, usd > 0 && `${dollars(usd)} more`);
+function missStory({ miss: { tokens, usd, after }, cost }) {
+  return joined(`${exact(tokens)} tokens, ${after}`, usd > 0 && `${partOf(cost, usd)} more`);
+}
 
 // A turn pays for all that is in the context, so also for the outputs of earlier turns.
 function turnCost(agent, { parts = {}, read = [], cost }) {
   const large = rankedParts(parts).filter(({ share }) => Math.abs(share) >= LARGE_PART);
   return [
     large.length > 0 && element("div", "paid", element("h4", {}, "Paid for"), partsTable(large, cost)),
-    read.length > 0 && element("div", "paid", element("h4", { title: "With the reads and the cost in this turn alone" }, "Outputs read"), outputList(agent, read)),
+    read.length > 0 && element("div", "paid",
+      element("h4", { title: "With the reads and the cost in this turn alone" }, "Outputs read"), outputList(agent, read)),
   ];
 }

@@ -32,10 +32,12 @@ class Tree {
   select() {
     this.matches = matchingAgents(this.session);
     const named = this.session.agentsById.get(place.agent);
-    this.agent = named ?? this.matches[0];
-    this.step = named ? findStep(named, place.step) : this.agent?.steps.find((step) => stepMatches(this.agent, step));
+    // With no match, the turns of the first agent are still there to read.
+    this.agent = named ?? this.matches[0] ?? this.session.agents[0];
+    this.step = named ? findStep(named, place.step) : this.matches[0]?.steps.find((step) => stepMatches(this.agent, step));
     // A message is no step, and only the transcript has it.
     this.messageID = named && isMessageID(place.step) ? place.step : "";
+    if (this.agent) addTurnForLooseMessages(this.agent);
     this.missing = "";
     if (place.agent && !named) this.missing = `This session has no agent ${place.agent}.`;
     else if (named && place.step && !this.step && !this.messageID) this.missing = "The step that this link names is not on the page.";

@@ -17,7 +17,8 @@ function drawTurns(tree) {
   byId("turn-columns").hidden = turns.length === 0;
   const heading = (name, title, help) =>
     link({ turns: name, step: "" }, { class: name || "prompt", title: help, "aria-current": name === place.turns }, title);
-  fill(byId("turn-columns"), heading("", "Turn"), Object.entries(TURN_COLUMNS).map(([name, { title, help }]) => heading(name, title, help)));
+  const sortable = Object.entries(TURN_COLUMNS).map(([name, { title, help }]) => heading(name, title, help));
+  fill(byId("turn-columns"), heading("", "Turn"), sortable);
 
   const dearest = most(turns, ({ step }) => (step ? TURN_COLUMNS.cost.value(step) : 0));
   const list = { key: `turns ${place.turns} ${agent?.id}`, items: turns, current: turns.indexOf(tree.selectedTurn), noun: "turn" };
