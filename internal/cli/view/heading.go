@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -25,7 +24,6 @@ type summary struct {
 	tier           string
 	background     event.Tokens
 	backgroundCost agenttree.Cost
-	approvalWait   time.Duration
 	retried        []event.Cause
 	// stops counts the turns that a guard has interrupted, of which lastStop is the latest.
 	stops    int
@@ -55,7 +53,6 @@ func summarise(session *agenttree.Session) summary {
 		if agent.OwnCost.Calls() > 0 {
 			sum.tier, tiers[agent.Tier] = agent.Tier, true
 		}
-		sum.approvalWait += agent.ApprovalWait
 		sum.background, sum.backgroundCost = sum.background.Plus(agent.Background), sum.backgroundCost.Plus(agent.BackgroundCost)
 	}
 	if len(tiers) > 1 {
@@ -69,9 +66,6 @@ func (sum summary) notes() []string {
 	var notes []string
 	if sum.stops > 0 {
 		notes = append(notes, "The guard interrupted "+counted(sum.stops, "turn")+", the last "+sum.lastStop.Cause.DescribeStop()+".")
-	}
-	if sum.approvalWait >= time.Second {
-		notes = append(notes, "Agents waited "+formatDuration(sum.approvalWait)+" for approvals, which is part of their time.")
 	}
 	if n := len(sum.retried); n > 0 {
 		notes = append(notes, "Codex retried "+counted(n, "request")+" to the model ("+terminal.Printable(sum.retried[n-1].Describe())+").")
