@@ -246,5 +246,7 @@ func TestVersions3And4OpenAndTheirTranscriptsCountOnceWhenReadAgain(t *testing.T
 		require.NoError(t, os.RemoveAll(l.Dir))
 		l.Store = historytest.Open(t, released(t, version))
 		l.requireTruth()
+		// This fails if the index's encoding has changed, and its version has not.
+		requireWhyAsFromTrees(t, l.Store)
 	}
 }
