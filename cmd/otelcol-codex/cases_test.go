@@ -85,9 +85,14 @@ func TestARunningCollectorTakesNewPrices(t *testing.T) {
 	})
 	const list = `{"format":1,"models":[{"names":["codex-auto-review"],"periods":[{"input":0,"output":%d}]}]}`
 	require.NoError(t, os.WriteFile(home.DownloadedPrices(), fmt.Appendf(nil, list, 1000), 0o600))
-	time.Sleep(time.Second) // The files are looked at that often.
-	collector.Send(t, capture.Case(t, "auto-review")...)
-	require.Eventually(t, func() bool {
-		return slices.ContainsFunc(backend.Spans(), func(span ptrace.Span) bool { return collectortest.Text(span.Attributes(), "codex.cost_usd") == "0.774" })
-	}, collectortest.Patience, collectortest.Poll)
+
+	// The collector looks at the file only now and then, so the first runs may have the old prices.
+	review := capture.Capture{Requests: capture.Case(t, "auto-review")}
+	hasNewPrice := func(span ptrace.Span) bool { return collectortest.Text(span.Attributes(), "codex.cost_usd") == "0.774" }
+	deadline := time.Now().Add(collectortest.Patience)
+	for run := 1; !slices.ContainsFunc(backend.Spans(), hasNewPrice); run++ {
+		require.True(t, time.Now().Before(deadline), "no span has the new price")
+		collector.Send(t, collectortest.Fresh(review, run).Requests...)
+		time.Sleep(collectortest.Poll)
+	}
 }

@@ -2,6 +2,7 @@ package durability
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -193,7 +194,7 @@ func TestDeletingTheFolderLosesNoLaterHistory(t *testing.T) {
 	assert.Equal(t, os.FileMode(0o700), info.Mode().Perm())
 }
 
-func TestImportKilledGoesOn(t *testing.T) {
+func TestAnImportThatWasCutShortGoesOn(t *testing.T) {
 	const files, each = 40, 5
 	l := newLaptop(t)
 	require.NoError(t, os.MkdirAll(l.home.Linked(), 0o700))
@@ -209,22 +210,20 @@ func TestImportKilledGoesOn(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(l.home.Linked(), fmt.Sprintf("otlp-%02d.jsonl", n)), lines, 0o600))
 	}
 
-	importing := l.command("tree")
-	require.NoError(t, importing.Start())
-	store, imported := historytest.Open(t, l.home.History()), 0
-	for deadline := time.Now().Add(collectortest.Patience); imported == 0; time.Sleep(time.Millisecond) {
-		var err error
-		imported, err = store.Count(t.Context(), history.Filter{})
-		require.NoError(t, err)
-		require.True(t, time.Now().Before(deadline), "the import never began")
-	}
-	require.NoError(t, importing.Process.Kill())
-	_ = importing.Wait() // It was killed.
+	// Each step of an import is one transaction, so a kill leaves what a cancellation does.
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	store := historytest.Open(t, l.home.History())
+	_, err := store.Import(ctx, l.home.Linked(), func(done, total int64) {
+		if done > total/2 {
+			cancel()
+		}
+	})
+	require.ErrorIs(t, err, context.Canceled)
 	imported, err := store.Count(t.Context(), history.Filter{})
 	require.NoError(t, err)
-	if imported == len(runs) {
-		t.Skip("this process was held up until the import had ended")
-	}
+	require.Positive(t, imported)
+	require.Less(t, imported, len(runs))
 
 	l.start()
 	l.await("the collector finishes the import", func() bool { return strings.Contains(l.Output(), "Imported ") })
