@@ -44,7 +44,7 @@ func TestEachCaseCostsTheSameInTreeAndUsage(t *testing.T) {
 		"ultrafast":        {spend{1.26, 0, false}, `\$1\.26 `},
 		"auto-review":      {spend{0.102, 1, false}, `(?s)\$0\.10\+ .*No price for codex-auto-review.*otelcol-codex prices --update.*same_as`},
 		"image-unpriced":   {spend{0.84, 1, false}, `(?s)\$0\.84\+ .*leaves out 1 call`},
-		"incomplete-usage": {spend{1.082, 0, true}, `(?s)~\$1\.08 .*is an estimate`},
+		"incomplete-usage": {spend{1.082, 0, true}, `(?s)~\$1\.08 .*marks an estimate`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -15,7 +15,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/testkit/checkout"
 )
 
-func TestEachCommandOfTheSkillPrintsJSON(t *testing.T) {
+func TestEachCommandOfTheSkillRuns(t *testing.T) {
 	skill, err := os.ReadFile(filepath.Join(checkout.Root(), "skills", "explain-codex-cost", "SKILL.md"))
 	require.NoError(t, err)
 	t.Setenv(local.HomeVariable, t.TempDir())
@@ -35,7 +35,8 @@ func TestEachCommandOfTheSkillPrintsJSON(t *testing.T) {
 		command.SetOut(&stdout)
 		command.SetArgs(strings.Fields(args))
 		require.NoError(t, command.Execute(), line)
-		assert.True(t, json.Valid([]byte(stdout.String())), line)
+		assert.NotEmpty(t, stdout.String(), line)
+		assert.Equal(t, strings.Contains(args, "--json"), json.Valid([]byte(stdout.String())), line)
 	}
 	assert.Positive(t, commands)
 }

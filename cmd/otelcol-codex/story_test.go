@@ -152,7 +152,7 @@ func TestACostThatLacksWebSearchesIsMarked(t *testing.T) {
 	ask := asking(t, homeOfCase("web-search"))
 	for _, printed := range []string{ask("tree"), ask("usage", "--since", "2020-01-01", "--by", "model")} {
 		assert.Regexp(t, `gpt-.*\$[\d.]+\+`, printed)
-		assert.Contains(t, printed, "The cost leaves out 2 calls")
+		assert.Contains(t, printed, "leaves out 2 calls")
 	}
 }
 

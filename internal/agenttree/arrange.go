@@ -3,7 +3,6 @@ package agenttree
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"slices"
 	"time"
 
@@ -75,9 +74,10 @@ func (t *Tree) NameProjects(all project.Catalog) {
 	}
 	projects := all.Resolve()
 	for _, session := range t.Sessions {
-		session.Project, session.Projects = projects[session.FirstProject].Name, nil
-		for _, key := range slices.Sorted(maps.Keys(session.Catalog)) {
-			session.Projects = append(session.Projects, projects[key].Key)
+		session.Project = projects[session.FirstProject].Name
+		session.Projects = make(map[project.Key]project.Key, len(session.Catalog))
+		for key := range session.Catalog {
+			session.Projects[key] = projects[key].Key
 		}
 	}
 }

@@ -1,7 +1,7 @@
 package agenttree
 
 import (
-	"slices"
+	"cmp"
 	"strings"
 
 	"github.com/spawnlink/otelcol-codex/internal/project"
@@ -29,5 +29,31 @@ func (s *Session) AgentWithID(part string) *Agent {
 
 // RanIn reports whether any of the session's projects matches.
 func (s *Session) RanIn(wanted project.Key) bool {
-	return slices.ContainsFunc(s.Projects, func(key project.Key) bool { return key.Matches(wanted) })
+	for _, key := range s.Projects {
+		if key.Matches(wanted) {
+			return true
+		}
+	}
+	return false
+}
+
+// StepsIn returns the steps that ran in a project. Each ran where its turn did or, if no record says, where its agent began.
+func (s *Session) StepsIn(wanted project.Key) map[*Step]bool {
+	steps := map[*Step]bool{}
+	for agent := range s.Agents() {
+		ofTurn := map[TurnKey]project.Key{}
+		for i := range agent.Steps {
+			if step := &agent.Steps[i]; step.Kind == StepTurn {
+				ofTurn[step.Turn()] = step.Project
+			}
+		}
+		for i := range agent.Steps {
+			step := &agent.Steps[i]
+			recorded := cmp.Or(ofTurn[step.Turn()], agent.Project, s.FirstProject)
+			if ranIn, isKnown := s.Projects[recorded]; isKnown && ranIn.Matches(wanted) {
+				steps[step] = true
+			}
+		}
+	}
+	return steps
 }

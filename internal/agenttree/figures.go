@@ -111,6 +111,7 @@ func (d deriver) derive(a *Agent) (active periods, heard time.Time) {
 	for i := range a.Steps {
 		if step := &a.Steps[i]; step.Kind == StepTurn {
 			step.Cost = a.turns[step.Turn()]
+			step.Cost.Partial = d.session.Partial
 		}
 	}
 	a.Model, a.OwnCost.Partial = cmp.Or(a.model, a.Model), d.session.Partial

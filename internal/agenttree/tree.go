@@ -30,8 +30,8 @@ type Session struct {
 	// Catalog has the projects in which its turns ran, as its records name them, and FirstProject is one of its keys.
 	Catalog      project.Catalog
 	FirstProject project.Key
-	// Projects is what those stand for, and Project the name of the first. NameProjects sets both.
-	Projects []project.Key
+	// Projects has what each of those stands for, and Project is the name of the first. NameProjects sets both.
+	Projects map[project.Key]project.Key
 	Project  string
 	// Partial means that some of its records are known to be missing, and nothing says how much they had.
 	Partial bool

@@ -54,14 +54,19 @@ func (w *walk) advance(r *round) change {
 }
 
 // keptByCompaction returns how much of the thread's first context is left. That is all of it, unless it had a conversation
-// in it, as a fork's has. Only the cache then shows how much has stayed the same, and a call that missed it shows nothing.
+// in it, as a fork's has. Only the cache then shows how much has stayed the same.
 func (w *walk) keptByCompaction(call *agenttree.Step) int64 {
 	opening := w.stack.opening()
 	hadConversation := openingParts[w.opening] != Start || call.Tokens.Input < opening
-	if hadConversation && call.Tokens.Cached > 0 {
-		return min(opening, call.Tokens.Cached)
+	switch {
+	case !hadConversation:
+		return opening
+	case call.Tokens.Cached > 0:
+		return min(opening, call.Tokens.Cached, call.Tokens.Input)
+	default:
+		// A call that missed the cache shows nothing. The summary is then taken to be what the call before it wrote.
+		return min(opening, max(0, call.Tokens.Input-w.last.Tokens.Output))
 	}
-	return min(opening, call.Tokens.Input)
 }
 
 // isCompacted takes a transcript's word. Telemetry has none, so there it is a context that has lost

@@ -51,7 +51,7 @@ type TurnRef struct {
 	Number int
 }
 
-// TurnCost is a turn that no other turn started, which is mostly a user's prompt.
+// TurnCost is a turn with the work that it started.
 type TurnCost struct {
 	Agent AgentRef
 	Turn  TurnRef
@@ -115,29 +115,44 @@ func dearerOutputFirst(a, b OutputCost) int {
 }
 
 // AddSession adds the calls that count of a session that has all of its steps. It need not have been derived.
+// Its Turns are those that no other turn started, which are mostly a user's prompts.
 func (r *Report) AddSession(session *agenttree.Session, counts Counts) {
-	spending := sessionSpending{session: session, byTurn: map[agentTurn]agenttree.Cost{}, turns: map[agentTurn]TurnRef{}}
-	for agent := range session.Agents() {
-		if spending.addAgent(agent, counts, r.prices) {
-			r.addAgent(agent, counts, &spending)
-		}
-	}
-	if spending.total == (agenttree.Cost{}) {
+	spending := r.addCalls(session, counts)
+	if spending.isEmpty() {
 		return
 	}
-	spending.total.Partial = session.Partial
+	for _, work := range session.Works().All {
+		if work.StartedBy == nil {
+			r.addTurn(spending.turnCost(work))
+		}
+	}
+}
+
+// AddWork adds the calls of one of a session's turns, and of the turns that it started. That one is among the Turns.
+func (r *Report) AddWork(session *agenttree.Session, work *agenttree.Work) {
+	r.addTurn(r.addCalls(session, inWork(work)).turnCost(work))
+}
+
+func (r *Report) addTurn(turn TurnCost) {
+	if turn.Cost.Calls() > 0 {
+		r.turns.add(turn)
+	}
+}
+
+func (r *Report) addCalls(session *agenttree.Session, counts Counts) *sessionSpending {
+	spending := &sessionSpending{session: session, byTurn: map[agentTurn]agenttree.Cost{}, turns: map[agentTurn]TurnRef{}}
+	for agent := range session.Agents() {
+		if spending.addAgent(agent, counts, r.prices) {
+			r.addAgent(agent, counts, spending)
+		}
+	}
+	if spending.isEmpty() {
+		return spending
+	}
 	r.Cost = r.Cost.Plus(spending.total)
 	r.SessionCount++
 	r.sessions.add(SessionCost{Key: session.Key(), Project: session.Project, Start: session.Start, Cost: spending.total})
-
-	for _, work := range session.Works().All {
-		if work.StartedBy != nil {
-			continue
-		}
-		if turn := spending.turnCost(work, session.Partial); turn.Cost.Calls() > 0 {
-			r.turns.add(turn)
-		}
-	}
+	return spending
 }
 
 func (r *Report) addAgent(agent *agenttree.Agent, counts Counts, spending *sessionSpending) {

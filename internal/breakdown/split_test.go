@@ -198,6 +198,15 @@ func TestACompactionTakesWhatAForkInherited(t *testing.T) {
 	assert.Empty(t, agent.LargeMisses())
 }
 
+func TestAForkThatCompactsAndMissesTheCacheHasTheSummaryThatItWrote(t *testing.T) {
+	var s script
+	s.call(200, 0, 15)
+	s.call(25, 0, 0)
+	agent := NewSplitter(roundPrices(t)).Thread(Thread{Opening: agenttree.OpensForked, Steps: s.steps}, nil)
+	assert.Equal(t, Context{Inherited: 10_000, Summary: 15_000}, lastContext(agent))
+	assert.EqualValues(t, 10_000, agent.Calls[1].Miss.Tokens)
+}
+
 func TestAMissSaysWhatCameBeforeIt(t *testing.T) {
 	for want, second := range map[Occasion]func(*script){
 		AfterNothing:     func(s *script) { s.call(20, 4, 0) },

@@ -22,6 +22,8 @@ type sessionSpending struct {
 	turns   map[agentTurn]TurnRef
 }
 
+func (s *sessionSpending) isEmpty() bool { return s.total == agenttree.Cost{} }
+
 // addAgent reports whether any of its calls counts.
 func (s *sessionSpending) addAgent(agent *agenttree.Agent, counts Counts, prices price.Table) (hasCalls bool) {
 	number := 0
@@ -37,6 +39,7 @@ func (s *sessionSpending) addAgent(agent *agenttree.Agent, counts Counts, prices
 		}
 		hasCalls = true
 		cost := step.Price(prices)
+		cost.Partial = s.session.Partial
 		s.total = s.total.Plus(cost)
 		if !step.Background {
 			s.byTurn[turn] = s.byTurn[turn].Plus(cost)
@@ -45,10 +48,9 @@ func (s *sessionSpending) addAgent(agent *agenttree.Agent, counts Counts, prices
 	return hasCalls
 }
 
-func (s *sessionSpending) turnCost(work *agenttree.Work, isPartial bool) TurnCost {
+func (s *sessionSpending) turnCost(work *agenttree.Work) TurnCost {
 	own := agentTurn{work.Agent, work.Turn.Turn()}
 	turn := TurnCost{Agent: RefTo(s.session, work.Agent), Turn: s.turns[own], Start: work.Turn.Start, Own: s.byTurn[own]}
-	turn.Own.Partial = isPartial
 	turn.Cost = turn.Own
 
 	byAgent := map[*agenttree.Agent]agenttree.Cost{}
@@ -78,8 +80,8 @@ func startedBy(work *agenttree.Work) iter.Seq[*agenttree.Work] {
 	}
 }
 
-// InWork counts the calls of a turn, and of the turns that it started.
-func InWork(work *agenttree.Work) Counts {
+// inWork counts the calls of a turn, and of the turns that it started.
+func inWork(work *agenttree.Work) Counts {
 	calls := map[*agenttree.Step]bool{}
 	for _, each := range slices.AppendSeq([]*agenttree.Work{work}, startedBy(work)) {
 		for i := range each.Agent.Steps {

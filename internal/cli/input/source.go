@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -40,10 +41,16 @@ func (s source) namedAsJSON() bool {
 	return strings.Contains(name, ".json") || strings.Contains(name, ".ndjson")
 }
 
+// partOfID matches as much of an ID as the commands print, or more. `show` takes one where the others take a file.
+var partOfID = regexp.MustCompile(`\A[0-9a-f]{8}[0-9a-f-]*\z`)
+
 func findSources(paths []string) ([]source, error) {
 	var sources []source
 	for _, path := range paths {
 		found, err := sourcesAt(path)
+		if errors.Is(err, fs.ErrNotExist) && partOfID.MatchString(path) {
+			return nil, fmt.Errorf("%w. For the session with that ID, use --session %s", pathError(err), path)
+		}
 		if err != nil {
 			return nil, pathError(err)
 		}

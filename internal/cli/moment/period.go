@@ -54,10 +54,14 @@ func (p *Period) Resolve(readings func() ([]rollout.Plan, error)) error {
 
 // Check fails if the period is empty, as far as its times are known.
 func (p *Period) Check() error {
-	if !p.Until.IsZero() && !p.Until.After(p.Since.Time) {
-		return fmt.Errorf("--until %s is not after --since %s: each stands for the start of its day", &p.Until, &p.Since)
+	switch {
+	case p.Until.IsZero() || p.Until.After(p.Since.Time):
+		return nil
+	case p.Until.Equal(p.Since.Time):
+		return fmt.Errorf("--until %s is not after --since %s: a day, a week or a month stands for its start", &p.Until, &p.Since)
+	default:
+		return fmt.Errorf("--until %s is not after --since %s", &p.Until, &p.Since)
 	}
-	return nil
 }
 
 // Has reports whether a time is in the period. An unknown time is before all others.

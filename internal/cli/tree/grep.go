@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/signal"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/cli/activity"
 	"github.com/spawnlink/otelcol-codex/internal/cli/search"
@@ -80,5 +82,29 @@ func (g *grep) search(ctx context.Context, sessions search.Sessions, source acti
 		console.Warn(terminal.Printable(fault))
 	}
 	g.hits = scan.Hits(sessions)
+	if len(g.hits) > 0 {
+		return nil
+	}
+	if unsearched := countWithoutTranscript(sessions, source); unsearched > 0 {
+		console.Warn("the search left out " + english.Plural(unsearched, "session", "") + " with no transcript")
+	}
 	return nil
+}
+
+func countWithoutTranscript(sessions search.Sessions, source activity.Source) (count int) {
+	// A file whose name has no ID may be of any session.
+	if unnamed, _ := source(""); len(unnamed) > 0 {
+		return 0
+	}
+	hasTranscript := map[string]bool{}
+	for thread, session := range sessions {
+		files, _ := source(thread)
+		hasTranscript[session] = hasTranscript[session] || len(files) > 0
+	}
+	for _, has := range hasTranscript {
+		if !has {
+			count++
+		}
+	}
+	return count
 }

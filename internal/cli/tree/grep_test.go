@@ -3,6 +3,7 @@ package tree
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -52,6 +53,14 @@ func TestGrepGoesWithTheOtherFilters(t *testing.T) {
 	r := run(Command(), "--grep", "kubernetes")
 	assert.Empty(t, r.stdout)
 	assert.Contains(t, r.stderr, "No session matches")
+	assert.NotContains(t, r.stderr, "no transcript")
+}
+
+func TestASearchThatFindsNothingSaysWhatItCouldNotRead(t *testing.T) {
+	_, codexHome := useWorkday(t)
+	require.Zero(t, run(Command()).code)
+	require.NoError(t, os.RemoveAll(filepath.Join(codexHome, "sessions")))
+	assert.Contains(t, run(Command(), "--grep", "row lock").stderr, "left out 2 sessions with no transcript")
 }
 
 func TestGrepPutsNoTextInJSONOrMarkdown(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
@@ -135,7 +134,7 @@ func checkTurn(agent *agenttree.Agent, number int) error {
 		turns = max(turns, turn.Number)
 	}
 	if number < 1 || number > turns {
-		return fmt.Errorf("there is no turn %d: %s has %s", number, terminal.Printable(view.Label(agent)), english.Plural(turns, "turn", ""))
+		return view.ErrNoSuchTurn(agent, number, turns)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/why"
+	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/testkit/codextest"
 )
 
@@ -30,6 +32,7 @@ func TestALongSessionIsFoldedToItsTurns(t *testing.T) {
 	assert.Regexp(t, `\nTURN +STARTED +TIME +OWN +COST  PROMPT\n +1 +09:00 +\S+ +\$0\.\d\d  Add discount codes`, shown)
 	assert.Len(t, regexp.MustCompile(`(?m)^ +\d+ +\d\d:\d\d `).FindAllString(shown, -1), codextest.WorkdayTurns)
 	assert.Regexp(t, fmt.Sprintf(`\n +%d +\S+ +\S+ +\$\S+ +\$\S+  Have subagents review`, codextest.WorkdayReviewTurn), shown)
+	assert.Regexp(t, `\A/root .*\n\$\S+ with subagents, \$\S+ without · `, shown)
 	assert.Equal(t, 1, strings.Count(shown, "── Turn"), "only the last is open")
 	assert.Regexp(t, `── Turn 54 · .*\n\nTask\n  Write the pull request description\n`, shown)
 	assert.Equal(t, codextest.WorkdayTurns, strings.Count(show(t, "--all"), "── Turn"))
@@ -47,6 +50,40 @@ func TestATurnThatFailedStaysOpen(t *testing.T) {
 	shown := show(t)
 	assert.Regexp(t, `(?s)── Turn 1 · [^\n]*failed: .*Failure\n  Try later\n.*── Turn 54`, shown)
 	assert.Regexp(t, `\n +1 .*\(failed: .*\)  Add discount`, shown)
+}
+
+func TestATurnThatAGuardStoppedHasThatCause(t *testing.T) {
+	home, codexHome := useWorkday(t)
+	path := filepath.Join(codexHome, "sessions", "rollout-"+codextest.WorkdayRoot+".jsonl")
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	const end = `"type":"task_complete",`
+	last := strings.LastIndex(string(text), end)
+	stopped := string(text[:last]) + `"type":"turn_aborted","reason":"interrupted",` + string(text[last+len(end):])
+	require.NoError(t, os.WriteFile(path, []byte(stopped), 0o600))
+	turn := turnsIn(t, show(t, "--json"))[codextest.WorkdayTurns-1]
+	require.NoError(t, home.Stops().Add(turn.ID, event.Cause{Type: event.OverMaxCost, Reached: 5.2, Limit: 5}))
+
+	const cause = `guard, at \$5\.20 of \$5\.00`
+	shown := show(t)
+	assert.Regexp(t, `(?s)\A.*cause: `+cause+`\n\n── Turn 54 · [^\n]*interrupted: `+cause, shown)
+	assert.Regexp(t, `\n +54 .*\(interrupted: `+cause+`\)`, shown)
+}
+
+func TestEachTurnOfAPartlyKnownSessionIsMarked(t *testing.T) {
+	_, codexHome := useWorkday(t)
+	others, err := filepath.Glob(filepath.Join(codexHome, "sessions", "rollout-0*.jsonl"))
+	require.NoError(t, err)
+	others = slices.DeleteFunc(others, func(path string) bool { return strings.Contains(path, codextest.WorkdayRoot) })
+	require.NoError(t, os.Remove(others[0]))
+
+	review := fmt.Sprint(codextest.WorkdayReviewTurn)
+	heading := regexp.MustCompile(`── Turn .* (\$\S+\+) with subagents, \$\S+\+ without\n  \S+ +(\$\S+\+)\n`)
+	costs := heading.FindStringSubmatch(show(t, "--turn", review))
+	require.NotNil(t, costs)
+	explained := run(why.Command(), "--session", codextest.WorkdayRoot, "--turn", review).stdout
+	assert.Contains(t, explained, costs[1]+" in ")
+	assert.Contains(t, explained, "DEAREST SUBAGENTS\n"+costs[2])
 }
 
 func TestOneTurnHasEveryStepAndWithAllTheWholeOfAnOutput(t *testing.T) {
@@ -83,6 +120,7 @@ func TestWithNoTranscriptATurnHasItsToolsNames(t *testing.T) {
 type jsonTurn struct {
 	AgentID string `json:"agent_id"`
 	Turn    int
+	ID      event.TurnID `json:"turn_id"`
 	Prompt  string
 	Started time.Time
 	USD     float64 `json:"cost_usd"`

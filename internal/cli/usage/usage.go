@@ -42,7 +42,7 @@ With --since plan, it shows which sessions are using up the plan's current short
   otelcol-codex usage --since plan
   otelcol-codex usage --session d745f5f0 --by agent
   otelcol-codex usage --by month,model --csv`,
-		Args:         cobra.NoArgs,
+		Args:         refuseArguments,
 		SilenceUsage: true,
 		RunE:         func(command *cobra.Command, _ []string) error { return exit.Trouble(f.run(command)) },
 	}
@@ -55,6 +55,13 @@ With --since plan, it shows which sessions are using up the plan's current short
 	f.prices.Register(command)
 	f.homes.Register(command)
 	return command
+}
+
+func refuseArguments(_ *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return exit.Trouble(fmt.Errorf("%q is not a flag. To choose calls, use --session, --project or --since", args[0]))
+	}
+	return nil
 }
 
 func dimensionNames() string {
@@ -121,7 +128,7 @@ func (f *flags) run(command *cobra.Command) error {
 	case f.csv:
 		return view.UsageCSV(command.OutOrStdout(), usage)
 	}
-	options := view.UsageOptions{Title: activity.NewTitles(store.Homes).Now(), Pace: f.calls.Since.IsPlan}
+	options := view.UsageOptions{Title: activity.NewTitles(store.Homes).Now(), Project: string(query.Project), Pace: f.calls.Since.IsPlan}
 	return view.UsageText(command.OutOrStdout(), usage, options)
 }
 

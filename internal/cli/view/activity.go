@@ -53,14 +53,24 @@ func (p *printer) agentHeading(session *agenttree.Session, agent *agenttree.Agen
 		identity = append(identity, phrase{stylePlain, agent.Start.Local().Format(startLayout)})
 	}
 	p.phrases(identity)
-	figures := []phrase{{stylePlain, OwnCost(agent)}, {stylePlain, timeInTurns(agent)}, {stylePlain, agent.Model}}
+	figures := []phrase{{stylePlain, costOfAgent(agent)}, {stylePlain, timeInTurns(agent)}, {stylePlain, agent.Model}}
 	if problems := agent.Problems(); !slices.ContainsFunc(problems, func(each agenttree.Problem) bool { return each.Text == agent.State }) {
 		figures = append(figures, phrase{stylePlain, agent.State})
 	}
 	for _, problem := range agent.Problems() {
 		figures = append(figures, phrase{problemStyle(problem), problem.Text})
 	}
+	if agent.Cause.IsStop() {
+		figures = append(figures, phrase{styleYellow, "cause: " + agent.Cause.Describe()})
+	}
 	p.phrases(figures)
+}
+
+func costOfAgent(agent *agenttree.Agent) string {
+	if agent.TotalCost.Calls() == agent.OwnCost.Calls() {
+		return OwnCost(agent)
+	}
+	return FormatCost(agent.TotalCost) + " with subagents, " + OwnCost(agent) + " without"
 }
 
 // conversation puts a heading before each turn. An agent's only turn needs none, unless it has subagents.
@@ -93,10 +103,17 @@ func (p *printer) oneTurn(turn outlinedTurn, entries []activity.Entry) {
 	if len(entries) > 0 {
 		return
 	}
+	var tools []*agenttree.Step
 	for _, item := range turn.Items {
-		if call := item.Step; call != nil && call.Kind != agenttree.StepModel {
-			p.phrases([]phrase{{styleBold, call.Name}, {styleRed, call.Cause.Describe()}, {styleDim, formatTime(call.Start, time.TimeOnly)}})
+		if item.Step != nil && item.Step.Kind != agenttree.StepModel {
+			tools = append(tools, item.Step)
 		}
+	}
+	if len(tools) > 0 {
+		p.paragraph()
+	}
+	for _, call := range tools {
+		p.phrases([]phrase{{styleBold, call.Name}, {styleRed, call.Cause.Describe()}, {styleDim, formatTime(call.Start, time.TimeOnly)}})
 	}
 }
 

@@ -21,9 +21,7 @@ const PartlyKnown = "Some of this session's records are missing, so its figures 
 
 // WhyInexact gives a sentence for each kind of call that a cost leaves out or estimates.
 func WhyInexact(unpricedModels []string, cost agenttree.Cost) (sentences []string) {
-	if len(unpricedModels) > 0 {
-		sentences = append(sentences, "No price for "+terminal.Printable(strings.Join(unpricedModels, ", "))+".", HowToPrice)
-	}
+	sentences = aboutUnpriced(unpricedModels)
 	if cost.Unmetered > 0 {
 		sentences = append(sentences, "The cost leaves out "+counted(cost.Unmetered, "call")+
 			" for which Codex reports no usage, such as a web search, an image or an answer that it cut short.")
@@ -34,16 +32,39 @@ func WhyInexact(unpricedModels []string, cost agenttree.Cost) (sentences []strin
 	return sentences
 }
 
+// whyInexactInBrief is for the foot of a tree or a breakdown, where most readers need only know what the marks mean.
+func whyInexactInBrief(unpricedModels []string, cost agenttree.Cost) []string {
+	sentences := aboutUnpriced(unpricedModels)
+	var marks []string
+	if cost.Estimated {
+		marks = append(marks, "~ marks an estimate.")
+	}
+	if cost.Unmetered > 0 {
+		marks = append(marks, "+ leaves out "+counted(cost.Unmetered, "call")+" with no usage, such as a web search.")
+	}
+	if len(marks) > 0 {
+		sentences = append(sentences, strings.Join(marks, " "))
+	}
+	return sentences
+}
+
+func aboutUnpriced(models []string) (sentences []string) {
+	if len(models) == 0 {
+		return nil
+	}
+	return []string{"No price for " + terminal.Printable(strings.Join(models, ", ")) + ".", HowToPrice}
+}
+
 // prices ends a tree that shows costs.
 func (p *printer) prices(tree *agenttree.Tree) {
 	if spent := tree.Spent(); spent.Calls() > 0 {
-		p.aboutPrices(tree.UnpricedModels(), spent)
+		p.aboutPrices(whyInexactInBrief(tree.UnpricedModels(), spent))
 	}
 }
 
-func (p *printer) aboutPrices(unpricedModels []string, cost agenttree.Cost) {
+func (p *printer) aboutPrices(whyInexact []string) {
 	p.paragraph()
-	for _, sentence := range WhyInexact(unpricedModels, cost) {
+	for _, sentence := range whyInexact {
 		p.note(styleYellow, sentence)
 	}
 	p.note(styleDim, AboutPrices)

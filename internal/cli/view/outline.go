@@ -15,6 +15,11 @@ import (
 
 // This file puts an agent's turns into words: as a table, and as the heading of each.
 
+// ErrNoSuchTurn refuses a value of --turn, for an agent that has so many.
+func ErrNoSuchTurn(agent *agenttree.Agent, number, turns int) error {
+	return fmt.Errorf("there is no turn %d: %s has %s", number, terminal.Printable(Label(agent)), counted(turns, "turn"))
+}
+
 // outlinedTurn is a turn that has a Step, with its figures.
 type outlinedTurn struct {
 	activity.Turn
@@ -50,6 +55,8 @@ func (t outlinedTurn) remark() phrase {
 		return phrase{styleRed, outcome + ": " + t.Step.Cause.Describe()}
 	case outcome == outcomeFailed:
 		return phrase{styleRed, outcome}
+	case t.Step.Cause.IsStop():
+		return phrase{styleYellow, outcome + ": " + t.Step.Cause.Describe()}
 	default:
 		return phrase{styleYellow, outcome}
 	}

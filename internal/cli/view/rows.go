@@ -160,7 +160,7 @@ func childlessSpawnRow(spawn agenttree.Step, at place) row {
 	switch {
 	case spawn.SpawnStatus == spawnFailed:
 		r.cells[columnAgent], r.cells[columnOutcome], r.style = "✗ no child", "refused", styleRed
-		r.cause = terminal.Printable(string(spawn.Cause.Refusal))
+		r.cause = terminal.Printable(event.Cause{Refusal: spawn.Cause.Refusal}.Describe())
 	case isInterrupted(spawn):
 		r.cells[columnAgent], r.cells[columnOutcome] = "no child seen", "interrupted"
 	}

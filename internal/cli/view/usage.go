@@ -28,6 +28,8 @@ const aboutBranches = "A turn counts on the branch that it began on. " +
 type UsageOptions struct {
 	// Title gives a session's.
 	Title func(thread string) string
+	// Project is the one that the user chose, if any.
+	Project string
 	// Pace adds when the plan's short window will be full.
 	Pace bool
 }
@@ -39,13 +41,27 @@ func UsageText(w io.Writer, usage history.Usage, options UsageOptions) error {
 	if isTerminal {
 		p.options.Title = options.Title
 	}
-	p.usage(usage, isTerminal)
+	if len(usage.Rows) == 0 {
+		p.paragraph()
+		p.note(stylePlain, "The history has no model call that matches. "+whereCallsAre(options.Project))
+		p.missingUsage(usage)
+	} else {
+		p.usage(usage, isTerminal)
+	}
 	lines := PlanLines(usage.Plans, time.Now())
 	if options.Pace {
 		lines = append(lines, paceLines(usage.Plans, time.Now())...)
 	}
 	p.plans(lines)
 	return p.out.Flush()
+}
+
+// whereCallsAre is for a user whose filters match none. The name of a project is the likeliest to be wrong.
+func whereCallsAre(project string) string {
+	if project != "" {
+		return "To see the projects: otelcol-codex usage --by project"
+	}
+	return "To see the days that have some: otelcol-codex usage"
 }
 
 func (p *printer) plans(lines []string) {
@@ -59,11 +75,6 @@ func (p *printer) plans(lines []string) {
 
 func (p *printer) usage(usage history.Usage, bars bool) {
 	p.paragraph()
-	if len(usage.Rows) == 0 {
-		p.note(stylePlain, "The history has no model call that matches. To see the days that have some: otelcol-codex usage")
-		p.missingUsage(usage)
-		return
-	}
 	cells := usageCells(usage)
 	lines := alignColumns(cells, len(cells[0])-len(usageFigureNames))
 	room := min(maxBarWidth, p.options.Width-cellWidth.StringWidth(lines[0]+gutter))
@@ -83,7 +94,7 @@ func (p *printer) usage(usage history.Usage, bars bool) {
 		p.paragraph()
 		p.note(styleDim, aboutBranches)
 	}
-	p.aboutPrices(usage.Unpriced, usage.Total.Cost)
+	p.aboutPrices(WhyInexact(usage.Unpriced, usage.Total.Cost))
 }
 
 func (p *printer) missingUsage(usage history.Usage) {

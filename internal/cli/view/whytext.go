@@ -31,13 +31,12 @@ func WhyText(w io.Writer, why *Why, options Options) error {
 	p := whyPrinter{printer: newPrinter(w, options), why: why}
 	p.paragraph()
 	if why.SessionCount == 0 {
-		p.note(stylePlain, "No model call matches. To see the days that have some: otelcol-codex usage")
+		p.nothing()
 	} else {
 		p.subject()
 		p.parts()
 		p.overlaps()
-		p.sessions()
-		p.turns()
+		p.spenders()
 		p.outputs()
 	}
 	p.footer()
@@ -47,6 +46,14 @@ func WhyText(w io.Writer, why *Why, options Options) error {
 type whyPrinter struct {
 	*printer
 	why *Why
+}
+
+func (p whyPrinter) nothing() {
+	if p.why.Turn != nil {
+		p.note(stylePlain, "That turn has no model call with any usage.")
+		return
+	}
+	p.note(stylePlain, "No model call matches. "+whereCallsAre(p.why.Project))
 }
 
 // marked gives an amount within the total, with the total's marks.
@@ -173,7 +180,7 @@ func (p whyPrinter) parts() {
 		}
 	}
 	if len(small) > 0 {
-		rows = append(rows, p.amountRow(smallUSD, strings.Join(smallLabels, ", ")))
+		rows = append(rows, p.amountRow(smallUSD, "The rest: "+strings.ToLower(strings.Join(smallLabels, ", "))))
 	}
 	p.list(listRow{figures: []string{"COST", "SHARE"}, text: "PART"}, rows)
 }
@@ -203,10 +210,43 @@ func (p whyPrinter) overlaps() {
 	p.list(listRow{figures: []string{"COST", "SHARE"}, text: "WITHIN THOSE PARTS"}, rows)
 }
 
-func (p whyPrinter) sessions() {
-	if p.why.SessionCount == 1 {
-		return
+// spenders lists the dearest of what is within the subject.
+func (p whyPrinter) spenders() {
+	switch {
+	case p.why.Turn != nil:
+		for _, turn := range p.why.Turns() {
+			p.subagents(turn.Subagents)
+		}
+	case p.why.SessionCount == 1:
+		p.turns()
+	default:
+		p.sessions()
+		p.turns()
 	}
+}
+
+// subagents gives those past the limit one row together.
+func (p whyPrinter) subagents(all []breakdown.AgentCost) {
+	listed := firstOf(all, p.why.Limit)
+	var rows []listRow
+	for _, subagent := range listed {
+		figures := []string{FormatCost(subagent.Cost), printableID(subagent.Agent.ID)}
+		rows = append(rows, listRow{figures: figures, text: terminal.Printable(subagent.Agent.Name)})
+	}
+	if rest := all[len(listed):]; len(rest) > 0 {
+		rows = append(rows, listRow{figures: []string{FormatCost(costOfAll(rest)), ""}, text: fmt.Sprint(len(rest), " more")})
+	}
+	p.list(listRow{figures: []string{"COST", "AGENT"}, text: "DEAREST SUBAGENTS"}, rows)
+}
+
+func costOfAll(agents []breakdown.AgentCost) (sum agenttree.Cost) {
+	for _, agent := range agents {
+		sum = sum.Plus(agent.Cost)
+	}
+	return sum
+}
+
+func (p whyPrinter) sessions() {
 	var rows []listRow
 	for _, session := range p.why.Sessions() {
 		about := []string{formatDay(session.Start), session.Project}
@@ -265,10 +305,6 @@ func subagentName(agent breakdown.AgentRef) string {
 func (p whyPrinter) turns() {
 	var rows []listRow
 	for _, turn := range p.why.Turns() {
-		isTheSubject := p.why.Turn != nil && len(turn.Subagents) == 0
-		if isTheSubject {
-			continue
-		}
 		prompt := p.why.Prompts[TurnOf{turn.Agent.ID, turn.Turn.Number}]
 		if prompt == "" && !turn.Start.IsZero() {
 			prompt = turn.Start.Local().Format(startLayout)
@@ -286,18 +322,15 @@ func describeSubagents(turn breakdown.TurnCost) string {
 	if len(turn.Subagents) == 0 {
 		return ""
 	}
-	var all agenttree.Cost
 	var named []string
-	for i, subagent := range turn.Subagents {
-		all = all.Plus(subagent.Cost)
-		if i < namedSubagents {
-			named = append(named, path.Base(cmp.Or(subagent.Agent.Name, ShortID(subagent.Agent.ID)))+" "+FormatCost(subagent.Cost))
-		}
+	for _, subagent := range firstOf(turn.Subagents, namedSubagents) {
+		named = append(named, path.Base(cmp.Or(subagent.Agent.Name, ShortID(subagent.Agent.ID)))+" "+FormatCost(subagent.Cost))
 	}
 	if len(turn.Subagents) > namedSubagents {
 		named[namedSubagents-1] += "…"
 	}
-	return terminal.Printable(FormatCost(all) + " in " + counted(len(turn.Subagents), "subagent") + ": " + strings.Join(named, ", "))
+	all := FormatCost(costOfAll(turn.Subagents)) + " in " + counted(len(turn.Subagents), "subagent")
+	return terminal.Printable(all + ": " + strings.Join(named, ", "))
 }
 
 func (p whyPrinter) outputs() {
@@ -323,7 +356,7 @@ func (p whyPrinter) outputs() {
 func (p whyPrinter) footer() {
 	why := p.why
 	p.plans(slices.Concat(PlanLines(why.Plans, time.Now()), paceLines(why.Plans, time.Now())))
-	warnings := slices.Concat(why.Missing, WhyInexact(why.Unpriced, agenttree.Cost{}), describeMarks(why.Total))
+	warnings := slices.Concat(why.Missing, whyInexactInBrief(why.Unpriced, why.Total))
 	if why.SessionCount == 0 && len(warnings) == 0 {
 		return
 	}
@@ -335,21 +368,6 @@ func (p whyPrinter) footer() {
 	if next := p.nextCommand(); next != "" {
 		fmt.Fprintln(p.out, p.paint(styleDim, next))
 	}
-}
-
-// describeMarks is short, so that all fits one screen. `usage` has the longer words.
-func describeMarks(cost agenttree.Cost) []string {
-	var marks []string
-	if cost.Estimated {
-		marks = append(marks, "~ marks an estimate.")
-	}
-	if cost.Unmetered > 0 {
-		marks = append(marks, "+ leaves out "+counted(cost.Unmetered, "call")+" with no usage, such as a web search.")
-	}
-	if len(marks) == 0 {
-		return nil
-	}
-	return []string{strings.Join(marks, " ")}
 }
 
 // nextCommand leads from a period or a session to its dearest turn, and from a turn to its conversation.

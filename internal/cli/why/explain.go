@@ -39,6 +39,9 @@ func (f *flags) askHistory(ctx context.Context, store local.History, prices pric
 		if err != nil {
 			return nil, err
 		}
+		for _, session := range tree.Sessions {
+			session.Partial = session.Partial || store.HasUnreadRecords()
+		}
 		return f.explainTree(tree, prices)
 	}
 	answer, err := store.Why(ctx, query, prices, f.limit)
@@ -83,21 +86,21 @@ func (f *flags) explainTree(tree *agenttree.Tree, prices price.Table) (*view.Why
 		return isElsewhere || !calls.Overlaps(session.Start, session.End)
 	})
 
-	counts := breakdown.Counts(func(call *agenttree.Step) bool { return calls.Has(call.End) })
+	report := breakdown.NewReport(prices, f.limit)
 	var turn *view.WhyTurn
 	if f.turn > 0 {
-		work, err := f.findTurn(tree)
+		session, work, err := f.findTurn(tree)
 		if err != nil {
 			return nil, err
 		}
-		counts = breakdown.InWork(work)
-		turn = &view.WhyTurn{Agent: breakdown.RefTo(tree.Sessions[0], work.Agent), Number: f.turn}
+		report.AddWork(session, work)
+		turn = &view.WhyTurn{Agent: breakdown.RefTo(session, work.Agent), Number: f.turn}
+	} else {
+		for _, session := range tree.Sessions {
+			report.AddSession(session, f.countsIn(session))
+		}
 	}
 
-	report := breakdown.NewReport(prices, f.limit)
-	for _, session := range tree.Sessions {
-		report.AddSession(session, counts)
-	}
 	why := f.newWhy(report)
 	why.Turn = turn
 	if why.Total.Unpriced > 0 {
@@ -112,19 +115,28 @@ func (f *flags) explainTree(tree *agenttree.Tree, prices price.Table) (*view.Why
 	return why, nil
 }
 
+// countsIn chooses a session's calls by the period and the project.
+func (f *flags) countsIn(session *agenttree.Session) breakdown.Counts {
+	if f.calls.Project.Key == "" {
+		return func(call *agenttree.Step) bool { return f.calls.Has(call.End) }
+	}
+	inProject := session.StepsIn(f.calls.Project.Key)
+	return func(call *agenttree.Step) bool { return f.calls.Has(call.End) && inProject[call] }
+}
+
 // findTurn counts the turns of the agent that --session names, or else those of the root.
-func (f *flags) findTurn(tree *agenttree.Tree) (*agenttree.Work, error) {
+func (f *flags) findTurn(tree *agenttree.Tree) (*agenttree.Session, *agenttree.Work, error) {
 	tree.Sessions = slices.DeleteFunc(tree.Sessions, func(session *agenttree.Session) bool {
 		return f.calls.Session == "" && session.IsSide()
 	})
 	if len(tree.Sessions) != 1 {
-		return nil, fmt.Errorf("--turn needs one session, and there are %d. Name one with --session, by more of its ID", len(tree.Sessions))
+		return nil, nil, fmt.Errorf("--turn needs one session, and there are %d. Name one with --session, by more of its ID", len(tree.Sessions))
 	}
 	session := tree.Sessions[0]
 	agent := cmp.Or(session.AgentWithID(f.calls.Session), session.Tops[0])
 	turns := slices.DeleteFunc(session.Works().All, func(work *agenttree.Work) bool { return work.Agent != agent })
 	if f.turn > len(turns) {
-		return nil, fmt.Errorf("there is no turn %d: the agent has %d", f.turn, len(turns))
+		return nil, nil, view.ErrNoSuchTurn(agent, f.turn, len(turns))
 	}
-	return turns[f.turn-1], nil
+	return session, turns[f.turn-1], nil
 }

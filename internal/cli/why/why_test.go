@@ -76,6 +76,7 @@ type document struct {
 	}
 	Turns []struct {
 		cost
+		AgentID   string `json:"agent_id"`
 		Turn      int
 		OwnUSD    float64 `json:"own_cost_usd"`
 		Subagents []cost
@@ -142,6 +143,39 @@ func TestTurnsWithTheirSubagentsAddUpToTheSession(t *testing.T) {
 	assert.Len(t, d.Remedies, 2)
 }
 
+func TestATurnListsItsSubagents(t *testing.T) {
+	useRuns(t, forks)
+	got := text(t, "--turn", "2")
+	assert.Regexp(t, `DEAREST SUBAGENTS\n(\$0\.58  \w{8}  /root/fork\d\n){3}\$0\.22 +1 more\n`, got)
+	assert.NotContains(t, got, "DEAREST TURNS")
+}
+
+func TestASubagentsTurnIsNotGivenAsTheTurnThatStartedIt(t *testing.T) {
+	child := useRuns(t, forks).Truth.Agent("fresh").ID
+	d := data(t, "--session", child, "--turn", "1")
+	require.Len(t, d.Turns, 1)
+	assert.Equal(t, child, d.Turns[0].AgentID)
+	assert.Equal(t, d.cost, d.Turns[0].cost)
+	assert.NotContains(t, text(t, "--session", child, "--turn", "1"), "CANARY-more")
+}
+
+func TestAProjectHasOnlyTheTurnsThatRanInIt(t *testing.T) {
+	run := useRuns(t, tools)
+	original := run.Files(t)[0]
+	lines, err := os.ReadFile(original)
+	require.NoError(t, err)
+	secondTurn := strings.LastIndex(string(lines), `"type":"task_started"`)
+	moved := string(lines[:secondTurn]) + strings.ReplaceAll(string(lines[secondTurn:]), `/project"`, `/other"`)
+	require.NoError(t, os.WriteFile(original, []byte(moved), 0o600))
+
+	for project, turn := range map[string]int{"project": 1, "other": 2} {
+		d := data(t, run.Dir, "--project", project)
+		require.Len(t, d.Turns, 1, project)
+		assert.Equal(t, turn, d.Turns[0].Turn)
+		assert.Equal(t, data(t, "--project", project), d)
+	}
+}
+
 func TestWithNoFilterItTakesTheLatestSession(t *testing.T) {
 	run := useRuns(t, "0.177.4/why-compaction-v2", forks, tools)
 	sessions := data(t).Sessions
@@ -199,20 +233,21 @@ func TestFromTelemetryAloneATurnIsNamedByItsTime(t *testing.T) {
 	got := text(t, "--project", "shop")
 	assert.Regexp(t, `  1  2026-11-1\d `, got)
 	assert.Contains(t, got, "that only waited for other agents")
-	assert.Contains(t, text(t, "--project", "other"), "No model call matches")
+	assert.Contains(t, text(t, "--project", "other"), "No model call matches. To see the projects")
 }
 
 func TestBadFlagsNameTheCause(t *testing.T) {
 	useRuns(t, forks, tools)
 	for args, want := range map[string]string{
 		"--session typo":                  `starts or ends with "typo"`,
-		"--turn 3":                        "there is no turn 3: the agent has 2",
+		"--turn 3":                        "there is no turn 3: /root has 2 turns",
 		"--turn 0":                        "from 1 up",
 		"--turn 1 --since today":          "not with --since",
 		"--turn 1 --session 01":           "there are 2",
 		"--limit -1":                      "from 0 up",
 		"--since today --until yesterday": "is not after",
 		"--since soon":                    "use a time like plan, today",
+		"9f4f287d":                        "use --session 9f4f287d",
 		"--codex-home . file":             "not for a FILE",
 	} {
 		_, err := execute(Command(), strings.Fields(args)...)
