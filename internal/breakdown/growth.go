@@ -1,6 +1,8 @@
 package breakdown
 
 import (
+	"cmp"
+
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 )
@@ -95,7 +97,7 @@ const (
 func share(tokens int64, r *round, beginsTurn bool) []piece {
 	var pieces []piece
 	var sizes []int64
-	messageBytes := r.call.Prelude.MessageBytes
+	messageBytes := cmp.Or(r.call.Prelude.MessageBytes, r.replyTokens*bytesPerToken)
 	hasMessage := beginsTurn || messageBytes > 0
 	for _, tool := range r.returned {
 		if tool.OutputBytes == 0 && isOnlyAWord(tool, beginsTurn) {

@@ -141,9 +141,10 @@ func (r *Report) addTurn(turn TurnCost) {
 
 func (r *Report) addCalls(session *agenttree.Session, counts Counts) *sessionSpending {
 	spending := &sessionSpending{session: session, byTurn: map[agentTurn]agenttree.Cost{}, turns: map[agentTurn]TurnRef{}}
+	agents := byID(session.Agents())
 	for agent := range session.Agents() {
 		if spending.addAgent(agent, counts, r.prices) {
-			r.addAgent(agent, counts, spending)
+			r.addAgent(agent, r.splitter.Thread(agents.threadOf(agent), counts), spending)
 		}
 	}
 	if spending.isEmpty() {
@@ -155,8 +156,7 @@ func (r *Report) addCalls(session *agenttree.Session, counts Counts) *sessionSpe
 	return spending
 }
 
-func (r *Report) addAgent(agent *agenttree.Agent, counts Counts, spending *sessionSpending) {
-	split := r.splitter.Thread(Thread{Opening: agent.Opening, Steps: agent.Steps}, counts)
+func (r *Report) addAgent(agent *agenttree.Agent, split *Agent, spending *sessionSpending) {
 	r.Add(&split.Totals)
 	for _, output := range split.Outputs {
 		tool := output.Tool

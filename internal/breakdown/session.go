@@ -1,6 +1,10 @@
 package breakdown
 
-import "github.com/spawnlink/otelcol-codex/internal/agenttree"
+import (
+	"slices"
+
+	"github.com/spawnlink/otelcol-codex/internal/agenttree"
+)
 
 // Session is the breakdown of a session's cost. Its parts include the calls in the background, as `usage` does.
 type Session struct {
@@ -32,10 +36,12 @@ func (s *Splitter) Agent(agent *agenttree.Agent, counts Counts) *Agent {
 			present = present.Plus(step.Cost)
 		}
 	}
+	thread := byID(slices.Values(agent.Children)).threadOf(agent)
 	if present.Calls() == whole.Calls() {
-		return s.Thread(Thread{Opening: agent.Opening, Steps: agent.Steps}, counts)
+		return s.Thread(thread, counts)
 	}
-	split := s.Thread(Thread{Opening: agenttree.OpensMidway, Steps: agent.Steps}, counts)
+	thread.Opening = agenttree.OpensMidway
+	split := s.Thread(thread, counts)
 	if counts == nil {
 		split.Parts[Unexplained] += whole.USD - present.USD
 	}

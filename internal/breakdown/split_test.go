@@ -138,6 +138,30 @@ func TestWithNoSizesWhatFollowsAWaitIsAnotherAgentsMessage(t *testing.T) {
 	assert.Equal(t, Context{Start: 10_000, Prompts: 5000}, lastContext(s.split(t)))
 }
 
+func TestWithNoTranscriptASubagentsAnswerIsNotTakenForAToolsOutput(t *testing.T) {
+	var parent, child script
+	parent.call(10, 0, 0)
+	parent.tool("spawn_agent", 0).ChildID = "child"
+	parent.call(10, 10, 0)
+	child.now = parent.now
+	child.call(10, 0, 9)
+	child.call(19, 10, 4)
+	parent.tool("cat", 0)
+	parent.now = child.now
+	parent.call(15, 10, 0)
+
+	agents := agentsByID{"child": {Steps: child.steps}}
+	for opening, want := range map[agenttree.Opening]Context{
+		agenttree.OpensUnseen: {Start: 10_000, Prompts: 4000, ToolOutput: 1000},
+		agenttree.OpensFresh:  {Start: 10_000, ToolOutput: 5000},
+	} {
+		thread := agents.threadOf(&agenttree.Agent{Opening: opening, Steps: parent.steps})
+		split := NewSplitter(roundPrices(t)).Thread(thread, nil)
+		assert.Equal(t, want, lastContext(split))
+		assert.Equal(t, want[Prompts] > 0, split.Outputs[0].Split)
+	}
+}
+
 func TestAHostedSearchIsReadByTheCallThatMadeIt(t *testing.T) {
 	var s script
 	s.call(10, 0, 0)

@@ -12,6 +12,8 @@ import (
 type Thread struct {
 	Opening agenttree.Opening
 	Steps   []agenttree.Step
+	// Replies may be in any order too.
+	Replies []Reply
 }
 
 // IsInScript reports a tool call that a script made. The model sees only what the script prints.
@@ -28,6 +30,8 @@ type round struct {
 	call *agenttree.Step
 	// returned are the tools whose outputs it is the first to read, and asked those that it called.
 	returned, asked []*agenttree.Step
+	// replyTokens is the sum of the Replies that it is the first to read.
+	replyTokens int64
 }
 
 // isInContext reports a single call that sends the agent's own context, whether or not its usage is known.
@@ -65,7 +69,19 @@ func (t Thread) rounds() []round {
 	for _, tool := range tools {
 		last.addTool(tool, &round{})
 	}
+	addReplies(rounds, t.Replies)
 	return rounds
+}
+
+func addReplies(rounds []round, replies []Reply) {
+	due := slices.SortedFunc(slices.Values(replies), func(a, b Reply) int { return a.At.Compare(b.At) })
+	for i := range rounds {
+		r := &rounds[i]
+		for len(due) > 0 && isInContext(r.call) && !due[0].At.After(r.call.Start) {
+			r.replyTokens += due[0].Tokens
+			due = due[1:]
+		}
+	}
 }
 
 // countUntil counts the tools that had begun by a time. It goes by milliseconds, as transcripts do.

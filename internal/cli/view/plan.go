@@ -38,13 +38,14 @@ func PlanLines(plans []rollout.Plan, now time.Time) (lines []string) {
 func paceLines(plans []rollout.Plan, now time.Time) (lines []string) {
 	for _, plan := range plans {
 		window := plan.Shortest()
-		isCurrent := window.Resets.Local().After(now)
-		if !plan.IsGeneral() || !isCurrent {
+		if !plan.IsGeneral() || window.Minutes == 0 {
 			continue
 		}
 		reset := formatReset(window.Resets.Local(), now)
 		full := window.FullAt(now)
 		switch {
+		case !window.Resets.Local().After(now):
+			lines = append(lines, "The short window reset at "+reset+", and no transcript has a reading of a later one.")
 		case window.UsedPercent >= 100:
 			lines = append(lines, "The window is full until "+reset+".")
 		case full.IsZero():

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -33,4 +34,21 @@ func TestOnlyWindowsThatHaveNotResetAreShown(t *testing.T) {
 	}
 	assert.Len(t, newPlanWindows(plans, read.Add(2*time.Hour)), 1)
 	assert.Contains(t, Live(Moment{Plans: plans, Now: read}, Screen{Columns: 100, Lines: 9})[1], "42% of 5 hours")
+}
+
+func TestThePaceOfTheShortWindow(t *testing.T) {
+	start := time.Date(2026, 1, 30, 9, 0, 0, 0, time.Local)
+	resets := event.Time(start.Add(5 * time.Hour).UnixNano())
+	for want, c := range map[string]struct {
+		percent float64
+		passed  time.Duration
+	}{
+		"will be full at ~11:00.":                 {50, time.Hour},
+		"will not be full before it resets at 14": {50, 3 * time.Hour},
+		"is full until 14:00.":                    {100, time.Hour},
+		"The short window reset at 14:00,":        {100, 6 * time.Hour},
+	} {
+		plans := []rollout.Plan{{Windows: [2]rollout.Window{{UsedPercent: c.percent, Minutes: 300, Resets: resets}}}}
+		assert.Contains(t, strings.Join(paceLines(plans, start.Add(c.passed)), "\n"), want)
+	}
 }

@@ -84,8 +84,8 @@ func (p *printer) usage(usage history.Usage, bars bool) {
 			lines[i+1] += gutter + bar(share, room)
 		}
 		fmt.Fprintln(p.out, lines[i+1])
-		if session := slices.Index(usage.By, history.BySession); session >= 0 && (i == 0 || usage.Rows[i-1].Key[session] != usage.Rows[i].Key[session]) {
-			p.title(styleDim, gutter, usage.Rows[i].Key[session])
+		if session, isNew := sessionBegunBy(usage, i); isNew {
+			p.title(styleDim, gutter, session)
 		}
 	}
 	fmt.Fprintln(p.out, p.paint(styleBold, lines[len(lines)-1]))
@@ -95,6 +95,16 @@ func (p *printer) usage(usage history.Usage, bars bool) {
 		p.note(styleDim, aboutBranches)
 	}
 	p.aboutPrices(WhyInexact(usage.Unpriced, usage.Total.Cost))
+}
+
+// sessionBegunBy returns the session of a row, if the row before it has another.
+func sessionBegunBy(usage history.Usage, row int) (session string, isNew bool) {
+	column := slices.Index(usage.By, history.BySession)
+	if column < 0 {
+		return "", false
+	}
+	session = usage.Rows[row].Key[column]
+	return session, row == 0 || usage.Rows[row-1].Key[column] != session
 }
 
 func (p *printer) missingUsage(usage history.Usage) {
@@ -191,8 +201,10 @@ func alignColumns(cells [][]string, left int) []string {
 	var lines []string
 	for _, row := range cells {
 		for c, cell := range row {
-			if row[c] = cellWidth.FillLeft(cell, widths[c]); c < left {
+			if c < left {
 				row[c] = cellWidth.FillRight(cell, widths[c])
+			} else {
+				row[c] = cellWidth.FillLeft(cell, widths[c])
 			}
 		}
 		lines = append(lines, strings.Join(row, gutter))
@@ -202,9 +214,11 @@ func alignColumns(cells [][]string, left int) []string {
 
 // usageShares compares each row with the largest: by cost, or by tokens if nothing has a price.
 func usageShares(usage history.Usage) []float64 {
-	shares, largest := make([]float64, len(usage.Rows)), math.SmallestNonzeroFloat64
+	shares := make([]float64, len(usage.Rows))
+	largest := math.SmallestNonzeroFloat64
 	for i, row := range usage.Rows {
-		if shares[i] = row.Cost.USD; usage.Total.Cost.USD == 0 {
+		shares[i] = row.Cost.USD
+		if usage.Total.Cost.USD == 0 {
 			shares[i] = float64(row.Tokens.Input + row.Tokens.Output)
 		}
 		largest = max(largest, shares[i])
