@@ -94,10 +94,15 @@ func (b *Tab) do(actions ...chromedp.Action[chromedp.Void]) {
 	require.NoError(b.t, chromedp.Do(b.ctx, actions...))
 }
 
-// Evaluate returns the value of a JavaScript expression, once the page has been drawn.
+// drawn is a promise of the first frame in which the page is not busy. So no test depends on how soon the server answers.
+const drawn = `(async () => {
+	do await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+	while (document.querySelector("[aria-busy=true]"));
+})()`
+
+// Evaluate returns the value of a JavaScript expression, once the page has loaded and drawn what it was asked for.
 func Evaluate[T any](b *Tab, expression string) T {
 	b.t.Helper()
-	const drawn = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](fmt.Sprintf("%s.then(() => %s)", drawn, expression), chromedp.EvalAwaitPromise))
 	require.NoError(b.t, err, expression)
 	return value

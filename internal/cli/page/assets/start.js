@@ -9,6 +9,7 @@ const ownSessions = embedded?.overview.sessions.filter((summary) => !summary.is_
 if (!location.hash && ownSessions.length === 1) place.session = ownSessions[0].key;
 writeAddress();
 showFilters();
+markBusy();
 
 listenToAddress();
 listenToFilters();

@@ -18,6 +18,13 @@ function show() {
   showFilters();
   if (isCurrent(app.loaded)) draw();
   else load().catch(report);
+  markBusy();
+}
+
+// Tells a screen reader, the pointer and the tests that what was asked for is still on its way. An update does not count.
+function markBusy() {
+  const isWaiting = !isCurrent(app.loaded) || readings.conversation.isDue || readings.item.isDue;
+  document.body.ariaBusy = String(isWaiting && !app.trouble);
 }
 
 // Of loads that overlap, only the last counts.
@@ -63,4 +70,5 @@ function draw() {
   else if (!restoreSpot(drawView)) byId(tree ? "scroller" : "list").scrollTop = 0;
   if (tree && changed("session")) focusSessionView();
   if (tree && changed("session", "agent", "step", "find", "problems", "sort")) revealSelection(tree);
+  markBusy();
 }

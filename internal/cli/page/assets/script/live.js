@@ -73,6 +73,7 @@ function report(error) {
   if (error.name !== "Error") reportError(error);
   app.trouble = error.message;
   drawFrame();
+  markBusy();
 }
 
 async function update() {
