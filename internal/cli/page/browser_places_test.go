@@ -100,6 +100,15 @@ func TestProblemsOnlyFindsAFailedTurnAndNoFailedCall(t *testing.T) {
 	assert.Equal(t, "failed · overloaded", b.Text(".callout"))
 }
 
+func TestProblemsOnlySelectsARefusedSpawnBeforeAnEarlierFailedCall(t *testing.T) {
+	root := viewtest.Root("root")
+	root.Steps[2].Cause = event.Cause{Type: event.NonzeroExit, ExitCode: 1}
+	viewtest.Childless(root, "refused", "failed")
+	b := open(t, viewtest.Tree(viewtest.Session(root)))
+	b.Click("#problems")
+	assert.Equal(t, "refused", b.Text(fact("Call ID")))
+}
+
 func TestChartSplitsCostAndChoosesADay(t *testing.T) {
 	b := open(t, shopAndBlog())
 	b.Screenshot("sessions")

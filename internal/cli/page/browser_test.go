@@ -98,6 +98,21 @@ func TestKeyboardReachesEverything(t *testing.T) {
 	assert.Equal(t, "/root", b.Text(selectedName))
 }
 
+func TestALongCostStaysInItsColumn(t *testing.T) {
+	root := viewtest.Root("root")
+	root.Steps[1].Tokens.Output = 9_000_000
+	viewtest.Spawn(root, "a")
+	session := viewtest.Session(root)
+	session.Partial = true
+	b := open(t, viewtest.Tree(session))
+	const overflow = `Math.max(...[...document.querySelectorAll(":is(.row, .turn-line) > .cost")].map((cell) => cell.scrollWidth - cell.clientWidth))`
+	for _, width := range []int64{1366, 390} {
+		b.Resize(width, 650)
+		assert.Equal(t, "$900.01+", b.Text(".turn-line .cost"))
+		assert.Zero(t, browsertest.Evaluate[int](b, overflow), width)
+	}
+}
+
 func TestFoldedRowShowsTheFailuresBelowIt(t *testing.T) {
 	root := viewtest.Root("root")
 	viewtest.Fail(viewtest.Spawn(viewtest.Spawn(root, "a"), "a1"), event.Cause{Type: "overloaded"})

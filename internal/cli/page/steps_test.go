@@ -61,6 +61,20 @@ func TestFollowUpLeadsToItsCallOnlyIfOneCallHasTheID(t *testing.T) {
 	}
 }
 
+func TestTheTurnsOfAPartlyKnownSessionAreMarkedAsTooLow(t *testing.T) {
+	for _, isPartial := range []bool{false, true} {
+		root := viewtest.Root("root")
+		viewtest.Spawn(root, "a")
+		root.Steps[len(root.Steps)-1].TurnID = root.Steps[0].TurnID
+		session := viewtest.Session(root)
+		session.Partial = isPartial
+		viewtest.Tree(session)
+		turn := NewSession(session).Agents[0].Steps[0]
+		assert.Equal(t, isPartial, turn.Cost.Partial)
+		assert.Equal(t, isPartial, turn.WithSubagents.Partial)
+	}
+}
+
 func TestAWaitForApprovalIsNotTheRunningTimeOfItsScriptOrItsModelCall(t *testing.T) {
 	at := func(seconds int64) time.Time { return time.Unix(1e9+seconds, 0) }
 	agent := &agenttree.Agent{Steps: []agenttree.Step{

@@ -70,6 +70,16 @@ func TestAHitLeadsToItsTurnOrItsCall(t *testing.T) {
 	assert.Equal(t, "21", b.Text(".turn-line[aria-current=true] .number"), "as in `tree --grep` and `show`")
 }
 
+func TestAHitInAnAnswerLeadsToThatAnswer(t *testing.T) {
+	_, b := openWorkday(t)
+	find(b, "pass package")
+	b.Await("#sessions .hit b", "answered")
+	b.Click("#sessions a")
+	assert.Equal(t, "Answer", b.Text(selectedLine+" .name"))
+	assert.True(t, b.IsInSight(selectedLine))
+	assert.Empty(t, b.Texts("#trouble"))
+}
+
 func TestASearchFindsWhatIsWrittenLater(t *testing.T) {
 	s, b := openWorkday(t)
 	find(b, "kubernetes")

@@ -68,11 +68,12 @@ func TestThreeStepsLeadToTheDearestTurnAndTheOutputThatMadeItSo(t *testing.T) {
 	assert.Equal(t, codextest.WorkdayDearestPrompt, b.Text("pre.task"))
 	assert.Regexp(t, `^\d\d:\d\d:\d\d$`, b.Text(".item-line time"))
 	assert.Equal(t, "Tool output", b.Text(".about-turn .parts span"))
-	assert.Equal(t, "turn 14 · 46K tokens · 44 reads", b.Text(".about-turn .outputs small"))
+	assert.Equal(t, "turn 14 · 46K tokens · 44 of 95 reads", b.Text(".about-turn .outputs small"))
 
 	b.Click(".about-turn .outputs a")
 	b.Await("pre.command", codextest.WorkdayLongCommand)
 	assert.True(t, b.IsInSight(selectedLine))
+	assert.True(t, b.HasFocus(selectedLine))
 
 	b.Click(".turn-line")
 	assert.Empty(t, b.Texts(".item-line"), "the turn folds again")
@@ -111,6 +112,12 @@ func TestATurnHasItsCostWithAndWithoutItsSubagents(t *testing.T) {
 	dearest := b.Text(".started a")
 	b.Click(".started a")
 	assert.Equal(t, dearest, b.Text(selectedName)+" "+b.Text(".turn-line .cost"))
+	assert.Equal(t, "Dearest outputs of "+b.Text(selectedName), b.Text("#dearest h3"))
+	assert.True(t, b.HasFocus(selectedLine), "the link that had the focus is gone")
+
+	b.Click("#agent-notes a")
+	assert.Equal(t, "/root", b.Text(selectedName))
+	assert.True(t, b.HasFocus(selectedLine+".spawn"))
 }
 
 func TestTheContextLeadsFromAJumpToItsCauseAndBack(t *testing.T) {
@@ -120,7 +127,7 @@ func TestTheContextLeadsFromAJumpToItsCauseAndBack(t *testing.T) {
 	assert.InDelta(t, total, parts, 0.04, "the parts add up")
 	layers := browsertest.Evaluate[[]string](b, `[...document.querySelectorAll(".layer")].map((layer) => layer.dataset.key)`)
 	assert.Equal(t, []string{"tool_output", "own_output", "prompts", "summary", "start"}, layers)
-	assert.Equal(t, []string{"4 cache misses", "2 compactions"}, b.Texts("#context-reading :is(.miss, .compaction)"))
+	assert.Equal(t, []string{"4 large cache misses", "2 compactions"}, b.Texts("#context-reading :is(.miss, .compaction)"))
 
 	// The pointer is a little beside the jump, and well below its mark.
 	plot, mark := b.Box("#context-plot"), b.Box("#context-plot .rank:last-child")

@@ -57,6 +57,7 @@ function drawFrame() {
 function draw() {
   if (!app.source.isReady || !isCurrent(app.loaded)) return;
   const { tree, drawn } = app;
+  const focused = document.activeElement;
   const changed = (...fields) => fields.some((field) => place[field] !== drawn[field]);
   app.drawn = place;
   if (changed("sort")) tree?.load(tree.data);
@@ -68,7 +69,8 @@ function draw() {
   const drawView = () => (tree ? drawSession(app) : place.session || drawList(app));
   if (!changed("session")) drawView();
   else if (!restoreSpot(drawView)) byId(tree ? "scroller" : "list").scrollTop = 0;
-  if (tree && changed("session")) focusSessionView();
   if (tree && changed("session", "agent", "step", "find", "problems", "sort")) revealSelection(tree);
+  if (tree && changed("session")) focusSessionView();
+  else if (tree) keepFocusInSession(focused, changed("agent", "step"));
   markBusy();
 }

@@ -41,7 +41,7 @@ class Reading {
 // conversation is that of the selected agent, and item the whole of its selected call or message. These are as in content.go.
 const readings = { conversation: new Reading(), item: new Reading() };
 
-function loadContent({ agent, step, messageID, selectedID, session }) {
+function loadContent({ agent, step, message, selectedID, session }) {
   const { source } = app;
   if (!source.isLive || !agent) return;
   const subject = { key: session.summary.key, agent: agent.id };
@@ -50,7 +50,7 @@ function loadContent({ agent, step, messageID, selectedID, session }) {
     const read = await source.conversation(subject);
     return read && { ...read, agentID: agent.id, byTurn: Map.groupBy(read.messages, ({ turn }) => turn ?? "") };
   });
-  if (!(step && isToolCall(step)) && !messageID) return;
+  if (!(step && isToolCall(step)) && !message) return;
   // A call can get more output until its turn is over.
   const itemVersion = step?.turn.step?.outcome === "running" ? version : "final";
   readings.item.want({ ...subject, item: selectedID }, itemVersion, (item) => source.content(item));
@@ -61,11 +61,13 @@ function conversationOf(agent) {
   return value?.agentID === agent.id ? value : undefined;
 }
 
+const awaitsConversation = (agent) => app.source.isLive && !conversationOf(agent) && !readings.conversation.error;
+
 // A link to a message can be followed only once the messages are here.
 function redrawForContent() {
-  const wasDrawn = Boolean(byId("turns").querySelector(".line[aria-current=true]"));
+  const wasDrawn = Boolean(selectedLine());
   draw();
-  if (!wasDrawn && app.tree?.messageID) revealLine();
+  if (!wasDrawn && app.tree?.message) revealLine();
 }
 
 // Returns the whole input and output of the selected item.

@@ -24,13 +24,15 @@ function callOfStep(agent, step) {
   return step?.context ? step : step && agent.contexts.find(({ returned }) => returned?.includes(step.id));
 }
 
-function contextHeading({ agent, session }, { first, calls }) {
+function contextHeading(tree, { first, calls }) {
+  const { agent } = tree;
   const all = agent.contexts;
   const end = first + calls.length;
   const isPart = calls.length < all.length;
   const range = isPart ? `calls ${exact(first + 1)}–${exact(end)} of ${exact(all.length)}` : counted(all.length, "model call");
   return [
-    session.agents.length > 1 ? `Context of ${agent.shortLabel}` : "Context",
+    "Context",
+    ofAgent(tree),
     element("small", {}, ` in tokens, over ${range}`),
     first > 0 && link(placeOf(agent, all[first - 1]), { "data-key": "earlier" }, "Earlier"),
     end < all.length && link(placeOf(agent, all[end]), { "data-key": "later" }, "Later"),
@@ -122,7 +124,7 @@ function showContextKey(calls) {
   const misses = calls.filter(({ miss }) => miss).length;
   const compactions = calls.filter(({ is_compacted }) => is_compacted).length;
   fill(byId("context-reading"),
-    misses > 0 && element("span", "miss", misses === 1 ? "1 cache miss" : `${exact(misses)} cache misses`),
+    misses > 0 && element("span", "miss", misses === 1 ? "1 large cache miss" : `${exact(misses)} large cache misses`),
     compactions > 0 && element("span", "compaction", counted(compactions, "compaction")),
     element("span", {}, "Click a jump to see its cause."));
 }

@@ -7,6 +7,17 @@ const NOTABLE_WAIT_MS = 1000;
 const isMessageID = (id) => id.startsWith("entry.");
 const isCallEntry = ({ kind }) => kind === "command" || kind === "call";
 
+// Codex writes some messages twice, up to this far apart, and a search may find either.
+const MESSAGE_DRIFT_MS = 50;
+
+// A link names a message by its time. A call that only the transcript has is a message too, although a search links to it as to a call.
+function findMessage(agent, id) {
+  const messages = conversationOf(agent)?.messages ?? [];
+  const [, kind, time] = /^(entry|call)\..*@(\d+)$/.exec(id) ?? [];
+  const isNear = (message) => isCallEntry(message) === (kind === "call") && Math.abs(message.from - time) <= MESSAGE_DRIFT_MS;
+  return messages.find((message) => message.id === id) ?? messages.find(isNear);
+}
+
 // A message is in the turn of a step, or else with the calls that are in none.
 function turnOfMessage(agent, message) {
   return message.turn ? findStep(agent, message.turn)?.turn : agent.turns.find(({ step }) => !step);

@@ -37,3 +37,10 @@ function stepMatches(agent, step) {
   if (agent.found?.terms !== app.terms) agent.found = { terms: app.terms, most: most(agent.steps, wordsIn) };
   return agent.found.most > 0 && wordsIn(step) === agent.found.most;
 }
+
+// Calls fail in every healthy session, so a failed turn or a refused spawn comes before them.
+function bestMatch(agent) {
+  const matching = agent.steps.filter((step) => stepMatches(agent, step));
+  const wentWrong = (step) => step.tone === "bad" && (step.kind === "turn" || step.spawn_status === "failed");
+  return (place.problems && matching.find(wentWrong)) || matching[0];
+}

@@ -121,15 +121,17 @@ function sessionRow(summary, highestCost) {
   const problems = summary.problems.filter(({ tone }) => tone);
   const name = summary.title || `${summary.is_side ? "Codex's own thread" : "Session"} ${shortID(summary.key)}`;
   const where = projects.filter(Boolean).join(", ");
+  const noun = element("span", {}, summary.agents === 1 ? " agent" : " agents");
   return link(placeOfRow(summary), { class: "session", "data-key": summary.key },
     stateMark(summary.state, worstTone(problems.map(({ tone }) => tone))),
     element("span", "subject",
       element("span", { class: classes("name", !summary.title && "untitled"), title: name }, name),
+      summary.is_side && summary.title && element("span", "side", "Codex's own"),
       problems.length > 0 && element("span", "problems", problems.map(({ tone, text }) => element("span", `note ${tone}`, text)))),
     element("span", { class: "project", title: where }, where),
     element("span", "when", summary.state === "running" ? "running" : isTimed(summary) ? dateAndMinute(summary.to, summary.zone) : UNKNOWN),
     element("span", "time", isTimed(summary) && duration(summary.active_ms)),
-    element("span", "agents", exact(summary.agents), element("span", {}, summary.agents === 1 ? " agent" : " agents")),
+    element("span", "agents", ...(summary.agents > 0 ? [exact(summary.agents), noun] : [])),
     element("span", "cost", money(summary.cost), meter(summary.cost.usd / highestCost, 1)),
     hit && hitText(hit, hits - 1));
 }

@@ -14,10 +14,7 @@ function drawPeriodParts(source, listing) {
   byId("period-parts").hidden = listing.cost.usd === 0 || (source.isLive ? Boolean(place.model) : !dearest);
   fill(byId("period-bar"), dearest && partsBar(ranked));
   fill(byId("period-dearest"), dearest && `${dearest.label} ${percent(dearest.share)}`);
-  fill(byId("period-table"), dearest && [
-    partsTable(ranked, listing.cost),
-    element("p", {}, element("b", {}, dearest.label), ` is ${dearest.meaning}. `, dearest.remedy),
-  ]);
+  fill(byId("period-table"), dearest && [partsTable(ranked, listing.cost), aboutPart(dearest)]);
 }
 
 function followParts({ cost }) {

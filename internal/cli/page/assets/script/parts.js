@@ -31,6 +31,8 @@ function partsTable(ranked, cost) {
       element("span", {}, label), element("b", {}, partOf(cost, usd)), element("small", {}, usd > 0 && percent(share)))));
 }
 
+const aboutPart = ({ label, meaning, remedy }) => element("p", {}, element("b", {}, label), `: ${meaning}. `, remedy);
+
 function drawCost(tree) {
   const { parts, summary, agents, notes = [] } = tree.session;
   const ranked = rankedParts(parts);
@@ -42,18 +44,18 @@ function drawCost(tree) {
 
   const [dearest] = ranked;
   fill(byId("session-bar"), dearest && partsBar(ranked));
-  fill(byId("session-parts"), dearest && [
-    partsTable(ranked, summary.cost),
-    element("p", {}, element("b", {}, dearest.label), ` is ${dearest.meaning}. `, dearest.remedy),
-  ]);
+  fill(byId("session-parts"), dearest && [partsTable(ranked, summary.cost), aboutPart(dearest)]);
   fill(byId("notes"), notes.map((note) => element("p", {}, note)));
   const outputs = tree.agent?.dearestOutputs ?? [];
   drawContext(tree);
   fill(byId("dearest"), outputs.length > 0 && [
-    element("h3", {}, outputs[0].usd > 0 ? "Dearest outputs" : "Largest outputs"),
+    element("h3", {}, outputs[0].usd > 0 ? "Dearest outputs" : "Largest outputs", ofAgent(tree)),
     outputList(tree.agent, outputs, (rank) => String(rank + 1)),
   ]);
 }
+
+// The parts are the whole session's, so what is only the selected agent's says so.
+const ofAgent = ({ agent, session }) => session.agents.length > 1 && ` of ${agent.shortLabel}`;
 
 function dearestOutputs(steps) {
   const outputs = steps.map(({ output }) => output).filter(Boolean);
@@ -62,6 +64,11 @@ function dearestOutputs(steps) {
 
 // Outputs that entered the context together have only a share of its growth.
 const outputTokens = ({ tokens, split }, format = compact) => (split ? "~" : "") + format(tokens);
+
+// One turn may have only some of all the calls that read an output.
+function outputReads({ reads }, inAll) {
+  return reads < inAll?.reads ? `${exact(reads)} of ${exact(inAll.reads)} reads` : counted(reads, "read");
+}
 
 function outputCost({ usd, split }, agent) {
   return usd > 0 && (split || agent.cost.estimated ? "~" : "") + dollars(usd);
@@ -74,7 +81,7 @@ function outputList(agent, outputs, badge) {
     return link(placeOf(agent, step), { "data-key": output.step, title: name },
       badge && element("i", "rank", badge(rank)),
       element("span", "name", name),
-      element("small", {}, joined(turnLabel(step), `${outputTokens(output)} tokens`, counted(output.reads, "read"))),
+      element("small", {}, joined(turnLabel(step), `${outputTokens(output)} tokens`, outputReads(output, step.output))),
       element("b", {}, outputCost(output, agent)));
   }));
 }
@@ -88,10 +95,10 @@ function missStory({ miss: { tokens, usd, after }, cost }) {
 }
 
 // A turn pays for all that is in the context, so also for the outputs of earlier turns.
-function turnCost(agent, { parts = {}, read = [], cost }) {
+function turnCost(agent, { parts = {}, read = [], cost, with_subagents }) {
   const large = rankedParts(parts).filter(({ share }) => Math.abs(share) >= LARGE_PART);
   return [
-    large.length > 0 && element("div", "paid", element("h4", {}, "Paid for"), partsTable(large, cost)),
+    large.length > 0 && element("div", "paid", element("h4", {}, with_subagents ? "Own cost" : "Paid for"), partsTable(large, cost)),
     read.length > 0 && element("div", "paid",
       element("h4", { title: "With the reads and the cost in this turn alone" }, "Outputs read"), outputList(agent, read)),
   ];

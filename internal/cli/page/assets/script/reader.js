@@ -2,6 +2,7 @@
 
 const readerPane = () => byId(oneColumn.matches ? "session" : "reader");
 const readerLines = () => [...byId("turns").querySelectorAll(".line")];
+const selectedLine = () => byId("turns").querySelector(".line[aria-current=true]");
 const topOf = (node) => node.getBoundingClientRect().top;
 
 // A line can be hidden by the headings that stick to the top of the pane.
@@ -44,7 +45,7 @@ function scrollToStart({ runningTurn }) {
 
 // Scrolls to the selected line, unless it is under the reader's hand, or in sight with room for what opens below it.
 function revealLine() {
-  const line = byId("turns").querySelector(".line[aria-current=true]");
+  const line = selectedLine();
   if (!line || (line === document.activeElement && isInSight(line))) return;
   // A turn's line may be stuck to the top, far from the turn's start.
   const start = line.matches(".turn-line") ? line.parentNode : line;

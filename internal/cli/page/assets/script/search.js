@@ -77,9 +77,10 @@ function searchStatus({ done = 0, total = 0 }) {
   ];
 }
 
-// The place of a hit is its call, or for a message its turn.
-function placeOfHit({ agent, turn_id = "", call_id, at = 0 }) {
-  return { agent, step: call_id ? `call.${call_id}@${at}` : `turn.${turn_id}@${at}` };
+// The place of a hit is its call or its answer, and for a prompt its turn.
+function placeOfHit({ agent, deed, turn_id = "", call_id, at = 0 }) {
+  if (call_id) return { agent, step: `call.${call_id}@${at}` };
+  return { agent, step: deed === "answered" ? `entry.@${at}` : `turn.${turn_id}@${at}` };
 }
 
 function hitText({ deed, before, match, after }, otherTurns = 0) {

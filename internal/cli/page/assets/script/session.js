@@ -58,6 +58,17 @@ function focusSessionView() {
   byId(byId("agents").open ? "scroller" : "reader").focus({ preventScroll: true });
 }
 
+// From a link or from the turns, the focus goes to the line that was chosen. It goes there too if what had it is gone.
+function keepFocusInSession(focused, hasNewSelection) {
+  const line = selectedLine();
+  const isGone = !focused.isConnected;
+  const follows = isGone || (hasNewSelection && focused.matches("a, #turns *"));
+  if (follows && line) line.focus({ preventScroll: true });
+  else if (isGone) focusSessionView();
+  // A turn that has moved in the order has lost the focus.
+  else if (focused !== document.activeElement) focused.focus({ preventScroll: true });
+}
+
 // Outside the list, only the other sessions that match are asked for.
 const otherSessionsQuestion = () => ({ except: place.session, rows: MAX_OTHER_SESSIONS });
 

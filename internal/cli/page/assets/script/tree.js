@@ -34,13 +34,18 @@ class Tree {
     const named = this.session.agentsById.get(place.agent);
     // With no match, the turns of the first agent are still there to read.
     this.agent = named ?? this.matches[0] ?? this.session.agents[0];
-    this.step = named ? findStep(named, place.step) : this.matches[0]?.steps.find((step) => stepMatches(this.agent, step));
+    this.step = named ? findStep(named, place.step) : this.matches[0] && bestMatch(this.agent);
     // A message is no step, and only the transcript has it.
-    this.messageID = named && isMessageID(place.step) ? place.step : "";
+    this.message = named && !this.step ? findMessage(named, place.step) : undefined;
     if (this.agent) addTurnForLooseMessages(this.agent);
-    this.missing = "";
-    if (place.agent && !named) this.missing = `This session has no agent ${place.agent}.`;
-    else if (named && place.step && !this.step && !this.messageID) this.missing = "The step that this link names is not on the page.";
+  }
+
+  // Says what the place names and the session lacks, if anything.
+  get missing() {
+    if (!place.agent) return "";
+    if (this.agent?.id !== place.agent) return `This session has no agent ${place.agent}.`;
+    const lacksStep = place.step && !this.selectedID && !awaitsConversation(this.agent);
+    return lacksStep ? "The step that this link names is not on the page." : "";
   }
 
   unfoldToSelection() {
@@ -54,13 +59,8 @@ class Tree {
   }
 
   get runningTurn() { return this.agent?.turns.findLast(({ step }) => step?.outcome === "running"); }
-  get selectedID() { return this.step?.id ?? this.messageID; }
-
-  get selectedTurn() {
-    if (!this.messageID) return this.step?.turn;
-    const message = conversationOf(this.agent)?.messages.find(({ id }) => id === this.messageID);
-    return message && turnOfMessage(this.agent, message);
-  }
+  get selectedID() { return (this.step ?? this.message)?.id; }
+  get selectedTurn() { return this.message ? turnOfMessage(this.agent, this.message) : this.step?.turn; }
 
   isFolded(agent) { return agent.below > 0 && this.folded.has(agent.id); }
 
