@@ -48,8 +48,11 @@ func TestClickShowsDetails(t *testing.T) {
 	assert.Equal(t, "failed · rate limited, HTTP 429", b.Text(".callout"))
 	b.Click("#agent-3 .tool")
 	assert.Equal(t, "exec_command", b.Text(selectedStep+" .name"))
+	// The toast goes again by itself, so its first text is kept.
+	browsertest.Evaluate[bool](b, `Boolean(window.toasted = new Promise((done) =>
+		new MutationObserver(([{ addedNodes }]) => done(addedNodes[0].data)).observe(document.getElementById("toast"), { childList: true })))`)
 	b.Click(fact("Call ID") + " button")
-	b.Await("#toast", "Copied")
+	assert.Equal(t, "Copied", browsertest.Evaluate[string](b, "toasted"))
 	assert.Equal(t, "exec_b", b.Clipboard())
 
 	b.Click("#agent-0 .spawn")

@@ -44,7 +44,7 @@ func TestThePageIsNotLiveWhileRecordsAreLeftOut(t *testing.T) {
 	archive := filepath.Join(s.codexHome, "archived_sessions")
 	require.NoError(t, os.Symlink(archive, archive))
 	b.Await("#live", "Behind")
-	assert.Contains(t, b.Text("#behind"), "The latest records may be missing")
+	b.Await("#behind", behind)
 	b.Await("#list-figures div:first-child dd", "$0.01+")
 
 	require.NoError(t, os.Remove(archive))
@@ -100,7 +100,7 @@ func TestAPlanThatIsUsedUpStandsOut(t *testing.T) {
 		b.Await("#sessions .cost", fmt.Sprint("$0.0", n+1))
 		b.Await("#plan b", test.verdict...)
 	}
-	assert.Contains(t, b.Text("#plan .bad"), "100% of 5 hours")
+	b.Await("#plan .bad b", "Limit reached")
 	b.Screenshot("plan-used-up")
 
 	s.work("earlier", "shop", time.Now().Add(-4*time.Hour), 0, 5)

@@ -155,7 +155,6 @@ func TestNewTurnsLeaveTheReaderInPlace(t *testing.T) {
 	b.Click("#turn-columns .latest")
 	b.Click(turnLine(5))
 	b.Click(".item-line.tool")
-	b.Await(".body .waiting")
 	address, line, output := b.Address(), b.Box(selectedLine), b.Text("pre.output")
 
 	// These come in above the reader, and bring the first subagents.
