@@ -12,7 +12,7 @@ class Reading {
 
   get value() { return this.#current.value; }
   get error() { return this.#current.error; }
-  get isDue() { return this.#current.isBusy && this.#current.version === undefined && !this.error; }
+  get isDue() { return Boolean(this.#current.isBusy) && this.#current.version === undefined && !this.error; }
 
   // A subject is what `read` takes. Its version changes as an agent works.
   want(subject, version, read) {
