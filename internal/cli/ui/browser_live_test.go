@@ -52,6 +52,20 @@ func TestThePageIsNotLiveWhileRecordsAreLeftOut(t *testing.T) {
 	b.Await("#list-figures div:first-child dd", "$0.01")
 }
 
+func TestThePageGoesOnAskingAfterVerySlowAnswers(t *testing.T) {
+	s, b := openWorkday(t)
+	// The page reads this clock before and after an update, so each seems to take an hour.
+	browsertest.Evaluate[bool](b, `new Promise((done) => {
+		let readings = 0;
+		performance.now = () => {
+			if (++readings === 5) done(true);
+			return readings * 3600000;
+		};
+	})`)
+	s.work("later", "shop", noon(2), 0, 1)
+	b.Await(projects, "blog", "shop")
+}
+
 // spoilReads makes the page's reads of a session end as a JavaScript function of their signal says, until mend() is called.
 func spoilReads(b *browsertest.Tab, outcome string) {
 	browsertest.Evaluate[bool](b, fmt.Sprintf(`((original) => {

@@ -3,6 +3,8 @@
 const MIN_POLL_MS = 1000;
 // While updates are slow, the page waits this many times as long as one takes, so that it never keeps a core busy.
 const POLL_PATIENCE = 5;
+// An update can also be slow because it waited, as for a locked history. The page must not stay behind for long after that.
+const MAX_POLL_MS = 10000;
 // An answer that is this late is no longer live.
 const LATE_MS = 4000;
 
@@ -88,8 +90,10 @@ async function follow() {
     const start = performance.now();
     const isAnswered = !document.hidden && (await update().then(() => true, report));
     const took = performance.now() - start;
-    const pause = Math.max(MIN_POLL_MS, POLL_PATIENCE * Math.min(before, took));
-    if (isAnswered) liveUntil = Date.now() + pause + Math.min(before, took) + LATE_MS;
+    // One slow update alone changes nothing.
+    const usual = Math.min(before, took);
+    const pause = Math.min(Math.max(MIN_POLL_MS, POLL_PATIENCE * usual), MAX_POLL_MS);
+    if (isAnswered) liveUntil = Date.now() + pause + usual + LATE_MS;
     drawHeader();
     await sleep(pause);
     before = took;
