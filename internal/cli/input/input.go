@@ -178,7 +178,7 @@ func (l *loader) nothingFound(paths []string, files int) error {
 		files -= group.count
 	}
 	if files > 0 {
-		reasons = append(reasons, "there are records of Codex, but none that names an agent; the logs do, so add them")
+		reasons = append(reasons, "there are records of Codex, but none of an agent's work; if they are spans, add the logs")
 	}
 	switch len(reasons) {
 	case 0:

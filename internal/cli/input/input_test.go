@@ -146,7 +146,7 @@ func TestCodexRecordsThatNameNoAgentAreNoSuccess(t *testing.T) {
 	inFolder(t, map[string]string{"f": `{"hook_event_name":"Stop"}`})
 	_, _, err := load("f")
 	require.ErrorIs(t, err, ErrNoCodex)
-	assert.ErrorContains(t, err, "none that names an agent")
+	assert.ErrorContains(t, err, "none of an agent's work")
 }
 
 func TestAnOldTranscriptThatIsCutOrEmptyIsPartlyKnown(t *testing.T) {
