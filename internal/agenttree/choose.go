@@ -2,6 +2,8 @@ package agenttree
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spawnlink/otelcol-codex/internal/project"
@@ -27,18 +29,29 @@ func (s *Session) AgentWithID(part string) *Agent {
 	return nil
 }
 
-// RanIn reports whether any of the session's projects matches.
-func (s *Session) RanIn(wanted project.Key) bool {
+// ProjectsMeant returns those of the tree's projects that a user means.
+func (t *Tree) ProjectsMeant(wanted project.Key) []project.Key {
+	known := map[project.Key]bool{}
+	for _, session := range t.Sessions {
+		for _, key := range session.Projects {
+			known[key] = true
+		}
+	}
+	return project.Meant(wanted, slices.Collect(maps.Keys(known)))
+}
+
+// RanIn reports whether the session has one of the projects.
+func (s *Session) RanIn(projects []project.Key) bool {
 	for _, key := range s.Projects {
-		if key.Matches(wanted) {
+		if slices.Contains(projects, key) {
 			return true
 		}
 	}
 	return false
 }
 
-// StepsIn returns the steps that ran in a project. Each ran where its turn did or, if no record says, where its agent began.
-func (s *Session) StepsIn(wanted project.Key) map[*Step]bool {
+// StepsIn returns the steps that ran in one of the projects. Each ran where its turn did or, if no record says, where its agent began.
+func (s *Session) StepsIn(projects []project.Key) map[*Step]bool {
 	steps := map[*Step]bool{}
 	for agent := range s.Agents() {
 		ofTurn := map[TurnKey]project.Key{}
@@ -50,7 +63,7 @@ func (s *Session) StepsIn(wanted project.Key) map[*Step]bool {
 		for i := range agent.Steps {
 			step := &agent.Steps[i]
 			recorded := cmp.Or(ofTurn[step.Turn()], agent.Project, s.FirstProject)
-			if ranIn, isKnown := s.Projects[recorded]; isKnown && ranIn.Matches(wanted) {
+			if ranIn, isKnown := s.Projects[recorded]; isKnown && slices.Contains(projects, ranIn) {
 				steps[step] = true
 			}
 		}

@@ -74,7 +74,7 @@ func (t *transaction) projects() project.Catalog {
 
 // placesIn returns those of the projects that a user means, as a list for SQL.
 func (t *transaction) placesIn(wanted project.Key) string {
-	keys := slices.DeleteFunc(column[project.Key](t, `SELECT DISTINCT joined FROM place`), func(key project.Key) bool { return !key.Matches(wanted) })
+	keys := project.Meant(wanted, column[project.Key](t, `SELECT DISTINCT joined FROM place`))
 	return list(column[placeID](t, `SELECT id FROM place WHERE joined IN (SELECT value FROM json_each(?))`, list(keys)))
 }
 

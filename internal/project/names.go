@@ -21,8 +21,27 @@ func (k Key) Base() string { return k.tail(1) }
 
 func (k Key) isBare() bool { return !k.IsPath() && len(k.elements()) < 2 }
 
-// Matches reports whether a user means this project by a path, or by the end of one in any case.
-func (k Key) Matches(wanted Key) bool {
+// Meant returns those of the known projects that a user means by a path, or by the end of one in any case.
+// Of "acme/api" and a bare "api", whose owner is unknown, only the first is meant by "acme/api".
+func Meant(wanted Key, known []Key) []Key {
+	var inFull, inPart []Key
+	for _, key := range known {
+		switch {
+		case !key.agreesWith(wanted):
+		case len(key.elements()) >= len(wanted.elements()):
+			inFull = append(inFull, key)
+		default:
+			inPart = append(inPart, key)
+		}
+	}
+	if len(inFull) > 0 {
+		return inFull
+	}
+	return inPart
+}
+
+// agreesWith compares the elements that both keys have. A whole path agrees only with itself and its bare name.
+func (k Key) agreesWith(wanted Key) bool {
 	if wanted.IsPath() && !k.isBare() {
 		return k == wanted
 	}

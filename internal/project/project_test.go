@@ -58,13 +58,21 @@ func TestNamesAreAsShortAsTellsProjectsApart(t *testing.T) {
 	}
 }
 
-func TestMatches(t *testing.T) {
+func TestAProjectIsMeantByItsPathOrTheEndOfIt(t *testing.T) {
+	isMeant := func(key, wanted Key) bool { return len(Meant(wanted, []Key{key})) == 1 }
 	for wanted, want := range map[Key]bool{
 		"API": true, "acme/api/": true, "/u/acme/api": true, "other/api": false, "/u/other/api": false, "pi": false, "acme": false,
 	} {
-		assert.Equal(t, want, Key("/u/acme/api").Matches(wanted), wanted)
+		assert.Equal(t, want, isMeant("/u/acme/api", wanted), wanted)
 	}
-	assert.True(t, Key("api").Matches("/u/acme/api"))
-	assert.False(t, Key("rival/api").Matches("/u/acme/api"))
-	assert.False(t, Key("").Matches("api"))
+	assert.True(t, isMeant("api", "/u/acme/api"))
+	assert.False(t, isMeant("rival/api", "/u/acme/api"))
+	assert.False(t, isMeant("", "api"))
+}
+
+func TestAProjectOfAnUnknownOwnerIsNotAddedToOneThatWasNamedInFull(t *testing.T) {
+	known := []Key{"acme/api", "/u/rival/api", "api"}
+	assert.Equal(t, []Key{"acme/api"}, Meant("acme/api", known))
+	assert.Equal(t, []Key{"/u/rival/api"}, Meant("/u/rival/api", known))
+	assert.Equal(t, known, Meant("api", known))
 }

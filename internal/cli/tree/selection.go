@@ -40,13 +40,14 @@ func (s *selection) apply(tree *agenttree.Tree) {
 	keep := func(wanted func(*agenttree.Session) bool) {
 		tree.Sessions = slices.DeleteFunc(tree.Sessions, func(session *agenttree.Session) bool { return !wanted(session) })
 	}
+	if s.project.Key != "" {
+		projects := tree.ProjectsMeant(s.project.Key)
+		keep(func(session *agenttree.Session) bool { return session.RanIn(projects) })
+	}
 	if s.session != "" {
 		keep(s.hasID)
 	}
 	keep(func(session *agenttree.Session) bool { return s.period.Overlaps(session.Start, session.End) })
-	if s.project.Key != "" {
-		keep(func(session *agenttree.Session) bool { return session.RanIn(s.project.Key) })
-	}
 	if s.failed {
 		keep(func(session *agenttree.Session) bool { return anyAgent(session.Tops, (*agenttree.Agent).WentWrong) })
 	}

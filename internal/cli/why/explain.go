@@ -13,6 +13,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/cli/view"
 	"github.com/spawnlink/otelcol-codex/internal/history"
 	"github.com/spawnlink/otelcol-codex/internal/price"
+	"github.com/spawnlink/otelcol-codex/internal/project"
 )
 
 func (f *flags) newWhy(report *breakdown.Report) *view.Why {
@@ -77,12 +78,13 @@ func latestSession(ctx context.Context, store local.History) ([]string, error) {
 // explainTree applies the flags to a derived tree, from which it deletes the sessions that they leave out.
 func (f *flags) explainTree(tree *agenttree.Tree, prices price.Table) (*view.Why, error) {
 	calls := &f.calls
+	projects := tree.ProjectsMeant(calls.Project.Key)
 	tree.Sessions = slices.DeleteFunc(tree.Sessions, func(session *agenttree.Session) bool { return !session.HasID(calls.Session) })
 	if len(tree.Sessions) == 0 {
 		return nil, local.ErrNoSuchID(calls.Session)
 	}
 	tree.Sessions = slices.DeleteFunc(tree.Sessions, func(session *agenttree.Session) bool {
-		isElsewhere := calls.Project.Key != "" && !session.RanIn(calls.Project.Key)
+		isElsewhere := calls.Project.Key != "" && !session.RanIn(projects)
 		return isElsewhere || !calls.Overlaps(session.Start, session.End)
 	})
 
@@ -97,7 +99,7 @@ func (f *flags) explainTree(tree *agenttree.Tree, prices price.Table) (*view.Why
 		turn = &view.WhyTurn{Agent: breakdown.RefTo(session, work.Agent), Number: f.turn}
 	} else {
 		for _, session := range tree.Sessions {
-			report.AddSession(session, f.countsIn(session))
+			report.AddSession(session, f.countsIn(session, projects))
 		}
 	}
 
@@ -115,12 +117,12 @@ func (f *flags) explainTree(tree *agenttree.Tree, prices price.Table) (*view.Why
 	return why, nil
 }
 
-// countsIn chooses a session's calls by the period and the project.
-func (f *flags) countsIn(session *agenttree.Session) breakdown.Counts {
+// countsIn chooses a session's calls by the period, and by the projects that --project means.
+func (f *flags) countsIn(session *agenttree.Session, projects []project.Key) breakdown.Counts {
 	if f.calls.Project.Key == "" {
 		return func(call *agenttree.Step) bool { return f.calls.Has(call.End) }
 	}
-	inProject := session.StepsIn(f.calls.Project.Key)
+	inProject := session.StepsIn(projects)
 	return func(call *agenttree.Step) bool { return f.calls.Has(call.End) && inProject[call] }
 }
 
