@@ -71,7 +71,6 @@ func (s *step) addSubagents(work *agenttree.Work) {
 		return
 	}
 	s.WithSubagents = new(Cost(work.Cost))
-	s.WithSubagents.Partial = s.Cost.Partial
 	dearestFirst := func(a, b *agenttree.Work) int { return cmp.Compare(b.Cost.USD, a.Cost.USD) }
 	started := slices.SortedStableFunc(slices.Values(work.Started), dearestFirst)
 	for _, each := range started[:min(len(started), maxStartedTurns)] {
@@ -159,8 +158,6 @@ func (d describer) steps(agent *agenttree.Agent) []step {
 		if turn.Step != nil {
 			s := d.step(agent, turn.Step, split)
 			s.Number = turn.Number
-			// The records that a session lacks may be of any turn, or of the subagents that it spawned.
-			s.Cost.Partial = agent.OwnCost.Partial
 			s.addSubagents(d.works.Of(agent, turn.Step.Turn()))
 			steps = append(steps, s)
 			depth = 1
