@@ -116,7 +116,8 @@ func (w *rowWriter) writeExcerpt(e *dueExcerpt, within *scope) {
 		id := w.writeSession(0, e.bundle, session, within.homes)
 		w.t.exec(`UPDATE session SET whole = ?, whole_revision = ? WHERE id = ?`, e.whole, e.revision, id)
 		for agent := range session.Agents() {
-			w.writeAgent(storedAgent{}, id, session, agent, new(agentProgress))
+			p := new(agentProgress)
+			w.writeAgent(storedAgent{}, id, session, agent, packAgent(session, agent, p), p)
 		}
 	}
 }

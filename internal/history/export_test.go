@@ -95,7 +95,7 @@ func RequireAsIfWhole(tb testing.TB, s *Store) {
 		t.exec(ignoreActive)
 		got = t.indexRows()
 		rows := newRowWriter(t)
-		rows.writeTree(bundle, t.build(bundle, TreeOptions{}), progress{})
+		rows.writeTree(bundle, packTree(t.build(bundle, TreeOptions{}), progress{}))
 		rows.finish()
 		t.exec(ignoreActive)
 		want = t.indexRows()
@@ -135,7 +135,7 @@ func UpdateTailAround(tb testing.TB, s *Store, meanwhile func()) {
 		}))
 		require.NotZero(tb, bundle)
 		meanwhile()
-		return d.write(tb.Context(), func(t *transaction) { tl.write(t, bundle, tree, state) })
+		return d.write(tb.Context(), func(t *transaction) { tl.write(t, bundle, packTree(tree, tl.progress), state) })
 	}))
 }
 

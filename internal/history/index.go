@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-
-	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 )
 
 // pace is how long a bundle rests, for each of its records, before it is
@@ -100,7 +98,7 @@ func (d *database) due(ctx context.Context, p pace) (short, long []bundleID, err
 type builtTree struct {
 	bundle  bundleID
 	records int64
-	tree    *agenttree.Tree
+	tree    packedTree
 }
 
 // buildTrees takes no write lock, so that a long session delays no writer.
@@ -108,7 +106,8 @@ func (d *database) buildTrees(ctx context.Context, bundles []bundleID) (trees []
 	err = d.read(ctx, func(t *transaction) {
 		for _, bundle := range bundles {
 			if records := t.number(`SELECT records FROM bundle WHERE id = ? AND indexed < records`, bundle); records > 0 {
-				trees = append(trees, builtTree{bundle, records, t.build(bundle, TreeOptions{})})
+				tree := t.build(bundle, TreeOptions{})
+				trees = append(trees, builtTree{bundle, records, packTree(tree, progress{})})
 			}
 		}
 	})
@@ -126,7 +125,7 @@ func (d *database) index(ctx context.Context, trees []builtTree) error {
 				continue
 			}
 			t.exec(`DELETE FROM tail WHERE bundle = ?`, b.bundle)
-			rows.writeTree(b.bundle, b.tree, progress{})
+			rows.writeTree(b.bundle, b.tree)
 		}
 	})
 }

@@ -33,8 +33,7 @@ type agentProgress struct {
 // openRows are the rows of an agent that can still change.
 type openRows struct {
 	agent agentRow
-	words words
-	steps []byte
+	steps packedSteps
 	calls []callRow
 }
 
@@ -86,14 +85,14 @@ type storedAgent struct {
 	partial bool
 }
 
-// writeTree makes the bundle's rows those of the tree and of the steps that progress has, which it brings up to date.
-func (w *rowWriter) writeTree(bundle bundleID, tree *agenttree.Tree, progress progress) {
+// writeTree makes the bundle's rows those of the tree and of the steps that its progress has, which it brings up to date.
+func (w *rowWriter) writeTree(bundle bundleID, packed packedTree) {
 	sessions, agents := w.stored(bundle)
-	for _, session := range tree.Sessions {
+	for _, session := range packed.tree.Sessions {
 		id := w.writeSession(sessions[session.Key()], bundle, session, w.t.homesOf(session))
 		delete(sessions, session.Key())
 		for agent := range session.Agents() {
-			w.writeAgent(agents[agent.ID], id, session, agent, progress.of(agent.ID))
+			w.writeAgent(agents[agent.ID], id, session, agent, packed.agents[agent], packed.progress.of(agent.ID))
 			delete(agents, agent.ID)
 		}
 		w.places.noteRemotes(w.t, session.Catalog)
@@ -153,7 +152,9 @@ func (w *rowWriter) writeSession(id int64, bundle bundleID, session *agenttree.S
 	return id
 }
 
-func (w *rowWriter) writeAgent(stored storedAgent, sessionID int64, session *agenttree.Session, agent *agenttree.Agent, p *agentProgress) {
+func (w *rowWriter) writeAgent(
+	stored storedAgent, sessionID int64, session *agenttree.Session, agent *agenttree.Agent, packed packedAgent, p *agentProgress,
+) {
 	row := agentRow{
 		session: sessionID, parent: agent.ParentID, spawnCall: agent.SpawnCallID, name: agent.Name, role: role(agent),
 		model: agent.Model, outcome: agent.Outcome, cause: string(agent.Cause.Type),
@@ -168,13 +169,12 @@ func (w *rowWriter) writeAgent(stored storedAgent, sessionID int64, session *age
 		id = w.put("agent", agentFields, id, row.session, agent.ID, row.parent, row.spawnCall, row.name, row.role,
 			row.model, row.outcome, row.cause, row.started, row.ended, row.uncounted, row.client, row.opening, row.lacking)
 	}
-	open := &openRows{agent: row, words: wordsOfAgent(agent)}
-	w.writeWords(id, stored, open.words, p)
-	open.steps = w.writeSteps(id, stored, session, agent, p)
-	open.calls = w.writeCalls(id, stored, session, agent, p)
+	w.writeWords(id, stored, packed, p)
+	w.writeSteps(id, stored, packed, p)
+	openCalls := w.writeCalls(id, stored, session, agent, p)
 	p.begun = true
 	p.pending = nil
-	p.written = open
+	p.written = &openRows{agent: row, steps: packed.open, calls: openCalls}
 }
 
 // role tells an agent's place where Codex gave it no role.
@@ -189,15 +189,16 @@ func role(agent *agenttree.Agent) string {
 	return cmp.Or(string(agent.Side), agent.Role, place)
 }
 
-func (w *rowWriter) writeWords(agent int64, stored storedAgent, open words, p *agentProgress) {
-	if p.written == nil || p.written.words != open {
+func (w *rowWriter) writeWords(agent int64, stored storedAgent, packed packedAgent, p *agentProgress) {
+	open := packed.open.words
+	if p.written == nil || p.written.steps.words != open {
 		if stored.id != 0 {
 			w.t.exec(`DELETE FROM words WHERE agent = ? AND final <= ?`, agent, !p.begun)
 		}
 		w.t.exec(`INSERT INTO words VALUES (?, false, ?, ?)`, agent, open.names, open.ids)
 	}
-	if len(p.pending) > 0 {
-		final := wordsOfSteps(p.pending)
+	if packed.final != nil {
+		final := packed.final.words
 		w.t.exec(`INSERT INTO words VALUES (?, true, ?, ?)`, agent, final.names, final.ids)
 	}
 }

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"bytes"
 	"slices"
 	"time"
 
@@ -140,18 +139,15 @@ func appendSteps(steps []agenttree.Step, packed []byte) ([]agenttree.Step, error
 	return steps, nil
 }
 
-// writeSteps adds the agent's steps that have become final, and replaces the others, whose encoding it returns.
-func (w *rowWriter) writeSteps(id int64, stored storedAgent, session *agenttree.Session, agent *agenttree.Agent, p *agentProgress) []byte {
-	placeOf := p.locator(session, agent)
-	open := encodeSteps(agent.Steps, placeOf)
-	if p.written == nil || !bytes.Equal(open, p.written.steps) {
+// writeSteps adds the agent's steps that have become final, and replaces the others.
+func (w *rowWriter) writeSteps(id int64, stored storedAgent, packed packedAgent, p *agentProgress) {
+	if !p.hasWritten(packed.open) {
 		if stored.id != 0 {
 			w.t.exec(`DELETE FROM steps WHERE agent = ? AND final <= ?`, id, !p.begun)
 		}
-		w.t.exec(`INSERT INTO steps VALUES (NULL, ?, false, ?)`, id, packer().EncodeAll(open, nil))
+		w.t.exec(`INSERT INTO steps VALUES (NULL, ?, false, ?)`, id, packed.open.compressed)
 	}
-	if len(p.pending) > 0 {
-		w.t.exec(`INSERT INTO steps VALUES (NULL, ?, true, ?)`, id, packer().EncodeAll(encodeSteps(p.pending, placeOf), nil))
+	if packed.final != nil {
+		w.t.exec(`INSERT INTO steps VALUES (NULL, ?, true, ?)`, id, packed.final.compressed)
 	}
-	return open
 }

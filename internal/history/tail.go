@@ -87,7 +87,8 @@ func (tl *tail) update(ctx context.Context, d *database, bundle bundleID) error 
 		}
 	})
 	if err == nil && tree != nil {
-		err = d.write(ctx, func(t *transaction) { tl.write(t, bundle, tree, state) })
+		packed := packTree(tree, tl.progress)
+		err = d.write(ctx, func(t *transaction) { tl.write(t, bundle, packed, state) })
 	}
 	if err != nil {
 		*tl = tail{} // it may have read, or count as written, what the index lacks
@@ -96,14 +97,14 @@ func (tl *tail) update(ctx context.Context, d *database, bundle bundleID) error 
 }
 
 // write stores a tree of the bundle as it was in some state.
-func (tl *tail) write(t *transaction, bundle bundleID, tree *agenttree.Tree, read bundleState) {
+func (tl *tail) write(t *transaction, bundle bundleID, tree packedTree, read bundleState) {
 	now := t.stateOf(bundle)
 	if now.records == 0 || now.indexed > read.records || !tl.canGoOn(now) {
 		return
 	}
 	needsCheckpoint := tl.revision == 0 || tl.progress.hasPending()
 	rows := newRowWriter(t)
-	rows.writeTree(bundle, tree, tl.progress)
+	rows.writeTree(bundle, tree)
 	rows.finish()
 	tl.revision = rows.revision
 	t.exec(`UPDATE bundle SET indexed = ?, indexed_at = ? WHERE id = ?`, read.records, toMicros(time.Now()), bundle)

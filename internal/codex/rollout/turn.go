@@ -123,7 +123,7 @@ func (r *Reader) readEnd(l line) {
 	case failure.IsObject():
 		r.endTurn(l, event.Failed, readFailure(failure))
 	// The releases that write started_at here also write any error.
-	case r.Signs.Concluded, l.get("payload.started_at").Exists(), l.get("payload.last_agent_message").Type == gjson.String:
+	case r.Signs.Concluded, l.getRare("started_at").Exists(), l.opening().get("payload.last_agent_message").Type == gjson.String:
 		r.endTurn(l, event.Completed, event.Cause{})
 	default:
 		r.endTurn(l, event.Incomplete, event.Cause{})
