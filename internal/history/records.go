@@ -108,7 +108,7 @@ type packed batch
 // Only invalid options fail.
 var (
 	packer = sync.OnceValue(func() *zstd.Encoder {
-		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(maxIndexers), zstd.WithEncoderLevel(zstd.SpeedFastest))
+		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedFastest))
 		return encoder
 	})
 	// A folder's name need not be UTF-8.
