@@ -165,6 +165,8 @@ func TestTheNumberOfSlowSendersIsBounded(t *testing.T) {
 		}
 		time.Sleep(2 * maxSilence)
 		synctest.Wait()
+		b.mu.Lock()
+		defer b.mu.Unlock()
 		assert.Equal(t, testBudget/chunkBytes, b.claims.Len())
 	})
 }
