@@ -28,9 +28,12 @@ func upload(t *testing.T, b *budget, size int64, chunkTime func(offset int64) ti
 	cut := make(chan struct{})
 	for offset := int64(0); offset < size; offset += chunkBytes {
 		room.awaitSender(func() { close(cut) })
-		select {
-		case <-cut:
-		case <-time.After(chunkTime(offset)):
+		// Go's race detector can crash if several goroutines of a bubble select on timers that are already due.
+		if takes := chunkTime(offset); takes != instant {
+			select {
+			case <-cut:
+			case <-time.After(takes):
+			}
 		}
 		if err := room.senderAnswered(); err != nil {
 			return err
