@@ -8,12 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"go.opentelemetry.io/collector/component"
-
 	"github.com/spawnlink/otelcol-codex/internal/agentspan"
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/outbox"
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/tenant"
-	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
 // UserID is how user.id is made from Codex's login.
@@ -48,63 +45,8 @@ var unloggedRules = map[UnloggedWork]agentspan.Unlogged{
 // maxTimeout keeps multiples of a timeout within a time.Duration.
 const maxTimeout = 10 * 365 * 24 * time.Hour
 
-// Config is the configuration of the agent_trace connector.
-type Config struct {
-	// Settle is how long a span waits for details from the other signal.
-	Settle time.Duration `mapstructure:"settle"`
-	// TurnTimeout is the silence after which a session's open spans are closed.
-	TurnTimeout time.Duration `mapstructure:"turn_timeout"`
-	// InteractiveTimeout replaces TurnTimeout for a turn that may be waiting for a person.
-	InteractiveTimeout time.Duration `mapstructure:"interactive_timeout"`
-	// UnloggedWork is what becomes of work that spans show and no log does.
-	UnloggedWork UnloggedWork `mapstructure:"unlogged_work"`
-	// SenderInstance changes only when every Codex that sends here has ended, as a pod's UID does.
-	// The turns that were stored under another value are then over.
-	SenderInstance string `mapstructure:"sender_instance"`
-	// Prices overrides the built-in list prices, by model name.
-	Prices price.Overrides `mapstructure:"prices"`
-	// PriceFiles add to the built-in prices too, and are read again when they change.
-	PriceFiles price.Files `mapstructure:"price_files"`
-	// CaptureContent adds prompts, answers, tool arguments and tool results.
-	CaptureContent bool `mapstructure:"capture_content"`
-	// MaxContentChars is the length at which each of those is cut.
-	MaxContentChars int `mapstructure:"max_content_chars"`
-	// UserID sets user.id from Codex's login.
-	UserID UserID `mapstructure:"user_id"`
-	// Traceparent is the parent of turns that name no other, for a sidecar that serves one run.
-	Traceparent string `mapstructure:"traceparent"`
-	// TraceStateAttributes puts members of a request's tracestate on the spans of its work.
-	TraceStateAttributes TraceStateAttributes `mapstructure:"tracestate_attributes"`
-	// FailOnError makes an invalid Traceparent stop start-up, and an invalid one in data omit its turn.
-	FailOnError bool `mapstructure:"fail_on_error"`
-	// MaxHeldMiB bounds the memory. Past it some sessions are closed early.
-	MaxHeldMiB int64 `mapstructure:"max_held_mib"`
-	// MetricLabels names attributes, of the resource or from TraceStateAttributes, that become labels of the metrics beside team.
-	MetricLabels []string `mapstructure:"metric_labels"`
-	// Storage names an extension in which open turns survive a restart.
-	Storage *component.ID `mapstructure:"storage"`
-	// MetadataKeys lists the request metadata that separates tenants. A key of
-	// the form auth.NAME selects an attribute of the authenticated client.
-	MetadataKeys []string `mapstructure:"metadata_keys"`
-
-	// prevent unkeyed literal initialization
-	_ struct{}
-}
-
-func createDefaultConfig() component.Config {
-	return &Config{
-		Settle:             10 * time.Second,
-		TurnTimeout:        15 * time.Minute,
-		InteractiveTimeout: 8 * time.Hour,
-		UnloggedWork:       UnloggedAuto,
-		MaxContentChars:    20_000,
-		UserID:             UserIDNone,
-		MaxHeldMiB:         256,
-	}
-}
-
-// Validate names every key whose value is wrong.
-func (c *Config) Validate() error {
+// validateConfig names every key whose value is wrong.
+func validateConfig(c *Config) error {
 	var errs []error
 	if c.Settle < 0 {
 		errs = append(errs, fmt.Errorf("settle must not be negative, and is %s", c.Settle))

@@ -1,5 +1,3 @@
-// Package otlphttpexporter is the Collector's otlp_http exporter, with the same name and settings.
-// It also counts the items that a backend rejects in a partial success, which the original only logs.
 package otlphttpexporter
 
 import (
@@ -15,33 +13,38 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
-)
 
-const scopeName = "github.com/spawnlink/otelcol-codex/exporter/otlphttpexporter"
+	"github.com/spawnlink/otelcol-codex/exporter/otlphttpexporter/internal/metadata"
+)
 
 // NewFactory returns the factory of the otlp_http exporter.
 func NewFactory() exporter.Factory {
 	stock := otlphttpexporter.NewFactory().(xexporter.Factory)
-	return xexporter.NewFactory(stock.Type(), stock.CreateDefaultConfig,
-		xexporter.WithDeprecatedTypeAlias(component.MustNewType("otlphttp")),
-		xexporter.WithTraces(counting(pipeline.SignalTraces, stock.CreateTraces), stock.TracesStability()),
-		xexporter.WithMetrics(counting(pipeline.SignalMetrics, stock.CreateMetrics), stock.MetricsStability()),
-		xexporter.WithLogs(counting(pipeline.SignalLogs, stock.CreateLogs), stock.LogsStability()),
-		xexporter.WithProfiles(stock.CreateProfiles, stock.ProfilesStability()))
+	return xexporter.NewFactory(metadata.Type, stock.CreateDefaultConfig,
+		xexporter.WithDeprecatedTypeAlias(metadata.DeprecatedType),
+		xexporter.WithTraces(counting(pipeline.SignalTraces, stock.CreateTraces), metadata.TracesStability),
+		xexporter.WithMetrics(counting(pipeline.SignalMetrics, stock.CreateMetrics), metadata.MetricsStability),
+		xexporter.WithLogs(counting(pipeline.SignalLogs, stock.CreateLogs), metadata.LogsStability),
+		xexporter.WithProfiles(stock.CreateProfiles, metadata.ProfilesStability))
 }
 
-func counting[E component.Component](signal pipeline.Signal, create func(context.Context, exporter.Settings, component.Config) (E, error),
-) func(context.Context, exporter.Settings, component.Config) (E, error) {
+// createFunc makes the exporter of one signal.
+type createFunc[E component.Component] = func(context.Context, exporter.Settings, component.Config) (E, error)
+
+// counting gives the stock exporter a logger that also counts the rejections which it reports.
+func counting[E component.Component](signal pipeline.Signal, create createFunc[E]) createFunc[E] {
 	return func(ctx context.Context, set exporter.Settings, config component.Config) (none E, err error) {
-		counter, err := set.MeterProvider.Meter(scopeName).Int64Counter("otelcol_exporter_rejected_items",
-			metric.WithUnit("{item}"), metric.WithDescription("Spans, log records and data points that a backend rejected in a partial success."))
+		metrics, err := metadata.NewTelemetryBuilder(set.TelemetrySettings)
 		if err != nil {
 			return none, err
 		}
 		labels := metric.WithAttributes(attribute.Stringer("exporter", set.ID), attribute.Stringer("signal", signal))
-		set.Logger = set.Logger.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
-			return zapcore.NewTee(core, rejections{zapcore.WarnLevel, func(items int64) { counter.Add(context.WithoutCancel(ctx), items, labels) }})
-		}))
+		listener := rejections{
+			LevelEnabler: zapcore.WarnLevel,
+			count:        func(items int64) { metrics.ExporterRejectedItems.Add(context.WithoutCancel(ctx), items, labels) },
+		}
+		addListener := func(core zapcore.Core) zapcore.Core { return zapcore.NewTee(core, listener) }
+		set.Logger = set.Logger.WithOptions(zap.WrapCore(addListener))
 		return create(ctx, set, config)
 	}
 }

@@ -1,4 +1,4 @@
-display_name: File Secret Extension
+display_name: file_secret extension
 type: file_secret
 github_project: spawnlink/otelcol-codex
 
@@ -7,6 +7,20 @@ status:
   class: extension
   stability:
     alpha: [extension]
+
+config:
+  description: Config is the configuration of the file_secret extension.
+  go_struct:
+    custom_validator: {name: validateConfig}
+  properties:
+    path:
+      description: Names the file that holds the secret.
+      type: string
+    reload_interval:
+      description: Sets how often the file is read again.
+      type: duration
+      default: 5s
+  required: [path]
 
 tests:
   config:

@@ -1,12 +1,3 @@
-// Package filestorageextension is contrib's file_storage, with the same name, settings and databases.
-// It adds what it takes to lose nothing that was acknowledged:
-//
-//	logged.go    Processors and connectors have a write-ahead log, so a batch is cheap and outlives the process at once.
-//	queue.go     An exporter's queue keeps its items through a restart and a full disk.
-//	handover.go  On a full disk, nothing leaves one file before it is in the next.
-//	setaside.go  Damaged files, on which the original panics, are set aside.
-//	loss.go      A component can tell that it has lost an earlier state.
-//	client.go    A file that is deleted while it is in use is written again.
 package filestorageextension
 
 import (
@@ -22,35 +13,35 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
-	"go.opentelemetry.io/otel/metric"
 	"go.uber.org/zap"
-)
 
-const scopeName = "github.com/spawnlink/otelcol-codex/extension/filestorageextension"
+	"github.com/spawnlink/otelcol-codex/extension/filestorageextension/internal/metadata"
+)
 
 // NewFactory returns the factory of the file_storage extension.
 func NewFactory() extension.Factory {
 	stock := filestorage.NewFactory()
-	return extension.NewFactory(stock.Type(), stock.CreateDefaultConfig, create, stock.Stability())
+	return extension.NewFactory(metadata.Type, stock.CreateDefaultConfig, create, metadata.ExtensionStability)
 }
 
 type fileStorage struct {
 	component.Component
-	settings      extension.Settings
-	config        *filestorage.Config
-	late, damaged metric.Int64Counter
-	handover      handover
+	settings extension.Settings
+	config   *filestorage.Config
+	metrics  *metadata.TelemetryBuilder
+	handover handover
 }
 
 func create(ctx context.Context, set extension.Settings, config component.Config) (extension.Extension, error) {
-	original, originalErr := filestorage.NewFactory().Create(ctx, set, config)
-	meter := set.MeterProvider.Meter(scopeName)
-	late, lateErr := meter.Int64Counter("otelcol_extension_file_storage_late_syncs",
-		metric.WithUnit("{batch}"), metric.WithDescription("Batches that counted as stored before the disk had synced them."))
-	damaged, damagedErr := meter.Int64Counter("otelcol_extension_file_storage_damaged_states",
-		metric.WithUnit("{state}"), metric.WithDescription("Times that a component's state was damaged, and set aside."))
-	s := &fileStorage{Component: original, settings: set, config: config.(*filestorage.Config), late: late, damaged: damaged}
-	return s, errors.Join(originalErr, lateErr, damagedErr)
+	original, err := filestorage.NewFactory().Create(ctx, set, config)
+	if err != nil {
+		return nil, err
+	}
+	metrics, err := metadata.NewTelemetryBuilder(set.TelemetrySettings)
+	if err != nil {
+		return nil, err
+	}
+	return &fileStorage{Component: original, settings: set, config: config.(*filestorage.Config), metrics: metrics}, nil
 }
 
 // owner is the component that a client is for.
@@ -119,7 +110,13 @@ func (s *fileStorage) openOriginal(ctx context.Context, who owner) (walkingClien
 
 // openLogged reads the logs only now, when the database's lock shows that no other process writes them.
 func (s *fileStorage) openLogged(ctx context.Context, who owner, database walkingClient, at stage) (walkingClient, error) {
-	logged := &loggedClient{database: database, path: s.path(who), logger: s.logger(who), late: s.late, foldBytes: maxFoldBytes}
+	logged := &loggedClient{
+		database:  database,
+		path:      s.path(who),
+		logger:    s.logger(who),
+		late:      s.metrics.ExtensionFileStorageLateSyncs,
+		foldBytes: maxFoldBytes,
+	}
 	if s.config.MaxSize > 0 { // The logs must not take much that the database will refuse.
 		logged.foldBytes = min(maxFoldBytes, s.config.MaxSize/(4*maxGrowth))
 	}

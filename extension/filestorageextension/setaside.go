@@ -47,7 +47,7 @@ func (s *fileStorage) startAnew(ctx context.Context, who owner, damage damageErr
 	if err := setAside(s.path(who)); err != nil {
 		return nil, fmt.Errorf("setting damaged files aside: %w", errors.Join(damage.error, err))
 	}
-	s.damaged.Add(ctx, 1)
+	s.metrics.ExtensionFileStorageDamagedStates.Add(ctx, 1)
 	s.logger(who).Error("A component's state is damaged. It is set aside in files that end in "+damagedSuffix+
 		", and the component starts with none. What it held is lost.", zap.Error(damage))
 	return s.open(ctx, who)

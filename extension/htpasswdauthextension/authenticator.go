@@ -43,10 +43,12 @@ var (
 )
 
 // Dependencies makes the secret provider start first.
-func (a *authenticator) Dependencies() []component.ID { return []component.ID{a.config.SecretProvider} }
+func (a *authenticator) Dependencies() []component.ID {
+	return []component.ID{*a.config.SecretProvider}
+}
 
 func (a *authenticator) Start(ctx context.Context, host component.Host) error {
-	provider, isProvider := host.GetExtensions()[a.config.SecretProvider].(secretProvider)
+	provider, isProvider := host.GetExtensions()[*a.config.SecretProvider].(secretProvider)
 	if !isProvider {
 		return fmt.Errorf("secret_provider: %q is not a running extension that provides a secret", a.config.SecretProvider)
 	}

@@ -56,7 +56,7 @@ func newRig(t *testing.T, file string) *rig {
 	r := &rig{t: t, telemetry: componenttest.NewTelemetry(), log: log, file: file}
 	settings := metadatatest.NewSettings(r.telemetry)
 	settings.Logger = zap.New(core)
-	created, err := create(t.Context(), settings, &Config{SecretProvider: providerID})
+	created, err := create(t.Context(), settings, &Config{SecretProvider: &providerID})
 	require.NoError(t, err)
 	r.authenticator = created.(*authenticator)
 	t.Cleanup(func() {

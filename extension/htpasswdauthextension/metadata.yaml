@@ -1,4 +1,4 @@
-display_name: Htpasswd Authenticator Extension
+display_name: htpasswd_auth extension
 type: htpasswd_auth
 github_project: spawnlink/otelcol-codex
 
@@ -7,6 +7,15 @@ status:
   class: extension
   stability:
     alpha: [extension]
+
+config:
+  description: Config is the configuration of the htpasswd_auth extension.
+  properties:
+    secret_provider:
+      description: Names the extension that supplies the htpasswd file, such as [`file_secret`](../filesecretextension/README.md).
+      type: component_id
+      pointer: true
+  required: [secret_provider]
 
 tests:
   config:

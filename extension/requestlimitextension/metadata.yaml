@@ -1,4 +1,4 @@
-display_name: Request Limit Extension
+display_name: request_limit extension
 type: request_limit
 github_project: spawnlink/otelcol-codex
 
@@ -7,6 +7,32 @@ status:
   class: extension
   stability:
     alpha: [extension]
+
+config:
+  description: Config is the configuration of the request_limit extension.
+  go_struct:
+    custom_validator: {name: validateConfig}
+  properties:
+    max_items:
+      description: >-
+        Bounds the records, attributes and other list items in a request.
+        20 kB of gzip can hold ten million empty ones. Codex's batches hold about 15,000.
+      type: int64
+      default: 1000000
+    max_in_flight_mib:
+      description: >-
+        Bounds the estimated memory that requests share: half while they arrive, and half while they are decoded and passed on.
+      type: int32
+      default: 256
+      go_struct: {field_name: MaxInFlightMiB}
+    skip_unused:
+      description: >-
+        Lists the signals of which only what `codex_redact` keeps with `drop_unused` is decoded. The converter sets it.
+      type: slice
+      values:
+        type: string
+        enum: [logs, traces]
+        go_struct: {type: Signal}
 
 attributes:
   reason:

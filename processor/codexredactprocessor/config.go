@@ -3,8 +3,6 @@ package codexredactprocessor
 import (
 	"fmt"
 
-	"go.opentelemetry.io/collector/component"
-
 	"github.com/spawnlink/otelcol-codex/internal/codex"
 )
 
@@ -23,23 +21,8 @@ const (
 
 var classes = map[Class]codex.Class{ClassContent: codex.Content, ClassUser: codex.User, ClassProject: codex.Project}
 
-// Config is the configuration of the codex_redact processor.
-type Config struct {
-	// DropUnused drops the records that neither spawn_link nor agent_trace reads.
-	DropUnused bool `mapstructure:"drop_unused"`
-	// Keep lists what is kept beyond IDs, names, counts and statuses.
-	Keep []Class `mapstructure:"keep"`
-	// KeepTraceState lists the keys whose members of a span's tracestate are kept.
-	KeepTraceState []string `mapstructure:"keep_tracestate"`
-
-	// prevent unkeyed literal initialization
-	_ struct{}
-}
-
-func createDefaultConfig() component.Config { return &Config{} }
-
-// Validate names the first entry of a list that is wrong.
-func (c *Config) Validate() error {
+// validateConfig names the first entry of a list that is wrong.
+func validateConfig(c *Config) error {
 	for _, class := range c.Keep {
 		if _, known := classes[class]; !known {
 			return fmt.Errorf("keep may list %q, %q and %q, not %q", ClassContent, ClassUser, ClassProject, class)

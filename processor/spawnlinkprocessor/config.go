@@ -3,9 +3,6 @@ package spawnlinkprocessor
 import (
 	"errors"
 	"fmt"
-	"time"
-
-	"go.opentelemetry.io/collector/component"
 
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/outbox"
@@ -21,43 +18,8 @@ const (
 	TargetResource Target = "resource"
 )
 
-// Config is the configuration of the spawn_link processor.
-type Config struct {
-	// TTL is how long a record waits for its evidence.
-	TTL time.Duration `mapstructure:"ttl"`
-	// Evidence lists the kinds of evidence that may prove an edge.
-	Evidence []string `mapstructure:"evidence"`
-	// WriteTo puts the emitter's attributes on each record, or on a resource per agent.
-	WriteTo Target `mapstructure:"write_to"`
-	// Retention is how long a silent session's lineage is remembered.
-	Retention time.Duration `mapstructure:"retention"`
-	// MaxHeldMiB bounds the memory of held records. Past it the oldest are released early.
-	MaxHeldMiB int64 `mapstructure:"max_held_mib"`
-	// MaxAgents bounds the agents remembered. Past it the longest silent sessions are forgotten.
-	MaxAgents int `mapstructure:"max_agents"`
-	// Storage names an extension in which held records and evidence survive a restart.
-	Storage *component.ID `mapstructure:"storage"`
-	// MetadataKeys lists the request metadata that separates tenants. A key of
-	// the form auth.NAME selects an attribute of the authenticated client.
-	MetadataKeys []string `mapstructure:"metadata_keys"`
-
-	// prevent unkeyed literal initialization
-	_ struct{}
-}
-
-func createDefaultConfig() component.Config {
-	return &Config{
-		TTL:        30 * time.Second,
-		Evidence:   lineage.TelemetryEvidence.Names(),
-		WriteTo:    TargetRecord,
-		Retention:  720 * time.Hour,
-		MaxHeldMiB: 64,
-		MaxAgents:  200_000,
-	}
-}
-
-// Validate names every key whose value is wrong.
-func (c *Config) Validate() error {
+// validateConfig names every key whose value is wrong.
+func validateConfig(c *Config) error {
 	var errs []error
 	if c.TTL <= 0 {
 		errs = append(errs, fmt.Errorf("ttl must be positive, not %s", c.TTL))

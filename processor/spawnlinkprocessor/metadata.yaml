@@ -1,4 +1,4 @@
-display_name: Spawn Link Processor
+display_name: spawn_link processor
 type: spawn_link
 github_project: spawnlink/otelcol-codex
 
@@ -8,6 +8,57 @@ status:
   stability:
     alpha: [traces, logs]
   warnings: [Statefulness]
+
+config:
+  description: Config is the configuration of the spawn_link processor.
+  go_struct:
+    custom_validator: {name: validateConfig}
+  properties:
+    ttl:
+      description: Limits how long a record waits for its evidence.
+      type: duration
+      default: 30s
+    evidence:
+      description: >-
+        Lists the [kinds of evidence](../../docs/evidence.md#kinds-of-evidence) that may prove an edge.
+        `[declared]` accepts the proposed fields alone, and gives no `parent` scope.
+      type: slice
+      values: {type: string}
+      default: [declared, shared_span, tool_output, span_parent, agent_path]
+    write_to:
+      description: >-
+        Chooses where the attributes go. `record` writes them on each record.
+        `resource` groups records by agent, and writes them on the resource.
+      type: string
+      enum: [record, resource]
+      default: record
+      go_struct: {type: Target}
+    retention:
+      description: Limits how long a silent session's lineage is remembered.
+      type: duration
+      default: 720h
+    max_held_mib:
+      description: Bounds the estimated memory of held records. Past it, the oldest are exported early, as `overflow`.
+      type: int64
+      default: 64
+      go_struct: {field_name: MaxHeldMiB}
+    max_agents:
+      description: Bounds the agents that are remembered. Past it, the longest silent sessions are forgotten.
+      type: int
+      default: 200000
+    storage:
+      description: >-
+        Names a storage extension that can list its entries, such as `file_storage`.
+        Held records and evidence then [survive a crash](../../docs/operations.md#what-each-failure-does-to-data).
+        It holds whole records, content included.
+      type: component_id
+      pointer: true
+    metadata_keys:
+      description: >-
+        Lists the request metadata that separates tenants, as in `batch`. It needs `include_metadata: true` on the receiver.
+        `auth.NAME` selects an attribute of the authenticated client. Released records carry these values, which may take 4 KiB in all.
+      type: slice
+      values: {type: string}
 
 tests:
   # Held records are exported after their request has ended.

@@ -23,7 +23,7 @@ var (
 )
 
 func TestRelativeLinksLeadSomewhere(t *testing.T) {
-	for _, pattern := range []string{"*.md", "docs/*.md", "testdata/*.md", "processor/*/*.md", "connector/*/*.md", "extension/*/*.md"} {
+	for _, pattern := range []string{"*.md", "docs/*.md", "testdata/*.md", "processor/*/*.md", "connector/*/*.md", "extension/*/*.md", "exporter/*/*.md"} {
 		pages, err := fs.Glob(repository, pattern)
 		require.NoError(t, err)
 		require.NotEmpty(t, pages, pattern)
