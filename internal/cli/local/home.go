@@ -43,6 +43,9 @@ func (h Home) Stops() history.Stops { return history.StopsOf(h.History()) }
 // Guards is the folder in which running guards say how they are.
 func (h Home) Guards() string { return h.file("guards") }
 
+// Programs is the folder with the copies of this program that services run.
+func (h Home) Programs() string { return h.file("programs") }
+
 // Log is the file in which launchd keeps the collector's messages.
 func (h Home) Log() string { return h.file("otelcol-codex.err.log") }
 

@@ -105,6 +105,7 @@ func (c consent) carryOut(ctx context.Context, out io.Writer, makePlan func(cont
 		fmt.Fprintln(out, "Nothing was changed.")
 		return nil
 	}
+	defer removeUnusedCopies(home)
 	if err := p.apply(ctx); err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -56,13 +55,13 @@ func (s userService) installation(ctx context.Context, arguments []string, varia
 	if err != nil {
 		return change{}, err
 	}
-	program, err := ownProgram()
+	program, err := ownProgram(s.home)
 	if err != nil {
 		return change{}, err
 	}
 	job := service.Job{
 		Description: s.description,
-		Command:     append([]string{program}, arguments...),
+		Command:     append([]string{program.path}, arguments...),
 		Environment: map[string]string{local.HomeVariable: string(s.home)},
 	}
 	maps.Copy(job.Environment, variables)
@@ -70,12 +69,19 @@ func (s userService) installation(ctx context.Context, arguments []string, varia
 	if s.IsInstalled() {
 		summary = "Renew " + s.File() + ", and restart:"
 	}
+	details := []string{strings.Join(job.Command, " ")}
+	if program.isCopy() {
+		details = append(details, "That is a copy of this program, which may not stay where it is now.")
+	}
 	return change{
 		summary: summary,
-		details: []string{strings.Join(job.Command, " ")},
+		details: details,
 		apply: func(ctx context.Context) error {
 			// launchd needs the folder for the log.
 			if err := s.home.Prepare(); err != nil {
+				return err
+			}
+			if err := program.provide(); err != nil {
 				return err
 			}
 			if err := s.Become(ctx, s.Running(job)); err != nil {
@@ -85,15 +91,6 @@ func (s userService) installation(ctx context.Context, arguments []string, varia
 		},
 		takeBack: func(ctx context.Context) error { return s.Become(ctx, before) },
 	}, nil
-}
-
-// ownProgram returns the name by which the user runs this program. That outlasts an upgrade, as a link's target may not.
-func ownProgram() (string, error) {
-	program, err := exec.LookPath(os.Args[0])
-	if err != nil {
-		return "", err
-	}
-	return filepath.Abs(program)
 }
 
 // removal plans to stop and remove the role's service, if there is one. It fails if it could not stop that.
@@ -131,8 +128,13 @@ func (s userService) flaw(ctx context.Context, state service.State) string {
 	if !state.Enabled {
 		return "is disabled, so it does not start at login"
 	}
-	own, err := os.Executable()
-	if err == nil && state.PID != 0 && !s.Runs(ctx, state, own) {
+	own, err := ownProgram(s.home)
+	if err != nil {
+		return "cannot be compared with this program: " + err.Error()
+	}
+	namesAnother := !isSameFile(command[0], own.path)
+	runsAnother := state.PID != 0 && !s.Runs(ctx, state, own.path)
+	if namesAnother || runsAnother {
 		return "runs a binary that has been replaced, or another copy than this one"
 	}
 	return ""

@@ -118,8 +118,6 @@ func TestStatusNoticesAFlawInEitherServiceAndItsAdviceMendsIt(t *testing.T) {
 		for message, arrange := range flaws {
 			t.Run(r.name+" "+message, func(t *testing.T) {
 				u := newUser(t)
-				u.program = u.path("otelcol-codex")
-				require.NoError(t, os.Symlink(collectortest.Binary(t), u.program))
 				if r == collectorRole {
 					u.setup(0)
 				} else {
@@ -136,6 +134,54 @@ func TestStatusNoticesAFlawInEitherServiceAndItsAdviceMendsIt(t *testing.T) {
 			})
 		}
 	}
+}
+
+// runFromCache gives the user a release in a folder that is not on their PATH, as npx does.
+func (u *user) runFromCache(release string) {
+	binary, err := os.ReadFile(collectortest.Binary(u.t))
+	require.NoError(u.t, err)
+	u.program = filepath.Join(u.t.TempDir(), "otelcol-codex")
+	require.NoError(u.t, os.WriteFile(u.program, append(binary, release...), 0o700))
+}
+
+func (u *user) copiesOfProgram() []string {
+	copies, err := filepath.Glob(u.path(".local/state/otelcol-codex/programs/*/*"))
+	require.NoError(u.t, err)
+	return copies
+}
+
+func TestServicesOutliveAnInstallationThatIsNotOnThePath(t *testing.T) {
+	u := newUser(t)
+	u.runFromCache("first")
+	u.setup(0, "--dry-run")
+	assert.Empty(t, u.copiesOfProgram())
+	u.setup(0)
+	u.run(0, "setup", "guard", "--max-cost", "5")
+	first := u.copiesOfProgram()
+	require.Len(t, first, 1)
+
+	require.NoError(t, os.Remove(u.program))
+	login := exec.CommandContext(t.Context(), "testdata/systemctl", "--user", "restart", collectorRole.name+".service")
+	login.Env = u.env
+	require.NoError(t, login.Run())
+	u.awaitCollector()
+	u.runFromCache("first")
+	u.run(0, "status")
+
+	u.runFromCache("second")
+	assert.Contains(t, u.run(1, "status"), "another copy than this one")
+	u.write("refuse-restart", "")
+	u.setup(1)
+	assert.Equal(t, first, u.copiesOfProgram(), "a setup that fails leaves no copy")
+	require.NoError(t, os.RemoveAll(u.path("refuse-restart")))
+	u.setup(0)
+	assert.Len(t, u.copiesOfProgram(), 2, "the guard still runs the first")
+	u.run(0, "setup", "guard", "--max-cost", "5")
+	assert.NoFileExists(t, first[0])
+	u.run(0, "status")
+
+	u.run(0, "setup", "--undo")
+	assert.Empty(t, u.copiesOfProgram())
 }
 
 func TestACollectorThatIsStartedByHandHasTheUsersAddress(t *testing.T) {

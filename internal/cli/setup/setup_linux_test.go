@@ -49,8 +49,10 @@ func newUser(t *testing.T) *user {
 		t.Skip("this machine has a Codex config of its own")
 	}
 	bin := testdata(t)
-	u := &user{t: t, home: filepath.Join(t.TempDir(), "my home"), port: freePorts(t), program: collectortest.Binary(t)}
-	u.env = []string{"HOME=" + u.home, "PATH=" + bin + ":/usr/bin:/bin"}
+	u := &user{t: t, home: filepath.Join(t.TempDir(), "my home"), port: freePorts(t)}
+	u.program = filepath.Join(t.TempDir(), "otelcol-codex")
+	require.NoError(t, os.Symlink(collectortest.Binary(t), u.program))
+	u.env = []string{"HOME=" + u.home, "PATH=" + bin + ":" + filepath.Dir(u.program) + ":/usr/bin:/bin"}
 	require.NoError(t, os.MkdirAll(u.path(".codex"), 0o700))
 	t.Cleanup(func() {
 		for _, r := range []role{collectorRole, guardRole} {
