@@ -1,7 +1,7 @@
 # Tests of deploy/ against real programs. .ci/install-deploy-tools installs them.
 JAEGER := .build/tools/jaeger
 MLFLOW := .build/mlflow/bin/mlflow
-DEPLOY_PROGRAMS := git openssl zip haproxy etcd kube-apiserver kubectl kustomize prometheus
+DEPLOY_PROGRAMS := git goreleaser npm dpkg openssl haproxy etcd kube-apiserver kubectl kustomize prometheus
 DEPLOY_PATH := $(CURDIR)/.build/tools:$(CURDIR)/.build/deploy-tools/bin:$(PATH):/usr/sbin
 
 .PHONY: test-deploy test-mlflow bench-deploy check-deploy-programs sync-deploy

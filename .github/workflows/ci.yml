@@ -41,8 +41,8 @@ jobs:
       - if: matrix.target == 'e2e'
         run: sudo apt-get install -y tmux
       - uses: mamba-org/setup-micromamba@v2
-        if: matrix.target == 'test-deploy'
-      - if: matrix.target == 'test-deploy'
+        if: matrix.target == 'test-deploy' || matrix.target == 'dist'
+      - if: matrix.target == 'test-deploy' || matrix.target == 'dist'
         run: .ci/install-deploy-tools
 
       - run: make ${{ matrix.target }}

@@ -3,12 +3,13 @@
 package deploy_test
 
 import (
-	"crypto/sha256"
 	"debug/elf"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,36 +25,102 @@ const (
 	version = "v0.99.0"
 )
 
-// requireWorks runs an installed binary outside the checkout, as a new user would.
+// newUser is outside the checkout, and has no Go on their PATH.
+func newUser(t *testing.T) shell {
+	t.Helper()
+	home, programs := t.TempDir(), t.TempDir()
+	for _, name := range []string{"node", "sh"} {
+		path, err := exec.LookPath(name)
+		require.NoError(t, err)
+		require.NoError(t, os.Symlink(path, filepath.Join(programs, name)))
+	}
+	return shell{dir: home, env: []string{"HOME=" + home, "OTELCOL_CODEX_HOME=" + t.TempDir(), "PATH=" + programs}}
+}
+
+// requireReadsAHome runs an installed program on Codex's transcripts. The command is what comes before the program's arguments.
+func requireReadsAHome(t *testing.T, user shell, command ...string) {
+	t.Helper()
+	home := capture.LoadCounted(t, "0.177.4/why-forks-v2")
+	user.env = append(slices.Clone(user.env), "CODEX_HOME="+home.Dir, "OTELCOL_CODEX_TRANSCRIPTS=")
+	run := func(arguments ...string) string { return user.run(t, command[0], slices.Concat(command[1:], arguments)...) }
+
+	assert.Equal(t, "otelcol-codex version "+version, run("--version"))
+	requireAllAgents(t, home.Truth, run("tree", "--json"))
+	assert.Regexp(t, `\$0\.80 +28% +Inherited`, run("why"))
+}
+
+func requireAllAgents(t *testing.T, truth capture.Truth, tree string) {
+	t.Helper()
+	for _, agent := range truth.Agents {
+		require.Contains(t, tree, agent.ID)
+		require.Contains(t, tree, agent.SpawnCall)
+	}
+}
+
+// requireWorks also runs an installed binary as a collector.
 func requireWorks(t *testing.T, binary string) {
 	t.Helper()
-	user := shell{dir: t.TempDir(), env: []string{"OTELCOL_CODEX_HOME=" + t.TempDir()}}
-	assert.Equal(t, "otelcol-codex version "+version, user.run(t, binary, "--version"))
-	assert.Contains(t, user.run(t, binary, "demo"), "/root")
+	requireReadsAHome(t, newUser(t), binary)
 
+	user := newUser(t)
+	assert.Contains(t, user.run(t, binary, "demo"), "/root")
 	run := capture.Load(t, "0.177.4/nested-v2")
 	collector := collectortest.Start(t, collectortest.Options{Binary: binary, Configs: []string{"builtin:config"}, Env: user.env})
 	collector.Send(t, run.Requests...)
 	collector.Stop()
 	user.run(t, binary, "verify")
-	tree := user.run(t, binary, "tree", "--json")
-	for _, agent := range run.Truth.Agents {
-		assert.Contains(t, tree, agent.ID)
-		assert.Contains(t, tree, agent.SpawnCall)
+	requireAllAgents(t, run.Truth, user.run(t, binary, "tree", "--json"))
+}
+
+// requireNotices looks for a module under the MPL, the C library inside SQLite, and the list of prices.
+func requireNotices(t *testing.T, folder string) {
+	t.Helper()
+	assert.FileExists(t, filepath.Join(folder, "LICENSE"))
+	notices := read(t, filepath.Join(folder, "THIRD-PARTY-NOTICES.txt"))
+	for _, text := range []string{"github.com/hashicorp/golang-lru/v2@v", "Mozilla Public License, version 2.0", "musl", "LICENSE.genai-prices"} {
+		assert.True(t, strings.Contains(notices, text), "the notices lack %q", text) //nolint:testifylint // Contains would print them whole.
 	}
 }
 
-func TestArchiveRunsOutsideTheCheckout(t *testing.T) {
-	dist, name := t.TempDir(), fmt.Sprintf("otelcol-codex_%s_%s_%s", version, runtime.GOOS, runtime.GOARCH)
-	shell{dir: collectortest.Root()}.run(t, "make", "dist", "VERSION="+version, "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH, "DIST="+dist)
-	archive := name + ".tar.gz"
-	sum := sha256.Sum256([]byte(read(t, filepath.Join(dist, archive))))
-	assert.Equal(t, fmt.Sprintf("%x  %s\n", sum, archive), read(t, filepath.Join(dist, "checksums.txt")))
+// newRepository has the checkout's files in one commit.
+func newRepository(t *testing.T) shell {
+	t.Helper()
+	repository := shell{dir: copySources(t), env: []string{"GIT_CONFIG_GLOBAL=" + os.DevNull}}
+	repository.run(t, "git", "init", "--quiet")
+	repository.run(t, "git", "add", ".")
+	repository.run(t, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--quiet", "--message=Release")
+	repository.run(t, "git", "tag", version)
+	return repository
+}
 
-	shell{dir: dist}.run(t, "tar", "-xzf", archive)
-	assert.FileExists(t, filepath.Join(dist, name, "LICENSE"))
-	assert.FileExists(t, filepath.Join(dist, name, "deploy", "collector", "pipeline.yaml"))
-	requireWorks(t, filepath.Join(dist, name, "otelcol-codex"))
+func TestEachPackageOfAReleaseRunsWithNoCheckout(t *testing.T) {
+	repository := newRepository(t)
+	require.NoError(t, os.WriteFile(filepath.Join(repository.dir, "deploy", "sidecar", "openai-key.txt"), nil, 0o600))
+	repository.run(t, "make", "dist", "PLATFORMS=linux/"+runtime.GOARCH)
+	dist := shell{dir: filepath.Join(repository.dir, "dist")}
+	name := fmt.Sprintf("otelcol-codex_%s_linux_%s", version, runtime.GOARCH)
+
+	t.Run("checksums", func(t *testing.T) {
+		checked := dist.run(t, "sha256sum", "--check", "checksums.txt")
+		for _, ending := range []string{".tar.gz", ".deb", ".rpm", ".tgz"} {
+			assert.Contains(t, checked, ending+": OK")
+		}
+	})
+	t.Run("archive", func(t *testing.T) {
+		dist.run(t, "tar", "-xzf", name+".tar.gz")
+		folder := filepath.Join(dist.dir, name)
+		requireNotices(t, folder)
+		assert.FileExists(t, filepath.Join(folder, "deploy", "collector", "pipeline.yaml"))
+		assert.NoFileExists(t, filepath.Join(folder, "deploy", "sidecar", "openai-key.txt"))
+		requireWorks(t, filepath.Join(folder, "otelcol-codex"))
+	})
+	t.Run("deb", func(t *testing.T) {
+		root := t.TempDir()
+		dist.run(t, "dpkg", "--root", root, "--log", filepath.Join(root, "log"), "--force-not-root", "--force-bad-path", "--install", name+".deb")
+		requireNotices(t, filepath.Join(root, "usr", "share", "doc", "otelcol-codex"))
+		requireWorks(t, filepath.Join(root, "usr", "bin", "otelcol-codex"))
+	})
+	t.Run("npm", func(t *testing.T) { testNPMPackages(t, dist.dir) })
 }
 
 // copySources copies the files of the checkout that git does not ignore, under the given paths.
@@ -74,12 +141,7 @@ func copySources(t *testing.T, paths ...string) string {
 }
 
 func TestGoInstallFromAGitURL(t *testing.T) {
-	origin := shell{dir: copySources(t), env: []string{"GIT_CONFIG_GLOBAL=" + os.DevNull}}
-	origin.run(t, "git", "init", "--quiet")
-	origin.run(t, "git", "add", ".")
-	origin.run(t, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--quiet", "--message=Release")
-	origin.run(t, "git", "tag", version)
-
+	origin := newRepository(t)
 	bin := t.TempDir()
 	shell{dir: t.TempDir(), env: []string{
 		"GOBIN=" + bin, "GOPRIVATE=" + module, "GIT_ALLOW_PROTOCOL=file",
@@ -104,7 +166,8 @@ func TestTheImagesBinaryIsStatic(t *testing.T) {
 	}
 	require.Contains(t, read(t, filepath.Join(collectortest.Root(), "Dockerfile")), "make static VERSION=$VERSION")
 	context := shell{dir: copySources(t, allowed...)}
-	context.run(t, "make", "static", "VERSION="+version)
+	context.run(t, "make", "static", "notices", "VERSION="+version, "PLATFORMS=linux/"+runtime.GOARCH)
+	assert.Contains(t, read(t, filepath.Join(context.dir, ".build", "THIRD-PARTY-NOTICES.txt")), "otelcol-codex LICENSE")
 
 	binary := filepath.Join(context.dir, "bin", "otelcol-codex")
 	file, err := elf.Open(binary)
