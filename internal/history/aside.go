@@ -1,11 +1,15 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -48,7 +52,41 @@ func moveAside(ctx context.Context, path, aside string) error {
 			return err
 		}
 	}
+	removeOlderCopies(path, aside)
 	return nil
+}
+
+const (
+	damagedInfix      = ".damaged-"
+	damagedTimeLayout = "20060102T150405.000"
+)
+
+func damagedCopyName(path string, now time.Time) string {
+	return path + damagedInfix + now.UTC().Format(damagedTimeLayout)
+}
+
+// removeOlderCopies leaves the newest damaged copy, and the largest of the others, which is likely to have the most to recover.
+// A copy that cannot be removed only takes room.
+func removeOlderCopies(path, newest string) {
+	folder := filepath.Dir(path)
+	entries, _ := os.ReadDir(folder)
+	var older []fs.FileInfo
+	for _, entry := range entries {
+		stamp, isCopy := strings.CutPrefix(entry.Name(), filepath.Base(path)+damagedInfix)
+		// A companion, or a file that the user has named, has more after the time.
+		if _, err := time.Parse(damagedTimeLayout, stamp); !isCopy || err != nil || entry.Name() == filepath.Base(newest) {
+			continue
+		}
+		if info, err := entry.Info(); err == nil {
+			older = append(older, info)
+		}
+	}
+	slices.SortFunc(older, func(a, b fs.FileInfo) int { return cmp.Compare(b.Size(), a.Size()) })
+	for _, smaller := range older[min(1, len(older)):] {
+		for _, ending := range append([]string{""}, companions...) {
+			_ = os.Remove(filepath.Join(folder, smaller.Name()+ending))
+		}
+	}
 }
 
 // renameOnceClosed does nothing if there is no such file.

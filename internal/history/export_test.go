@@ -48,6 +48,12 @@ func MarkLost(tb testing.TB, s *Store, agent string) {
 	require.NoError(tb, s.write(tb.Context(), func(t *transaction) { t.markLost([]key{idKey(agent)}) }))
 }
 
+// ForgetOldLosses does that step of pruning alone.
+func ForgetOldLosses(tb testing.TB, s *Store) {
+	tb.Helper()
+	require.NoError(tb, s.write(tb.Context(), (*transaction).forgetOldLosses))
+}
+
 // SetRoom changes how many bytes may wait for the disk.
 func (r *Recorder) SetRoom(room int) {
 	r.mu.Lock()

@@ -305,7 +305,7 @@ func TestANewReaderLeavesUnrecordedRunsOut(t *testing.T) {
 	killed := codextest.Session{Root: "killed", Start: noon.Add(2 * time.Second), TurnCalls: 2}
 	l.writeOld(filepath.Join(l.Dir, "sessions", "rollout-killed.jsonl"), killed.Lines(0, 1)+`{"timestamp":"20`)
 	l.read()
-	require.NoError(t, l.unrecorded.End([]lineage.AgentID{"resumed", "killed"}, noon.Add(2*time.Second), noon.Add(4*time.Second)))
+	require.NoError(t, l.unrecorded.End(l.Dir, []lineage.AgentID{"resumed", "killed"}, noon.Add(2*time.Second), noon.Add(4*time.Second)))
 	for range 2 {
 		agents := l.read()
 		require.Len(t, agents, 1)

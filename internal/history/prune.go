@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 )
@@ -18,7 +19,7 @@ func (d *database) prune(ctx context.Context) error {
 	err := d.read(ctx, func(t *transaction) { over = t.overLimit(0) || t.number(`PRAGMA freelist_count`) > maxFreePages })
 	if err == nil && over {
 		// Only the index tells which sessions a bundle has, and so what is lost with it.
-		err = d.refresh(ctx, unhurried)
+		err = errors.Join(d.refresh(ctx, unhurried), d.forgetMissingHomes(ctx))
 	}
 	for err == nil && over {
 		err = d.write(ctx, func(t *transaction) {
@@ -29,6 +30,7 @@ func (d *database) prune(ctx context.Context) error {
 				}
 				t.pruneBundle(bundle)
 			}
+			t.forgetOldLosses()
 			t.notePruned()
 			for range t.rows(`PRAGMA incremental_vacuum`) {
 				continue // Each step gives one page back.

@@ -198,7 +198,7 @@ func (s *Store) replace(ctx context.Context, damaged *database, cause error) (d 
 			return err
 		}
 		_ = s.release() // It is known to be damaged.
-		aside := s.path + ".damaged-" + time.Now().UTC().Format("20060102T150405.000")
+		aside := damagedCopyName(s.path, time.Now())
 		if err := moveAside(ctx, s.path, aside); err != nil {
 			return fmt.Errorf("it is damaged (%w), and cannot be set aside: %w", cause, err)
 		}

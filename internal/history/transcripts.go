@@ -153,6 +153,9 @@ func (r *TranscriptReader) listFiles(ctx context.Context, d *database) (files []
 			return nil, err
 		}
 		r.seen.homes[dir] = home
+		if len(faults) == 0 {
+			d.forgetMissingFiles(ctx, home, paths)
+		}
 		for _, path := range paths {
 			if r.isChosen(path) {
 				files = append(files, &changedFile{path: path, home: home})

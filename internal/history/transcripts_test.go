@@ -346,7 +346,7 @@ func TestAnUnrecordedRunStaysOutAlsoIfItWasReadFirst(t *testing.T) {
 			l.read()
 		}
 		hidden := l.Truth.Agent("f")
-		require.NoError(t, l.unrecorded.End([]lineage.AgentID{lineage.AgentID(hidden.ID)}, noon, noon.AddDate(10, 0, 0)))
+		require.NoError(t, l.unrecorded.End(l.Dir, []lineage.AgentID{lineage.AgentID(hidden.ID)}, noon, noon.AddDate(10, 0, 0)))
 		l.Truth.Agents = slices.DeleteFunc(l.Truth.Agents, func(a capture.Agent) bool { return a.Session == hidden.ID })
 		l.requireTruth()
 		assert.Len(t, l.read(), len(l.Truth.Agents))
@@ -359,7 +359,7 @@ func TestOnlyTheUnrecordedTurnsOfAResumedSessionStayOut(t *testing.T) {
 	require.NoError(t, os.RemoveAll(l.Dir))
 	s := codextest.Session{Root: "root", Start: noon, TurnCalls: 2}
 	s.Append(t, l.Dir, s.Lines(0, 6))
-	require.NoError(t, l.unrecorded.Add([]lineage.AgentID{"root"}, noon.Add(2*time.Second)))
+	require.NoError(t, l.unrecorded.Add(l.Dir, []lineage.AgentID{"root"}, noon.Add(2*time.Second)))
 	// The run was killed, and last renewed its lease in its first moment.
 	leases, err := filepath.Glob(string(l.unrecorded) + ".*")
 	require.NoError(t, err)
@@ -370,7 +370,7 @@ func TestOnlyTheUnrecordedTurnsOfAResumedSessionStayOut(t *testing.T) {
 func TestAForkTakesNeitherTheTurnsNorTheChildThatItsSourceLacks(t *testing.T) {
 	for name, lose := range map[string]func(l *laptop, turn agenttree.Step){
 		"unrecorded": func(l *laptop, turn agenttree.Step) {
-			require.NoError(t, l.unrecorded.End([]lineage.AgentID{lineage.AgentID(l.Truth.Agent("root").ID)}, turn.Start, turn.End))
+			require.NoError(t, l.unrecorded.End(l.Dir, []lineage.AgentID{lineage.AgentID(l.Truth.Agent("root").ID)}, turn.Start, turn.End))
 		},
 		"torn": func(l *laptop, turn agenttree.Step) {
 			before, _, _ := strings.Cut(l.text("root"), turn.TurnID)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -25,10 +26,13 @@ type ownThreads struct {
 	transcripts *history.TranscriptReader
 	// unrecorded is where the threads are listed, if the run is to stay out of the user's history.
 	unrecorded history.UnrecordedList
+	// home is the folder of Codex's in which the run writes.
+	home string
 }
 
 func newOwnThreads(run *history.Memory, unrecorded history.UnrecordedList) *ownThreads {
 	o := &ownThreads{run: run, since: time.Now(), known: map[lineage.AgentID]bool{}, unrecorded: unrecorded}
+	o.home, _ = filepath.Abs(codexhome.Dir()) // With none, the run stays on the list for good.
 	if !codexhome.TranscriptsAreOff() {
 		o.transcripts = run.Transcripts(history.TranscriptOptions{Homes: local.CodexHomes{}.Dirs(), Since: o.since, Threads: o.has})
 	}
@@ -53,11 +57,15 @@ func (o *ownThreads) record(ctx context.Context, user *history.Store, unrecorded
 func (o *ownThreads) add(tree *agenttree.Tree) (found bool) {
 	var unlisted []lineage.AgentID
 	for agent := range tree.Agents() {
-		if id := lineage.AgentID(agent.ID); !agent.Idle() {
-			listed, known := o.known[id]
-			if o.known[id], found = listed, found || !known; !listed {
-				unlisted = append(unlisted, id)
-			}
+		if agent.Idle() {
+			continue
+		}
+		id := lineage.AgentID(agent.ID)
+		listed, known := o.known[id]
+		found = found || !known
+		o.known[id] = listed
+		if !listed {
+			unlisted = append(unlisted, id)
 		}
 	}
 	if !o.keepsOut() {
@@ -66,7 +74,7 @@ func (o *ownThreads) add(tree *agenttree.Tree) (found bool) {
 	for _, id := range unlisted {
 		o.known[id] = true
 	}
-	_ = o.unrecorded.Add(unlisted, o.since) // end lists them all again, and reports a failure.
+	_ = o.unrecorded.Add(o.home, unlisted, o.since) // end lists them all again, and reports a failure.
 	return found
 }
 
@@ -93,7 +101,7 @@ func (o *ownThreads) end() error {
 	if !o.keepsOut() {
 		return nil
 	}
-	if err := o.unrecorded.End(slices.Collect(maps.Keys(o.known)), o.since, time.Now()); err != nil {
+	if err := o.unrecorded.End(o.home, slices.Collect(maps.Keys(o.known)), o.since, time.Now()); err != nil {
 		return fmt.Errorf("--no-history cannot list this run, so its transcripts will be read like others: %w", err)
 	}
 	return nil
