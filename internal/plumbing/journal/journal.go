@@ -1,14 +1,7 @@
-// Package journal keeps a component's state in a storage extension.
-//
-// Edits are staged in memory and written together in one transaction, so a
-// crash leaves all of an edit or none of it. Storage never stops the flow:
-// while it fails or hangs, edits stay staged and the component runs from memory.
-// A component without storage has a nil Journal, to which writing does nothing.
 package journal
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -18,36 +11,19 @@ import (
 )
 
 const (
-	// commitPatience is how long a request waits for the disk. It passes through
+	// commitPatience is how long a request waits for the disk. A request passes through
 	// two components, and is to be answered within a second.
 	commitPatience = 450 * time.Millisecond
-	// hangLimit is how long an operation may take before storage counts as failing.
-	hangLimit = 5 * time.Second
-	// pause is how long a failing disk is left alone.
-	pause = 5 * time.Second
-	// warningPause is the time between two warnings of a slow one.
-	warningPause = time.Minute
-	// spareBytes may wait for a failing disk beyond Options.MaxStateBytes.
+	// spareBytes may wait for a failing disk on top of Options.MaxStateBytes.
 	spareBytes = 16 << 20
 )
 
-var errHung = errors.New("storage has not answered for " + hangLimit.String())
-
-// Edit is puts and deletions that are stored together or not at all. Of two
-// with one key, the later counts. The zero Edit is empty.
-type Edit struct {
-	changes []change
-}
-
-// Put adds an entry.
-func (e *Edit) Put(key string, value []byte) {
-	e.changes = append(e.changes, change{key: key, sealed: Seal(value)})
-}
-
-// Delete removes an entry.
-func (e *Edit) Delete(key string) { e.changes = append(e.changes, change{key: key}) }
-
-// Journal is safe for concurrent use.
+// Journal stores the edits of one component. It is safe for concurrent use.
+//
+// Invariants:
+//   - Storage with the pending changes laid over it is the owner's state, unless hasDroppedEdit is set.
+//   - At most one write is under way, so changes of a key are stored in the order in which they were staged.
+//   - mu is never held during a call to storage.
 type Journal struct {
 	options Options
 	client  storage.Client
@@ -56,13 +32,19 @@ type Journal struct {
 	mu      sync.Mutex
 	pending pending
 	// writing is the write under way, if any.
-	writing         *write
-	failing         bool
-	retryAt, warned time.Time
-	// incomplete is set for good once an edit has been dropped.
-	incomplete bool
-	// The changes up to the serial number committed have been answered for, and those up to stored are in storage.
-	committed, stored uint64
+	writing *write
+	// isFailing is set from when an operation fails or hangs until a write succeeds.
+	isFailing bool
+	// retryAt is the time before which no write starts.
+	retryAt time.Time
+	// warnedAt is the time of the latest warning of slow storage.
+	warnedAt time.Time
+	// hasDroppedEdit is set for good once an edit has been dropped because too much was pending.
+	hasDroppedEdit bool
+	// committedSerial is that of the latest change that a request may have been answered for.
+	committedSerial uint64
+	// storedSerial is that of the latest change that is stored together with all before it.
+	storedSerial uint64
 }
 
 // Apply stages an edit.
@@ -72,11 +54,11 @@ func (j *Journal) Apply(edit Edit) {
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.failing && j.pending.bytes > j.options.MaxStateBytes+spareBytes && j.pending.growth(edit.changes) > 0 {
-		if !j.incomplete {
+	if !j.hasRoomFor(edit) {
+		if !j.hasDroppedEdit {
 			j.options.Logger.Warn("Too much waits for storage. Some changes are kept in memory only: a crash will lose them.")
 		}
-		j.incomplete = true
+		j.hasDroppedEdit = true
 		return
 	}
 	for _, c := range edit.changes {
@@ -84,15 +66,22 @@ func (j *Journal) Apply(edit Edit) {
 	}
 }
 
-// Put stages an edit of one entry.
-func (j *Journal) Put(key string, value []byte) {
-	if j != nil {
-		j.Apply(Edit{[]change{{key: key, sealed: Seal(value)}}})
-	}
+// hasRoomFor bounds what is pending while storage fails. The caller holds mu.
+func (j *Journal) hasRoomFor(edit Edit) bool {
+	isFull := j.isFailing && j.pending.bytes > j.options.MaxStateBytes+spareBytes
+	return !isFull || j.pending.growth(edit.changes) <= 0
 }
 
-// Delete removes entries that have served their purpose, and does not wait. The write begins at once,
-// because a crash before it serves them again. On a full disk it may overtake edits to make room.
+// Put stages an edit of one entry.
+func (j *Journal) Put(key string, value []byte) {
+	if j == nil {
+		return
+	}
+	j.Apply(Edit{changes: []change{put(key, value)}})
+}
+
+// Delete removes entries that have served their purpose, and skips empty keys. It does not wait, but the write begins
+// at once, because after a crash the owner would use the entries again. On a full disk it may overtake edits to make room.
 func (j *Journal) Delete(ctx context.Context, keys ...string) {
 	if j == nil {
 		return
@@ -100,25 +89,28 @@ func (j *Journal) Delete(ctx context.Context, keys ...string) {
 	var edit Edit
 	for _, key := range keys {
 		if key != "" {
-			edit.changes = append(edit.changes, change{key: key, cleanup: true})
+			edit.changes = append(edit.changes, cleanup(key))
 		}
 	}
 	j.Apply(edit)
+
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.startWrite(ctx)
 }
 
-// Commit returns once every edit so far is stored, or storage has failed, or
-// after commitPatience. It is for the path of a request, and counts each of the last two.
+// Commit is for the path of a request. It returns once every edit so far is stored, or storage has failed,
+// or commitPatience has passed. In the last two cases it counts the fault Unstored.
 func (j *Journal) Commit(ctx context.Context) {
 	if j == nil {
 		return
 	}
 	j.mu.Lock()
-	j.committed = j.pending.serial
+	j.committedSerial = j.pending.lastSerial
 	j.mu.Unlock()
-	if !j.await(ctx, commitPatience) && ctx.Err() == nil {
+
+	isStored := j.awaitStored(ctx, commitPatience)
+	if !isStored && ctx.Err() == nil {
 		j.noteUnstored()
 	}
 }
@@ -127,41 +119,18 @@ func (j *Journal) Commit(ctx context.Context) {
 // No timer retries a write that failed, so the owner calls Flush regularly.
 // It reports whether no edit from before the call still waits to be stored.
 func (j *Journal) Flush(ctx context.Context) bool {
-	return j.await(ctx, hangLimit)
-}
-
-// await sees two writes through at most: the one under way, and the next, which
-// has every edit that was staged before the call.
-func (j *Journal) await(ctx context.Context, patience time.Duration) (stored bool) {
 	if j == nil {
 		return true
 	}
-	called := time.Now()
-	for range 2 {
-		j.mu.Lock()
-		own := j.startWrite(ctx)
-		w := j.writing
-		j.mu.Unlock()
-		if w == nil {
-			break
-		}
-		// A write that is overdue for one caller is overdue for all.
-		left := patience - max(time.Since(called), time.Since(w.began))
-		select {
-		case <-w.done:
-		case <-time.After(left):
-			j.noteHang(w)
-			return false
-		case <-ctx.Done():
-			return false
-		}
-		if own {
-			break
-		}
-	}
+	return j.awaitStored(ctx, hangLimit)
+}
+
+// flushAtOnce is Flush for a last try, which does not wait for the pause after a failure to end.
+func (j *Journal) flushAtOnce(ctx context.Context) {
 	j.mu.Lock()
-	defer j.mu.Unlock()
-	return !j.failing
+	j.retryAt = time.Time{}
+	j.mu.Unlock()
+	j.Flush(ctx)
 }
 
 // Durable reports whether storage works and has missed no edit.
@@ -171,45 +140,7 @@ func (j *Journal) Durable() bool {
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return !j.failing && !j.incomplete
-}
-
-// Get returns the values of keys, staged or stored, with nil for one that is
-// missing or damaged. It reports whether storage could be read.
-func (j *Journal) Get(ctx context.Context, keys []string) (values [][]byte, ok bool) {
-	ops := make([]*storage.Operation, len(keys))
-	var reads []*storage.Operation
-	j.mu.Lock()
-	for i, key := range keys {
-		ops[i] = storage.GetOperation(key)
-		if c, staged := j.pending.changes[key]; staged {
-			ops[i].Value = c.sealed
-		} else {
-			reads = append(reads, ops[i])
-		}
-	}
-	failing := j.failing
-	j.mu.Unlock()
-	if len(reads) > 0 && (failing || ctx.Err() != nil || !j.read(ctx, reads)) {
-		return nil, false
-	}
-	values = make([][]byte, len(keys))
-	for i, op := range ops {
-		if value, intact := unseal(op.Value); intact {
-			values[i] = value
-		}
-	}
-	return values, true
-}
-
-func (j *Journal) read(ctx context.Context, reads []*storage.Operation) bool {
-	err := unlessHung(func() error { return j.client.Batch(ctx, reads...) })
-	if err != nil {
-		j.mu.Lock()
-		defer j.mu.Unlock()
-		j.fail(err)
-	}
-	return err == nil
+	return !j.isFailing && !j.hasDroppedEdit
 }
 
 // Close writes what is staged and releases the storage.
@@ -219,24 +150,4 @@ func (j *Journal) Close(ctx context.Context) error {
 	}
 	j.flushAtOnce(ctx)
 	return unlessHung(func() error { return j.client.Close(ctx) })
-}
-
-// flushAtOnce makes a last try, with no pause.
-func (j *Journal) flushAtOnce(ctx context.Context) {
-	j.mu.Lock()
-	j.retryAt = time.Time{}
-	j.mu.Unlock()
-	j.Flush(ctx)
-}
-
-// unlessHung gives up on an operation that cannot be canceled, and leaves it running.
-func unlessHung(operation func() error) error {
-	result := make(chan error, 1)
-	go func() { result <- operation() }()
-	select {
-	case err := <-result:
-		return err
-	case <-time.After(hangLimit):
-		return errHung
-	}
 }

@@ -93,7 +93,7 @@ func TestACrashLeavesTheStateAfterSomeWholeEdit(t *testing.T) {
 			case 0:
 				full = !full
 				disk.SetFull(full)
-				time.Sleep(pause)
+				time.Sleep(retryPause)
 			case 1:
 				if !full {
 					require.NoError(t, j.Close(t.Context()))
@@ -160,13 +160,13 @@ func TestCleanupsMakeRoomOnAFullDisk(t *testing.T) {
 		j.Put("new", nil)
 		j.Delete(t.Context(), "delivered")
 		j.Flush(t.Context())
-		time.Sleep(pause)
+		time.Sleep(retryPause)
 		j.Flush(t.Context())
 		assert.False(t, j.Durable())
 		assert.Empty(t, afterCrash(t, disk, options))
 
 		disk.SetFull(false)
-		time.Sleep(pause)
+		time.Sleep(retryPause)
 		j.Flush(t.Context())
 		assert.True(t, j.Durable())
 		assert.Equal(t, map[string]string{"new": ""}, afterCrash(t, disk, options))
@@ -208,7 +208,7 @@ func TestAHungDiskHoldsNothingUp(t *testing.T) {
 		assert.False(t, readable)
 
 		resume()
-		time.Sleep(pause)
+		time.Sleep(retryPause)
 		j.Flush(t.Context())
 		assert.True(t, j.Durable())
 		assert.Len(t, afterCrash(t, disk, options), 3)
@@ -251,7 +251,7 @@ func TestALogThatAnOlderReleaseLeftIsRead(t *testing.T) {
 
 func TestDamagedEntriesAreCountedAndDeleted(t *testing.T) {
 	disk := codextest.NewDisk(map[string][]byte{
-		"good": Seal([]byte("1")), "torn": []byte("no checksum"), "rejected": Seal(nil), logKey(0): Seal([]byte("\xff")),
+		"good": Seal([]byte("1")), "torn": []byte("no checksum"), "rejected": Seal(nil), oldLogKey(0): Seal([]byte("\xff")),
 	})
 	j := open(t, disk, Options{})
 	assert.Equal(t, map[string]string{"good": "1"}, j.loaded)

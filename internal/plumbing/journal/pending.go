@@ -5,26 +5,14 @@ import (
 	"slices"
 )
 
-// changeOverhead is about what a pending change costs beyond its key and value.
-const changeOverhead = 128
-
-// change is a put or, with no value, a deletion.
-type change struct {
-	key    string
-	sealed []byte
-	// cleanup marks a deletion that no other change depends on.
-	cleanup bool
-	// serial tells a change from a later one of the same key.
-	serial uint64
-}
-
-func (c change) size() int64 { return int64(len(c.key) + len(c.sealed) + changeOverhead) }
-
 // pending has the latest change of each key that is not yet stored.
+// A change stays here while it is being written, so a write that fails loses nothing.
 type pending struct {
 	changes map[string]change
-	bytes   int64
-	serial  uint64
+	// bytes is the sum of the sizes of the changes.
+	bytes int64
+	// lastSerial is the serial number of the change that was staged last. Serial numbers start at 1.
+	lastSerial uint64
 }
 
 func newPending() pending {
@@ -34,27 +22,31 @@ func newPending() pending {
 // growth returns by how many bytes the changes would grow what is pending.
 func (p *pending) growth(changes []change) (bytes int64) {
 	for _, c := range changes {
-		if old, ok := p.changes[c.key]; ok {
-			bytes -= old.size()
+		if replaced, ok := p.changes[c.key]; ok {
+			bytes -= replaced.size()
 		}
 		bytes += c.size()
 	}
 	return bytes
 }
 
+// stage adds a change in the place of any earlier one of its key.
 func (p *pending) stage(c change) {
-	p.serial++
-	c.serial = p.serial
+	p.lastSerial++
+	c.serial = p.lastSerial
 	p.bytes += p.growth([]change{c})
 	p.changes[c.key] = c
 }
 
+func (p *pending) isEmpty() bool { return len(p.changes) == 0 }
+
 func (p *pending) all() []change { return slices.Collect(maps.Values(p.changes)) }
 
-// settle drops changes that are now stored.
-func (p *pending) settle(stored []change) {
+// dropStored drops changes that are now stored. A key that has changed again since stays pending.
+func (p *pending) dropStored(stored []change) {
 	for _, c := range stored {
-		if p.changes[c.key].serial == c.serial {
+		isLatest := p.changes[c.key].serial == c.serial
+		if isLatest {
 			p.bytes -= c.size()
 			delete(p.changes, c.key)
 		}

@@ -8,18 +8,20 @@ import (
 	"go.uber.org/zap"
 )
 
-// While storage fails, it keeps an earlier state, and the next start does that state's work again.
+// While storage fails, it keeps a stale state, and the next start does that state's work again.
 // This file has what an owner needs to export no work twice.
 
-// Repeatable reports whether storage fails, but has every edit that a request was answered for. What it lacks then
-// follows from what it has. The owner should keep the results back, since the next start would come to them again.
+// Repeatable reports whether storage fails, but has every edit that a request was answered for.
+// The pending edits then follow from the stored state alone, and the next start would make them again.
+// So the owner should keep back the results of those edits.
 func (j *Journal) Repeatable() bool {
 	if j == nil {
 		return false
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.failing && !j.incomplete && j.committed <= j.stored
+	hasAllCommitted := !j.hasDroppedEdit && j.committedSerial <= j.storedSerial
+	return j.isFailing && hasAllCommitted
 }
 
 // DiscardIfStale is for an owner that has exported all of its work, and is about to close. If storage cannot be brought
@@ -42,9 +44,13 @@ func (j *Journal) DiscardIfStale(ctx context.Context) {
 	j.options.Logger.Warn("Storage had an earlier state, all of whose work has been exported. It is deleted.")
 }
 
-// discard keeps trying for a while, because storage refuses deletions until later components have stored or sent what they were given.
+// discard notes the loss of the state, and deletes every entry. It keeps trying for a while,
+// because storage refuses deletions until later components have stored or sent what they were given.
 func (j *Journal) discard(ctx context.Context) error {
-	const patience, pause = 5 * time.Second, 100 * time.Millisecond
+	const (
+		patience = 5 * time.Second
+		pause    = 100 * time.Millisecond
+	)
 	if client, keepsLosses := j.client.(lossKeeper); keepsLosses {
 		if err := client.NoteLoss(); err != nil {
 			return err
@@ -60,12 +66,7 @@ func (j *Journal) discard(ctx context.Context) error {
 	}
 }
 
-func (j *Journal) isWriting() bool {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.writing != nil
-}
-
+// deleteAll deletes every entry but the version.
 func (j *Journal) deleteAll(ctx context.Context) error {
 	var deletions []*storage.Operation
 	err := j.client.(storage.Walker).Walk(ctx, func(key string, _ []byte) ([]*storage.Operation, error) {
@@ -91,6 +92,6 @@ func (j *Journal) FollowsLoss() bool {
 	if j == nil {
 		return false
 	}
-	client, canTell := j.client.(lossKeeper)
-	return canTell && client.FollowsLoss()
+	client, keepsLosses := j.client.(lossKeeper)
+	return keepsLosses && client.FollowsLoss()
 }

@@ -30,7 +30,7 @@ func TestUnstoredWorkIsRepeatableUntilARequestAddsToIt(t *testing.T) {
 			assert.False(t, j.Repeatable())
 
 			disk.SetFull(false)
-			time.Sleep(pause)
+			time.Sleep(retryPause)
 		}
 	})
 }

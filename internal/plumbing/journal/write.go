@@ -2,13 +2,11 @@ package journal
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"go.opentelemetry.io/collector/extension/xextension/storage"
-	"go.uber.org/zap"
 )
 
 // write is one transaction. It has a goroutine of its own, because storage
@@ -18,93 +16,105 @@ type write struct {
 	done  chan struct{}
 }
 
-// startWrite stores every pending change, and then those that came meanwhile. It does
-// nothing while a write is under way or a failing disk is left alone. It needs the lock.
+// startWrite begins to store every pending change. It does nothing while a write is under way,
+// or during the pause after a failure. The caller holds mu.
 func (j *Journal) startWrite(ctx context.Context) (started bool) {
-	if j.writing != nil || len(j.pending.changes) == 0 || time.Now().Before(j.retryAt) {
+	if j.writing != nil || j.pending.isEmpty() {
 		return false
 	}
-	// The changes are other requests' too, so this one's end must not cancel them.
-	lasting := context.WithoutCancel(ctx)
+	if time.Now().Before(j.retryAt) {
+		return false
+	}
 	changes := j.pending.all()
-	latest := j.pending.serial
 	j.writing = &write{began: time.Now(), done: make(chan struct{})}
-	go func() {
-		err := j.client.Batch(lasting, operations(changes)...)
-		if err != nil {
-			changes = j.makeRoom(lasting, changes)
-		}
-		j.mu.Lock()
-		defer j.mu.Unlock()
-		j.pending.settle(changes)
-		if err == nil {
-			j.stored = latest
-		}
-		j.endWrite(err)
-		j.startWrite(ctx)
-	}()
+	go j.runWrite(ctx, changes, j.pending.lastSerial)
 	return true
 }
 
-// makeRoom tries the cleanups alone, which a full disk may still take. It returns those that are settled.
-func (j *Journal) makeRoom(ctx context.Context, changes []change) []change {
-	cleanups := slices.DeleteFunc(changes, func(c change) bool { return !c.cleanup })
-	if len(cleanups) == 0 || j.client.Batch(ctx, operations(cleanups)...) != nil {
+// runWrite stores changes, and then starts the write of those that were staged meanwhile.
+func (j *Journal) runWrite(ctx context.Context, changes []change, lastSerial uint64) {
+	// The changes are other requests' too, so the end of one request must not cancel the write.
+	lasting := context.WithoutCancel(ctx)
+	stored := changes
+	err := j.client.Batch(lasting, operations(changes)...)
+	if err != nil {
+		stored = j.storeCleanups(lasting, changes)
+	}
+
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.pending.dropStored(stored)
+	close(j.writing.done)
+	j.writing = nil
+	if err != nil {
+		j.noteFailure(err)
+	} else {
+		j.storedSerial = lastSerial
+		j.noteSuccess()
+	}
+	j.startWrite(ctx)
+}
+
+// storeCleanups tries the cleanups alone, which a full disk may still take, and returns those that it has stored.
+// It overwrites changes.
+func (j *Journal) storeCleanups(ctx context.Context, changes []change) []change {
+	cleanups := slices.DeleteFunc(changes, func(c change) bool { return !c.isCleanup })
+	if len(cleanups) == 0 {
+		return nil
+	}
+	if err := j.client.Batch(ctx, operations(cleanups)...); err != nil {
 		return nil
 	}
 	return cleanups
 }
 
+// operations sorts changes by key, and returns them as storage takes them.
 func operations(changes []change) []*storage.Operation {
-	ops := make([]*storage.Operation, len(changes))
 	slices.SortFunc(changes, func(a, b change) int { return strings.Compare(a.key, b.key) })
+	ops := make([]*storage.Operation, len(changes))
 	for i, c := range changes {
-		if c.sealed == nil {
+		if c.isDeletion() {
 			ops[i] = storage.DeleteOperation(c.key)
 		} else {
-			ops[i] = storage.SetOperation(c.key, c.sealed)
+			ops[i] = storage.SetOperation(c.key, c.stored)
 		}
 	}
 	return ops
 }
 
-func (j *Journal) endWrite(err error) {
-	close(j.writing.done)
-	j.writing = nil
-	if err != nil {
-		j.fail(err)
-		return
+// awaitStored reports whether every edit that was staged before the call has been stored within patience.
+// That takes two writes at most: the one under way, which may lack some of the edits, and the next.
+func (j *Journal) awaitStored(ctx context.Context, patience time.Duration) bool {
+	calledAt := time.Now()
+	for range 2 {
+		j.mu.Lock()
+		startedHere := j.startWrite(ctx)
+		current := j.writing
+		j.mu.Unlock()
+		if current == nil {
+			break
+		}
+		// A write that is overdue for one caller is overdue for all.
+		waited := max(time.Since(calledAt), time.Since(current.began))
+		select {
+		case <-current.done:
+		case <-time.After(patience - waited):
+			j.failIfHung(current)
+			return false
+		case <-ctx.Done():
+			return false
+		}
+		if startedHere {
+			break
+		}
 	}
-	j.failing, j.retryAt = false, time.Time{}
-	if j.trouble.Set(nil) {
-		j.options.Logger.Info("Storage works again.")
-	}
-}
-
-// noteHang counts a write as failed, for now, if it has reached hangLimit.
-func (j *Journal) noteHang(w *write) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.writing == w && !j.failing && time.Since(w.began) >= hangLimit {
-		j.fail(errHung)
-	}
+	return !j.isFailing
 }
 
-// noteUnstored counts an answer that is given before its edits are stored.
-func (j *Journal) noteUnstored() {
-	j.options.Count(Unstored)
+func (j *Journal) isWriting() bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if !j.failing && time.Since(j.warned) >= warningPause {
-		j.warned = time.Now()
-		j.options.Logger.Warn("Storage is slow, so exports are answered before they are stored: a crash will lose them.", zap.Duration("waited", commitPatience))
-	}
-}
-
-func (j *Journal) fail(err error) {
-	j.options.Count(Failed)
-	j.failing, j.retryAt = true, time.Now().Add(pause)
-	if j.trouble.Set(fmt.Errorf("storage fails: %w", err)) {
-		j.options.Logger.Warn("Storage fails. Running from memory until it works again: a crash will lose what is held.", zap.Error(err))
-	}
+	return j.writing != nil
 }
