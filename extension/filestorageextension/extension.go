@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
-	"strings"
 
 	"github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage"
 	bolterrors "go.etcd.io/bbolt/errors"
@@ -24,6 +22,7 @@ func NewFactory() extension.Factory {
 	return extension.NewFactory(metadata.Type, stock.CreateDefaultConfig, create, metadata.ExtensionStability)
 }
 
+// fileStorage is the extension. The stock extension within it takes the calls to Start and Shutdown.
 type fileStorage struct {
 	component.Component
 	settings extension.Settings
@@ -33,7 +32,7 @@ type fileStorage struct {
 }
 
 func create(ctx context.Context, set extension.Settings, config component.Config) (extension.Extension, error) {
-	original, err := filestorage.NewFactory().Create(ctx, set, config)
+	stock, err := filestorage.NewFactory().Create(ctx, set, config)
 	if err != nil {
 		return nil, err
 	}
@@ -41,20 +40,17 @@ func create(ctx context.Context, set extension.Settings, config component.Config
 	if err != nil {
 		return nil, err
 	}
-	return &fileStorage{Component: original, settings: set, config: config.(*filestorage.Config), metrics: metrics}, nil
-}
-
-// owner is the component that a client is for.
-type owner struct {
-	kind component.Kind
-	id   component.ID
-	// name tells apart the clients of one component.
-	name string
+	return &fileStorage{
+		Component: stock,
+		settings:  set,
+		config:    config.(*filestorage.Config),
+		metrics:   metrics,
+	}, nil
 }
 
 // GetClient implements storage.Extension.
 func (s *fileStorage) GetClient(ctx context.Context, kind component.Kind, id component.ID, name string) (storage.Client, error) {
-	who := owner{kind, id, name}
+	who := owner{kind: kind, id: id, name: name}
 	client, err := s.open(ctx, who)
 	if damage, isDamaged := errors.AsType[damageError](err); isDamaged {
 		client, err = s.startAnew(ctx, who, damage)
@@ -65,17 +61,17 @@ func (s *fileStorage) GetClient(ctx context.Context, kind component.Kind, id com
 	if err != nil {
 		return nil, err
 	}
-	return ownersClient{plainClient{client}, s.path(who)}, nil
+	return ownersClient{plainClient: plainClient{client}, path: s.path(who)}, nil
 }
 
-// open returns a damageError if the owner's files cannot be trusted.
+// open builds the stack of clients for an owner. It returns a damageError if the owner's files cannot be trusted.
 func (s *fileStorage) open(ctx context.Context, who owner) (walkingClient, error) {
 	path := s.path(who)
 	if err := checkFiles(path, s.config.Timeout); err != nil {
 		return nil, err
 	}
-	database, err := newClient(ctx, path, s.logger(who), func(ctx context.Context) (walkingClient, error) {
-		return s.openOriginal(ctx, who)
+	database, err := newRewritingClient(ctx, path, s.logger(who), func(ctx context.Context) (walkingClient, error) {
+		return s.openStock(ctx, who)
 	})
 	if err != nil {
 		return nil, err
@@ -95,13 +91,13 @@ func (s *fileStorage) open(ctx context.Context, who owner) (walkingClient, error
 	return client, nil
 }
 
-func (s *fileStorage) openOriginal(ctx context.Context, who owner) (walkingClient, error) {
-	// The original makes its directory only when it is created itself.
-	original, err := filestorage.NewFactory().Create(ctx, s.settings, s.config)
+func (s *fileStorage) openStock(ctx context.Context, who owner) (walkingClient, error) {
+	// The stock extension makes its directory only when it is created, and the directory may have been deleted since.
+	stock, err := filestorage.NewFactory().Create(ctx, s.settings, s.config)
 	if err != nil {
 		return nil, err
 	}
-	client, err := original.(storage.Extension).GetClient(ctx, who.kind, who.id, who.name)
+	client, err := stock.(storage.Extension).GetClient(ctx, who.kind, who.id, who.name)
 	if err != nil {
 		return nil, err
 	}
@@ -111,14 +107,11 @@ func (s *fileStorage) openOriginal(ctx context.Context, who owner) (walkingClien
 // openLogged reads the logs only now, when the database's lock shows that no other process writes them.
 func (s *fileStorage) openLogged(ctx context.Context, who owner, database walkingClient, at stage) (walkingClient, error) {
 	logged := &loggedClient{
-		database:  database,
-		path:      s.path(who),
-		logger:    s.logger(who),
-		late:      s.metrics.ExtensionFileStorageLateSyncs,
-		foldBytes: maxFoldBytes,
-	}
-	if s.config.MaxSize > 0 { // The logs must not take much that the database will refuse.
-		logged.foldBytes = min(maxFoldBytes, s.config.MaxSize/(4*maxGrowth))
+		database:        database,
+		path:            s.path(who),
+		logger:          s.logger(who),
+		lateSyncs:       s.metrics.ExtensionFileStorageLateSyncs,
+		checkpointBytes: s.checkpointBytes(),
 	}
 	if s.config.FSync {
 		logged.syncer = &syncer{folder: s.config.Directory, syncData: syncData}
@@ -129,23 +122,20 @@ func (s *fileStorage) openLogged(ctx context.Context, who owner, database walkin
 	return newSourceClient(logged, &s.handover, at), nil
 }
 
+// checkpointBytes keeps a log within a quarter of max_size, so that the logs do not take much that the database will refuse.
+func (s *fileStorage) checkpointBytes() int64 {
+	if s.config.MaxSize <= 0 {
+		return maxCheckpointBytes
+	}
+	maxLogBytes := s.config.MaxSize / 4
+	return min(maxCheckpointBytes, maxLogBytes/maxLogGrowth)
+}
+
+// path returns that of an owner's database.
 func (s *fileStorage) path(who owner) string {
 	return filepath.Join(s.config.Directory, who.fileName())
 }
 
 func (s *fileStorage) logger(who owner) *zap.Logger {
 	return s.settings.Logger.With(zap.String("file", s.path(who)))
-}
-
-var unsafeInFileName = regexp.MustCompile(`[^\w.-]`)
-
-// fileName is the name that file_storage documents for a client's file.
-func (o owner) fileName() string {
-	parts := []string{strings.ToLower(o.kind.String()), o.id.Type().String(), o.id.Name()}
-	if o.name != "" {
-		parts = append(parts, o.name)
-	}
-	return unsafeInFileName.ReplaceAllStringFunc(strings.Join(parts, "_"), func(character string) string {
-		return fmt.Sprintf("~%04X", []rune(character)[0])
-	})
 }

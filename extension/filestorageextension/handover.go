@@ -20,8 +20,9 @@ const (
 )
 
 // handover keeps stored data from ending up in memory alone. A component deletes its copy of data once the next
-// has taken it, and on a full disk the next takes it into memory, which a stop would lose.
-// So no client deletes anything while one of a later stage has data that it could not store.
+// component has taken the data. On a full disk the next one takes it into memory, which a stop would lose.
+//
+// Invariant: no member deletes anything while a member of a later stage has data that it could not store.
 type handover struct {
 	mu sync.Mutex
 	// members is replaced, and never changed in place.
@@ -31,7 +32,8 @@ type handover struct {
 // member is an open client.
 type member interface {
 	stage() stage
-	// catchUp returns nil if the client's owner has nothing in memory alone. It is cheap while the disk works.
+	// catchUp stores what it can, and returns nil if the client's owner then has nothing in memory alone.
+	// It is cheap while the disk works.
 	catchUp(context.Context) error
 }
 
@@ -57,6 +59,7 @@ func (h *handover) hasStageBefore(at stage) bool {
 	return slices.ContainsFunc(h.all(), func(m member) bool { return m.stage() < at })
 }
 
+// catchUpStagesAfter returns nil if a member of this stage may delete.
 func (h *handover) catchUpStagesAfter(ctx context.Context, at stage) error {
 	for _, m := range h.all() {
 		if m.stage() <= at {
@@ -74,7 +77,8 @@ type sourceClient struct {
 	walkingClient
 	handover *handover
 	at       stage
-	// refusal is the result of the latest batch that set a value. The owner keeps a refused batch and tries again.
+	// refusal points to the error of the latest batch that set a value, which is nil if that batch was stored.
+	// The owner keeps a refused batch in memory and tries again.
 	refusal atomic.Pointer[error]
 }
 
@@ -90,17 +94,21 @@ func (c *sourceClient) stage() stage { return c.at }
 func (c *sourceClient) catchUp(context.Context) error { return *c.refusal.Load() }
 
 func (c *sourceClient) Batch(ctx context.Context, ops ...*storage.Operation) error {
-	var err error
-	if slices.ContainsFunc(ops, isDelete) {
-		err = c.handover.catchUpStagesAfter(ctx, c.at)
-	}
-	if err == nil {
-		err = c.walkingClient.Batch(ctx, ops...)
-	}
+	err := c.tryBatch(ctx, ops)
 	if slices.ContainsFunc(ops, isSet) {
 		c.refusal.Store(&err)
 	}
 	return err
+}
+
+// tryBatch refuses the whole of a batch that deletes anything while a later stage is behind.
+func (c *sourceClient) tryBatch(ctx context.Context, ops []*storage.Operation) error {
+	if slices.ContainsFunc(ops, isDelete) {
+		if err := c.handover.catchUpStagesAfter(ctx, c.at); err != nil {
+			return err
+		}
+	}
+	return c.walkingClient.Batch(ctx, ops...)
 }
 
 func (c *sourceClient) Close(ctx context.Context) error {

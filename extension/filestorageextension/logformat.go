@@ -4,24 +4,39 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
-	"maps"
-	"slices"
 
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// A log is a line with its version, its ID in 8 bytes, its entries, and zeros. Version 1 has no ID.
-// An entry is the length of its payload in 8 bytes and the payload's CRC-32C in 4. All of these are big-endian.
-// The payload has, for each change, the key as a string of Protocol Buffers,
-// the byte 1 or, for a deletion, 0, and the value as such a string.
+// This is version 2 of a log. Sizes are in bytes, and numbers are big-endian.
+//
+//	          ┌────────────────────────┬────────┬───────┬───────┬─────┬───────┐
+//	log       │ "file_storage log 2\n" │ ID (8) │ entry │ entry │ ... │ zeros │
+//	          └────────────────────────┴────────┴───────┴───────┴─────┴───────┘
+//	          └──────────── header ─────────────┘
+//
+//	          ┌─────────────────────┬────────────────────────┬────────┬────────┬─────┐
+//	entry     │ size of payload (8) │ CRC-32C of payload (4) │ change │ change │ ... │
+//	          └─────────────────────┴────────────────────────┴────────┴────────┴─────┘
+//	          └─────────────────── frame ────────────────────┴─────── payload ───────┘
+//
+//	          ┌─────┬───────────────────────────┬───────┐
+//	change    │ key │ 1 to set, 0 to delete (1) │ value │
+//	          └─────┴───────────────────────────┴───────┘
+//
+// The key and the value are strings of Protocol Buffers. A deletion's value is empty.
 const (
 	logMagic     = "file_storage log "
 	logVersion   = 2
-	version1Line = logMagic + "1\n"
 	version2Line = logMagic + "2\n"
-	idBytes      = 8
-	frameBytes   = 8 + crc32.Size
+
+	idBytes          = 8
+	payloadSizeBytes = 8
+	frameBytes       = payloadSizeBytes + crc32.Size
+
+	deleteMark byte = 0
+	setMark    byte = 1
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -33,86 +48,85 @@ func marshalHeader(id logID) []byte {
 	return binary.BigEndian.AppendUint64([]byte(version2Line), uint64(id))
 }
 
-func cutHeader(log []byte) (id logID, entries []byte, isLog bool) {
+// cutHeader returns a log's ID and what follows its header. It reports whether there is a header of any known version.
+func cutHeader(log []byte) (id logID, entries []byte, hasHeader bool) {
 	rest, isVersion2 := bytes.CutPrefix(log, []byte(version2Line))
-	if isVersion2 && len(rest) >= idBytes {
-		return logID(binary.BigEndian.Uint64(rest)), rest[idBytes:], true
+	if !isVersion2 || len(rest) < idBytes {
+		return cutVersion1Header(log)
 	}
-	rest, isVersion1 := bytes.CutPrefix(log, []byte(version1Line))
-	return 0, rest, isVersion1
+	return logID(binary.BigEndian.Uint64(rest)), rest[idBytes:], true
 }
 
-// parseEntry returns the payload of the first of some entries.
-func parseEntry(entries []byte) (payload []byte, isWhole bool) {
-	if len(entries) < frameBytes {
-		return nil, false
-	}
-	size := binary.BigEndian.Uint64(entries)
-	if size == 0 || size > uint64(len(entries)-frameBytes) {
-		return nil, false
-	}
-	payload = entries[frameBytes:][:size]
-	return payload, binary.BigEndian.Uint32(entries[8:]) == crc32.Checksum(payload, castagnoli)
-}
-
-// changes has the latest value of each key, which is nil after a deletion.
-type changes map[string][]byte
-
-func (c changes) operations() []*storage.Operation {
-	ops := make([]*storage.Operation, 0, len(c))
-	for _, key := range slices.Sorted(maps.Keys(c)) {
-		if c[key] == nil {
-			ops = append(ops, storage.DeleteOperation(key))
-		} else {
-			ops = append(ops, storage.SetOperation(key, c[key]))
-		}
-	}
-	return ops
-}
-
-// bytes is the size of the values.
-func (c changes) bytes() (sum int) {
-	for _, value := range c {
-		sum += len(value)
-	}
-	return sum
-}
-
-// marshalEntry leaves out the reads.
+// marshalEntry returns the entry of a batch. It leaves out the reads.
 func marshalEntry(ops []*storage.Operation) []byte {
+	const maxChangeOverhead = 2*binary.MaxVarintLen32 + 1
 	size := frameBytes
 	for _, op := range ops {
-		size += len(op.Key) + len(op.Value) + 2*binary.MaxVarintLen32 + 1
+		size += len(op.Key) + len(op.Value) + maxChangeOverhead
 	}
 	entry := make([]byte, frameBytes, size)
 	for _, op := range ops {
 		switch op.Type {
 		case storage.Set:
-			entry = protowire.AppendBytes(append(protowire.AppendString(entry, op.Key), 1), op.Value)
+			entry = appendChange(entry, op.Key, setMark, op.Value)
 		case storage.Delete:
-			entry = protowire.AppendBytes(append(protowire.AppendString(entry, op.Key), 0), nil)
+			entry = appendChange(entry, op.Key, deleteMark, nil)
 		}
 	}
-	binary.BigEndian.PutUint64(entry, uint64(len(entry)-frameBytes))
-	binary.BigEndian.PutUint32(entry[8:], crc32.Checksum(entry[frameBytes:], castagnoli))
+	payload := entry[frameBytes:]
+	binary.BigEndian.PutUint64(entry, uint64(len(payload)))
+	binary.BigEndian.PutUint32(entry[payloadSizeBytes:], crc32.Checksum(payload, castagnoli))
 	return entry
 }
 
-// apply takes what follows an entry's frame, and keeps a hold on it.
-func (c changes) apply(payload []byte) {
+func appendChange(entry []byte, key string, mark byte, value []byte) []byte {
+	entry = protowire.AppendString(entry, key)
+	entry = append(entry, mark)
+	return protowire.AppendBytes(entry, value)
+}
+
+// parseEntry returns the payload of the first of some entries, and reports whether that entry is whole.
+func parseEntry(entries []byte) (payload []byte, isWhole bool) {
+	if len(entries) < frameBytes {
+		return nil, false
+	}
+	size := binary.BigEndian.Uint64(entries)
+	checksum := binary.BigEndian.Uint32(entries[payloadSizeBytes:])
+	rest := entries[frameBytes:]
+	// A size of 0 is the start of the zeros at the end of the log.
+	if size == 0 || size > uint64(len(rest)) {
+		return nil, false
+	}
+	payload = rest[:size]
+	return payload, checksum == crc32.Checksum(payload, castagnoli)
+}
+
+// applyPayload adds the changes of an entry. The values stay parts of payload, which must not change afterwards.
+func (c changes) applyPayload(payload []byte) {
 	for len(payload) > 0 {
-		key, n := protowire.ConsumeString(payload)
-		if n < 0 || n == len(payload) {
+		key, keyBytes := protowire.ConsumeString(payload)
+		if keyBytes < 0 || keyBytes == len(payload) {
 			return
 		}
-		value, m := protowire.ConsumeBytes(payload[n+1:])
-		if m < 0 {
+		mark := payload[keyBytes]
+		payload = payload[keyBytes+1:]
+
+		value, valueBytes := protowire.ConsumeBytes(payload)
+		if valueBytes < 0 {
 			return
 		}
-		if payload[n] == 0 {
+		payload = payload[valueBytes:]
+
+		if mark == deleteMark {
 			value = nil
 		}
 		c[key] = value
-		payload = payload[n+1+m:]
 	}
+}
+
+// applyOperations adds the writes of a batch just as a log would have them:
+// each value is a copy, and one that is set to nil is empty and not deleted.
+func (c changes) applyOperations(ops ...*storage.Operation) {
+	entry := marshalEntry(ops)
+	c.applyPayload(entry[frameBytes:])
 }

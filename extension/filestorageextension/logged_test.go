@@ -36,8 +36,8 @@ func kill(t *testing.T, client storage.Client) (dir string) {
 	c := logOf(client)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.folding != nil {
-		<-c.folding.done // Files that change cannot be copied at one moment.
+	if c.checkpoint != nil {
+		<-c.checkpoint.done // Files that change cannot be copied at one moment.
 	}
 	dir = t.TempDir()
 	require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Dir(c.path))))
@@ -60,7 +60,7 @@ func afterKill(t *testing.T, client storage.Client) map[string]string {
 func TestAKillLosesNoBatch(t *testing.T) {
 	random, state := rand.New(rand.NewPCG(5, 6)), map[string]string{}
 	client := open(t, t.TempDir(), func(c *filestorage.Config) { c.FSync = true })
-	logOf(client).foldBytes = 500
+	logOf(client).checkpointBytes = 500
 	for step := range 120 {
 		var ops []*storage.Operation
 		want := map[*storage.Operation]string{}

@@ -5,17 +5,13 @@ import (
 	"time"
 )
 
-const (
-	// lostSuffix ends the name of an empty file whose time is that at which a component last lost its state.
-	// An empty file takes no room, so a full disk allows it.
-	lostSuffix = ".lost"
-	// lossMemory is how long the lost state would have been of use.
-	lossMemory = 7 * 24 * time.Hour
-)
+// lossMemory is how long a loss is remembered, which is how long the lost state would have been of use.
+const lossMemory = 7 * 24 * time.Hour
 
 // ownersClient is what a component is given. Beside storage, it keeps the fact that an earlier state was lost.
 type ownersClient struct {
 	plainClient
+	// path is that of the database.
 	path string
 }
 

@@ -196,7 +196,7 @@ func TestTheStockQueueHasTheLayoutThatWeKnow(t *testing.T) {
 		index, err := parseQueueIndex(stored[indexKey])
 		require.NoError(t, err)
 		assert.Equal(t, itemNumber(7), index.next)
-		assert.ElementsMatch(t, []itemNumber{1, 4, 6}, index.sent)
+		assert.ElementsMatch(t, []itemNumber{1, 4, 6}, index.dispatched)
 		// The count of spans, their size, and the queue's end.
 		assert.Regexp(t, `^090800000000000000`+`11.{16}`+`210c00000000000000$`, fmt.Sprintf("%x", index.others))
 	})

@@ -14,21 +14,26 @@ import (
 //
 // Each item is under its number in decimal, and one more key has the index:
 //
-//	numbers    0   1   2   3   4   5   6
-//	items          x       x   x   x
-//	               └─sent──┘   ▲       ▲
-//	                           next    where the next item is added
+//	key       "0"   "1"   "2"   "3"   "4"   "5"   "6"      "qmv0"
+//	               ┌───┐       ┌───┐ ┌───┐ ┌───┐          ┌───────────────────┐
+//	value          │ x │       │ x │ │ x │ │ x │          │ dispatched: 1, 3  │
+//	               └───┘       └───┘ └───┘ └───┘          │ next: 4           │
+//	                 ▲           ▲     ▲           ▲      │ end: 6, and sizes │
+//	                 └dispatched─┘    next        end     └───────────────────┘
+//
+// The items 0 and 2 have been exported and deleted. The queue reads at next, and adds at end.
 const (
 	indexKey = "qmv0"
 
 	// The index is a message of Protocol Buffers.
-	nextField = 3 // fixed64
-	sentField = 5 // packed fixed64
+	nextField       = 3 // fixed64
+	dispatchedField = 5 // packed fixed64
 )
 
 // isQueue reports whether a client is for a sending queue, which names it after its signal.
 func (o owner) isQueue() bool {
-	return o.kind == component.KindExporter && slices.Contains([]string{"traces", "metrics", "logs", "profiles"}, o.name)
+	signals := []string{"traces", "metrics", "logs", "profiles"}
+	return o.kind == component.KindExporter && slices.Contains(signals, o.name)
 }
 
 // itemNumber is an item's place in a queue.
@@ -45,8 +50,8 @@ func parseItemKey(key string) (n itemNumber, isItem bool) {
 type queueIndex struct {
 	// next is the first item that has not been read.
 	next itemNumber
-	// sent is the items before next whose export has not ended.
-	sent []itemNumber
+	// dispatched is the items before next whose export has not ended.
+	dispatched []itemNumber
 	// others is the remaining fields, as they were encoded: the queue's end and its sizes.
 	others []byte
 }
@@ -63,11 +68,9 @@ func parseQueueIndex(message []byte) (queueIndex, error) {
 		switch {
 		case number == nextField && kind == protowire.Fixed64Type:
 			index.next = itemNumber(binary.LittleEndian.Uint64(value))
-		case number == sentField && kind == protowire.BytesType:
+		case number == dispatchedField && kind == protowire.BytesType:
 			packed, _ := protowire.ConsumeBytes(value) // ConsumeField has checked it.
-			for ; len(packed) >= 8; packed = packed[8:] {
-				index.sent = append(index.sent, itemNumber(binary.LittleEndian.Uint64(packed)))
-			}
+			index.dispatched = appendUnpacked(index.dispatched, packed)
 		default:
 			index.others = append(index.others, field...)
 		}
@@ -76,13 +79,24 @@ func parseQueueIndex(message []byte) (queueIndex, error) {
 	return index, nil
 }
 
+// appendUnpacked appends the numbers in a packed field of fixed64.
+func appendUnpacked(numbers []itemNumber, packed []byte) []itemNumber {
+	const numberBytes = 8
+	for len(packed) >= numberBytes {
+		numbers = append(numbers, itemNumber(binary.LittleEndian.Uint64(packed)))
+		packed = packed[numberBytes:]
+	}
+	return numbers
+}
+
 func (index queueIndex) marshal() []byte {
-	message := protowire.AppendTag(slices.Clone(index.others), nextField, protowire.Fixed64Type)
+	message := slices.Clone(index.others)
+	message = protowire.AppendTag(message, nextField, protowire.Fixed64Type)
 	message = protowire.AppendFixed64(message, uint64(index.next))
 	var packed []byte
-	for _, n := range index.sent {
+	for _, n := range index.dispatched {
 		packed = protowire.AppendFixed64(packed, uint64(n))
 	}
-	message = protowire.AppendTag(message, sentField, protowire.BytesType)
+	message = protowire.AppendTag(message, dispatchedField, protowire.BytesType)
 	return protowire.AppendBytes(message, packed)
 }

@@ -4,22 +4,27 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"io/fs"
 	"os"
 )
 
+// This is the file of a receipt. Sizes are in bytes, and numbers are big-endian.
+//
+//	┌───────────────────┬─────────────────────┬─────────────────────┐
+//	│ ID of the log (8) │ size of the log (8) │ CRC-32C of both (4) │
+//	└───────────────────┴─────────────────────┴─────────────────────┘
 const (
-	receiptSuffix = ".receipt"
-	receiptBytes  = 8 + 8 + crc32.Size
+	receiptFieldBytes = idBytes + 8
+	receiptBytes      = receiptFieldBytes + crc32.Size
 )
 
 // receipt says how much of a log is stored for good. The log cannot show that itself: one whose end
-// is zeroed or cut off looks like one that ended there. A flaw within that size is damage, and a flaw
-// beyond it is a write that a crash cut off.
+// is zeroed or cut off looks like one that ended there. A flaw within the size is damage, and a flaw
+// beyond the size is a torn write.
 //
 // Each log has its receipt in a file beside it, which is never synced and so costs a batch no wait for the disk.
 // With fsync, a power cut can leave an earlier receipt or a blank one, which claims too little and never too much.
-// Without fsync it can also claim entries that the disk never got. Those are lost, and that is rightly taken for damage.
-// The file has both fields and their CRC-32C, big-endian.
+// Without fsync, a receipt can also claim entries that the disk never got. They are lost, which rightly counts as damage.
 type receipt struct {
 	log  logID
 	size int64
@@ -34,27 +39,38 @@ func (r receipt) marshal() []byte {
 
 // parseReceipt returns the zero receipt, which claims nothing, for content that is not whole.
 func parseReceipt(content []byte) receipt {
-	if len(content) != receiptBytes || binary.BigEndian.Uint32(content[16:]) != crc32.Checksum(content[:16], castagnoli) {
+	if len(content) != receiptBytes {
 		return receipt{}
 	}
-	return receipt{log: logID(binary.BigEndian.Uint64(content)), size: int64(binary.BigEndian.Uint64(content[8:]))}
+	fields := content[:receiptFieldBytes]
+	checksum := binary.BigEndian.Uint32(content[receiptFieldBytes:])
+	if checksum != crc32.Checksum(fields, castagnoli) {
+		return receipt{}
+	}
+	return receipt{
+		log:  logID(binary.BigEndian.Uint64(fields)),
+		size: int64(binary.BigEndian.Uint64(fields[idBytes:])),
+	}
 }
 
-// readReceipts returns those of a database's logs.
-func readReceipts(path string) ([]receipt, error) {
+// readReceipts returns a receipt for each file of one that a database has.
+func readReceipts(databasePath string) ([]receipt, error) {
 	var receipts []receipt
-	for _, log := range logPaths(path) {
-		content, err := os.ReadFile(log + receiptSuffix)
-		if unlessMissing(err) != nil {
+	for _, logPath := range logPaths(databasePath) {
+		content, err := os.ReadFile(logPath + receiptSuffix)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
 			return nil, err
 		}
-		if err == nil {
-			receipts = append(receipts, parseReceipt(content))
-		}
+		receipts = append(receipts, parseReceipt(content))
 	}
 	return receipts, nil
 }
 
-func removeReceipts(path string) error {
-	return errors.Join(remove(path+oldLogSuffix+receiptSuffix), remove(path+logSuffix+receiptSuffix))
+func removeReceipts(databasePath string) error {
+	oldErr := remove(databasePath + oldLogSuffix + receiptSuffix)
+	currentErr := remove(databasePath + logSuffix + receiptSuffix)
+	return errors.Join(oldErr, currentErr)
 }

@@ -2,8 +2,6 @@ package filestorageextension
 
 import (
 	"bytes"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,11 +11,6 @@ import (
 
 	"go.uber.org/zap"
 )
-
-// logPaths returns where a database's logs are, the older first.
-func logPaths(path string) []string {
-	return []string{path + oldLogSuffix, path + logSuffix}
-}
 
 var logVersionLine = regexp.MustCompile(`^` + logMagic + `(\d{1,9})\n`)
 
@@ -33,11 +26,11 @@ func checkLogVersion(path string) error {
 	if err != nil {
 		return err
 	}
-	line := logVersionLine.FindSubmatch(start)
-	if line == nil {
-		return nil
+	match := logVersionLine.FindSubmatch(start)
+	if match == nil {
+		return nil // Whether that is damage is for replay to tell.
 	}
-	version, _ := strconv.Atoi(string(line[1])) // It is a few digits.
+	version, _ := strconv.Atoi(string(match[1])) // The pattern allows only a few digits.
 	if version > logVersion {
 		return fmt.Errorf("%s has format version %d, and this release reads up to %d; it was left intact: "+
 			"run a newer release, or use another directory", path, version, logVersion)
@@ -45,30 +38,31 @@ func checkLogVersion(path string) error {
 	return nil
 }
 
-// leftLog is a log that a crash left.
-type leftLog struct {
+// storedLog is a log as a start finds it on the disk.
+type storedLog struct {
 	id logID
-	// payloads are those of the entries before the first that is not whole, and size is where they end.
+	// payloads are those of the entries before the first that is not whole.
 	payloads [][]byte
-	size     int64
-	// rest is what follows them, less the zeros at its end.
-	rest []byte
+	// wholeBytes is where those entries end in the file.
+	wholeBytes int64
+	// tail is what follows them, less the zeros at its end. It is empty unless a write was torn or the log is damaged.
+	tail []byte
 }
 
 // readLog takes a missing log for an empty one, and with mayBeBlank also one that is all zeros.
-func readLog(path string, mayBeBlank bool) (leftLog, error) {
+func readLog(path string, mayBeBlank bool) (storedLog, error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
-		return leftLog{}, unlessMissing(err)
+		return storedLog{}, unlessMissing(err)
 	}
-	if mayBeBlank && len(bytes.TrimRight(content, "\x00")) == 0 {
-		return leftLog{}, nil
+	if mayBeBlank && len(trimZeros(content)) == 0 {
+		return storedLog{}, nil
 	}
-	id, rest, isLog := cutHeader(content)
-	if !isLog && len(content) > 0 {
-		return leftLog{}, damageError{fmt.Errorf("the start of %s is overwritten", filepath.Base(path))}
+	id, rest, hasHeader := cutHeader(content)
+	if !hasHeader && len(content) > 0 {
+		return storedLog{}, damageError{fmt.Errorf("the start of %s is overwritten", filepath.Base(path))}
 	}
-	log := leftLog{id: id}
+	log := storedLog{id: id}
 	for {
 		payload, isWhole := parseEntry(rest)
 		if !isWhole {
@@ -77,54 +71,60 @@ func readLog(path string, mayBeBlank bool) (leftLog, error) {
 		log.payloads = append(log.payloads, payload)
 		rest = rest[frameBytes+len(payload):]
 	}
-	log.size = int64(len(content) - len(rest))
-	log.rest = bytes.TrimRight(rest, "\x00")
+	log.wholeBytes = int64(len(content) - len(rest))
+	log.tail = trimZeros(rest)
 	return log, nil
 }
 
-// endsInOneWrite reports whether all that is not whole can be a part of one entry.
-func (l leftLog) endsInOneWrite() bool {
-	return len(l.rest) <= frameBytes || uint64(len(l.rest)-frameBytes) <= binary.BigEndian.Uint64(l.rest)
-}
+func trimZeros(content []byte) []byte { return bytes.TrimRight(content, "\x00") }
 
-// replay returns the changes in a database's logs, up to a write that a crash cut off.
+// replay returns the changes in a database's logs, up to any torn write.
 // It returns a damageError if changes that were stored for good are not among them.
-func replay(path string, logger *zap.Logger) (changes, error) {
-	receipts, err := readReceipts(path)
+func replay(databasePath string, logger *zap.Logger) (changes, error) {
+	receipts, err := readReceipts(databasePath)
 	if err != nil {
 		return nil, err
 	}
-	all := changes{}
-	replayed := map[logID]int64{}
-	isCutOff := false
-	for _, logPath := range logPaths(path) {
-		// A power cut can leave the newest log with its size and no content. Its receipt then tells whether it held anything.
-		mayBeBlank := logPath == path+logSuffix && !isGone(logPath+receiptSuffix)
+	replayed := changes{}
+	replayedBytes := map[logID]int64{}
+	isTorn := false
+	for _, logPath := range logPaths(databasePath) {
+		// A power cut can leave the current log with its size and no content. Its receipt then tells whether it held anything.
+		isCurrent := logPath == databasePath+logSuffix
+		mayBeBlank := isCurrent && !isGone(logPath+receiptSuffix)
 		log, err := readLog(logPath, mayBeBlank)
 		if err != nil {
 			return nil, err
 		}
-		// Version 1 had no receipts. There, only what follows a flaw shows that it was not the last write.
-		goesOnAfterFlaw := !log.endsInOneWrite() || (isCutOff && len(log.payloads) > 0)
-		if len(receipts) == 0 && goesOnAfterFlaw {
-			return nil, damageError{errors.New("a log goes on after an entry that is not whole")}
+		if len(receipts) == 0 {
+			if err := checkWithoutReceipts(log, isTorn); err != nil {
+				return nil, err
+			}
 		}
-		if isCutOff {
-			break
+		if isTorn {
+			break // To apply later entries would leave a gap in the state.
 		}
 		for _, payload := range log.payloads {
-			all.apply(payload)
+			replayed.applyPayload(payload)
 		}
-		replayed[log.id] = log.size
-		isCutOff = len(log.rest) > 0
+		replayedBytes[log.id] = log.wholeBytes
+		isTorn = len(log.tail) > 0
 	}
-	for _, r := range receipts {
-		if replayed[r.log] < r.size {
-			return nil, damageError{fmt.Errorf("a log had %d bytes, of which %d are whole", r.size, replayed[r.log])}
-		}
+	if err := checkReceipts(receipts, replayedBytes); err != nil {
+		return nil, err
 	}
-	if isCutOff {
+	if isTorn {
 		logger.Info("A log ends in a write that a crash cut off, which is skipped.")
 	}
-	return all, nil
+	return replayed, nil
+}
+
+// checkReceipts returns a damageError if less of a log was replayed than its receipt claims.
+func checkReceipts(receipts []receipt, replayedBytes map[logID]int64) error {
+	for _, r := range receipts {
+		if replayedBytes[r.log] < r.size {
+			return damageError{fmt.Errorf("a log had %d bytes, of which %d are whole", r.size, replayedBytes[r.log])}
+		}
+	}
+	return nil
 }

@@ -83,15 +83,15 @@ func killedWithALog(t *testing.T, fsync bool) (files, map[string]string) {
 		require.NoError(t, client.Set(t.Context(), key, []byte(entries[key])))
 	}
 	if fsync {
-		logOf(client).syncer.done.Wait() // A slow sync is not waited for.
+		logOf(client).syncer.goroutines.Wait() // A slow sync is not waited for.
 	}
 	left := readFiles(t, kill(t, client))
 	require.NoError(t, client.Close(t.Context()))
 	return left, entries
 }
 
-// whileFolding returns the files as they are once the log has been renamed.
-func (f files) whileFolding() files {
+// duringCheckpoint returns the files as they are once the log has been renamed.
+func (f files) duringCheckpoint() files {
 	return files{"": f[""], oldLogSuffix: f[logSuffix], oldLogSuffix + receiptSuffix: f[logSuffix+receiptSuffix]}
 }
 
@@ -128,7 +128,7 @@ func TestADamagedLogIsSetAsideWithItsDatabase(t *testing.T) {
 		} {
 			t.Run(fmt.Sprintf("%s, fsync %t", name, fsync), func(t *testing.T) {
 				requireSetAside(t, left.with(logSuffix, damaged))
-				requireSetAside(t, left.whileFolding().with(oldLogSuffix, damaged))
+				requireSetAside(t, left.duringCheckpoint().with(oldLogSuffix, damaged))
 			})
 		}
 	}
@@ -174,8 +174,8 @@ func TestWhatACrashLeavesIsNoDamage(t *testing.T) {
 		"sectors out of order":        left.with(logSuffix, outOfOrder),
 		"that and a blank receipt":    left.with(logSuffix, outOfOrder).with(logSuffix+receiptSuffix, make([]byte, receiptBytes)),
 		"a receipt not yet renamed":   left.with(oldLogSuffix, log).with(logSuffix, nil),
-		"no new log yet":              left.whileFolding(),
-		"a new log with no header":    left.whileFolding().with(logSuffix, []byte{}).with(logSuffix+receiptSuffix, receipt{log: 7}.marshal()),
+		"no new log yet":              left.duringCheckpoint(),
+		"a new log with no header":    left.duringCheckpoint().with(logSuffix, []byte{}).with(logSuffix+receiptSuffix, receipt{log: 7}.marshal()),
 		"a log that is being removed": left.with(logSuffix+receiptSuffix, nil),
 	} {
 		t.Run(name, func(t *testing.T) { requireOpensWith(t, entries, crashed) })

@@ -4,27 +4,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"time"
 
 	"go.uber.org/zap"
 )
 
-// damagedSuffix ends the name of a file that is set aside. Only the latest of each name is kept.
-const damagedSuffix = ".damaged"
-
 // damageError says why a component's files cannot be trusted.
 type damageError struct{ error }
 
-// checkFiles makes the checks that must come before the database is opened. It changes nothing.
+// checkFiles makes the checks that must come before the database at path is opened. It changes nothing.
+// It returns a damageError for damage, and another error for a log that it cannot or must not read.
 func checkFiles(path string, lockTimeout time.Duration) error {
 	hasLogs := false
 	for _, log := range logPaths(path) {
 		if err := checkLogVersion(log); err != nil {
 			return err
 		}
-		hasLogs = hasLogs || !isEmpty(log)
+		if !isEmpty(log) {
+			hasLogs = true
+		}
 	}
 	if hasLogs && isEmpty(path) {
 		return damageError{errors.New("the database is missing, and its logs have only the latest changes")}
@@ -33,12 +32,6 @@ func checkFiles(path string, lockTimeout time.Duration) error {
 		return damageError{damage}
 	}
 	return nil
-}
-
-// isEmpty is also true of a file that cannot be found.
-func isEmpty(path string) bool {
-	info, err := os.Stat(path)
-	return err != nil || info.Size() == 0
 }
 
 // startAnew sets a database and its logs aside together, whichever of them is damaged. Without all of its logs,
@@ -53,7 +46,8 @@ func (s *fileStorage) startAnew(ctx context.Context, who owner, damage damageErr
 	return s.open(ctx, who)
 }
 
-// setAside moves the database first, so that the next start finds logs without one if this is cut off.
+// setAside moves the database first. If a crash comes in between, the next start finds logs without a database,
+// takes that for damage, and ends the job.
 func setAside(path string) error {
 	if err := noteLoss(path); err != nil {
 		return err
@@ -74,15 +68,4 @@ func setAside(path string) error {
 
 func keepAsDamaged(path string) error {
 	return unlessMissing(os.Rename(path, path+damagedSuffix))
-}
-
-func remove(path string) error {
-	return unlessMissing(os.Remove(path))
-}
-
-func unlessMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
 }

@@ -11,8 +11,12 @@ func syncData(file *os.File) error {
 	if err != nil {
 		return err
 	}
-	if closed := raw.Control(func(fd uintptr) { err = syscall.Fdatasync(int(fd)) }); closed != nil {
-		return os.ErrClosed
+	var syncErr error
+	controlErr := raw.Control(func(fd uintptr) {
+		syncErr = syscall.Fdatasync(int(fd))
+	})
+	if controlErr != nil {
+		return os.ErrClosed // Control fails only for a file that is closed.
 	}
-	return err
+	return syncErr
 }
