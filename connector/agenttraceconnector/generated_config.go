@@ -23,7 +23,7 @@ type Config struct {
 	// UnloggedWork chooses whether calls count [that spans show and no log does](#work-that-no-log-shows).
 	UnloggedWork UnloggedWork `mapstructure:"unlogged_work"`
 
-	// Prices gives [your own prices](../../docs/cost.md#your-own-prices), by model name.
+	// Prices gives [your own prices](../../docs/reference/cost.md#your-own-prices), by model name.
 	Prices price.Overrides `mapstructure:"prices,omitempty"`
 
 	// PriceFiles names files of prices, which are read again when they change. The key `own` names one with your own prices, and `downloaded` the one that `otelcol-codex prices --update` stores. Neither file need exist.
@@ -38,13 +38,13 @@ type Config struct {
 	// UserID chooses what `user.id` holds. `email` is Codex's login, `hashed` is the SHA-256 of that in lower case, and `none` leaves it out.
 	UserID UserID `mapstructure:"user_id"`
 
-	// Traceparent names the parent of turns that name no other, for a sidecar that serves one run. See [Codex in your application](../../docs/applications.md).
+	// Traceparent names the parent of turns that name no other, for a sidecar that serves one run. See [the ways to pass a parent](../../docs/reference/parents.md).
 	Traceparent string `mapstructure:"traceparent,omitempty"`
 
 	// FailOnError makes an invalid `traceparent` stop the start, and an invalid parent in the data leave out its turn.
 	FailOnError bool `mapstructure:"fail_on_error"`
 
-	// TraceStateAttributes maps up to 8 keys of a request's `tracestate` to the attributes that take their values. See [cost for each customer](../../docs/applications.md#cost-for-each-customer).
+	// TraceStateAttributes maps up to 8 keys of a request's `tracestate` to the attributes that take their values. See [cost for each customer](../../docs/applications.md#get-the-cost-for-each-customer).
 	TraceStateAttributes TraceStateAttributes `mapstructure:"tracestate_attributes,omitempty"`
 
 	// MaxHeldMiB bounds the estimated memory, of which an open session of four agents takes about 15 KiB. Past it, finished sessions are forgotten first. Then some open ones are exported early, with a warning: silent ones first, then always the same ones of the largest tenants.
@@ -53,7 +53,7 @@ type Config struct {
 	// MetricLabels lists up to 8 attributes, of the resource or from `tracestate_attributes`, that become labels of the metrics beside `team`. A value of over 256 bytes is left out.
 	MetricLabels []string `mapstructure:"metric_labels,omitempty"`
 
-	// Storage names a storage extension that can list its entries. Shutdown then leaves open turns [stored and open](../../docs/operations.md#what-each-failure-does-to-data). With `capture_content`, it holds content.
+	// Storage names a storage extension that can list its entries. Shutdown then leaves open turns [stored and open](../../docs/reference/failures.md). With `capture_content`, it holds content.
 	Storage *component.ID `mapstructure:"storage,omitempty"`
 
 	// SenderInstance identifies the Codex beside a sidecar that has `storage`. Give a value that changes only when that Codex has ended, such as the pod's UID. A start with a new value exports the turns that were left open.

@@ -34,7 +34,7 @@ config:
       default: auto
       go_struct: {type: UnloggedWork}
     prices:
-      description: Gives [your own prices](../../docs/cost.md#your-own-prices), by model name.
+      description: Gives [your own prices](../../docs/reference/cost.md#your-own-prices), by model name.
       type: map
       values: {type: any}
       go_struct: {type: github.com/spawnlink/otelcol-codex/internal/price.Overrides}
@@ -64,7 +64,7 @@ config:
     traceparent:
       description: >-
         Names the parent of turns that name no other, for a sidecar that serves one run.
-        See [Codex in your application](../../docs/applications.md).
+        See [the ways to pass a parent](../../docs/reference/parents.md).
       type: string
     fail_on_error:
       description: Makes an invalid `traceparent` stop the start, and an invalid parent in the data leave out its turn.
@@ -73,7 +73,7 @@ config:
     tracestate_attributes:
       description: >-
         Maps up to 8 keys of a request's `tracestate` to the attributes that take their values.
-        See [cost for each customer](../../docs/applications.md#cost-for-each-customer).
+        See [cost for each customer](../../docs/applications.md#get-the-cost-for-each-customer).
       type: map
       values: {type: string}
       go_struct: {field_name: TraceStateAttributes, type: TraceStateAttributes}
@@ -94,7 +94,7 @@ config:
     storage:
       description: >-
         Names a storage extension that can list its entries.
-        Shutdown then leaves open turns [stored and open](../../docs/operations.md#what-each-failure-does-to-data).
+        Shutdown then leaves open turns [stored and open](../../docs/reference/failures.md).
         With `capture_content`, it holds content.
       type: component_id
       pointer: true

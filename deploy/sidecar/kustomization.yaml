@@ -1,4 +1,4 @@
-# Codex App Server with the collector beside it. See docs/teams.md.
+# Codex App Server with the collector beside it. See docs/applications.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: codex

@@ -14,7 +14,7 @@ connectors:
     unlogged_work: count
     # A new pod means a new Codex, so the turns that the old one left open are over.
     sender_instance: ${env:POD_UID}
-    # For each customer's cost, uncomment these. See docs/teams.md.
+    # For each customer's cost, uncomment these. See docs/applications.md.
     # tracestate_attributes: {customer: customer.id}
     # metric_labels: [customer.id]
 

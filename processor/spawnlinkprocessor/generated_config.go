@@ -13,7 +13,7 @@ type Config struct {
 	// TTL limits how long a record waits for its evidence.
 	TTL time.Duration `mapstructure:"ttl"`
 
-	// Evidence lists the [kinds of evidence](../../docs/evidence.md#kinds-of-evidence) that may prove an edge. `[declared]` accepts the proposed fields alone, and gives no `parent` scope.
+	// Evidence lists the [kinds of evidence](../../docs/reference/evidence.md#kinds-of-evidence) that may prove an edge. `[declared]` accepts the proposed fields alone, and gives no `parent` scope.
 	Evidence []string `mapstructure:"evidence"`
 
 	// WriteTo chooses where the attributes go. `record` writes them on each record. `resource` groups records by agent, and writes them on the resource.
@@ -28,7 +28,7 @@ type Config struct {
 	// MaxAgents bounds the agents that are remembered. Past it, the longest silent sessions are forgotten.
 	MaxAgents int `mapstructure:"max_agents"`
 
-	// Storage names a storage extension that can list its entries, such as `file_storage`. Held records and evidence then [survive a crash](../../docs/operations.md#what-each-failure-does-to-data). It holds whole records, content included.
+	// Storage names a storage extension that can list its entries, such as `file_storage`. Held records and evidence then [survive a crash](../../docs/reference/failures.md). It holds whole records, content included.
 	Storage *component.ID `mapstructure:"storage,omitempty"`
 
 	// MetadataKeys lists the request metadata that separates tenants, as in `batch`. It needs `include_metadata: true` on the receiver. `auth.NAME` selects an attribute of the authenticated client. Released records carry these values, which may take 4 KiB in all.

@@ -20,7 +20,7 @@ config:
       default: 30s
     evidence:
       description: >-
-        Lists the [kinds of evidence](../../docs/evidence.md#kinds-of-evidence) that may prove an edge.
+        Lists the [kinds of evidence](../../docs/reference/evidence.md#kinds-of-evidence) that may prove an edge.
         `[declared]` accepts the proposed fields alone, and gives no `parent` scope.
       type: slice
       values: {type: string}
@@ -49,7 +49,7 @@ config:
     storage:
       description: >-
         Names a storage extension that can list its entries, such as `file_storage`.
-        Held records and evidence then [survive a crash](../../docs/operations.md#what-each-failure-does-to-data).
+        Held records and evidence then [survive a crash](../../docs/reference/failures.md).
         It holds whole records, content included.
       type: component_id
       pointer: true

@@ -21,7 +21,7 @@ import (
 func TestGateway(t *testing.T) {
 	t.Parallel()
 	g := prepareGateway(t)
-	g.admin.run(t, commandsOf(t, "Gateway")[1])
+	g.admin.run(t, commandsOf(t, "Run a gateway for a team")[1])
 	g.findProxies(t)
 
 	t.Run("RestartOfReplicas", g.testRestartOfReplicas)
@@ -36,7 +36,7 @@ func TestHelm(t *testing.T) {
 		t.Skip("The cluster cannot download the chart. Set HELM_CHART to the absolute path of a copy.")
 	}
 	g := prepareGateway(t)
-	commands := commandsOf(t, "Helm and the Operator")
+	commands := commandsOf(t, "Use Helm or the Operator instead")
 	const published = "opentelemetry-collector --repo https://open-telemetry.github.io/opentelemetry-helm-charts"
 	require.Contains(t, commands[0], published)
 	copyOf(t, "helm").run(t, strings.Replace(commands[0], published, `"$HELM_CHART"`, 1))
@@ -50,7 +50,7 @@ func TestHelm(t *testing.T) {
 
 func (g *gateway) testRestartOfReplicas(t *testing.T) {
 	sessions := underTraffic(t, g, func() {
-		g.admin.follow(t, "When replicas change")
+		g.admin.follow(t, "Restart or update the replicas")
 	})
 	g.assertExact(t, sessions)
 	g.assertNothingUntrue(t, sessions)
@@ -59,7 +59,7 @@ func (g *gateway) testRestartOfReplicas(t *testing.T) {
 func (g *gateway) testRestartOfProxies(t *testing.T) {
 	oldPods := strings.Fields(kubectl(t, "-n codex-gateway get pods -l app.kubernetes.io/name=codex-proxy -o name"))
 	sessions := underTraffic(t, g, func() {
-		g.admin.follow(t, "Certificates and ports")
+		g.admin.follow(t, "Renew a certificate")
 		kubectl(t, "-n codex-gateway wait --for=delete --timeout=5m "+strings.Join(oldPods, " "))
 	})
 	g.assertExact(t, sessions)
@@ -67,7 +67,7 @@ func (g *gateway) testRestartOfProxies(t *testing.T) {
 }
 
 func (g *gateway) testRotation(t *testing.T) {
-	commands := commandsOf(t, "Replacing a password")
+	commands := commandsOf(t, "Replace a password")
 	require.Len(t, commands, 3)
 	oldCredential := *g.credential.Load()
 	sessions := underTraffic(t, g, func() {

@@ -39,7 +39,7 @@ func prepareGateway(t *testing.T) *gateway {
 	g.admin.run(t, "openssl req -x509 -newkey rsa:2048 -nodes -keyout public.key -out public.crt"+
 		" -subj /CN="+gatewayName+" -addext subjectAltName=DNS:"+gatewayName)
 	require.True(t, g.roots.AppendCertsFromPEM([]byte(g.admin.read(t, "public.crt"))))
-	g.useCredentialIn(t, g.admin.run(t, commandsOf(t, "Gateway")[0]))
+	g.useCredentialIn(t, g.admin.run(t, commandsOf(t, "Run a gateway for a team")[0]))
 	return g
 }
 

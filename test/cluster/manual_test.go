@@ -11,15 +11,20 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/testkit/checkout"
 )
 
-const teamsPage = "docs/teams.md"
+// guides are the pages whose commands the tests paste.
+var guides = []string{"docs/applications.md", "docs/teams.md"}
 
-// commandsOf returns the `sh` blocks between a heading of teamsPage and its next heading of any level.
+// commandsOf returns the `sh` blocks between a heading of the guides and its next heading of any level.
 // The heading is given without its #.
 func commandsOf(t *testing.T, heading string) []string {
 	t.Helper()
+	var text string
+	for _, page := range guides {
+		text += shell{dir: checkout.Root()}.read(t, page)
+	}
 	var blocks []string
 	var section, fence, block string
-	for line := range strings.Lines(shell{dir: checkout.Root()}.read(t, teamsPage)) {
+	for line := range strings.Lines(text) {
 		trimmed := strings.TrimSpace(line)
 		inBlock := fence != ""
 		switch {
@@ -37,7 +42,7 @@ func commandsOf(t *testing.T, heading string) []string {
 			section = strings.TrimLeft(trimmed, "# ")
 		}
 	}
-	require.NotEmpty(t, blocks, "%s has no commands under %q", teamsPage, heading)
+	require.NotEmpty(t, blocks, "%v have no commands under %q", guides, heading)
 	return blocks
 }
 

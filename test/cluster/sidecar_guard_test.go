@@ -18,7 +18,7 @@ func (p *sidecarPod) testGuard(t *testing.T) {
 	const limitUSD = 0.5
 	p.folder.edit(t, "kustomization.yaml", "# components:", "components:")
 	p.folder.edit(t, "guard/container.yaml", "--max-cost=20", "--max-cost=0.5")
-	p.folder.follow(t, "Changes and restarts")
+	p.folder.follow(t, "Change the pod's config")
 
 	spend := scripted.Step{Calls: []scripted.Call{scripted.Shell("true")}, Delay: 300 * time.Millisecond}
 	model := p.play(scripted.Script{
@@ -37,7 +37,7 @@ func (p *sidecarPod) testGuard(t *testing.T) {
 	truth := model.Truth()
 	root := truth.Agent("acme")
 	assert.GreaterOrEqual(t, trueCost(t, []capture.Agent{root, truth.Agent("acme_child")}), limitUSD)
-	shown := p.folder.follow(t, "Stopping a runaway")
+	shown := p.folder.follow(t, "Stop one customer's runaway")
 	assert.Contains(t, shown, "Stopped a prompt's work in session "+root.ID)
 	assert.Contains(t, shown, "On guard at ws://127.0.0.1:4500")
 	assert.Contains(t, shown, "The guard interrupted 2 turns")

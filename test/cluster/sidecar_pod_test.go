@@ -51,7 +51,7 @@ func installSidecar(t *testing.T) *sidecarPod {
 	pod.folder.edit(t, "sidecar.yaml", "# metric_labels:", "metric_labels:")
 	pod.folder.write(t, "openai-key.txt", pod.apiKey+"\n")
 
-	printed := pod.folder.follow(t, "Sidecar")
+	printed := pod.folder.follow(t, "Run App Server in Kubernetes")
 	require.Contains(t, printed, "The sandbox works.")
 	pod.token = kubectl(t, "-n codex get secret codex-app-server-token -o jsonpath={.data.token} | base64 -d")
 	return pod

@@ -38,7 +38,7 @@ func (p *sidecarPod) testShow(t *testing.T) {
 	p.runAsAgent(t, params{}, scripted.Shell("echo $((6 * 7))-apples; exit 3"))
 	agent := p.model.Load().Truth().Agent("root")
 
-	commands := strings.Join(commandsOf(t, "Seeing what an agent did"), "")
+	commands := strings.Join(commandsOf(t, "See what an agent did"), "")
 	shown := p.folder.run(t, "AGENT_ID="+agent.ID+"\n"+commands)
 	assert.Contains(t, shown, scripted.Prompt("root"))
 	assert.Contains(t, shown, "42-apples")
@@ -148,6 +148,6 @@ func (p *sidecarPod) testTypo(t *testing.T) {
 	})
 
 	p.folder.edit(t, "sidecar.yaml", "max_hold_mib", "max_held_mib")
-	p.folder.follow(t, "Changes and restarts")
+	p.folder.follow(t, "Change the pod's config")
 	assert.Equal(t, "True", p.field(t, `.status.conditions[?(@.type=="Ready")].status`))
 }

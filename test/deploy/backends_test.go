@@ -201,7 +201,7 @@ func TestBackendOutageNeverReachesCodexAndLosesNothing(t *testing.T) {
 	}
 }
 
-// The settings that docs/teams.md gives for a pod whose volume dies with it.
+// The settings that docs/reference/kubernetes.md gives for a pod whose volume dies with it.
 const noLastingVolume = `yaml:
 connectors: {agent_trace: {storage: null}, agent_logs: {storage: null}}
 exporters:

@@ -15,7 +15,7 @@ func cpuMicroseconds(state *os.ProcessState) float64 {
 	return float64((state.UserTime() + state.SystemTime()).Microseconds())
 }
 
-// BenchmarkGateway gives the figures of docs/operations.md: one replica as it is
+// BenchmarkGateway gives the figures of docs/reference/kubernetes.md: one replica as it is
 // shipped, behind its proxies, from start to stop, with a model that streams.
 func BenchmarkGateway(b *testing.B) {
 	for b.Loop() {

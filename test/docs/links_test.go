@@ -22,15 +22,25 @@ var (
 	punctuation = regexp.MustCompile(`[^\pL\pN _-]`)
 )
 
-func TestRelativeLinksLeadSomewhere(t *testing.T) {
-	for _, pattern := range []string{"*.md", "docs/*.md", "testdata/*.md", "processor/*/*.md", "connector/*/*.md", "extension/*/*.md", "exporter/*/*.md"} {
-		pages, err := fs.Glob(repository, pattern)
+// pages lists the manual, and the other Markdown that is for people.
+func pages(t *testing.T) (all []string) {
+	t.Helper()
+	for _, pattern := range []string{
+		"*.md", "docs/*.md", "docs/reference/*.md", "testdata/*.md", "test/*/*.md",
+		"processor/*/*.md", "connector/*/*.md", "extension/*/*.md", "exporter/*/*.md",
+	} {
+		found, err := fs.Glob(repository, pattern)
 		require.NoError(t, err)
-		require.NotEmpty(t, pages, pattern)
-		for _, page := range pages {
-			for _, match := range link.FindAllStringSubmatch(prose(t, page), -1) {
-				checkLink(t, page, match[1])
-			}
+		require.NotEmpty(t, found, pattern)
+		all = append(all, found...)
+	}
+	return all
+}
+
+func TestRelativeLinksLeadSomewhere(t *testing.T) {
+	for _, page := range pages(t) {
+		for _, match := range link.FindAllStringSubmatch(prose(t, page), -1) {
+			checkLink(t, page, match[1])
 		}
 	}
 }
@@ -49,11 +59,16 @@ func checkLink(t *testing.T, page, target string) {
 	}
 }
 
-func prose(t *testing.T, page string) string {
+func read(t *testing.T, page string) string {
 	t.Helper()
 	text, err := fs.ReadFile(repository, page)
 	require.NoError(t, err)
-	return codeBlock.ReplaceAllString(string(text), "")
+	return string(text)
+}
+
+func prose(t *testing.T, page string) string {
+	t.Helper()
+	return codeBlock.ReplaceAllString(read(t, page), "")
 }
 
 // anchors returns the names that GitHub gives to a page's headings.

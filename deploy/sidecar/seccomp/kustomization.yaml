@@ -1,4 +1,4 @@
-# Puts codex.json, the seccomp profile of Codex's container, on every node. See docs/teams.md.
+# Puts codex.json, the seccomp profile of Codex's container, on every node. See docs/reference/kubernetes.md.
 #
 # codex.json is derived from Docker's default profile: default.json in github.com/moby/profiles/seccomp v0.3.0,
 # by the Moby authors, under the Apache License 2.0. It differs in two ways:
