@@ -69,3 +69,8 @@ func (h Home) Prepare() error {
 	}
 	return os.Chmod(h.state(), 0o700)
 }
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
