@@ -14,10 +14,14 @@ type agentKey struct {
 type flags uint16
 
 const (
+	// seen means that the agent has emitted a record.
 	seen flags = 1 << iota
+	// declaredByCall and declaredByChild are the two halves of the evidence Declared.
 	declaredByCall
 	declaredByChild
+	// returnedByCall means that a spawn call's output names the agent. With seen, that is the evidence ToolOutput.
 	returnedByCall
+	// parentNamed means that Codex has announced which agent spawned this one.
 	parentNamed
 	// originConflict and sessionConflict come from the agent's own facts, and are final.
 	originConflict
@@ -29,6 +33,13 @@ const (
 	conflicted = originConflict | sessionConflict | cyclic | astray
 )
 
+// agent is what is known of one agent.
+//
+// Invariants:
+//   - caller, call, span, path and stated go from missing to one value, and then never change.
+//     A fact that disagrees raises a conflict.
+//   - parent is nil or caller.
+//   - Every agent that this one points to is in its family.
 type agent struct {
 	agentKey
 	// family is nil once the agent is forgotten.
@@ -40,15 +51,20 @@ type agent struct {
 	call   CallID
 	span   Span
 	path   string
+	// stated is the root of the session that the agent's own facts name.
 	stated *agent
 	flags  flags
+	// joined is the kinds of evidence by which a junction has proven the origin.
 	joined Evidence
 	marks  Mark
 
 	// What follows from them.
-	depth                           int32
-	session                         *agent
-	parent, firstChild, nextSibling *agent
+	depth   int32
+	session *agent
+	parent  *agent
+	// firstChild and nextSibling list the agents that have ever had this parent.
+	firstChild  *agent
+	nextSibling *agent
 }
 
 func (a *agent) is(f flags) bool { return a.flags&f != 0 }
@@ -75,9 +91,10 @@ func agree[T comparable](a *agent, known *T, claimed T, conflict flags) bool {
 
 // claim merges one account of the agent's origin, and reports whether it is news.
 func (a *agent) claim(caller *agent, call CallID, span Span) bool {
-	news := agree(a, &a.caller, caller, originConflict)
-	news = agree(a, &a.call, call, originConflict) || news
-	return agree(a, &a.span, span, originConflict) || news
+	callerIsNews := agree(a, &a.caller, caller, originConflict)
+	callIsNews := agree(a, &a.call, call, originConflict)
+	spanIsNews := agree(a, &a.span, span, originConflict)
+	return callerIsNews || callIsNews || spanIsNews
 }
 
 // evidence returns the kinds that prove the claimed origin.
@@ -93,7 +110,8 @@ func (a *agent) evidence() Evidence {
 }
 
 // reattach makes a.parent follow the agent's facts. As facts only accumulate,
-// it goes from nil to the caller, and back to nil for good.
+// the parent goes from nil to the caller, and back to nil for good.
+// It returns the agents that have thereby joined or left a cycle.
 func (a *agent) reattach() (affected []*agent) {
 	var parent *agent
 	if a.evidence() != 0 || a.is(parentNamed) {
@@ -117,7 +135,8 @@ func (a *agent) reattach() (affected []*agent) {
 		return affected
 	}
 	a.parent = parent
-	a.nextSibling, parent.firstChild = parent.firstChild, a
+	a.nextSibling = parent.firstChild
+	parent.firstChild = a
 	if a.isOwnAncestor() {
 		for member := a; member.raise(cyclic); member = member.parent {
 			affected = append(affected, member)
@@ -142,16 +161,18 @@ func (a *agent) isOwnAncestor() bool {
 // inherit derives the session and the depth, and reports whether they or the
 // edge changed.
 func (a *agent) inherit() bool {
-	session, depth, was := a.stated, int32(UnknownDepth), a.flags
+	flagsBefore := a.flags
+	depth := int32(UnknownDepth)
+	session := a.stated
 	if a.is(sessionConflict) {
 		session = nil
 	}
 	a.flags &^= astray
 	switch parent := a.parent; {
-	case a.is(conflicted):
+	case a.is(conflicted): // An agent in conflict inherits nothing.
 	case session == a:
 		depth = 0
-	case parent == nil:
+	case parent == nil: // There is nothing to inherit from.
 	case session != nil && parent.session != nil && parent.session != session:
 		a.flags |= astray
 	default:
@@ -160,7 +181,8 @@ func (a *agent) inherit() bool {
 			depth = parent.depth + 1
 		}
 	}
-	changed := session != a.session || depth != a.depth || was != a.flags
-	a.session, a.depth = session, depth
+	changed := session != a.session || depth != a.depth || flagsBefore != a.flags
+	a.session = session
+	a.depth = depth
 	return changed
 }

@@ -27,26 +27,42 @@ func AppendFacts(b []byte, facts []Fact) []byte {
 // ParseFacts is the inverse of AppendFacts, and appends to facts.
 func ParseFacts(facts []Fact, b []byte) ([]Fact, error) {
 	for len(b) > 0 {
-		if len(b) < 2 || b[0] == 0 || Kind(b[0]) > lastKind {
-			return nil, errors.New("unknown kind of fact")
-		}
-		f := Fact{Kind: Kind(b[0]), Evidence: Evidence(b[1])}
-		b = b[2:]
-		var fields [7][]byte
-		for i := range fields {
-			field, n := protowire.ConsumeBytes(b)
-			if n < 0 {
-				return nil, protowire.ParseError(n)
-			}
-			fields[i], b = field, b[n:]
-		}
-		f.Agent, f.Other, f.Call, f.Path = AgentID(fields[0]), AgentID(fields[1]), CallID(fields[2]), string(fields[3])
-		if err := errors.Join(fill(f.Span.Trace[:], fields[4]), fill(f.Span.ID[:], fields[5]), fill(f.Above[:], fields[6])); err != nil {
+		f, rest, err := parseFact(b)
+		if err != nil {
 			return nil, err
 		}
 		facts = append(facts, f)
+		b = rest
 	}
 	return facts, nil
+}
+
+// parseFact returns the first fact in b, and what follows it.
+func parseFact(b []byte) (f Fact, rest []byte, err error) {
+	if len(b) < 2 || b[0] == 0 || Kind(b[0]) > lastKind {
+		return Fact{}, nil, errors.New("unknown kind of fact")
+	}
+	f.Kind = Kind(b[0])
+	f.Evidence = Evidence(b[1])
+	rest = b[2:]
+
+	var fields [7][]byte
+	for i := range fields {
+		field, size := protowire.ConsumeBytes(rest)
+		if size < 0 {
+			return Fact{}, nil, protowire.ParseError(size)
+		}
+		fields[i] = field
+		rest = rest[size:]
+	}
+	f.Agent = AgentID(fields[0])
+	f.Other = AgentID(fields[1])
+	f.Call = CallID(fields[2])
+	f.Path = string(fields[3])
+	traceErr := fill(f.Span.Trace[:], fields[4])
+	spanErr := fill(f.Span.ID[:], fields[5])
+	aboveErr := fill(f.Above[:], fields[6])
+	return f, rest, errors.Join(traceErr, spanErr, aboveErr)
 }
 
 func unlessZero(id []byte) []byte {
@@ -58,6 +74,7 @@ func unlessZero(id []byte) []byte {
 	return nil
 }
 
+// fill copies a stored ID, which is empty if the ID is missing.
 func fill(id, from []byte) error {
 	if len(from) != 0 && len(from) != len(id) {
 		return fmt.Errorf("an ID has %d bytes, not %d", len(from), len(id))

@@ -1,13 +1,3 @@
-// Package lineage decides which call spawned which agent: facts in, verdicts out.
-//
-// An edge exists only where explicit IDs are equal. Facts that share an ID meet
-// at a junction, and each meeting makes a claim about one child's origin: its
-// caller, call ID and spawn span. Claims only accumulate, and two that differ
-// are a conflict, so the verdicts depend on the set of facts and never on their
-// order. Time is an argument, and decides only what is forgotten.
-//
-// The package has no clock, goroutine or I/O, and a Linker is not safe for
-// concurrent use.
 package lineage
 
 import (
@@ -164,7 +154,10 @@ type Fact struct {
 
 // complete reports whether the fact has every ID that its kind joins on.
 func (f Fact) complete() bool {
-	agent, other, call, span := f.Agent != "", f.Other != "", f.Call != "", f.Span.ID != SpanID{}
+	agent := f.Agent != ""
+	other := f.Other != ""
+	call := f.Call != ""
+	span := f.Span.ID != SpanID{}
 	switch f.Kind {
 	case Seen:
 		return agent
@@ -177,7 +170,8 @@ func (f Fact) complete() bool {
 	case Called, Begun:
 		return agent && call && span
 	case ReturnedChild:
-		return agent && call && other && (f.Evidence == Declared || f.Evidence == ToolOutput)
+		namesChild := f.Evidence == Declared || f.Evidence == ToolOutput
+		return agent && call && other && namesChild
 	case ReturnedPath:
 		return agent && call && f.Path != ""
 	case TurnUnder, StartedUnder:

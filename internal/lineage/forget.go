@@ -20,20 +20,24 @@ const (
 type family struct {
 	first *agent
 	size  int
-	heard int64
+	// lastSeen is the Unix time of the latest fact about any member.
+	lastSeen int64
 	// notedAt and notedAfter are the time, and the count of agents created, at its last note.
 	notedAt      int64
 	notedAfter   int
 	older, newer *family
 }
 
-// note reports whether a sign of life is due, and takes it as given.
+// note reports whether a family's sign of life is due to count as news, and if so begins the wait for the next.
 func (l *Linker) note(f *family) bool {
-	every := int64(l.options.Retention / notesPerRetention / time.Second)
-	if l.now-f.notedAt <= every && l.created-f.notedAfter <= l.options.MaxAgents/notesPerTurnover {
+	interval := int64(l.options.Retention / notesPerRetention / time.Second)
+	isDueByTime := l.now-f.notedAt > interval
+	isDueByTurnover := l.created-f.notedAfter > l.options.MaxAgents/notesPerTurnover
+	if !isDueByTime && !isDueByTurnover {
 		return false
 	}
-	f.notedAt, f.notedAfter = l.now, l.created
+	f.notedAt = l.now
+	f.notedAfter = l.created
 	return true
 }
 
@@ -43,7 +47,7 @@ type familyList struct {
 }
 
 func (list *familyList) touch(f *family, now int64) {
-	f.heard = max(f.heard, now)
+	f.lastSeen = max(f.lastSeen, now)
 	if list.newest == f {
 		return
 	}
@@ -68,7 +72,8 @@ func (list *familyList) remove(f *family) {
 	} else if list.newest == f {
 		list.newest = f.older
 	}
-	f.older, f.newer = nil, nil
+	f.older = nil
+	f.newer = nil
 }
 
 // unite moves the smaller family into the larger. Both have just been touched.
@@ -81,11 +86,14 @@ func (list *familyList) unite(large, small *family) {
 	}
 	for a := small.first; a != nil; {
 		next := a.nextInFamily
-		a.family, a.nextInFamily, large.first = large, large.first, a
+		a.family = large
+		a.nextInFamily = large.first
+		large.first = a
 		a = next
 	}
 	large.size += small.size
-	large.notedAt, large.notedAfter = max(large.notedAt, small.notedAt), max(large.notedAfter, small.notedAfter)
+	large.notedAt = max(large.notedAt, small.notedAt)
+	large.notedAfter = max(large.notedAfter, small.notedAfter)
 	list.remove(small)
 }
 
@@ -97,20 +105,30 @@ func (l *Linker) Forget(now time.Time) int {
 	limit := max(l.options.MaxAgents/2, minJunctions)
 	gone := l.spans.trim(limit, before) + l.paths.trim(limit, before)
 	l.begun.trim(minJunctions, before)
-	for f := l.families.oldest; f != nil && (f.heard < before || len(l.agents) > l.options.MaxAgents); f = l.families.oldest {
-		for a := f.first; a != nil; {
-			next := a.nextInFamily
-			delete(l.agents, a.agentKey)
-			if l.spawnedIn[a.span.ID] == a {
-				delete(l.spawnedIn, a.span.ID)
-			}
-			*a = agent{} // a junction may still point here, and must not keep the family alive
-			a = next
+	for l.families.oldest != nil {
+		oldest := l.families.oldest
+		isExpired := oldest.lastSeen < before
+		hasTooMany := len(l.agents) > l.options.MaxAgents
+		if !isExpired && !hasTooMany {
+			break
 		}
-		gone += f.size
-		l.families.remove(f)
+		gone += oldest.size
+		l.forgetFamily(oldest)
 	}
 	return gone
+}
+
+func (l *Linker) forgetFamily(f *family) {
+	for a := f.first; a != nil; {
+		next := a.nextInFamily
+		delete(l.agents, a.agentKey)
+		if l.spawnedIn[a.span.ID] == a {
+			delete(l.spawnedIn, a.span.ID)
+		}
+		*a = agent{} // A junction may still point here, and must not keep the family alive.
+		a = next
+	}
+	l.families.remove(f)
 }
 
 // Needs reports whether a fact that Learn returned still bears on anything remembered.

@@ -30,9 +30,16 @@ const (
 	fork                           // thread starts that reach the span are roots
 )
 
+// roles has, for each kind of fact that is no more than a posting at its span, the role of that posting.
 var roles = [...]role{
-	Called: spawnCall, TurnUnder: turn, TurnHop: turnHop, Unanswered: unanswered,
-	Aborted: abortedCall, StartedUnder: start, StartHop: startHop, Fork: fork,
+	Called:       spawnCall,
+	TurnUnder:    turn,
+	TurnHop:      turnHop,
+	Unanswered:   unanswered,
+	Aborted:      abortedCall,
+	StartedUnder: start,
+	StartHop:     startHop,
+	Fork:         fork,
 }
 
 // posting is one side of a join, waiting where the other side will look.
@@ -108,7 +115,12 @@ func (j *junctions[K, P]) post(key K, p P, now int64) (earlier []P, news bool) {
 // trim closes the oldest junctions, and returns how many.
 func (j *junctions[K, P]) trim(limit int, before int64) int {
 	n := 0
-	for n < len(j.order) && (len(j.order)-n > limit || j.order[n].time < before) {
+	for n < len(j.order) {
+		hasTooMany := len(j.order)-n > limit
+		isExpired := j.order[n].time < before
+		if !hasTooMany && !isExpired {
+			break
+		}
 		delete(j.at, j.order[n].key)
 		n++
 	}
@@ -131,16 +143,18 @@ func (l *Linker) postAtSpan(span Span, p posting) bool {
 	return news
 }
 
-// meet joins what a span is with a child that has reached it.
-func (l *Linker) meet(span Span, is, child posting) {
-	above := Span{span.Trace, is.span}
-	switch [2]role{is.role, child.role} {
+// meet joins host, a posting that says what a span is, with the posting of a child that has reached the span.
+// Any other pair of roles proves nothing.
+func (l *Linker) meet(span Span, host, child posting) {
+	above := Span{span.Trace, host.span}
+	switch [2]role{host.role, child.role} {
 	case [2]role{spawnCall, announcedChild}:
-		l.conclude(child.agent, is.agent, is.call, span, SharedSpan)
+		l.conclude(child.agent, host.agent, host.call, span, SharedSpan)
 	case [2]role{spawnCall, turn}:
-		l.conclude(child.agent, is.agent, is.call, span, SpanParent)
+		l.conclude(child.agent, host.agent, host.call, span, SpanParent)
 	case [2]role{abortedCall, strandedChild}:
-		l.conclude(child.agent, cmp.Or(is.agent, child.agent.caller), is.call, Span{span.Trace, child.span}, SharedSpan)
+		caller := cmp.Or(host.agent, child.agent.caller)
+		l.conclude(child.agent, caller, host.call, Span{span.Trace, child.span}, SharedSpan)
 	case [2]role{unanswered, announcedChild}:
 		l.postAtSpan(above, posting{role: strandedChild, agent: child.agent, span: span.ID})
 	case [2]role{turnHop, turn}, [2]role{startHop, start}:
@@ -178,8 +192,11 @@ func (l *Linker) derive(f Fact) {
 
 // offerPath posts a child under its path once Codex has also named its parent.
 func (l *Linker) offerPath(child *agent) bool {
-	return child.path != "" && child.is(parentNamed) &&
-		l.postAtPath(pathKey{child.caller, child.path}, pathPosting{posting: posting{role: pathChild, agent: child}})
+	if child.path == "" || !child.is(parentNamed) {
+		return false
+	}
+	p := pathPosting{posting: posting{role: pathChild, agent: child}}
+	return l.postAtPath(pathKey{child.caller, child.path}, p)
 }
 
 func (l *Linker) postAtPath(key pathKey, p pathPosting) bool {

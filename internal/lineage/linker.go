@@ -62,10 +62,12 @@ func (l *Linker) Agents() int { return len(l.agents) }
 // Learn adds facts. One that lacks an ID, or serves no accepted kind of
 // evidence, is ignored.
 func (l *Linker) Learn(tenant Tenant, now time.Time, facts []Fact) Changes {
-	l.tenant, l.now = unique.Make(tenant), now.Unix()
-	l.changes = Changes{l.changes.Facts[:0], l.changes.Topics[:0]}
+	l.tenant = unique.Make(tenant)
+	l.now = now.Unix()
+	l.changes = Changes{Facts: l.changes.Facts[:0], Topics: l.changes.Topics[:0]}
 	for _, fact := range facts {
-		if fact.complete() && fact.serves()&l.options.Evidence != 0 && l.learn(fact) {
+		isUsable := fact.complete() && fact.serves()&l.options.Evidence != 0
+		if isUsable && l.learn(fact) {
 			l.changes.Facts = append(l.changes.Facts, fact)
 		}
 	}
@@ -74,7 +76,8 @@ func (l *Linker) Learn(tenant Tenant, now time.Time, facts []Fact) Changes {
 
 // learn reports whether the fact was news.
 func (l *Linker) learn(f Fact) bool {
-	a, other := l.remember(f.Agent), l.remember(f.Other)
+	a := l.remember(f.Agent)
+	other := l.remember(f.Other)
 	if a != nil && other != nil {
 		l.families.unite(a.family, other.family)
 	}
@@ -83,8 +86,9 @@ func (l *Linker) learn(f Fact) bool {
 		overdue := l.note(a.family)
 		return l.update(a, a.raise(seen)) || overdue
 	case Member:
-		news := l.update(other, agree(other, &other.stated, other, sessionConflict))
-		return l.update(a, agree(a, &a.stated, other, sessionConflict)) || news
+		rootIsNews := l.update(other, agree(other, &other.stated, other, sessionConflict))
+		memberIsNews := l.update(a, agree(a, &a.stated, other, sessionConflict))
+		return rootIsNews || memberIsNews
 	case Declares:
 		return l.claim(a, nil, f.Call, Span{}, a.raise(declaredByChild))
 	case ReturnedChild:
@@ -94,20 +98,22 @@ func (l *Linker) learn(f Fact) bool {
 		}
 		return l.claim(other, a, f.Call, f.Span, other.raise(half))
 	case Named:
-		news := l.update(a, agree(a, &a.path, f.Path, originConflict))
-		return l.offerPath(a) || news
+		pathIsNews := l.update(a, agree(a, &a.path, f.Path, originConflict))
+		postedAtPath := l.offerPath(a)
+		return pathIsNews || postedAtPath
 	case Announced:
-		news := l.claim(other, a, "", f.Span, other.raise(parentNamed))
-		news = l.offerPath(other) || news
-		news = l.postAtSpan(f.Span, posting{role: announcedChild, agent: other}) || news
+		claimIsNews := l.claim(other, a, "", f.Span, other.raise(parentNamed))
+		postedAtPath := l.offerPath(other)
+		postedAtSpan := l.postAtSpan(f.Span, posting{role: announcedChild, agent: other})
 		l.joinBegun(f.Span)
-		return news
+		return claimIsNews || postedAtPath || postedAtSpan
 	case Begun:
 		l.begun.post(spanKey{l.tenant, f.Span}, posting{role: spawnCall, agent: a, call: f.Call}, l.now)
 		l.joinBegun(f.Span)
 		return false
 	case ReturnedPath:
-		return l.postAtPath(pathKey{a, f.Path}, pathPosting{posting{role: spawnCall, call: f.Call}, f.Span})
+		p := pathPosting{posting: posting{role: spawnCall, call: f.Call}, result: f.Span}
+		return l.postAtPath(pathKey{a, f.Path}, p)
 	case Proven:
 		return l.prove(other, a, f.Call, f.Span, f.Evidence&l.options.Evidence)
 	}
@@ -137,12 +143,12 @@ func (l *Linker) claim(child, caller *agent, call CallID, span Span, news bool) 
 	if caller != nil {
 		l.families.unite(caller.family, child.family)
 	}
-	l.announceCall(caller, call, span) // one that loses to an earlier claim must hear of the conflict too
-	news = child.claim(caller, call, span) || news
+	l.announceCall(caller, call, span) // A call that loses to an earlier claim must learn of the conflict too.
+	claimIsNews := child.claim(caller, call, span)
 	if !span.IsZero() && span == child.span {
 		l.spawnedIn[span.ID] = child
 	}
-	return l.update(child, news)
+	return l.update(child, news || claimIsNews)
 }
 
 func (l *Linker) prove(child, caller *agent, call CallID, span Span, by Evidence) bool {
@@ -156,7 +162,8 @@ func (l *Linker) update(a *agent, news bool) bool {
 	if !news {
 		return false
 	}
-	l.stale = append(append(l.stale[:0], a.reattach()...), a)
+	l.stale = append(l.stale[:0], a.reattach()...)
+	l.stale = append(l.stale, a)
 	for _, changed := range l.stale {
 		l.announce(changed)
 	}

@@ -47,19 +47,25 @@ func (l *Linker) Verdict(tenant Tenant, id AgentID) Verdict {
 	if a == nil {
 		return v
 	}
-	v.Depth, v.Conflict = int(a.depth), a.is(conflicted)
+	v.Depth = int(a.depth)
+	v.Conflict = a.is(conflicted)
 	if a.session != nil {
-		v.Session, v.Scope = a.session.id, ScopeSession
+		v.Session = a.session.id
+		v.Scope = ScopeSession
 	}
 	switch {
-	case v.Conflict:
+	case v.Conflict: // An agent in conflict has no edge.
 	case a.depth == 0:
 		v.Scope = ScopeRoot
 	case a.evidence() != 0:
-		v.Scope, v.Parent = ScopeSpawn, a.parent.id
-		v.Call, v.SpawnSpan, v.Evidence = a.call, a.span, a.evidence()
+		v.Scope = ScopeSpawn
+		v.Parent = a.parent.id
+		v.Call = a.call
+		v.SpawnSpan = a.span
+		v.Evidence = a.evidence()
 	case a.parent != nil:
-		v.Scope, v.Parent = ScopeParent, a.parent.id
+		v.Scope = ScopeParent
+		v.Parent = a.parent.id
 	}
 	return v
 }
@@ -97,16 +103,14 @@ func (r Result) Topic() Topic {
 
 // ChildOf returns the child that a spawn call is proven to have made, or
 // reports that the evidence conflicts or gives the one call several children.
-// The call ID alone never
-// selects a child: the next call may repeat it.
+// The call ID alone never selects a child: the next call may repeat it.
 func (l *Linker) ChildOf(tenant Tenant, r Result) (child AgentID, conflict bool) {
 	for _, a := range l.candidates(unique.Make(tenant), r) {
 		switch {
-		case a == nil || a.family == nil:
+		case a == nil || a.family == nil: // It is unknown or forgotten.
 		case a.is(conflicted):
 			conflict = true
-		case a.evidence() == 0 || a.parent.id != r.Caller || a.call != r.Call:
-		case !r.Span.IsZero() && !a.span.IsZero() && r.Span != a.span:
+		case !a.isProvenChildOf(r): // It is another call's child, or nobody's yet.
 		case child != "" && child != a.id:
 			return "", true
 		default:
@@ -116,13 +120,25 @@ func (l *Linker) ChildOf(tenant Tenant, r Result) (child AgentID, conflict bool)
 	return child, conflict && child == ""
 }
 
+// isProvenChildOf is for an agent with no conflict. The spans must be equal only where both are known.
+func (a *agent) isProvenChildOf(r Result) bool {
+	if a.evidence() == 0 {
+		return false
+	}
+	isSameCall := a.parent.id == r.Caller && a.call == r.Call
+	spansDiffer := !r.Span.IsZero() && !a.span.IsZero() && r.Span != a.span
+	return isSameCall && !spansDiffer
+}
+
+// candidates returns the agents that share an identity with a result. Some may be nil, forgotten or listed twice.
 func (l *Linker) candidates(tenant unique.Handle[Tenant], r Result) []*agent {
 	if r.Child != "" {
 		return []*agent{l.agents[agentKey{tenant, r.Child}]}
 	}
 	var found []*agent
 	spans := []Span{r.Span}
-	for _, p := range l.paths.at[pathKey{l.agents[agentKey{tenant, r.Caller}], r.Path}] {
+	caller := l.agents[agentKey{tenant, r.Caller}]
+	for _, p := range l.paths.at[pathKey{caller, r.Path}] {
 		if p.role == pathChild {
 			found = append(found, p.agent)
 		} else if p.call == r.Call && r.Span.IsZero() {
