@@ -95,7 +95,8 @@ func (c *correlator) release(ctx context.Context, held plog.Logs) error {
 	case <-c.stopping:
 	}
 
-	who, logs := lineage.Tenant(stored(keyTenant)), plog.NewLogs()
+	who := lineage.Tenant(stored(keyTenant))
+	logs := plog.NewLogs()
 	held.CopyTo(logs)
 	for _, resource := range logs.ResourceLogs().All() {
 		for _, scope := range resource.ScopeLogs().All() {

@@ -27,16 +27,22 @@ type factory struct {
 	correlators shared.Registry[*correlator]
 }
 
-func (f *factory) createLogs(ctx context.Context, set connector.Settings, config component.Config, next consumer.Logs) (connector.Logs, error) {
+func (f *factory) createLogs(
+	ctx context.Context, set connector.Settings, config component.Config, next consumer.Logs,
+) (connector.Logs, error) {
 	return f.create(ctx, set, config, pipeline.SignalLogs, next)
 }
 
-func (f *factory) createTraces(ctx context.Context, set connector.Settings, config component.Config, next consumer.Logs) (connector.Traces, error) {
+func (f *factory) createTraces(
+	ctx context.Context, set connector.Settings, config component.Config, next consumer.Logs,
+) (connector.Traces, error) {
 	return f.create(ctx, set, config, pipeline.SignalTraces, next)
 }
 
 // create keeps the first next consumer: both lead to the same pipelines.
-func (f *factory) create(ctx context.Context, set connector.Settings, config component.Config, signal pipeline.Signal, next consumer.Logs) (inlet, error) {
+func (f *factory) create(
+	ctx context.Context, set connector.Settings, config component.Config, signal pipeline.Signal, next consumer.Logs,
+) (inlet, error) {
 	share, err := f.correlators.Join(set.ID, config, signal, func(*health.Status) (*correlator, error) {
 		return newCorrelator(ctx, set, config.(*Config), next)
 	})

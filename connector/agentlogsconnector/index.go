@@ -65,7 +65,8 @@ func (x *spanIndex) add(who lineage.Tenant, span ptrace.Span) {
 		// A turn's span comes only at its end. Until then its model calls name it.
 		news.span = span.ParentSpanID()
 	case "execute_tool":
-		if about.call = lineage.CallID(text("gen_ai.tool.call.id")); about.call == "" {
+		about.call = lineage.CallID(text("gen_ai.tool.call.id"))
+		if about.call == "" {
 			return
 		}
 	default:
@@ -79,7 +80,8 @@ func (x *spanIndex) add(who lineage.Tenant, span ptrace.Span) {
 	defer x.mu.Unlock()
 	known, _ := x.subjects.Get(about)
 	if i := slices.IndexFunc(known, func(k knownSpan) bool { return k.target == news.target }); i >= 0 {
-		known[i].start, known[i].end = min(known[i].start, news.start), max(known[i].end, news.end)
+		known[i].start = min(known[i].start, news.start)
+		known[i].end = max(known[i].end, news.end)
 	} else {
 		x.subjects.Add(about, append(known[max(0, len(known)-spansPerSubject+1):], news))
 	}

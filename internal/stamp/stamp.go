@@ -142,7 +142,8 @@ func Strip(from pcommon.Map) {
 // Read returns the stamps on a record or a resource. The Emitter has no Agent
 // if there is none.
 func Read(from pcommon.Map) (Emitter, Spawn) {
-	e, s := Unknown(""), Spawn{}
+	e := Unknown("")
+	s := Spawn{}
 	for key, v := range from.All() {
 		text := v.Str()
 		if len(text) > lineage.MaxIDBytes {
@@ -175,7 +176,8 @@ func Read(from pcommon.Map) (Emitter, Spawn) {
 	}
 	// On an unlinked spawn's result the one reason is about the child.
 	if s.Status == Unlinked {
-		s.Reason, e.Reason = e.Reason, ""
+		s.Reason = e.Reason
+		e.Reason = ""
 	}
 	e.Conflict = e.Reason == Conflict
 	return e, s

@@ -21,7 +21,8 @@ func NewFactory() processor.Factory {
 }
 
 func createLogs(ctx context.Context, set processor.Settings, config component.Config, next consumer.Logs) (processor.Logs, error) {
-	held, err := exporterhelper.NewLogs(ctx, queue.Settings(set.ID, set.TelemetrySettings), config, next.ConsumeLogs, queueOptions(config)...)
+	settings := queue.Settings(set.ID, set.TelemetrySettings)
+	held, err := exporterhelper.NewLogs(ctx, settings, config, next.ConsumeLogs, queueOptions(config)...)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +34,8 @@ func createLogs(ctx context.Context, set processor.Settings, config component.Co
 }
 
 func createMetrics(ctx context.Context, set processor.Settings, config component.Config, next consumer.Metrics) (processor.Metrics, error) {
-	held, err := exporterhelper.NewMetrics(ctx, queue.Settings(set.ID, set.TelemetrySettings), config, next.ConsumeMetrics, queueOptions(config)...)
+	settings := queue.Settings(set.ID, set.TelemetrySettings)
+	held, err := exporterhelper.NewMetrics(ctx, settings, config, next.ConsumeMetrics, queueOptions(config)...)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +47,8 @@ func createMetrics(ctx context.Context, set processor.Settings, config component
 }
 
 func createTraces(ctx context.Context, set processor.Settings, config component.Config, next consumer.Traces) (processor.Traces, error) {
-	held, err := exporterhelper.NewTraces(ctx, queue.Settings(set.ID, set.TelemetrySettings), config, next.ConsumeTraces, queueOptions(config)...)
+	settings := queue.Settings(set.ID, set.TelemetrySettings)
+	held, err := exporterhelper.NewTraces(ctx, settings, config, next.ConsumeTraces, queueOptions(config)...)
 	if err != nil {
 		return nil, err
 	}

@@ -53,10 +53,13 @@ func (o *origin) own() {
 	if o.owned {
 		return
 	}
-	resource, scope := pcommon.NewResource(), pcommon.NewInstrumentationScope()
+	resource := pcommon.NewResource()
+	scope := pcommon.NewInstrumentationScope()
 	o.resource.CopyTo(resource)
 	o.scope.CopyTo(scope)
-	o.resource, o.scope, o.owned = resource, scope, true
+	o.resource = resource
+	o.scope = scope
+	o.owned = true
 }
 
 // footprint estimates the memory of an owned origin.
@@ -149,8 +152,11 @@ func (n *nested[R, S, T]) read(facts *codex.Facts, which selection) (items []*it
 			}
 			if from == nil {
 				from = &origin{
-					resource: resource.Resource(), resourceSchema: resource.SchemaUrl(), version: codex.Version(resource.Resource()),
-					scope: scope.Scope(), scopeSchema: scope.SchemaUrl(),
+					resource:       resource.Resource(),
+					resourceSchema: resource.SchemaUrl(),
+					version:        codex.Version(resource.Resource()),
+					scope:          scope.Scope(),
+					scopeSchema:    scope.SchemaUrl(),
 				}
 			}
 			items = append(items, &item{record: records.At(i), origin: from, position: position + i, subject: subject})
@@ -178,7 +184,9 @@ func (n *nested[R, S, T]) take(items []*item) {
 		return true
 	}
 	n.resources.RemoveIf(func(resource R) bool {
-		return emptied(n.scopes(resource), func(scope S) bool { return emptied(n.records(scope), moveOut) })
+		return emptied(n.scopes(resource), func(scope S) bool {
+			return emptied(n.records(scope), moveOut)
+		})
 	})
 }
 

@@ -26,7 +26,9 @@ type factory struct {
 	processors shared.Registry[*linkProcessor]
 }
 
-func (f *factory) createLogs(_ context.Context, set processor.Settings, config component.Config, next consumer.Logs) (processor.Logs, error) {
+func (f *factory) createLogs(
+	_ context.Context, set processor.Settings, config component.Config, next consumer.Logs,
+) (processor.Logs, error) {
 	q, err := f.createQueue(set, config, logsSignal{next})
 	if err != nil {
 		return nil, err
@@ -34,7 +36,9 @@ func (f *factory) createLogs(_ context.Context, set processor.Settings, config c
 	return logsProcessor{q, logsSignal{next}}, nil
 }
 
-func (f *factory) createTraces(_ context.Context, set processor.Settings, config component.Config, next consumer.Traces) (processor.Traces, error) {
+func (f *factory) createTraces(
+	_ context.Context, set processor.Settings, config component.Config, next consumer.Traces,
+) (processor.Traces, error) {
 	q, err := f.createQueue(set, config, tracesSignal{next})
 	if err != nil {
 		return nil, err

@@ -21,7 +21,9 @@ const (
 
 // classify learns a batch's facts and stamps the items that need not wait. It
 // returns the others, with room reserved for them.
-func (p *linkProcessor) classify(ctx context.Context, q *signalQueue, tenant lineage.Tenant, facts []lineage.Fact, items []*item) (waiting []*item) {
+func (p *linkProcessor) classify(
+	ctx context.Context, q *signalQueue, tenant lineage.Tenant, facts []lineage.Fact, items []*item,
+) (waiting []*item) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
@@ -37,10 +39,10 @@ func (p *linkProcessor) classify(ctx context.Context, q *signalQueue, tenant lin
 	p.forget(now)
 
 	need := measure(waiting)
-	if p.heldBytes+need > p.maxBytes {
+	if !p.hasRoomFor(need) {
 		p.makeRoom(ctx, q, need)
 	}
-	for len(waiting) > 0 && p.heldBytes+need > p.maxBytes {
+	for len(waiting) > 0 && !p.hasRoomFor(need) {
 		p.stampWith(tenant, waiting[0], p.examine(tenant, waiting[0]), stamp.Overflow)
 		need -= waiting[0].size
 		waiting = waiting[1:]
@@ -54,13 +56,28 @@ func (p *linkProcessor) classify(ctx context.Context, q *signalQueue, tenant lin
 func (p *linkProcessor) makeRoom(ctx context.Context, q *signalQueue, need int64) {
 	briefly, cancel := context.WithTimeout(ctx, otherSignalTimeout)
 	defer cancel()
-	queues, evicted := slices.Collect(maps.Values(p.queues)), false
-	for advanced := true; advanced && p.heldBytes+need > p.maxBytes; {
-		evicted = p.evict(need) || evicted
+	queues := slices.Collect(maps.Values(p.queues))
+	advanceBriefly := func(other *signalQueue) bool { return other.outbox.Advance(briefly) }
+	hasEvicted := false
+	for !p.hasRoomFor(need) {
+		if p.evict(need) {
+			hasEvicted = true
+		}
 		p.mu.Unlock()
-		advanced = q.outbox.Advance(ctx) || (evicted && slices.ContainsFunc(queues, func(other *signalQueue) bool { return other.outbox.Advance(briefly) }))
+		advanced := q.outbox.Advance(ctx)
+		if !advanced && hasEvicted {
+			advanced = slices.ContainsFunc(queues, advanceBriefly)
+		}
 		p.mu.Lock()
+		if !advanced {
+			return
+		}
 	}
+}
+
+// hasRoomFor reports whether so many more bytes may be held. The caller holds mu.
+func (p *linkProcessor) hasRoomFor(bytes int64) bool {
+	return p.heldBytes+bytes <= p.maxBytes
 }
 
 // measure sets the items' sizes and returns their sum. The last item of an
@@ -76,6 +93,7 @@ func measure(items []*item) (total int64) {
 	return total
 }
 
+// account adds the items to what is held, or with the sign -1 takes them off. The caller holds mu.
 func (p *linkProcessor) account(items []*item, sign int64) {
 	p.heldRecords += sign * int64(len(items))
 	for _, it := range items {
@@ -88,7 +106,7 @@ func (p *linkProcessor) reserve(items []*item) bool {
 	need := measure(items)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.heldBytes+need > p.maxBytes {
+	if !p.hasRoomFor(need) {
 		return false
 	}
 	p.account(items, +1)
@@ -107,7 +125,9 @@ func (p *linkProcessor) cancel(items []*item) {
 func (p *linkProcessor) admit(h *heldBatch, items []*item) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	h.since, h.size, h.undelivered = time.Now(), len(items), len(items)
+	h.since = time.Now()
+	h.size = len(items)
+	h.undelivered = len(items)
 	var released []*item
 	for _, it := range items {
 		it.held = h
@@ -173,20 +193,28 @@ func (p *linkProcessor) expire(now time.Time) (next time.Time, waiting bool) {
 	defer p.mu.Unlock()
 	var released []*item
 	for it := p.pending.oldest(); it != nil; it = p.pending.oldest() {
-		if next = it.held.since.Add(p.config.TTL); next.After(now) {
+		next = it.held.since.Add(p.config.TTL)
+		if next.After(now) {
 			waiting = true
 			break
 		}
-		tenant, agent := it.held.tenant, it.subject.Agent
+		tenant := it.held.tenant
+		agent := it.subject.Agent
 		f := p.examine(tenant, it)
 		released = append(released, p.release(it, f, stamp.TTL))
-		// An agent waits once. One that was forgotten meanwhile takes no mark.
-		if f.awaitsAgent && p.linker.Mark(tenant, agent, waitedOut) && p.linker.Marked(tenant, agent, waitedOut) {
+		// An agent is waited for once, so its other records go now too.
+		if f.awaitsAgent && p.markWaitedOut(tenant, agent) {
 			released = p.wake(released, topic{tenant, lineage.Topic{Agent: agent}})
 		}
 	}
 	p.dispatch(released)
 	return next, waiting
+}
+
+// markWaitedOut reports whether the agent has got the mark just now. One that was forgotten meanwhile takes no mark.
+func (p *linkProcessor) markWaitedOut(tenant lineage.Tenant, agent lineage.AgentID) bool {
+	isNew := p.linker.Mark(tenant, agent, waitedOut)
+	return isNew && p.linker.Marked(tenant, agent, waitedOut)
 }
 
 // evict releases the oldest records until, once they are delivered, there is room.

@@ -84,7 +84,8 @@ func (r *pendingRecords) compact() {
 		return
 	}
 	for t := range r.stale {
-		if rest := slices.DeleteFunc(r.byTopic[t], func(it *item) bool { return it.element == nil }); len(rest) > 0 {
+		rest := slices.DeleteFunc(r.byTopic[t], func(it *item) bool { return it.element == nil })
+		if len(rest) > 0 {
 			r.byTopic[t] = rest
 		} else {
 			delete(r.byTopic, t)

@@ -96,7 +96,8 @@ func (p *linkProcessor) endWaits(ctx context.Context) {
 		var due <-chan time.Time
 		admitted := p.admitted
 		if next, waiting := p.expire(time.Now()); waiting {
-			due, admitted = time.After(time.Until(next)), nil
+			due = time.After(time.Until(next))
+			admitted = nil
 		}
 		select {
 		case <-due:

@@ -82,7 +82,8 @@ const (
 
 // footprint estimates the memory that holding a record takes.
 func footprint(r record) int64 {
-	size, attributes := recordOverhead, r.Attributes().Len()
+	size := recordOverhead
+	attributes := r.Attributes().Len()
 	switch r := r.(type) {
 	case plog.LogRecord:
 		size += new(plog.ProtoMarshaler).LogRecordSize(r)

@@ -56,7 +56,8 @@ func (p *linkProcessor) examine(tenant lineage.Tenant, it *item) (f finding) {
 	case conflict:
 		f.spawn = stamp.Spawn{Status: stamp.Unlinked, Reason: stamp.Conflict}
 	default:
-		f.spawn.Status, f.awaitsChild = stamp.Unlinked, true
+		f.spawn.Status = stamp.Unlinked
+		f.awaitsChild = true
 	}
 	return f
 }

@@ -19,10 +19,14 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/journal"
 )
 
-// A key is a serial number of 16 hexadecimal digits, a slash and a kind. A value is the tenant as a string and the
-// Unix time as a varint, both as in Protocol Buffers, and a payload. For the kinds logs and traces, that is the held
-// records of one batch as an OTLP request. For facts, it is those that were news in one batch, as lineage.AppendFacts
-// writes them. They are replayed in the order of their keys.
+// This is what is stored. Each key begins with a serial number of 16 hexadecimal digits.
+//
+//	key              value
+//	NUMBER/facts     │ tenant │ time │ the facts that were news in one batch, as lineage.AppendFacts writes them │
+//	NUMBER/logs      │ tenant │ time │ the held records of one batch, as an OTLP request │
+//	NUMBER/traces    │ tenant │ time │ the same │
+//
+// The tenant is a string and the Unix time a varint, both as in Protocol Buffers. Facts are replayed in the order of their keys.
 const (
 	formatVersion = 1
 	factsKind     = "facts"
@@ -57,8 +61,11 @@ type entry struct {
 func entryKey(number uint64, kind string) string { return fmt.Sprintf("%016x/%s", number, kind) }
 
 func (e entry) marshal() []byte {
-	value := protowire.AppendString(make([]byte, 0, len(e.tenant)+len(e.payload)+24), string(e.tenant))
-	return append(protowire.AppendVarint(value, uint64(e.time.Unix())), e.payload...)
+	const roomForVarints = 24
+	value := make([]byte, 0, len(e.tenant)+len(e.payload)+roomForVarints)
+	value = protowire.AppendString(value, string(e.tenant))
+	value = protowire.AppendVarint(value, uint64(e.time.Unix()))
+	return append(value, e.payload...)
 }
 
 func parseEntry(value []byte) (entry, error) {
@@ -70,7 +77,11 @@ func parseEntry(value []byte) (entry, error) {
 	if m < 0 {
 		return entry{}, protowire.ParseError(m)
 	}
-	return entry{lineage.Tenant(tenant), time.Unix(int64(seconds), 0), value[n+m:]}, nil
+	return entry{
+		tenant:  lineage.Tenant(tenant),
+		time:    time.Unix(int64(seconds), 0),
+		payload: value[n+m:],
+	}, nil
 }
 
 // storeFacts stages facts under the lock, so that any batch that relies on them commits them.
@@ -80,7 +91,8 @@ func (p *linkProcessor) storeFacts(tenant lineage.Tenant, now time.Time, facts [
 	}
 	p.store.last++
 	p.store.facts = append(p.store.facts, p.store.last)
-	p.journal.Put(entryKey(p.store.last, factsKind), entry{tenant, now, lineage.AppendFacts(nil, facts)}.marshal())
+	e := entry{tenant: tenant, time: now, payload: lineage.AppendFacts(nil, facts)}
+	p.journal.Put(entryKey(p.store.last, factsKind), e.marshal())
 }
 
 // storeHeld stages a held batch's records, before any other goroutine can reach them.
@@ -102,7 +114,8 @@ func (p *linkProcessor) storeHeld(h *heldBatch, items []*item) {
 		h.key = entryKey(p.store.last, h.queue.signal.name().String())
 		p.mu.Unlock()
 	}
-	p.journal.Put(h.key, entry{h.tenant, time.Now(), payload}.marshal())
+	e := entry{tenant: h.tenant, time: time.Now(), payload: payload}
+	p.journal.Put(h.key, e.marshal())
 }
 
 // storeRest rewrites the held batches that are only partly delivered at
@@ -123,8 +136,14 @@ func (p *linkProcessor) storeRest(undelivered []*item) {
 func (p *linkProcessor) restore(ctx context.Context, host component.Host) (err error) {
 	held := map[*heldBatch][]*item{}
 	options := journal.Options{
-		Storage: p.config.Storage, Kind: component.KindProcessor, ID: p.id,
-		Version: formatVersion, MaxStateBytes: p.maxBytes, Logger: p.logger, Health: p.health, Count: p.countFault,
+		Storage:       p.config.Storage,
+		Kind:          component.KindProcessor,
+		ID:            p.id,
+		Version:       formatVersion,
+		MaxStateBytes: p.maxBytes,
+		Logger:        p.logger,
+		Health:        p.health,
+		Count:         p.countFault,
 	}
 	p.journal, err = journal.Open(ctx, host, options, func(key string, value []byte) error {
 		return p.load(key, value, held)
@@ -145,12 +164,14 @@ func (p *linkProcessor) restore(ctx context.Context, host component.Host) (err e
 		p.account(items, +1)
 	}
 	p.mu.Unlock()
-	for _, h := range slices.SortedFunc(maps.Keys(held), func(a, b *heldBatch) int { return strings.Compare(a.key, b.key) }) {
+	byAge := func(a, b *heldBatch) int { return strings.Compare(a.key, b.key) }
+	for _, h := range slices.SortedFunc(maps.Keys(held), byAge) {
 		p.admit(h, held[h])
 	}
 	return nil
 }
 
+// load takes back one stored entry. It adds held records to held, and only notes the number of an entry of facts.
 func (p *linkProcessor) load(key string, value []byte, held map[*heldBatch][]*item) error {
 	digits, kind, _ := strings.Cut(key, "/")
 	number, err := strconv.ParseUint(digits, 16, 63)
@@ -188,9 +209,12 @@ func (p *linkProcessor) load(key string, value []byte, held map[*heldBatch][]*it
 func (p *linkProcessor) sweep(ctx context.Context, now time.Time) {
 	p.mu.Lock()
 	s := &p.store
-	due := s.forgotten > sweepFloor+p.linker.Agents() || (s.forgotten > 0 && now.Sub(s.sweptAt) >= sweepInterval)
+	isDueByCount := s.forgotten > sweepFloor+p.linker.Agents()
+	isDueByTime := s.forgotten > 0 && now.Sub(s.sweptAt) >= sweepInterval
+	due := isDueByCount || isDueByTime
 	if due {
-		s.forgotten, s.sweptAt = 0, now
+		s.forgotten = 0
+		s.sweptAt = now
 	}
 	numbers := slices.Clip(s.facts)
 	p.mu.Unlock()
@@ -221,7 +245,8 @@ func (p *linkProcessor) revise(ctx context.Context, numbers []uint64, keep func(
 		}
 		var emptied []string
 		for i, value := range values {
-			if buffer = p.reviseEntry(keys[i], value, buffer[:0], keep); len(buffer) > 0 {
+			buffer = p.reviseEntry(keys[i], value, buffer[:0], keep)
+			if len(buffer) > 0 {
 				left = append(left, chunk[i])
 			} else {
 				emptied = append(emptied, keys[i])
@@ -234,7 +259,9 @@ func (p *linkProcessor) revise(ctx context.Context, numbers []uint64, keep func(
 }
 
 // reviseEntry returns, in buffer, the facts that are left of the entry.
-func (p *linkProcessor) reviseEntry(key string, value []byte, buffer []lineage.Fact, keep func(entry, []lineage.Fact) []lineage.Fact) []lineage.Fact {
+func (p *linkProcessor) reviseEntry(
+	key string, value []byte, buffer []lineage.Fact, keep func(entry, []lineage.Fact) []lineage.Fact,
+) []lineage.Fact {
 	e, entryErr := parseEntry(value)
 	facts, factsErr := lineage.ParseFacts(buffer, e.payload)
 	if entryErr != nil || factsErr != nil {

@@ -61,9 +61,15 @@ func (p *linkProcessor) report(tenant lineage.Tenant, it *item, f *finding) {
 	if f.emitter.Scope == lineage.ScopeRoot || (it.origin.version == "" && p.versioned) {
 		return
 	}
-	counter, mark, key, value := p.metrics.ProcessorSpawnLinkUnlinked, gapCounted, "reason", string(f.emitter.Reason)
+	counter := p.metrics.ProcessorSpawnLinkUnlinked
+	mark := gapCounted
+	key := "reason"
+	value := string(f.emitter.Reason)
 	if f.emitter.Scope == lineage.ScopeSpawn {
-		counter, mark, key, value = p.metrics.ProcessorSpawnLinkEdges, edgeCounted, "evidence", f.emitter.Evidence.String()
+		counter = p.metrics.ProcessorSpawnLinkEdges
+		mark = edgeCounted
+		key = "evidence"
+		value = f.emitter.Evidence.String()
 	}
 	if p.linker.Mark(tenant, it.subject.Agent, mark) {
 		counter.Add(context.Background(), 1, metric.WithAttributes(p.versions.of(it.origin.version), attribute.String(key, value)))

@@ -159,7 +159,8 @@ func (o *Outbox[R]) attempt(ctx context.Context) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	clear(o.queue[:1])
-	o.queue, o.failing = o.queue[1:], !finished
+	o.queue = o.queue[1:]
+	o.failing = !finished
 	if !finished {
 		o.queue = append(o.queue, request) // to the back, so that one bad request blocks no other
 	}
@@ -200,7 +201,8 @@ func (o *Outbox[R]) Drain(ctx context.Context, stored bool) {
 			return
 		}
 		var failing bool
-		if queued, failing, attempted = o.status(); !failing {
+		queued, failing, attempted = o.status()
+		if !failing {
 			timeout.Reset(DrainTimeout)
 		} else if stored {
 			return

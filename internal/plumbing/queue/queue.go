@@ -20,7 +20,9 @@ func Settings(id component.ID, telemetry component.TelemetrySettings) exporter.S
 // Options makes a queue that sends in order and retries for ever. With no storage it is in memory.
 func Options(maxMiB int64, storage *component.ID) []exporterhelper.Option {
 	retry := configretry.NewDefaultBackOffConfig()
-	retry.InitialInterval, retry.MaxInterval, retry.MaxElapsedTime = 200*time.Millisecond, 5*time.Second, 0
+	retry.InitialInterval = 200 * time.Millisecond
+	retry.MaxInterval = 5 * time.Second
+	retry.MaxElapsedTime = 0
 	return []exporterhelper.Option{
 		exporterhelper.WithQueue(configoptional.Some(exporterhelper.QueueBatchConfig{
 			Sizer: exporterhelper.RequestSizerTypeBytes, QueueSize: maxMiB << 20, StorageID: storage, NumConsumers: 1,

@@ -64,12 +64,16 @@ type Share[S component.Component] struct {
 
 // Join returns a share in the state of a config, which create makes if there
 // is none. What the state reports to its Status, every instance that runs reports.
-func (r *Registry[S]) Join(id component.ID, config component.Config, signal pipeline.Signal, create func(*health.Status) (S, error)) (*Share[S], error) {
+func (r *Registry[S]) Join(
+	id component.ID, config component.Config, signal pipeline.Signal, create func(*health.Status) (S, error),
+) (*Share[S], error) {
 	return r.JoinRoute(id, config, Route{Input: signal}, create)
 }
 
 // JoinRoute is Join for a connector that has several outputs.
-func (r *Registry[S]) JoinRoute(id component.ID, config component.Config, route Route, create func(*health.Status) (S, error)) (*Share[S], error) {
+func (r *Registry[S]) JoinRoute(
+	id component.ID, config component.Config, route Route, create func(*health.Status) (S, error),
+) (*Share[S], error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	e := r.entries[config]
@@ -86,7 +90,8 @@ func (r *Registry[S]) JoinRoute(id component.ID, config component.Config, route 
 		r.entries[config] = e
 	}
 	if _, taken := e.routes[route]; taken {
-		return nil, fmt.Errorf("%q is in more than one %s pipeline: keep it in one, and fan out after it with the forward connector", id, route.Input)
+		return nil, fmt.Errorf("%q is in more than one %s pipeline: keep it in one, and fan out after it with the forward connector",
+			id, route.Input)
 	}
 	primary := !e.has(func(other Route, _ bool) bool { return other.Input == route.Input })
 	e.routes[route] = false

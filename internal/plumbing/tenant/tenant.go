@@ -87,13 +87,15 @@ func Context(ctx context.Context, t lineage.Tenant) context.Context {
 		return ctx // there are no metadata_keys
 	}
 	var info client.Info
-	metadata, auth := map[string][]string{}, authData{}
+	metadata := map[string][]string{}
+	auth := authData{}
 	for key, list := range values {
 		name, isAuth := strings.CutPrefix(key, authPrefix)
 		switch {
 		case len(list) == 0:
 		case isAuth:
-			auth[name], info.Auth = list, auth
+			auth[name] = list
+			info.Auth = auth
 		default:
 			metadata[key] = list
 		}
