@@ -30,7 +30,9 @@ func (b *Beginnings) ReadLog(record plog.LogRecord) {
 		b.starts = map[string]pcommon.Timestamp{}
 	}
 	earliest := b.starts[thread]
-	if at := cmp.Or(record.Timestamp(), record.ObservedTimestamp(), 1); f.event == eventThreadStarts && (earliest == 0 || at < earliest) {
+	at := cmp.Or(record.Timestamp(), record.ObservedTimestamp(), 1)
+	isEarliest := earliest == 0 || at < earliest
+	if f.event == eventThreadStarts && isEarliest {
 		earliest = at
 	}
 	b.starts[thread] = earliest

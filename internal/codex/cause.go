@@ -52,7 +52,8 @@ func firstSaid[Kind ~string](phrases []phrase[Kind], message string) (kind Kind)
 	first := len(message)
 	for _, p := range phrases {
 		if at := p.words.FindStringIndex(message); at != nil && at[0] < first {
-			kind, first = p.kind, at[0]
+			kind = p.kind
+			first = at[0]
 		}
 	}
 	return kind
@@ -67,7 +68,8 @@ var (
 		saying(event.QuotaExceeded, `quota|usage.(?:limit|not.included)|spend.(?:limit|cap)|out of credits|upgrade to plus`),
 		saying(event.RateLimited, `rate.limit`),
 		saying(event.Overloaded, `overloaded|slow_down|at capacity|capacity.(?:is )?unavailable|flex_unavailable`),
-		saying(event.PolicyRefused, `(?:cyber|bio|content|usage|misalignment).policy|content_filter|invalid.prompt|inference.hook.denied|\bflagged\b`),
+		saying(event.PolicyRefused,
+			`(?:cyber|bio|content|usage|misalignment).policy|content_filter|invalid.prompt|inference.hook.denied|\bflagged\b`),
 	}
 	// vaguePhrases count where a message has no status.
 	vaguePhrases = []phrase[event.ErrorType]{
@@ -115,7 +117,8 @@ func parseError(message string) (cause event.Cause) {
 	if match := statusPhrase.FindStringSubmatch(message); match != nil {
 		cause.HTTPStatus, _ = strconv.ParseInt(match[1], 10, 64) // the pattern is three digits
 	}
-	if cause.Type = firstSaid(precisePhrases, message); cause.Type == "" && cause.HTTPStatus == 0 {
+	cause.Type = firstSaid(precisePhrases, message)
+	if cause.Type == "" && cause.HTTPStatus == 0 {
 		cause.Type = firstSaid(vaguePhrases, message)
 	}
 	return cause

@@ -93,7 +93,9 @@ func (r *Events) addIf(whole bool, e event.Event) bool {
 }
 
 func (r *Events) enter(resource pcommon.Resource) {
-	r.resource, r.origin, r.heard = resource, nil, nil
+	r.resource = resource
+	r.origin = nil
+	r.heard = nil
 	r.resourceStamp, _ = stamp.Read(resource.Attributes())
 }
 
@@ -124,13 +126,16 @@ func (r *Events) hear(agent lineage.AgentID, attributes pcommon.Map, heard event
 		emitter = r.resourceStamp
 	}
 	if emitter.Agent != agent {
-		emitter, r.Unstamped = stamp.Unknown(agent), true
+		emitter = stamp.Unknown(agent)
+		r.Unstamped = true
 	}
 	emitter.SpawnSpan = heard.Emitter.SpawnSpan
-	heard.Emitter, heard.Origin = emitter, r.currentOrigin()
+	heard.Emitter = emitter
+	heard.Origin = r.currentOrigin()
 	if last := r.heard; last != nil {
 		during := heard.During
-		if heard.During = last.During; heard == *last {
+		heard.During = last.During // The two are compared in all but their times.
+		if heard == *last {
 			last.During.Cover(during)
 			return spawn
 		}
@@ -150,7 +155,8 @@ func (r *Events) traits(f *fields) event.Traits {
 	case f.hook != "":
 		traits.Role = f.id(keyAgentType)
 	case f.event == eventThreadStarts:
-		if traits.Provider = f.provider(); traits.Model == reviewerModel {
+		traits.Provider = f.provider()
+		if traits.Model == reviewerModel {
 			traits.Side = event.Guardian
 		}
 	case f.event == eventToolResult:
@@ -172,12 +178,14 @@ func (r *Events) content(f *fields, k contentKey) string {
 	if r.MaxContentChars == 0 {
 		return ""
 	}
-	text, chars := f.text(k), 0
+	text := f.text(k)
+	chars := 0
 	if text == "[REDACTED]" || isOpaqueTask(text) {
 		return ""
 	}
 	for i := range text {
-		if chars++; chars > r.MaxContentChars {
+		chars++
+		if chars > r.MaxContentChars {
 			return strings.Clone(text[:i]) // a copy, which lets go of the rest
 		}
 	}

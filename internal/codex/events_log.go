@@ -29,7 +29,9 @@ func (r *Events) readLog(record plog.LogRecord) {
 		r.addIf(known, event.TurnCost{Agent: agent, Turn: f.turnID(), USD: usd})
 	case f.hook != "":
 		outside := fields{attributes: record.Attributes()}
-		heard.Source, heard.Traits, heard.Relaunched = event.FromHook, r.traits(&f), f.hook == "SessionStart"
+		heard.Source = event.FromHook
+		heard.Traits = r.traits(&f)
+		heard.Relaunched = f.hook == "SessionStart"
 		heard.HookLaunch = cmp.Or(f.launch(), outside.launch(), r.currentOrigin().Launch)
 		r.readHook(&f, at, r.hear(agent, record.Attributes(), heard))
 	default:
@@ -43,7 +45,9 @@ func (r *Events) readLog(record plog.LogRecord) {
 func (r *Events) readWork(f *fields, at event.Time, logged event.Logged, spawn stamp.Spawn) {
 	agent := f.emitter()
 	if attempt, ok := f.attempt(at); ok {
-		attempt.Source, attempt.Model, attempt.Logged = event.FromLog, f.id(keyModel), logged
+		attempt.Source = event.FromLog
+		attempt.Model = f.id(keyModel)
+		attempt.Logged = logged
 		r.add(attempt)
 		return
 	}
@@ -56,7 +60,8 @@ func (r *Events) readWork(f *fields, at event.Time, logged event.Logged, spawn s
 		r.readDecision(f, at)
 	case eventStream:
 		call, ok := f.modelCall()
-		call.Agent, call.At = agent, at
+		call.Agent = agent
+		call.At = at
 		r.addIf(ok, call)
 	case eventPrompt:
 		r.add(event.Prompt{Agent: agent, At: at, Model: f.id(keyModel), Text: r.content(f, keyPrompt), Logged: logged})

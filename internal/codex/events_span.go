@@ -45,7 +45,8 @@ func (r *Events) readSpan(span ptrace.Span) {
 		name: span.Name(), parent: lineage.SpanID(span.ParentSpanID()), owner: f.emitter(), traceState: r.TraceStateKeys.of(span),
 	}
 	for inner := range eventsOf(span) {
-		s.owner, s.answered = cmp.Or(s.owner, inner.emitter()), s.answered || inner.event == eventToolResult
+		s.owner = cmp.Or(s.owner, inner.emitter())
+		s.answered = s.answered || inner.event == eventToolResult
 	}
 	var spawn stamp.Spawn
 	if s.owner != "" && !f.unusable {
@@ -70,7 +71,9 @@ func (r *Events) readSpanEvent(s *spanRecord, f *fields, at event.Time, spawn st
 		return
 	}
 	if attempt, ok := f.attempt(at); ok {
-		attempt.Source, attempt.Model, attempt.Trace = event.FromSpan, f.id(keyModel), s.span.Trace
+		attempt.Source = event.FromSpan
+		attempt.Model = f.id(keyModel)
+		attempt.Trace = s.span.Trace
 		r.add(attempt)
 		r.add(s.node(event.CallerNode, event.Detail{Agent: attempt.Agent}))
 		return
@@ -91,7 +94,9 @@ func (r *Events) readSpanEvent(s *spanRecord, f *fields, at event.Time, spawn st
 		}
 		switch outcome := event.Outcome(f.id(keyTurnStatus)); outcome {
 		case event.Failed, event.Completed, event.Interrupted:
-			note.Sign, note.Outcome, note.Cause.Type = event.Stated, outcome, errorKinds[f.id(keyErrorKind)]
+			note.Sign = event.Stated
+			note.Outcome = outcome
+			note.Cause.Type = errorKinds[f.id(keyErrorKind)]
 		}
 		r.addIf(note.Turn != "", note)
 	}
@@ -203,7 +208,13 @@ func (r *Events) readUnnamed(s *spanRecord) bool {
 	case s.toolCall:
 		tool := s.calledTool()
 		return r.addIf(tool.Call != "", event.ToolSpan{
-			Span: s.span, Parent: s.parent, Agent: s.emitter(), Turn: s.turnID(), Tool: tool, Interval: s.Interval, Aborted: s.isTrue(keyAborted),
+			Span:     s.span,
+			Parent:   s.parent,
+			Agent:    s.emitter(),
+			Turn:     s.turnID(),
+			Tool:     tool,
+			Interval: s.Interval,
+			Aborted:  s.isTrue(keyAborted),
 		})
 	case s.request:
 		r.readRequest(s)
@@ -221,7 +232,8 @@ func (r *Events) readRequest(s *spanRecord) {
 	case "in-process":
 		request.Transport = event.InProcess
 	case "unix_socket":
-		if request.Transport = event.SharedSocket; s.id(keyClientName) == tuiClient {
+		request.Transport = event.SharedSocket
+		if s.id(keyClientName) == tuiClient {
 			request.Transport = event.SharedTUI
 		}
 	}
@@ -230,9 +242,11 @@ func (r *Events) readRequest(s *spanRecord) {
 	case "thread/sample":
 		request.OneOff = true
 	case "turn/interrupt":
-		note.Sign, note.During = event.Interrupt, event.Instant(s.End)
+		note.Sign = event.Interrupt
+		note.During = event.Instant(s.End)
 	case "turn/steer":
-		note.Sign, note.During = event.Steered, event.Instant(s.Start)
+		note.Sign = event.Steered
+		note.During = event.Instant(s.Start)
 	}
 	if r.addIf(note.Sign != "" && note.Turn != "", note) {
 		request.Turn = ""

@@ -45,20 +45,25 @@ func newTool(display, builtin string, call lineage.CallID) event.Tool {
 // readResult adds a tool's result from a log, a hook or a span event, unless it
 // cannot be told from others. The caller fills in what depends on the source.
 func (r *Events) readResult(f *fields, spawn stamp.Spawn, e event.ToolResult) {
-	e.Agent, e.Tool, e.Span, e.Cause = f.emitter(), f.calledTool(), f.span, f.toolCause()
+	e.Agent = f.emitter()
+	e.Tool = f.calledTool()
+	e.Span = f.span
+	e.Cause = f.toolCause()
 	if e.Agent == "" || e.Tool.Call == "" {
 		return
 	}
 	arguments, output := f.toolKeys()
 	e.Content = event.Content{Input: r.content(f, arguments.content), Output: r.content(f, output.content)}
-	if e.Sequence = f.count(keyResultSerial); e.Span.IsZero() {
+	e.Sequence = f.count(keyResultSerial)
+	if e.Span.IsZero() {
 		e.Serial = f.value(keyResultSerial.key).AsString() + "@" + strconv.FormatUint(uint64(e.End), 10)
 	}
 	r.add(&e)
 	switch _, builtin := f.tool(); builtin {
 	case toolSpawn:
 		answer := parseAnswer(f.output())
-		e.Spawn, e.Result = spawn, f.spawnResult(e.Agent, answer)
+		e.Spawn = spawn
+		e.Result = f.spawnResult(e.Agent, answer)
 		e.Child = event.Traits{Name: cmp.Or(answer.TaskName, answer.Nickname), Role: cmp.Or(f.id(keySpawnedRole), parseRole(f.arguments()))}
 	case event.CommandToolName:
 		e.Tool.Process = f.header().Process

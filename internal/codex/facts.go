@@ -92,7 +92,8 @@ func (r *Facts) ReadLog(record plog.LogRecord) Subject {
 		r.add(lineage.Fact{Kind: lineage.Begun, Agent: f.agentID(keyReviewedAgent), Call: f.callID(), Span: f.span})
 	case f.isToolResult():
 		r.readName(&f)
-		if subject.Spawn = r.readSpawn(&f, subject.Agent); subject.Spawn != nil {
+		subject.Spawn = r.readSpawn(&f, subject.Agent)
+		if subject.Spawn != nil {
 			subject.Spawn.Shortfall = logShortfall(&f, subject.Spawn)
 		}
 	}
@@ -144,10 +145,12 @@ func (r *Facts) ReadSpan(span ptrace.Span) Subject {
 		case eventToolResult:
 			answered = true
 			if spawn := r.readSpawn(&event, agent); spawn != nil && subject.Spawn == nil {
-				spawn.Shortfall, subject.Spawn = SpansAlone, spawn
+				spawn.Shortfall = SpansAlone
+				subject.Spawn = spawn
 			}
 		case eventSpawned:
-			child, root := event.agentID(keyChildThread), event.agentID(keyRootThread)
+			child := event.agentID(keyChildThread)
+			root := event.agentID(keyRootThread)
 			r.add(lineage.Fact{Kind: lineage.Announced, Agent: agent, Other: child, Span: f.span})
 			r.add(lineage.Fact{Kind: lineage.Member, Agent: agent, Other: root})
 			r.add(lineage.Fact{Kind: lineage.Member, Agent: child, Other: root})
@@ -185,14 +188,15 @@ func (r *Facts) readSender(f *fields) {
 	if agent == "" {
 		return
 	}
-	if seen := (lineage.Fact{Kind: lineage.Seen, Agent: agent}); len(r.List) == 0 || r.List[len(r.List)-1] != seen {
+	seen := lineage.Fact{Kind: lineage.Seen, Agent: agent}
+	repeatsLast := len(r.List) > 0 && r.List[len(r.List)-1] == seen
+	if !repeatsLast {
 		r.add(seen)
 	}
 	if f.agent != "" && f.has(keySpawnCall) {
 		r.add(lineage.Fact{Kind: lineage.Declares, Agent: agent, Call: lineage.CallID(f.id(keySpawnCall))})
 	}
-	// Elsewhere session_id may mean something else, such as a shell's session.
-	if f.sessionID != "" && (f.hook != "" || f.agent != "" || f.isSpawnResult()) {
+	if f.namesSession() {
 		r.add(lineage.Fact{Kind: lineage.Member, Agent: agent, Other: lineage.AgentID(f.sessionID)})
 	}
 	if f.startsRoot() {
@@ -250,4 +254,13 @@ func (r *Facts) readSpawn(f *fields, caller lineage.AgentID) *Spawn {
 func (f *fields) spawnResult(caller lineage.AgentID, answer toolAnswer) lineage.Result {
 	child := cmp.Or(f.agentID(keySpawnedAgent), lineage.AgentID(answer.AgentID))
 	return lineage.Result{Caller: caller, Call: f.callID(), Span: f.span, Child: child, Path: answer.TaskName}
+}
+
+// namesSession reports whether the record has the ID of its session's root.
+// In other records session_id may mean something else, such as a shell's session.
+func (f *fields) namesSession() bool {
+	if f.sessionID == "" {
+		return false
+	}
+	return f.hook != "" || f.agent != "" || f.isSpawnResult()
 }

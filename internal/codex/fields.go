@@ -110,7 +110,11 @@ type fields struct {
 }
 
 func newFields(attributes pcommon.Map, trace pcommon.TraceID, span pcommon.SpanID) fields {
-	return fields{identity: identify(attributes), attributes: attributes, span: lineage.NewSpan(lineage.TraceID(trace), lineage.SpanID(span))}
+	return fields{
+		identity:   identify(attributes),
+		attributes: attributes,
+		span:       lineage.NewSpan(lineage.TraceID(trace), lineage.SpanID(span)),
+	}
 }
 
 // logFields reports whether a log record is Codex's.
@@ -119,7 +123,9 @@ func logFields(record plog.LogRecord) (fields, bool) {
 	if record.Body().Type() == pcommon.ValueTypeMap {
 		if body := identify(record.Body().Map()); body.hook != "" {
 			body.stamped = f.stamped
-			f.identity, f.attributes, f.inBody = body, record.Body().Map(), true
+			f.identity = body
+			f.attributes = record.Body().Map()
+			f.inBody = true
 		}
 	}
 	if f.hook != "" {
@@ -133,7 +139,8 @@ func logFields(record plog.LogRecord) (fields, bool) {
 // spanFields reports whether a span is Codex's.
 func spanFields(span ptrace.Span) (fields, bool) {
 	f := newFields(span.Attributes(), span.TraceID(), span.SpanID())
-	f.event, f.hook = "", ""
+	f.event = ""
+	f.hook = ""
 	if !f.codexTarget {
 		for range eventsOf(span) {
 			return f, true
@@ -156,7 +163,8 @@ func eventsOf(span ptrace.Span) iter.Seq2[fields, ptrace.SpanEvent] {
 
 func eventFields(span ptrace.Span, event ptrace.SpanEvent) fields {
 	f := newFields(event.Attributes(), span.TraceID(), span.SpanID())
-	f.event, f.hook = cmp.Or(f.event, ValidID(event.Name())), ""
+	f.event = cmp.Or(f.event, ValidID(event.Name()))
+	f.hook = ""
 	return f
 }
 

@@ -59,7 +59,8 @@ func HookAttributes(payload []byte, disclosure Disclosure, to pcommon.Map) error
 	}
 	if _, tool := splitTool("", jsonID(fields[keyToolName.name])); tool == toolSpawn {
 		answer := parseAnswer(jsonText(fields[keyHookOutput.content.name]))
-		stamp.PutText(to, keyHookOutput.content.name, jsonExcerpt(toolAnswer{AgentID: answer.AgentID, TaskName: answer.TaskName, Nickname: answer.Nickname}))
+		identities := toolAnswer{AgentID: answer.AgentID, TaskName: answer.TaskName, Nickname: answer.Nickname}
+		stamp.PutText(to, keyHookOutput.content.name, jsonExcerpt(identities))
 	}
 	return nil
 }

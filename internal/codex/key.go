@@ -82,7 +82,8 @@ func declareEmitter(name string) idKey {
 
 func declareExcerpt(name string, excerpt func(fields, string) string) excerptKey {
 	k := declare(name, isText, 0)
-	k.excerpt, k.excerptIn = excerpt, k
+	k.excerpt = excerpt
+	k.excerptIn = k
 	return excerptKey{k}
 }
 
@@ -93,6 +94,7 @@ func (k excerptKey) into(other idKey) excerptKey {
 }
 
 func (k contentKey) withExcerpt(excerpt func(fields, string) string) toolTextKey {
-	k.excerpt, k.excerptIn = excerpt, k.key
+	k.excerpt = excerpt
+	k.excerptIn = k.key
 	return toolTextKey{k, excerptKey(k)}
 }

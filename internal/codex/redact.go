@@ -81,7 +81,7 @@ func redactResource(resource pcommon.Resource) {
 		if k := table[name]; k != nil && (k.class != 0 || k.excerpt != nil) {
 			return true
 		}
-		if !isShort(name) || !isScalar(v) || slices.ContainsFunc(identityPrefixes, func(p string) bool { return strings.HasPrefix(name, p) }) {
+		if !isShort(name) || !isScalar(v) || hasIdentityPrefix(name) {
 			return true
 		}
 		kept++
@@ -129,10 +129,18 @@ func liftHook(record plog.LogRecord, payload fields) fields {
 	launched := payload.has(keyTraceparent) || payload.has(keyTraceSeed)
 	attributes := record.Attributes()
 	attributes.RemoveIf(func(name string, _ pcommon.Value) bool {
-		return !stamp.IsKey(name) && (launched || (name != KeyTraceparent && name != KeyTraceSeed))
+		if stamp.IsKey(name) {
+			return false
+		}
+		isOfLaunch := name == KeyTraceparent || name == KeyTraceSeed
+		return launched || !isOfLaunch
 	})
 	for name, v := range payload.attributes.All() {
-		if k := table[name]; k != nil && !stamp.IsKey(name) && (k.blanked || k.accepts(v)) {
+		k := table[name]
+		if k == nil || stamp.IsKey(name) {
+			continue
+		}
+		if k.blanked || k.accepts(v) {
 			v.MoveTo(attributes.PutEmpty(name))
 		}
 	}
@@ -211,4 +219,8 @@ func (r Redactor) attributes(f *fields) {
 			f.attributes.PutStr(to.name, strings.Clone(excerpt)) // a copy, which lets go of the rest
 		}
 	}
+}
+
+func hasIdentityPrefix(name string) bool {
+	return slices.ContainsFunc(identityPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }

@@ -30,7 +30,9 @@ var agentNamespaces = [...]string{"multi_agent_v1", "collaboration"}
 // tools, that same name again. An MCP tool may share a name with one of those.
 func splitTool(namespace, name string) (display, builtin string) {
 	for _, own := range agentNamespaces {
-		if bare, joined := strings.CutPrefix(name, own); (joined && namespace == "") || namespace == own {
+		bare, hasPrefix := strings.CutPrefix(name, own)
+		isJoinedToName := hasPrefix && namespace == ""
+		if isJoinedToName || namespace == own {
 			bare = strings.TrimLeft(bare, "_.")
 			return bare, bare
 		}

@@ -39,8 +39,7 @@ func ParseAddress(text, home string) (Address, error) {
 		return Address{socket: path}, nil
 	}
 	parsed, err := url.Parse(text)
-	isWebSocket := err == nil && (parsed.Scheme == "ws" || parsed.Scheme == "wss") && parsed.Host != ""
-	if !isWebSocket {
+	if err != nil || !isWebSocket(parsed) {
 		return Address{}, errors.New("give ws://HOST:PORT, wss://HOST:PORT or unix://PATH")
 	}
 	return Address{url: parsed}, nil
@@ -110,4 +109,9 @@ func (a Address) dialSocket(ctx context.Context, _, _ string) (net.Conn, error) 
 		return nil, ErrNotRunning
 	}
 	return connection, err
+}
+
+func isWebSocket(address *url.URL) bool {
+	hasScheme := address.Scheme == "ws" || address.Scheme == "wss"
+	return hasScheme && address.Host != ""
 }

@@ -48,11 +48,13 @@ func Transcripts(home string) (found []Transcript, faults []error) {
 			faults = append(faults, err)
 		}
 		for _, entry := range entries {
-			switch name, path := entry.Name(), folder+string(os.PathSeparator)+entry.Name(); {
+			name := entry.Name()
+			path := folder + string(os.PathSeparator) + name
+			switch {
 			case strings.HasPrefix(name, "."), leadsToSpecial(path, entry):
 			case strings.HasSuffix(name, ".jsonl"), strings.HasSuffix(name, ".jsonl.zst"), strings.HasSuffix(name, ".jsonl.gz"):
 				found = append(found, Transcript(path))
-			case depth < maxDepth && (entry.IsDir() || entry.Type() == fs.ModeSymlink && isFolder(path)):
+			case depth < maxDepth && leadsToFolder(path, entry):
 				list(path, depth+1)
 			}
 		}
@@ -79,4 +81,12 @@ func leadsToSpecial(path string, entry fs.DirEntry) bool {
 	}
 	info, err := os.Stat(path)
 	return err == nil && isSpecial(info.Mode())
+}
+
+// leadsToFolder reports whether an entry is a folder, or a link to one.
+func leadsToFolder(path string, entry fs.DirEntry) bool {
+	if entry.IsDir() {
+		return true
+	}
+	return entry.Type() == fs.ModeSymlink && isFolder(path)
 }

@@ -74,14 +74,23 @@ func (t Tokens) Beyond(u Tokens) Tokens {
 
 // Clamped returns the usage with no part greater than what includes it.
 func (t Tokens) Clamped() Tokens {
-	t.Cached, t.Reasoning = min(t.Cached, t.Input), min(t.Reasoning, t.Output)
+	t.Cached = min(t.Cached, t.Input)
+	t.Reasoning = min(t.Reasoning, t.Output)
 	t.CacheWrite = min(t.CacheWrite, t.Input-t.Cached)
 	return t
 }
 
 // Call returns what the price of a model call with this usage depends on.
 func (t Tokens) Call(model Model, at time.Time) price.Call {
-	return price.Call{Model: model.Name, Tier: model.Tier, At: at, Input: t.Input, Cached: t.Cached, CacheWrite: t.CacheWrite, Output: t.Output}
+	return price.Call{
+		Model:      model.Name,
+		Tier:       model.Tier,
+		At:         at,
+		Input:      t.Input,
+		Cached:     t.Cached,
+		CacheWrite: t.CacheWrite,
+		Output:     t.Output,
+	}
 }
 
 // Model is what a model call asked for. The standard tier is empty.

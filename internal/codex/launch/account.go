@@ -20,7 +20,8 @@ type Account struct {
 // Account returns that of the command's Codex. It returns nil if that cannot be asked, or if the command will not use the login.
 func (c Command) Account() *Account {
 	usesKey := c.Frontend() == FrontendExec && os.Getenv("CODEX_API_KEY") != ""
-	if c.IsScript() || !c.RunsAgents() || usesKey || c.hasAny([]string{"--oss"}) {
+	skipsLogin := usesKey || c.hasAny([]string{"--oss"})
+	if c.IsScript() || !c.RunsAgents() || skipsLogin {
 		return nil
 	}
 	return &Account{command: c}

@@ -21,7 +21,9 @@ var shimScript = regexp.MustCompile(`(?i)%~?dp0%?\\([^"\r\n]+\.[cm]?js)"`)
 // Cmd prepares a command line to run with its arguments exactly as they are.
 func Cmd(ctx context.Context, argv []string) *exec.Cmd {
 	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	if extension := strings.ToLower(filepath.Ext(command.Path)); command.Err != nil || (extension != ".cmd" && extension != ".bat") {
+	extension := strings.ToLower(filepath.Ext(command.Path))
+	isBatchFile := extension == ".cmd" || extension == ".bat"
+	if command.Err != nil || !isBatchFile {
 		return command
 	}
 	text, _ := os.ReadFile(command.Path) // Starting it will tell the error.
@@ -35,7 +37,8 @@ func Cmd(ctx context.Context, argv []string) *exec.Cmd {
 		return exec.CommandContext(ctx, node, append([]string{script}, argv[1:]...)...)
 	}
 	if slices.ContainsFunc(argv[1:], func(word string) bool { return strings.ContainsAny(word, batchSyntax) }) {
-		command.Err = fmt.Errorf("%s is a batch file, which would change an argument that has one of %q. Name codex.exe, or pipe the prompt in", command.Path, batchSyntax)
+		command.Err = fmt.Errorf("%s is a batch file, which would change an argument that has one of %q. "+
+			"Name codex.exe, or pipe the prompt in", command.Path, batchSyntax)
 	}
 	return command
 }

@@ -58,12 +58,15 @@ func (c Command) Config(ctx context.Context) (Config, error) {
 	}
 	if !answered {
 		config = Config{
-			Home: codexhome.Dir(), System: read(filepath.Join(SystemDir(), configFile)),
-			Managed: read(filepath.Join(SystemDir(), "managed_config.toml")), Required: read(filepath.Join(SystemDir(), "requirements.toml")),
+			Home:     codexhome.Dir(),
+			System:   read(filepath.Join(SystemDir(), configFile)),
+			Managed:  read(filepath.Join(SystemDir(), "managed_config.toml")),
+			Required: read(filepath.Join(SystemDir(), "requirements.toml")),
 		}
 	}
 	// Codex hides the values of headers, and knows no profile but the one in use.
-	config.User, config.Profiles = read(filepath.Join(config.Home, configFile)), map[string]Exporters{}
+	config.User = read(filepath.Join(config.Home, configFile))
+	config.Profiles = map[string]Exporters{}
 	files, _ := os.ReadDir(config.Home)
 	for _, file := range files {
 		if name, isProfile := strings.CutSuffix(file.Name(), profileSuffix); isProfile {

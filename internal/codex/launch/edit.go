@@ -67,14 +67,17 @@ func ParseText(text string) Text {
 	if strings.Contains(body, "\r\n") {
 		t.ending = "\r\n"
 	}
-	if t.unterminated = body != "" && !strings.HasSuffix(body, "\n"); t.unterminated {
+	t.unterminated = body != "" && !strings.HasSuffix(body, "\n")
+	if t.unterminated {
 		body += t.ending
 	}
 	var table toml.Key
 	var start, end int
 	// A statement is the shortest run of lines that is TOML by itself.
 	for line := range strings.Lines(body) {
-		if end += len(line); end-start > len(line) && !closesValue(line) {
+		end += len(line)
+		spansLines := end-start > len(line)
+		if spansLines && !closesValue(line) {
 			continue
 		}
 		parsed, err := toml.Decode(body[start:end], new(document))
@@ -84,13 +87,15 @@ func ParseText(text string) Text {
 		s := statement{text: body[start:end], table: table}
 		if keys := parsed.Keys(); len(keys) > 0 {
 			s.key = slices.MinFunc(keys, func(a, b toml.Key) int { return len(a) - len(b) })
-			if s.isHeader = strings.HasPrefix(strings.TrimSpace(line), "[") && end-start == len(line); s.isHeader {
+			s.isHeader = strings.HasPrefix(strings.TrimSpace(line), "[") && !spansLines
+			if s.isHeader {
 				table = s.key
 			} else {
 				s.key = slices.Concat(table, s.key)
 			}
 		}
-		t.statements, start = append(t.statements, s), end
+		t.statements = append(t.statements, s)
+		start = end
 	}
 	if start < end {
 		t.statements = append(t.statements, statement{text: body[start:]})
@@ -134,16 +139,19 @@ func (t Text) Add(exporters Exporters) (edited Text, added []string, err error) 
 
 	at := 1 + slices.IndexFunc(t.statements, statement.isOtelHeader)
 	dotted := slices.IndexFunc(t.statements, func(s statement) bool {
-		return !s.isHeader && len(s.table) == 0 && len(s.key) > 0 && s.key[0] == "otel"
+		isAtTopLevel := !s.isHeader && len(s.table) == 0
+		return isAtTopLevel && len(s.key) > 0 && s.key[0] == "otel"
 	})
 	switch {
 	case at > 0:
 	case dotted >= 0:
-		at, added = dotted, exporterLines(exporters, "otel.", mark)
+		at = dotted
+		added = exporterLines(exporters, "otel.", mark)
 	case len(t.statements) == 0:
 		added = slices.Insert(added, 0, otelHeader+mark)
 	default:
-		at, added = len(t.statements), slices.Insert(added, 0, "", otelHeader+mark)
+		at = len(t.statements)
+		added = slices.Insert(added, 0, "", otelHeader+mark)
 	}
 	t.statements = slices.Insert(slices.Clone(t.statements), at, statement{text: strings.Join(added, t.ending) + t.ending})
 	if got, err := parseConfig(t.String()); err != nil || !reflect.DeepEqual(got["otel"], want["otel"]) {
@@ -158,9 +166,15 @@ func (t Text) Remove(signals ...Signal) (edited Text, removed []string, err erro
 	all := t.statements
 	// An empty [otel] goes too, unless the comments show that it was there before.
 	header := slices.IndexFunc(all, statement.isOtelHeader)
-	if header >= 0 && (len(signals) == 0 || (!all[header].isMarked() && slices.ContainsFunc(signals, t.WasAdded)) ||
-		slices.ContainsFunc(all, func(s statement) bool { return s.key != nil && !s.isHeader && s.table.String() == "otel" && !goes(s) })) {
-		header = -1
+	if header >= 0 {
+		staysInOtel := func(s statement) bool {
+			isSetting := s.key != nil && !s.isHeader
+			return isSetting && s.table.String() == "otel" && !goes(s)
+		}
+		wasThereBefore := !all[header].isMarked() && slices.ContainsFunc(signals, t.WasAdded)
+		if len(signals) == 0 || wasThereBefore || slices.ContainsFunc(all, staysInOtel) {
+			header = -1
+		}
 	}
 	t.statements = nil
 	for i, s := range all {

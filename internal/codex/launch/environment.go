@@ -70,8 +70,10 @@ func (c Config) Environment(started []string) Environment {
 	}
 	text, _ := codexhome.ReadFile(env.dotenv) // Codex goes on without it too.
 	for _, line := range dotenvLine.FindAllStringSubmatch(string(text), -1) {
-		expanded := dotenvReference.ReplaceAllStringFunc(line[3]+line[4], func(name string) string { return env.variables[strings.Trim(name, "${}")].value })
-		env.variables[line[1]] = variable{line[2] + expanded, true}
+		expanded := dotenvReference.ReplaceAllStringFunc(line[3]+line[4], func(reference string) string {
+			return env.variables[strings.Trim(reference, "${}")].value
+		})
+		env.variables[line[1]] = variable{value: line[2] + expanded, inDotenv: true}
 	}
 	return env
 }
@@ -99,9 +101,11 @@ func (env Environment) first(names ...string) (value, where string) {
 // Obstacle says why an exporter would send nothing to its endpoint, if it would not.
 func (env Environment) Obstacle(e Exporter) error {
 	if e.Transport == HTTP && e.ClientCertificate && !strings.HasPrefix(e.Endpoint, "https:") {
-		return fmt.Errorf("the exporter in %s has a client certificate, with which Codex sends only over HTTPS. As an otlp-grpc exporter it would work", e.Source)
+		return fmt.Errorf("the exporter in %s has a client certificate, with which Codex sends only over HTTPS. "+
+			"As an otlp-grpc exporter it would work", e.Source)
 	}
-	if bundle, where := env.first("CODEX_CA_CERTIFICATE", "SSL_CERT_FILE"); e.Transport == HTTP && bundle != "" && !hasCertificate(bundle) {
+	bundle, where := env.first("CODEX_CA_CERTIFICATE", "SSL_CERT_FILE")
+	if e.Transport == HTTP && bundle != "" && !hasCertificate(bundle) {
 		return fmt.Errorf("%s names no file of certificates, and Codex then exports nothing over HTTP. Remove it", where)
 	}
 	// Any value fails, and takes the other signal's exporter with it.
@@ -169,15 +173,16 @@ func isException(host, list string) bool {
 	return slices.ContainsFunc(strings.Split(list, ","), func(entry string) bool {
 		entry = strings.TrimSpace(entry)
 		network, _ := netip.ParsePrefix(entry)
-		return entry == host || network.Contains(address) || (entry == "*" && !address.IsValid())
+		matchesAnyName := entry == "*" && !address.IsValid()
+		return entry == host || network.Contains(address) || matchesAnyName
 	})
 }
 
 // ProxyExemption returns the variables, as NAME=VALUE, that add 127.0.0.1 to
 // the hosts that this process's environment reaches without a proxy.
 func ProxyExemption() []string {
-	upper, lower := os.Getenv("NO_PROXY"), os.Getenv("no_proxy")
-	upper, lower = cmp.Or(upper, lower), cmp.Or(lower, upper)
+	upper := cmp.Or(os.Getenv("NO_PROXY"), os.Getenv("no_proxy"))
+	lower := cmp.Or(os.Getenv("no_proxy"), os.Getenv("NO_PROXY"))
 	exempt := func(list string) string { return strings.TrimPrefix(list+","+loopback, ",") }
 	// curl and Python read the lower case first, and know * only by itself.
 	if lower != "*" {

@@ -100,7 +100,9 @@ func (e Exporter) over(lower Exporter) Exporter {
 		headers := map[string]string{}
 		maps.Copy(headers, lower.Headers)
 		maps.Copy(headers, e.Headers)
-		e.Headers, e.Endpoint, e.ClientCertificate = headers, cmp.Or(e.Endpoint, lower.Endpoint), e.ClientCertificate || lower.ClientCertificate
+		e.Headers = headers
+		e.Endpoint = cmp.Or(e.Endpoint, lower.Endpoint)
+		e.ClientCertificate = e.ClientCertificate || lower.ClientCertificate
 	}
 	return e
 }
@@ -145,7 +147,8 @@ func table(of document, key string) document {
 }
 
 func exportersIn(config document, source string) Exporters {
-	exporters, otel := Exporters{}, table(config, "otel")
+	exporters := Exporters{}
+	otel := table(config, "otel")
 	for _, signal := range Signals() {
 		if name, ok := otel[signal.Key()].(string); ok {
 			exporters[signal] = Exporter{Source: source, Transport: Transport(name)}
@@ -181,8 +184,12 @@ func (r Receiver) Exporter(signal Signal, transport Transport) Exporter {
 // Gets reports whether an exporter is addressed to this receiver, on loopback.
 func (r Receiver) Gets(signal Signal, e Exporter) bool {
 	want := r.Exporter(signal, e.Transport)
-	return e.Transport.IsOTLP() && e.IsLoopback() && LoopbackAddress(e.Endpoint) == LoopbackAddress(want.Endpoint) &&
-		(e.Transport == GRPC || strings.HasSuffix(e.Endpoint, "/v1/"+string(signal)))
+	if !e.Transport.IsOTLP() || !e.IsLoopback() {
+		return false
+	}
+	isSameAddress := LoopbackAddress(e.Endpoint) == LoopbackAddress(want.Endpoint)
+	hasRightPath := e.Transport == GRPC || strings.HasSuffix(e.Endpoint, "/v1/"+string(signal))
+	return isSameAddress && hasRightPath
 }
 
 const loopback = "127.0.0.1"

@@ -88,7 +88,9 @@ var helpEntry = regexp.MustCompile(`(?m)^ {2,6}(?:(-\w), )?(--[\w-]+)( <[^>\n]+>
 func flagsInHelp(help string) map[string]arity {
 	flags := map[string]arity{}
 	for _, entry := range helpEntry.FindAllStringSubmatch(help, -1) {
-		short, long, value := entry[1], entry[2], entry[3]
+		short := entry[1]
+		long := entry[2]
+		value := entry[3]
 		flags[long] = noValue
 		if value != "" {
 			flags[long] = oneValue

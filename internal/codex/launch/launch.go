@@ -173,12 +173,15 @@ func (c Command) lastFlag(short, long string) (value string, end int) {
 	for i, word := range c.words {
 		if word == short || word == long {
 			if i+1 < len(c.words) {
-				value, end = c.words[i+1], i+2
+				value = c.words[i+1]
+				end = i + 2
 			}
 		} else if attached, ok := strings.CutPrefix(word, long+"="); ok {
-			value, end = attached, i+1
+			value = attached
+			end = i + 1
 		} else if attached, ok := strings.CutPrefix(word, short); ok {
-			value, end = strings.TrimPrefix(attached, "="), i+1
+			value = strings.TrimPrefix(attached, "=")
+			end = i + 1
 		}
 	}
 	return value, end
@@ -203,7 +206,8 @@ func (c Command) SetsExporter(signal Signal) bool {
 func (c Command) Argv(ctx context.Context, exporters Exporters) []string {
 	// Releases without the flag refuse it, and stay off the server for any -c.
 	var own []string
-	if c.Frontend() == FrontendTUI && !slices.Contains(c.words, noDaemonFlag) && c.mayAsk() && c.hasFlag(ctx, noDaemonFlag) {
+	mayUseDaemon := c.Frontend() == FrontendTUI && !slices.Contains(c.words, noDaemonFlag)
+	if mayUseDaemon && c.mayAsk() && c.hasFlag(ctx, noDaemonFlag) {
 		own = []string{noDaemonFlag}
 	}
 	var overrides []string

@@ -56,8 +56,9 @@ func (r *Reader) readRepeatedHeader(l line, git gjson.Result) {
 	}
 	r.Checkout.Branch = branch
 	r.Checkout.Named = cmp.Or(l.time(), r.Now)
-	// Clients do so just after the start of a turn too.
-	if r.Turn.Started && !r.Turn.Answered && r.Turn.Outcome == "" && !r.Checkout.Away {
+	// Clients write the header again just after the start of a turn too.
+	turnHasJustStarted := r.Turn.Started && !r.Turn.Answered && r.Turn.Outcome == ""
+	if turnHasJustStarted && !r.Checkout.Away {
 		r.Turn.Branch = branch
 		r.changed = true
 	}

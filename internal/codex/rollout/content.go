@@ -140,12 +140,14 @@ func (c *Content) Entries() []*Entry {
 // Begin returns the reader of one more file, from which the Content takes its entries.
 func (c *Content) Begin() *Reader {
 	maps.Copy(c.seen, c.read)
-	c.reader, c.pastCopies = NewReader(State{}, c.thread, new(project.Locator)), false
+	c.reader = NewReader(State{}, c.thread, new(project.Locator))
+	c.pastCopies = false
 	c.reader.listen = c.listen
 	return c.reader
 }
 
-// FirstPrompt returns a thread's first task that is known to be its own, or "". It reports whether it has one, or is too long to have one still to come.
+// FirstPrompt returns a thread's first task that is known to be its own, or "".
+// It reports whether the thread has such a task, or is too long to have one still to come.
 func FirstPrompt(thread lineage.AgentID, text *bufio.Reader) (prompt string, final bool) {
 	c := NewContent(thread, nil)
 	c.isOwn = func(event.TurnID, event.Time) bool { return c.reader.Turn.Own }
@@ -155,7 +157,8 @@ func FirstPrompt(thread lineage.AgentID, text *bufio.Reader) (prompt string, fin
 		if i := slices.IndexFunc(c.entries, func(e *Entry) bool { return e.Kind == Task }); i >= 0 {
 			return c.entries[i].Text, true
 		}
-		if read += taken; err != nil {
+		read += taken
+		if err != nil {
 			return "", false
 		}
 	}
@@ -241,7 +244,9 @@ func (c *Content) dropSecond() {
 // returnsToGoal reports that the model is at work in a turn that Codex began for a goal, after some other task.
 func (c *Content) returnsToGoal() bool {
 	r := c.reader
-	if c.goalTask == nil || c.task.Text == c.goalTask.Text || r.Signs.Prompted || !r.Turn.Answered {
+	hasLeftGoal := c.goalTask != nil && c.task.Text != c.goalTask.Text
+	worksUnprompted := !r.Signs.Prompted && r.Turn.Answered
+	if !hasLeftGoal || !worksUnprompted {
 		return false
 	}
 	return c.entries[len(c.entries)-1].TurnStart != r.Turn.Start

@@ -58,7 +58,8 @@ func (c *Content) readCall(p gjson.Result) {
 	if e.Tool == event.ScriptToolName {
 		e.readScript()
 	}
-	if e.Tool == patchTool || (e.Kind == Command && strings.Contains(e.Text, patchTool)) {
+	patchesByCommand := e.Kind == Command && strings.Contains(e.Text, patchTool)
+	if e.Tool == patchTool || patchesByCommand {
 		for _, header := range patchHeader.FindAllStringSubmatch(e.Text, -1) {
 			e.Changes = append(e.Changes, Change{strings.ToLower(header[1]), header[2]})
 		}

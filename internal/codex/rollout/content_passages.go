@@ -61,7 +61,8 @@ func NewPassageReader(named lineage.AgentID, projects *project.Locator, mayMatch
 	isWanted := false
 	r.skips = func(kind string, l line) bool {
 		isOutput := strings.HasSuffix(kind, "_call_output")
-		isWanted = contentReaders[kind] != nil && !isOutput && !r.Thread.isCodexsOwn() && mayMatch(l.searched(kind))
+		isSearchable := contentReaders[kind] != nil && !isOutput && !r.Thread.isCodexsOwn()
+		isWanted = isSearchable && mayMatch(l.searched(kind))
 		return !isWanted && !turnKinds[kind]
 	}
 	r.listen = func(kind string, l line) {
@@ -106,7 +107,8 @@ func (r *Reader) readPassages(kind string, l line, found func(Passage)) {
 
 // repeatsCall reports the item of a command that the model's own record has too. That is in the right turn, which a late item is not.
 func (e *Entry) repeatsCall() bool {
-	return e.itemised && e.Kind == Command && e.Peer == "" && !codex.CalledTool("", e.Tool, e.Call).Scripted
+	isCommandItem := e.itemised && e.Kind == Command && e.Peer == ""
+	return isCommandItem && !codex.CalledTool("", e.Tool, e.Call).Scripted
 }
 
 func (e *Entry) deed() Deed {

@@ -17,16 +17,22 @@ import (
 // maxCopied bounds the chain of forks whose headers are recognised.
 const maxCopied = 1000
 
-// readHeader takes a thread's first. A fork repeats those of its sources, and any other begins a file that was joined to this one.
+// readHeader takes a thread's first header. A fork repeats the headers of its sources,
+// and any other header begins a file that was joined to this one.
 func (r *Reader) readHeader(l line) {
 	header := l.get("payload").Map()
-	id, source := name[lineage.AgentID](header["id"]), name[lineage.AgentID](header["forked_from_id"])
+	id := name[lineage.AgentID](header["id"])
+	source := name[lineage.AgentID](header["forked_from_id"])
+	isFirstHeader := len(r.Copied) == 0
+	followsOtherLines := r.InBody || r.Turn.Damaged
+	namesOtherThread := r.Thread.ID != "" && r.Thread.ID != id
+	beginsJoinedFile := r.InBody && !r.Turn.Damaged && !slices.Contains(r.Copied, id)
 	switch {
 	case id == "":
 		r.noteDamage()
-	case len(r.Copied) == 0 && (r.InBody || r.Turn.Damaged) && r.Thread.ID != "" && r.Thread.ID != id:
-		r.Thread.Source = cmp.Or(r.Thread.Source, id) // its own header is lost
-	case len(r.Copied) == 0 || (r.InBody && !r.Turn.Damaged && !slices.Contains(r.Copied, id)):
+	case isFirstHeader && followsOtherLines && namesOtherThread:
+		r.Thread.Source = cmp.Or(r.Thread.Source, id) // The thread's own header is lost, and this is a copy of its source's.
+	case isFirstHeader || beginsJoinedFile:
 		r.closePart()
 		r.beginThread(id, header)
 	case id != r.Thread.ID:
@@ -57,7 +63,8 @@ func (r *Reader) beginThread(id lineage.AgentID, header map[string]gjson.Result)
 	if base == "" {
 		r.Thread.Source = name[lineage.AgentID](header["forked_from_id"])
 	}
-	r.Continues, r.Usage.Inherited = base == id, base != ""
+	r.Continues = base == id
+	r.Usage.Inherited = base != ""
 	r.Thread.Forked = header["forked_from_id"].Str != ""
 	if r.Continues {
 		r.Usage.Prelude.Break = Reverted
@@ -87,9 +94,12 @@ func (t *Thread) readOrigin(header map[string]gjson.Result) {
 		t.Traits.Name = cmp.Or(name[string](spawn.Get("agent_path")), name[string](spawn.Get("agent_nickname")))
 		t.Traits.Role = cmp.Or(name[string](spawn.Get("agent_role")), name[string](spawn.Get("agent_type")))
 	case subagent.Exists(), header["source"].Get("internal").Exists(), t.Parent != "":
-		t.Traits.Side = cmp.Or(sides[cmp.Or(subagent.Str, subagent.Get("other").Str, header["source"].Get("internal").Str)], event.Background)
+		purpose := cmp.Or(subagent.Str, subagent.Get("other").Str, header["source"].Get("internal").Str)
+		t.Traits.Side = cmp.Or(sides[purpose], event.Background)
 	default:
-		t.Session, t.Traits.Name, t.Unattended = t.ID, event.RootName, header["source"].Str == "exec"
+		t.Session = t.ID
+		t.Traits.Name = event.RootName
+		t.Unattended = header["source"].Str == "exec"
 	}
 }
 

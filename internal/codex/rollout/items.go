@@ -177,7 +177,8 @@ func (r *Reader) addScripted(l line, it item, tool event.Tool) {
 	}
 	if tool.Name == event.CommandToolName || tool.Name == patchTool {
 		ran := time.Duration(it.Get("duration.secs").Int())*time.Second + time.Duration(it.Get("duration.nanos").Int())
-		asked := call.Cause.Type == event.Denied || slices.ContainsFunc(r.Pending, func(script PendingCall) bool { return script.Escalated })
+		isEscalated := func(script PendingCall) bool { return script.Escalated }
+		asked := call.Cause.Type == event.Denied || slices.ContainsFunc(r.Pending, isEscalated)
 		call.Approval = r.waitBeforeRun(call.Interval, ran, asked)
 	}
 	r.toolCalls = append(r.toolCalls, call)

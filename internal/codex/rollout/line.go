@@ -84,7 +84,8 @@ func readTokens(usage gjson.Result) (tokens event.Tokens, hasCacheWrites bool) {
 		case "cached_input_tokens":
 			tokens.Cached = count
 		case "cache_write_input_tokens":
-			tokens.CacheWrite, hasCacheWrites = count, true
+			tokens.CacheWrite = count
+			hasCacheWrites = true
 		case "output_tokens":
 			tokens.Output = count
 		case "reasoning_output_tokens":
@@ -111,6 +112,19 @@ func FileKey(name string) Key { return Key(xxhash.Sum64String(name)) }
 func IsRecord(text []byte) bool { return asLine(text).isRecord() }
 
 func (l line) isRecord() bool {
-	return strings.HasPrefix(string(l), "{") && (l.get("type").Str == "session_meta" || l.get("timestamp").Type == gjson.String &&
-		(l.get("type").Type == gjson.String && l.get("payload").IsObject() || l.get("id").Exists() && l.get("instructions").Exists()))
+	if !strings.HasPrefix(string(l), "{") {
+		return false
+	}
+	kind := l.get("type")
+	if kind.Str == "session_meta" {
+		return true
+	}
+	if l.get("timestamp").Type != gjson.String {
+		return false
+	}
+	if kind.Type == gjson.String && l.get("payload").IsObject() {
+		return true
+	}
+	// The oldest transcripts begin with a header that has no type and no payload.
+	return l.get("id").Exists() && l.get("instructions").Exists()
 }

@@ -177,7 +177,8 @@ func (keys planKeys) readPlan(limits gjson.Result, at event.Time) Plan {
 	}
 	for i, which := range [...]string{"primary", "secondary"} {
 		window := limits.Get(which)
-		used, minutes := window.Get(keys.used), window.Get(keys.minutes).Int()
+		used := window.Get(keys.used)
+		minutes := window.Get(keys.minutes).Int()
 		if used.Type != gjson.Number || minutes <= 0 || minutes > maxWindowMinutes {
 			continue
 		}

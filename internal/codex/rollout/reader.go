@@ -81,9 +81,12 @@ func (r *Reader) Take() []Part {
 func (r *Reader) closePart() {
 	r.flushTurn()
 	isNew := len(r.Copied) > 0 && !r.Continues
-	if r.Thread.ID != "" && (isNew || len(r.part.Turns) > 0 || r.part.Damaged) {
-		r.part.Thread, r.part.Continues = r.Thread, !isNew
-		r.parts, r.Continues = append(r.parts, r.part), len(r.Copied) > 0
+	hasNews := isNew || len(r.part.Turns) > 0 || r.part.Damaged
+	if r.Thread.ID != "" && hasNews {
+		r.part.Thread = r.Thread
+		r.part.Continues = !isNew
+		r.parts = append(r.parts, r.part)
+		r.Continues = len(r.Copied) > 0
 	}
 	r.part = Part{}
 }
@@ -162,7 +165,8 @@ func (r *Reader) Line(text []byte) {
 	kind := l.get("type").Str
 	switch kind {
 	case "event_msg", "response_item":
-		if kind += " " + l.get("payload.type").Str; kind == "event_msg item_completed" {
+		kind += " " + l.get("payload.type").Str
+		if kind == "event_msg item_completed" {
 			kind = "item " + l.get("payload.item.type").Str
 		}
 	case "", "message", "function_call", "function_call_output":
@@ -190,7 +194,7 @@ func (r *Reader) read(kind string, l line) {
 		r.Usage.Prelude.Break = Compacted // Only its type is of use, so that no figure suffers if the long line is torn.
 	case read != nil && l.isWhole():
 		read(r, l)
-	case read != nil, len(l) > 0 && (kind == "" || kind[len(kind)-1] == ' ') && !l.isWhole():
+	case read != nil, l.isTornBeforeKind(kind):
 		r.noteLostLines()
 	}
 	r.followCheckouts(kind, l)
@@ -205,7 +209,8 @@ func (l line) isBare() bool { return len(l) > 0 && !l.get("payload").Exists() &&
 
 func (r *Reader) readBare(kind string, l line) {
 	r.isBare = true
-	if kind = "response_item " + kind; l.isRecord() {
+	kind = "response_item " + kind
+	if l.isRecord() {
 		kind = "session_meta"
 	}
 	r.read(kind, `{"payload":`+l+`}`)
@@ -217,7 +222,14 @@ func (r *Reader) touch(l line) {
 	if r.Turn.Start == 0 && r.Turn.ID == "" {
 		r.beginTurn(l, "")
 	}
-	if r.changed = true; r.Turn.Outcome == "" {
+	r.changed = true
+	if r.Turn.Outcome == "" {
 		r.Turn.End = max(r.Turn.End, r.Now)
 	}
+}
+
+// isTornBeforeKind reports a line that is not whole, and of whose kind too little is left to tell whether the line matters.
+func (l line) isTornBeforeKind(kind string) bool {
+	lacksKind := kind == "" || kind[len(kind)-1] == ' '
+	return len(l) > 0 && lacksKind && !l.isWhole()
 }

@@ -151,7 +151,8 @@ func (f *readFile) replaced() Part {
 // laterHeader prefers the later part's, unless only the earlier one has seen the first line.
 func laterHeader(earlier, later *Part) Thread {
 	header := later.Thread
-	if later.Continues && earlier.Thread.HasHeader() && (!earlier.Continues || !header.HasHeader()) {
+	earlierKnowsMore := earlier.Thread.HasHeader() && (!earlier.Continues || !header.HasHeader())
+	if later.Continues && earlierKnowsMore {
 		header = earlier.Thread
 	}
 	header.Source = cmp.Or(later.Thread.Source, header.Source)
@@ -169,7 +170,8 @@ func replace(earlier, later Part) Part {
 	hadMore := len(lost) > 0
 	// Damage takes nothing from what was read before it. But an older reader may have overlooked the same damage.
 	isSameReader := earlier.Reading.Version == later.Reading.Version
-	wasSound := !earlier.isFlawed() && earlier.Thread.HasHeader() && (hadMore || isSameReader)
+	seemedSound := !earlier.isFlawed() && earlier.Thread.HasHeader()
+	wasSound := seemedSound && (hadMore || isSameReader)
 	if later.Damaged && wasSound && !now.hasWorkAfter(before.end) {
 		return earlier
 	}
@@ -183,7 +185,8 @@ func replace(earlier, later Part) Part {
 	if hadMore && now.end < before.end {
 		// The file no longer reaches as far, so only the earlier reading can tell how it ended.
 		// An older reader did not note a cut, and its last turn is then left open.
-		result.Cut = earlier.Cut || (later.Cut && !isSameReader && before.endsInOpenTurn())
+		hadUnnotedCut := later.Cut && !isSameReader && before.endsInOpenTurn()
+		result.Cut = earlier.Cut || hadUnnotedCut
 		result.Unreadable = earlier.Unreadable || later.Unreadable
 	}
 	return result

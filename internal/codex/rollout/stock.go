@@ -86,7 +86,9 @@ func (s stock) hasWorkAfter(at event.Time) bool {
 // mends reports a sound reading that has all the turns of a damaged one. Whatever else that one has, the damage made up.
 func (s stock) mends(before stock) bool {
 	reachesAsFar := s.end >= before.end || (before.Reach > 0 && s.Reach >= before.Reach)
-	if !before.Damaged || s.isFlawed() || !reachesAsFar || (s.Continues && !before.Continues) {
+	lacksBeginning := s.Continues && !before.Continues
+	coversAsMuch := reachesAsFar && !lacksBeginning
+	if !before.Damaged || s.isFlawed() || !coversAsMuch {
 		return false
 	}
 	for key, turn := range before.turns {
@@ -124,15 +126,19 @@ func (s stock) lacks(before stock) map[turnKey]Turn {
 		case slices.ContainsFunc(rest.ModelCalls, func(call ModelCall) bool { return call.Tokens.Known() }):
 			hadMore = true
 		case isThere:
-			lostAnEnd := (whole.Started && !current.Started) || (whole.Outcome != "" && !hasEnded)
+			lostStart := whole.Started && !current.Started
+			lostOutcome := whole.Outcome != "" && !hasEnded
 			reachedFurther := !hasEnded && whole.End > current.End
 			// In a sound file, a tool call that is missing is one that the reader no longer takes for a call.
-			hadMore = lostAnEnd || reachedFurther || (len(rest.ToolCalls) > 0 && s.isFlawed())
+			lostToolCalls := len(rest.ToolCalls) > 0 && s.isFlawed()
+			hadMore = lostStart || lostOutcome || reachedFurther || lostToolCalls
 		case key.id != "":
 			hadMore = true
 		default:
 			// A turn with no ID may be one that damage made up, or one that now has another start.
-			hadMore = !before.Damaged && len(rest.ModelCalls) == len(whole.ModelCalls) && (whole.Started || len(rest.ToolCalls) > 0)
+			noModelCallIsFound := len(rest.ModelCalls) == len(whole.ModelCalls)
+			showsWork := whole.Started || len(rest.ToolCalls) > 0
+			hadMore = !before.Damaged && noModelCallIsFound && showsWork
 		}
 		if hadMore {
 			lost[key] = rest

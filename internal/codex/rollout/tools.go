@@ -66,7 +66,8 @@ func (r *Reader) readCall(l line) {
 // readLocalShell reads the command of an early model, which has a record of its own kind.
 func (r *Reader) readLocalShell(l line) {
 	r.noteAnswer(l)
-	r.addPending(PendingCall{ToolCall: r.recordedCall(codex.CalledTool("", localShellTool, name[lineage.CallID](l.get("payload.call_id"))))})
+	tool := codex.CalledTool("", localShellTool, name[lineage.CallID](l.get("payload.call_id")))
+	r.addPending(PendingCall{ToolCall: r.recordedCall(tool)})
 }
 
 func (r *Reader) addPending(call PendingCall) {
@@ -123,12 +124,14 @@ func firstText(output gjson.Result) string {
 // endCall takes the start of a call's output, and the line that has all of it.
 func (r *Reader) endCall(call PendingCall, output string, l line) {
 	result, _ := codex.ReadOutput(call.Tool, output)
-	if event.IsScript(call.Tool.Name) && result.Cause.Type == "" && !r.Calls.ScriptsHaveItems && strings.Contains(string(l), "chunk_id") {
+	isScriptWithoutItems := event.IsScript(call.Tool.Name) && !r.Calls.ScriptsHaveItems
+	if isScriptWithoutItems && result.Cause.Type == "" && strings.Contains(string(l), "chunk_id") {
 		result.Header = printedResult(l.get("payload.output"))
 		result.Cause = exitCause(result.ExitCode)
 	}
 	// An item can only say that a call failed, where its output says why.
-	if call.Cause.Type == "" || (call.Cause.Type == event.ToolFailed && result.Cause.Type != "") {
+	outputSaysWhy := call.Cause.Type == event.ToolFailed && result.Cause.Type != ""
+	if call.Cause.Type == "" || outputSaysWhy {
 		call.Cause = result.Cause
 	}
 	call.Child = result.Child
@@ -141,7 +144,8 @@ func (r *Reader) endCall(call PendingCall, output string, l line) {
 		r.Calls.Running = appendBounded(r.Calls.Running, call.ToolCall, maxRunning)
 	}
 	if result.Exited && call.Tool.Polled != 0 {
-		r.Calls.Running = slices.DeleteFunc(r.Calls.Running, func(command ToolCall) bool { return command.Tool.Process == call.Tool.Polled })
+		wasPolled := func(command ToolCall) bool { return command.Tool.Process == call.Tool.Polled }
+		r.Calls.Running = slices.DeleteFunc(r.Calls.Running, wasPolled)
 	}
 	r.toolCalls = append(r.toolCalls, call.ToolCall)
 }

@@ -41,7 +41,10 @@ func (r *Reader) beginTurn(l line, id event.TurnID) {
 	r.Turn = Turn{ID: id, Interval: event.Instant(r.Now), Model: r.Turn.Model, Project: r.Thread.Project, Branch: r.branchNow()}
 	r.Checkout.Away = false
 	r.beginTurnsTier()
-	r.Signs, r.Usage.Recorded, r.Usage.Asked, r.Usage.Answering = TurnSigns{}, false, r.Now, false
+	r.Signs = TurnSigns{}
+	r.Usage.Recorded = false
+	r.Usage.Asked = r.Now
+	r.Usage.Answering = false
 }
 
 // enter goes to the turn that a line names, if that is another one.
@@ -53,17 +56,19 @@ func (r *Reader) enter(l line) {
 
 func (r *Reader) readStart(l line) {
 	id := l.turnID()
+	turnLacksStart := r.Turn.ID != "" && !r.Turn.Started && r.Turn.Outcome == ""
 	switch {
 	case r.Signs.ReviewerDue && r.Turn.Outcome == "" && id != r.Turn.ID:
 		r.Signs.ReviewerDue = false
 		return
-	case id == "" && r.Turn.ID != "" && !r.Turn.Started && r.Turn.Outcome == "":
+	case id == "" && turnLacksStart:
 		return // migration has cut off this turn's start, and made one up
 	case id == "" || id != r.Turn.ID:
 		r.beginTurn(l, id)
 	}
 	r.touch(l)
-	r.Turn.Started, r.Turn.Asking = true, r.Now
+	r.Turn.Started = true
+	r.Turn.Asking = r.Now
 	r.Turn.Own = r.Turn.Own || (r.OwnFrom > 0 && l.get("ordinal").Int() >= r.OwnFrom)
 	r.readOrigin(l)
 }
@@ -73,7 +78,8 @@ func (r *Reader) readPrompt(l line) {
 	if (r.Turn.ID == "" && !r.Turn.Started) || r.Turn.Outcome != "" {
 		r.beginTurn(l, "")
 	}
-	r.Signs.Prompted, r.Signs.Concluded = true, r.Signs.Concluded && r.Signs.Review
+	r.Signs.Prompted = true
+	r.Signs.Concluded = r.Signs.Concluded && r.Signs.Review
 	r.noteAsked()
 }
 
@@ -83,7 +89,9 @@ func (r *Reader) readReview(l line) {
 		r.beginTurn(l, id)
 	}
 	r.touch(l)
-	r.Turn.Started, r.Signs.Review, r.Signs.ReviewerDue = true, true, true
+	r.Turn.Started = true
+	r.Signs.Review = true
+	r.Signs.ReviewerDue = true
 	r.noteAsked()
 }
 
@@ -135,9 +143,11 @@ func (r *Reader) readAbort(l line) { r.endTurn(l, event.Interrupted, event.Cause
 // readFailure takes codex_error_info as a name, or as an object with one name and a status.
 func readFailure(failure gjson.Result) event.Cause {
 	info := failure.Get("codex_error_info")
-	kind, status := info.Str, int64(0)
+	kind := info.Str
+	status := int64(0)
 	for key, details := range info.Map() {
-		kind, status = key, details.Get("http_status_code").Int()
+		kind = key
+		status = details.Get("http_status_code").Int()
 	}
 	return codex.TurnCause(kind, status, failure.Get("message").Str)
 }
@@ -155,7 +165,9 @@ func (r *Reader) endTurn(l line, outcome event.Outcome, cause event.Cause) {
 	if outcome == event.Interrupted || (outcome != event.Failed && !r.Signs.Metered) {
 		r.giveUpUsage()
 	}
-	r.Turn.Outcome, r.Turn.Cause, r.Turn.Asking = outcome, cause, 0
+	r.Turn.Outcome = outcome
+	r.Turn.Cause = cause
+	r.Turn.Asking = 0
 	// Migration gives all of a child's lines one time.
 	if lasted := toTime(l.get("payload.duration_ms").Float() / 1000); r.Turn.End+event.Time(time.Second) < r.Turn.Start+lasted {
 		r.Turn.End = r.Turn.Start + lasted

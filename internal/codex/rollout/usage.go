@@ -38,7 +38,9 @@ func (r *Reader) readUsageRecord(l line) {
 	r.enter(l)
 	r.touch(l)
 	r.readUsageRoot(l)
-	r.Turn.Own, r.Usage.Recorded, r.Usage.Inherited = true, true, false
+	r.Turn.Own = true
+	r.Usage.Recorded = true
+	r.Usage.Inherited = false
 	// Some providers give every response one ID.
 	key := keyOf(string(r.Turn.ID)+l.get("payload.response_id").Str, usage, 0)
 	r.addModelCall(key, cmp.Or(name[string](l.get("payload.model")), r.Turn.Model), usage, hasCacheWrites)
@@ -51,7 +53,8 @@ func (r *Reader) readTokenCount(l line) {
 	// The estimate after a compaction leaves the total's input as it was.
 	endsCall := isNew && total.Input != r.Usage.Total.Input && !r.Usage.Inherited
 	if isNew {
-		r.Usage.Total, r.Serial = total, 0
+		r.Usage.Total = total
+		r.Serial = 0
 	}
 	if isNew && !r.Usage.Recorded && !r.Usage.Inherited {
 		// After a compaction comes an estimate, which has no input.

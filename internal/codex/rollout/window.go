@@ -5,7 +5,8 @@ import "time"
 // Shortest returns the plan's short window, whether or not it has reset since. It is zero if the reading has none.
 func (p Plan) Shortest() (shortest Window) {
 	for _, window := range p.Windows {
-		if window.Minutes > 0 && (shortest.Minutes == 0 || window.Minutes < shortest.Minutes) {
+		isShortest := shortest.Minutes == 0 || window.Minutes < shortest.Minutes
+		if window.Minutes > 0 && isShortest {
 			shortest = window
 		}
 	}
