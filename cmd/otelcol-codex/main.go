@@ -54,7 +54,9 @@ func newCommand() *cobra.Command {
 	stock := slices.Clone(root.Commands())
 	root.RemoveCommand(stock...)
 	cobra.EnableCommandSorting = false
-	addGroup(root, "See what Codex did, with no setup:", tree.Command(), tree.Show(), usage.Command(), why.Command(), ui.Command(), tree.Verify(), prices.Command(), demo.Command(distribution))
+	addGroup(root, "See what Codex did, with no setup:",
+		tree.Command(), tree.Show(), usage.Command(), why.Command(), ui.Command(),
+		tree.Verify(), prices.Command(), demo.Command(distribution))
 	addGroup(root, "Keep it within a budget:", guard.Command())
 	addGroup(root, "Record its telemetry too:", wrap.Command(distribution), setup.Command(), setup.Status(), hook.Command())
 	addGroup(root, "The Collector's own:", stock...)

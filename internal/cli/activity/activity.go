@@ -64,10 +64,13 @@ func read(ctx context.Context, agent *agenttree.Agent, source Source, keepsOutpu
 	}
 	entries := content.Entries()
 	if content.HasCopies && len(entries) == 0 {
-		a.Notes = append(a.Notes, "It is a fork, and no ID tells its own turns from those that it copied. They are all in "+files[0].Name+".")
+		note := "It is a fork, and no ID tells its own turns from those that it copied. They are all in " + files[0].Name + "."
+		a.Notes = append(a.Notes, note)
 	}
 	if content.Dropped > 0 {
-		a.Notes = append(a.Notes, fmt.Sprintf("%d early entries, and any files that they changed, are too many to show. They are in %s.", content.Dropped, files[0].Name))
+		note := fmt.Sprintf("%d early entries, and any files that they changed, are too many to show. They are in %s.",
+			content.Dropped, files[0].Name)
+		a.Notes = append(a.Notes, note)
 	}
 	moveTasksToTheirTurns(agent, entries)
 	waits := approvalWaits(agent)
@@ -88,13 +91,15 @@ func moveTasksToTheirTurns(agent *agenttree.Agent, entries []*rollout.Entry) {
 		}
 	}
 	for i := len(entries) - 2; i >= 0; i-- {
-		entry, next := entries[i], entries[i+1]
+		entry := entries[i]
+		next := entries[i+1]
 		end, hasEnd := ends[agenttree.WrittenTurn(entry.Turn, entry.TurnStart)]
 		isBeforeAnyTurn := entry.Turn == "" && entry.TurnStart == 0
 		// A line that is in no turn has the time of the last one that was.
 		isAfterItsTurn := hasEnd && !entry.At.Local().Before(end)
 		nextTurnLacksTask := next.TurnStart != entry.TurnStart && next.Kind != rollout.Task
-		if entry.Kind == rollout.Task && nextTurnLacksTask && (isBeforeAnyTurn || isAfterItsTurn) {
+		isOutsideTurns := isBeforeAnyTurn || isAfterItsTurn
+		if entry.Kind == rollout.Task && nextTurnLacksTask && isOutsideTurns {
 			entry.At = next.TurnStart
 			entry.Turn = next.Turn
 			entry.TurnStart = next.TurnStart
@@ -133,7 +138,8 @@ func dropStyling(e *rollout.Entry) {
 
 // Only returns the entries that pass a test, and their changes.
 func (a Activity) Only(wanted func(*rollout.Entry) bool) Activity {
-	part, listed := Activity{Notes: slices.Clip(a.Notes)}, map[rollout.Change]bool{}
+	part := Activity{Notes: slices.Clip(a.Notes)}
+	listed := map[rollout.Change]bool{}
 	for _, entry := range a.Entries {
 		if !wanted(entry.Entry) {
 			continue
@@ -141,7 +147,8 @@ func (a Activity) Only(wanted func(*rollout.Entry) bool) Activity {
 		part.Entries = append(part.Entries, entry)
 		for _, change := range entry.Changes {
 			if entry.Status == "" && !listed[change] {
-				listed[change], part.Changes = true, append(part.Changes, change)
+				listed[change] = true
+				part.Changes = append(part.Changes, change)
 			}
 		}
 	}

@@ -48,7 +48,8 @@ func (a Activity) Shorten(to Extent) Activity {
 func (a Activity) choose(latest int) []bool {
 	kept := make([]bool, len(a.Entries))
 	// Failed commands are common, and must not crowd out what made the agent a problem.
-	failedCalls, problems := latest/2, latest/2
+	failedCalls := latest / 2
+	problems := latest / 2
 	for i, e := range slices.Backward(a.Entries) {
 		switch {
 		case len(a.Entries)-i <= latest:
@@ -68,7 +69,8 @@ func (a Activity) choose(latest int) []bool {
 
 	// An entry that followed another task than its own would seem to answer that one.
 	// A turn can have several: the one that began it, and those that steered it.
-	opening, task := -1, -1
+	opening := -1
+	task := -1
 	for i, e := range a.Entries {
 		if e.Kind == rollout.Task {
 			kept[i] = kept[i] || task < 0
@@ -86,7 +88,8 @@ func (a Activity) choose(latest int) []bool {
 }
 
 func (e Entry) isProblem() bool {
-	return e.Kind == rollout.Failure || (e.Tool == event.SpawnToolName && e.Status == rollout.Failed)
+	isFailedSpawn := e.Tool == event.SpawnToolName && e.Status == rollout.Failed
+	return e.Kind == rollout.Failure || isFailedSpawn
 }
 
 func (e Entry) shorten(lines int) Entry {

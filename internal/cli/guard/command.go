@@ -41,18 +41,21 @@ type flags struct {
 func Command() *cobra.Command {
 	var f flags
 	command := &cobra.Command{
-		Use:          "guard",
-		Short:        "Stop a session that runs away, and no other",
-		Long:         help,
-		Example:      "  otelcol-codex guard --max-cost 20\n  otelcol-codex guard --max-cost 5 --app-server ws://127.0.0.1:4500 --token-file token",
+		Use:   "guard",
+		Short: "Stop a session that runs away, and no other",
+		Long:  help,
+		Example: "  otelcol-codex guard --max-cost 20\n" +
+			"  otelcol-codex guard --max-cost 5 --app-server ws://127.0.0.1:4500 --token-file token",
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
 		RunE:         func(command *cobra.Command, _ []string) error { return exit.Trouble(f.run(command)) },
 	}
 	f.limits.Register(command.Flags(), "stop a prompt's work")
-	command.Flags().StringVar(&f.server, "app-server", "", "watch the server at `URL`: ws://, wss:// or unix:// (default the TUI's background server)")
+	command.Flags().StringVar(&f.server, "app-server", "",
+		"watch the server at `URL`: ws://, wss:// or unix:// (default the TUI's background server)")
 	command.Flags().StringVar(&f.tokenFile, "token-file", "", "take the server's bearer token from `FILE`")
-	command.Flags().StringVar(&f.codexHome, "codex-home", "", "find the server's transcripts in `DIR` (default the home that the server names)")
+	command.Flags().StringVar(&f.codexHome, "codex-home", "",
+		"find the server's transcripts in `DIR` (default the home that the server names)")
 	f.prices.Register(command)
 	return command
 }
@@ -84,7 +87,8 @@ func (f flags) run(command *cobra.Command) error {
 		},
 	}
 	// To guard matters more than to say so, so a folder that cannot be written stops nothing.
-	if g.board, err = openBoard(home); err != nil {
+	g.board, err = openBoard(home)
+	if err != nil {
 		g.board = nil
 		g.warnOfBoard(err)
 	} else {
@@ -115,9 +119,15 @@ func (f flags) target() (target, error) {
 		return target{}, fmt.Errorf("--app-server: %w", err)
 	}
 	if f.tokenFile != "" && !address.IsPrivate() {
-		return target{}, fmt.Errorf("the token would cross the network in the clear to %s: use wss://, or an address on this machine", address)
+		return target{}, fmt.Errorf("the token would cross the network in the clear to %s: "+
+			"use wss://, or an address on this machine", address)
 	}
-	t := target{address: address, isBackground: address == appserver.Background(home), tokenFile: f.tokenFile, codexHome: f.codexHome}
+	t := target{
+		address:      address,
+		isBackground: address == appserver.Background(home),
+		tokenFile:    f.tokenFile,
+		codexHome:    f.codexHome,
+	}
 	_, err = t.token()
 	return t, err
 }

@@ -88,7 +88,8 @@ func (l *ledger) add(part *rollout.Part, prices limit.Prices) {
 	}
 }
 
-// claim returns a thread's turn. It returns nil for a copy, with which a fork begins, and for a turn with no ID, which nobody can interrupt.
+// claim returns a thread's turn. It returns nil for a copy, with which a fork begins,
+// and for a turn with no ID, which nobody can interrupt.
 func (l *ledger) claim(id event.TurnID, thread lineage.AgentID) *turn {
 	if id == "" {
 		return nil
@@ -209,7 +210,8 @@ func (l *ledger) openTurn(thread lineage.AgentID) *turn {
 // isAdrift reports a subagent's turn that has an allowance to itself, because nothing says which turn has led to it.
 func (l *ledger) isAdrift(t *turn) bool {
 	isUsersOwn := t.Asked && t.Root == t.ID
-	return t.thread != l.root && t.own.joined == nil && !isUsersOwn && len(t.counted) > 0
+	isUnjoinedChild := t.thread != l.root && t.own.joined == nil
+	return isUnjoinedChild && !isUsersOwn && len(t.counted) > 0
 }
 
 // work returns all that the turn's allowance has, as it stands for this turn.

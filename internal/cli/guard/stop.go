@@ -50,7 +50,8 @@ func (w *watch) stopAll(runaways map[*allowance]*runaway) (gaps []string) {
 		w.logStop(found, ofTurns)
 		for _, tried := range ofTurns {
 			if tried.failure != nil {
-				gaps = append(gaps, fmt.Sprintf("session %s has passed %s, and is not stopped: %v", found.root, found.verdict.Flag, tried.failure))
+				gap := fmt.Sprintf("session %s has passed %s, and is not stopped: %v", found.root, found.verdict.Flag, tried.failure)
+				gaps = append(gaps, gap)
 			}
 		}
 	}

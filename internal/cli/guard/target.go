@@ -45,7 +45,8 @@ func (t target) connect(ctx context.Context) (client *appserver.Client, home str
 	home = cmp.Or(t.codexHome, client.Home)
 	if err := codexhome.Check(home); err != nil {
 		client.Close()
-		return nil, "", fmt.Errorf("its transcripts are in %s, which cannot be read here (%w). Name that folder with --codex-home", home, err)
+		return nil, "", fmt.Errorf("its transcripts are in %s, which cannot be read here (%w). "+
+			"Name that folder with --codex-home", home, err)
 	}
 	return client, home, nil
 }

@@ -108,7 +108,8 @@ func (w *watch) verdictOn(open *turn, now time.Time) *limit.Verdict {
 	}
 	readings, isAsking := w.account.complete(open.allowance().readings, w.server, now)
 	verdict := w.limits.Check(open.work(), readings, now)
-	if awaitsAnswer := verdict != nil && verdict.IsUnknown && verdict.Flag == limit.PlanFlag && isAsking; awaitsAnswer {
+	planIsUnknown := verdict != nil && verdict.IsUnknown && verdict.Flag == limit.PlanFlag
+	if planIsUnknown && isAsking {
 		return nil
 	}
 	return verdict

@@ -65,7 +65,8 @@ names are sent. Whatever happens, it prints nothing and exits 0 within a second.
 		return outcome(err)
 	})
 	command.Flags().BoolVar(&content, "capture-content", false, "also send prompts, answers, tool arguments and tool responses")
-	command.Flags().BoolVar(&fail, failFlag, false, "print an error and exit 1 if the record is not delivered (or set "+failVariable+"=true)")
+	command.Flags().BoolVar(&fail, failFlag, false,
+		"print an error and exit 1 if the record is not delivered (or set "+failVariable+"=true)")
 	return command
 }
 

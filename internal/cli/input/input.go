@@ -157,7 +157,8 @@ func (l *loader) judge(s source, found contents, damage *damageError) error {
 
 func (l *loader) note(s source, found contents) {
 	if cut := found.cutLines; len(cut) > 0 {
-		l.console.Warn(fmt.Sprintf("%s:%d: took only the whole records of a line that is cut off or still being written (%d in this file)", s, cut[0], len(cut)))
+		l.console.Warn(fmt.Sprintf("%s:%d: took only the whole records of a line that is cut off or still being written (%d in this file)",
+			s, cut[0], len(cut)))
 	}
 	if found.torn {
 		l.console.Warn(fmt.Sprintf("%s: a line is torn, so its session is only partly known", s))

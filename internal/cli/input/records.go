@@ -61,7 +61,8 @@ func readStream(stream io.Reader, to sink, transcript *rollout.Reader) (contents
 	if err != nil {
 		return contents{}, err
 	}
-	text, file := bufio.NewReaderSize(decoded, rollout.BufferBytes), fileReader{sink: to, transcript: transcript}
+	text := bufio.NewReaderSize(decoded, rollout.BufferBytes)
+	file := fileReader{sink: to, transcript: transcript}
 	if isTranscript(text) {
 		err = file.readTranscript(text)
 	} else {
@@ -97,7 +98,8 @@ type fileReader struct {
 func (f *fileReader) take(d jsonlines.Document) error {
 	if d.Damage != nil {
 		f.cutLines = append(f.cutLines, d.Line)
-		if d.Text = d.WholeRecords(); d.Text == nil {
+		d.Text = d.WholeRecords()
+		if d.Text == nil {
 			return nil
 		}
 	}
@@ -119,7 +121,8 @@ func (f *fileReader) addAll(document json.RawMessage) error {
 	_, err := elements.Token()
 	for err == nil && elements.More() {
 		var element json.RawMessage
-		if err = elements.Decode(&element); err == nil {
+		err = elements.Decode(&element)
+		if err == nil {
 			err = f.add(element)
 		}
 	}
@@ -131,9 +134,11 @@ func (f *fileReader) add(document []byte) error {
 		f.addOther(kindOtherJSON)
 		return nil
 	}
-	if f.documents++; len(document) > maxItems {
+	f.documents++
+	if len(document) > maxItems {
 		if items, _ := jsonlines.Measure(document); items > maxItems {
-			return fmt.Errorf("a JSON document holds more than %d records, attributes and other list items; write one export request on each line", maxItems)
+			return fmt.Errorf("a JSON document holds more than %d records, attributes and other list items; "+
+				"write one export request on each line", maxItems)
 		}
 	}
 	hasLogs, err := f.addLogs(document)

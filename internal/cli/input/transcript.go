@@ -65,6 +65,7 @@ func (f *fileReader) takeParts() {
 	parts := f.transcript.Take()
 	for i := range parts {
 		f.sink.AddTranscript(&parts[i])
-		f.codexRecords, f.torn = f.codexRecords+parts[i].Records(), f.torn || parts[i].Damaged
+		f.codexRecords += parts[i].Records()
+		f.torn = f.torn || parts[i].Damaged
 	}
 }

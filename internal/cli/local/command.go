@@ -38,13 +38,15 @@ OTLP on localhost, and adds it to the history, without content.`
 		"feature-gates": "the `gates` to turn on, or with - off; the command featuregate lists them",
 	} {
 		flag := root.Flags().Lookup(name)
-		flag.Usage, flag.DefValue = usage, ""
+		flag.Usage = usage
+		flag.DefValue = ""
 	}
 	var bare bool
 	// `validate` and `print-config` share the flag.
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		flag := cmd.Flags().Lookup(configFlag)
-		if bare = flag != nil && !flag.Changed; bare {
+		bare = flag != nil && !flag.Changed
+		if bare {
 			return flag.Value.Set(ConfigURI)
 		}
 		return nil
@@ -55,7 +57,8 @@ OTLP on localhost, and adds it to the history, without content.`
 			return runCollector(cmd, args)
 		}
 		var err error
-		if home, err = DefaultHome(); err != nil {
+		home, err = DefaultHome()
+		if err != nil {
 			return err
 		}
 		owner, err := home.claim()
@@ -91,7 +94,8 @@ func (h Home) greet(out io.Writer, receiver launch.Receiver) {
 	isSetUp := exists(h.secret()) || exists(h.addressFile())
 	if !isSetUp && receiver.GRPC != "" {
 		exporter := receiver.Exporter(launch.Logs, launch.GRPC)
-		fmt.Fprintf(out, linesToPaste, launch.ConfigLines(launch.Exporters{launch.Logs: exporter, launch.Traces: exporter}), launch.RestartServerCommand)
+		lines := launch.ConfigLines(launch.Exporters{launch.Logs: exporter, launch.Traces: exporter})
+		fmt.Fprintf(out, linesToPaste, lines, launch.RestartServerCommand)
 	}
 	fmt.Fprintf(out, nextStep, terminal.Printable(string(h)))
 }

@@ -67,7 +67,10 @@ func (g *guard) check(r request) error {
 func (g *guard) refusal(r request) error {
 	// A web site can point its own name at 127.0.0.1. A user who listens on another address has other names.
 	listener, _ := r.listener.(*net.TCPAddr)
-	if listener != nil && listener.IP.IsLoopback() && !isLocal("//"+r.host) || r.origin != "" && !isLocal(r.origin) {
+	listensOnLoopback := listener != nil && listener.IP.IsLoopback()
+	hasForeignHost := listensOnLoopback && !isLocal("//"+r.host)
+	hasForeignOrigin := r.origin != "" && !isLocal(r.origin)
+	if hasForeignHost || hasForeignOrigin {
 		return errForeign
 	}
 	want, err := g.secret()

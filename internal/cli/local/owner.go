@@ -55,8 +55,9 @@ func (h Home) claim() (*owner, error) {
 	err := o.take()
 	if errors.Is(err, errOwned) {
 		receiver, _ := h.Running()
+		address := cmp.Or(receiver.HTTP, receiver.GRPC, "an address that it has yet to tell")
 		return nil, fmt.Errorf("%w at %s, with the folder %s. `otelcol-codex tree` shows what it has heard",
-			err, terminal.Printable(cmp.Or(receiver.HTTP, receiver.GRPC, "an address that it has yet to tell")), terminal.Printable(string(h)))
+			err, terminal.Printable(address), terminal.Printable(string(h)))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("preparing the private folder (%s moves it): %w", HomeVariable, err)

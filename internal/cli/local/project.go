@@ -18,7 +18,9 @@ func (*Project) Type() string { return "name" }
 // Set implements pflag.Value. A name can have a slash too, as in acme/api.
 func (p *Project) Set(text string) error {
 	p.Key = project.Key(text)
-	if first, _, hasSlash := strings.Cut(filepath.ToSlash(text), "/"); first == "." || first == ".." || p.IsPath() || (hasSlash && exists(text)) {
+	first, _, hasSlash := strings.Cut(filepath.ToSlash(text), "/")
+	isSpelledAsPath := first == "." || first == ".." || p.IsPath()
+	if isSpelledAsPath || (hasSlash && exists(text)) {
 		folder, err := filepath.Abs(text)
 		if err != nil {
 			return err

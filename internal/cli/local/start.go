@@ -37,7 +37,8 @@ func (w *startWatcher) Convert(ctx context.Context, config *confmap.Conf) error 
 		return nil
 	}
 	changes := enabling(config, watcherType)
-	w.endpoints, w.urls = map[string]string{}, map[string]string{}
+	w.endpoints = map[string]string{}
+	w.urls = map[string]string{}
 	for _, protocol := range protocols {
 		key := protocolsKey + protocol
 		endpoint, _ := config.Get(key + "::endpoint").(string)
@@ -50,7 +51,8 @@ func (w *startWatcher) Convert(ctx context.Context, config *confmap.Conf) error 
 			endpoint = host + free[strings.LastIndexByte(free, ':'):]
 			changes[key+"::endpoint"] = endpoint
 		}
-		w.endpoints[protocol], w.urls[protocol] = endpoint, baseURL(endpoint, config.IsSet(key+"::tls::cert_file"))
+		w.endpoints[protocol] = endpoint
+		w.urls[protocol] = baseURL(endpoint, config.IsSet(key+"::tls::cert_file"))
 	}
 	return config.Merge(confmap.NewFromStringMap(changes))
 }

@@ -82,7 +82,8 @@ func startOfPlan(plans []rollout.Plan, now time.Time) (time.Time, error) {
 		return time.Time{}, errors.New(`"plan" needs one --codex-home, since each home has a plan of its own`)
 	}
 	if len(general) == 0 || general[0].Shortest().Minutes == 0 {
-		return time.Time{}, errors.New(`"plan" needs a reading of a ChatGPT plan's limits, and no transcript has one. Try a time such as 5h`)
+		return time.Time{}, errors.New(`"plan" needs a reading of a ChatGPT plan's limits, and no transcript has one. ` +
+			`Try a time such as 5h`)
 	}
 	window := general[0].Shortest()
 	// A window that has reset is followed by one that begins with the next call.

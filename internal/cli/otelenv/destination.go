@@ -77,7 +77,8 @@ func (s Signal) Destination(headersFor func(launch.Exporter) map[string]string) 
 func (s Signal) DestinationOr(fallback launch.Receiver, headersFor func(launch.Exporter) map[string]string) (Destination, error) {
 	protocol := cmp.Or(s.get("PROTOCOL"), protocolProtobuf)
 	if protocol != protocolProtobuf && protocol != protocolJSON && protocol != protocolGRPC {
-		return Destination{}, fmt.Errorf("%s is %q, not %s, %s or %s", s.variable("PROTOCOL"), protocol, protocolProtobuf, protocolJSON, protocolGRPC)
+		return Destination{}, fmt.Errorf("%s is %q, not %s, %s or %s",
+			s.variable("PROTOCOL"), protocol, protocolProtobuf, protocolJSON, protocolGRPC)
 	}
 	endpoint, err := s.endpoint(protocol, fallback)
 	if err != nil {
@@ -99,7 +100,11 @@ func (s Signal) DestinationOr(fallback launch.Receiver, headersFor func(launch.E
 
 // Loopback returns the destination of one of Codex's exporters to this machine, whose certificate is not checked.
 func Loopback(target launch.Exporter) (Destination, error) {
-	return client{timeout: defaultTimeout, tls: configtls.ClientConfig{InsecureSkipVerify: target.IsLoopback()}}.to(target, protocolProtobuf)
+	c := client{
+		timeout: defaultTimeout,
+		tls:     configtls.ClientConfig{InsecureSkipVerify: target.IsLoopback()},
+	}
+	return c.to(target, protocolProtobuf)
 }
 
 func (c client) to(target launch.Exporter, protocol string) (Destination, error) {
@@ -130,7 +135,7 @@ func (s Signal) endpoint(protocol string, fallback launch.Receiver) (*url.URL, e
 		text = "https://" + text
 	}
 	endpoint, err := url.Parse(text)
-	if err != nil || endpoint.Host == "" || (endpoint.Scheme != "http" && endpoint.Scheme != "https") {
+	if err != nil || !isHTTP(endpoint) {
 		return nil, fmt.Errorf("%s is not a URL that starts with http:// or https://", s.variable("ENDPOINT"))
 	}
 	if s.variable("ENDPOINT") == ExporterPrefix+"ENDPOINT" {
@@ -149,7 +154,9 @@ type client struct {
 
 func (s Signal) client() (client, error) {
 	c := client{timeout: defaultTimeout, tls: configtls.NewDefaultClientConfig()}
-	c.tls.CAFile, c.tls.CertFile, c.tls.KeyFile = s.get("CERTIFICATE"), s.get("CLIENT_CERTIFICATE"), s.get("CLIENT_KEY")
+	c.tls.CAFile = s.get("CERTIFICATE")
+	c.tls.CertFile = s.get("CLIENT_CERTIFICATE")
+	c.tls.KeyFile = s.get("CLIENT_KEY")
 
 	headers, err := pairs(s.variable("HEADERS"))
 	if err != nil {
@@ -183,26 +190,35 @@ func (s Signal) client() (client, error) {
 func (c client) overHTTP(endpoint *url.URL, protocol string) Destination {
 	factory := otlphttpexporter.NewFactory()
 	config := factory.CreateDefaultConfig().(*otlphttpexporter.Config)
-	config.QueueConfig, config.RetryConfig.Enabled = configoptional.None[exporterhelper.QueueBatchConfig](), false
-	config.LogsEndpoint, config.TracesEndpoint = endpoint.String(), endpoint.String()
+	config.QueueConfig = configoptional.None[exporterhelper.QueueBatchConfig]()
+	config.RetryConfig.Enabled = false
+	config.LogsEndpoint = endpoint.String()
+	config.TracesEndpoint = endpoint.String()
 	if protocol == protocolJSON {
 		config.Encoding = otlphttpexporter.EncodingJSON
 	}
 	http := &config.ClientConfig
-	http.Headers, http.Compression, http.Timeout, http.TLS = c.headers, c.compression, c.timeout, c.tls
+	http.Headers = c.headers
+	http.Compression = c.compression
+	http.Timeout = c.timeout
+	http.TLS = c.tls
 	return Destination{Host: endpoint.Host, factory: factory, config: config}
 }
 
 func (c client) overGRPC(endpoint *url.URL) Destination {
 	factory := otlpexporter.NewFactory()
 	config := factory.CreateDefaultConfig().(*otlpexporter.Config)
-	config.QueueConfig, config.RetryConfig.Enabled = configoptional.None[exporterhelper.QueueBatchConfig](), false
+	config.QueueConfig = configoptional.None[exporterhelper.QueueBatchConfig]()
+	config.RetryConfig.Enabled = false
 	config.TimeoutConfig.Timeout = c.timeout
 	if endpoint.Scheme == "http" {
 		c.tls = configtls.ClientConfig{Insecure: true}
 	}
 	grpc := &config.ClientConfig
-	grpc.Endpoint, grpc.Headers, grpc.Compression, grpc.TLS = endpoint.Host, c.headers, c.compression, c.tls
+	grpc.Endpoint = endpoint.Host
+	grpc.Headers = c.headers
+	grpc.Compression = c.compression
+	grpc.TLS = c.tls
 	return Destination{Host: endpoint.Host, factory: factory, config: config}
 }
 
@@ -247,3 +263,8 @@ type NoHost struct{}
 
 // GetExtensions returns none.
 func (NoHost) GetExtensions() map[component.ID]component.Component { return nil }
+
+func isHTTP(address *url.URL) bool {
+	hasScheme := address.Scheme == "http" || address.Scheme == "https"
+	return hasScheme && address.Host != ""
+}

@@ -59,7 +59,8 @@ func get(variable string) string { return strings.TrimSpace(os.Getenv(variable))
 func pairs(variable string) (list []Pair, err error) {
 	for i, entry := range strings.Split(get(variable), ",") {
 		key, value, found := strings.Cut(entry, "=")
-		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+		key = strings.TrimSpace(key)
+		value = strings.TrimSpace(value)
 		if !found && key == "" {
 			continue
 		}

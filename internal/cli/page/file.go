@@ -53,7 +53,9 @@ func replaceFile(path string, tree *agenttree.Tree) error {
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(write(file, newEmbedded(tree)), file.Close()); err == nil {
+	writeErr := write(file, newEmbedded(tree))
+	err = errors.Join(writeErr, file.Close())
+	if err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {

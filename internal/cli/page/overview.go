@@ -44,8 +44,17 @@ type Summary struct {
 // NewSummary describes a session for the list.
 func NewSummary(s agenttree.Summary) Summary {
 	return Summary{
-		Interval: NewInterval(s.Start, s.End), Key: s.Key, Project: s.Project, LastDay: DayOf(s.End), Zone: zoneAt(s.End), ActiveMS: s.Active.Milliseconds(),
-		State: s.State, IsSide: s.Side, Agents: s.Agents, Problems: newProblems(s.Problems()), Cost: Cost(s.Cost),
+		Interval: NewInterval(s.Start, s.End),
+		Key:      s.Key,
+		Project:  s.Project,
+		LastDay:  DayOf(s.End),
+		Zone:     zoneAt(s.End),
+		ActiveMS: s.Active.Milliseconds(),
+		State:    s.State,
+		IsSide:   s.Side,
+		Agents:   s.Agents,
+		Problems: newProblems(s.Problems()),
+		Cost:     Cost(s.Cost),
 	}
 }
 

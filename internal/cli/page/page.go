@@ -51,8 +51,8 @@ func write(w io.Writer, data *embedded) error {
 	if err != nil {
 		return err
 	}
-	policy := fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; img-src data:; style-src %s; script-src %s",
-		hashSource(style), hashSource(script))
+	policy := fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; "+
+		"img-src data:; style-src %s; script-src %s", hashSource(style), hashSource(script))
 	if data == nil {
 		policy += "; connect-src 'self'"
 	}

@@ -87,7 +87,11 @@ type describer struct {
 func NewSession(from *agenttree.Session) Session {
 	splitter := breakdown.NewSplitter(from.Prices)
 	d := describer{
-		calls: newCallIndex(from), works: from.Works(), splitter: splitter, split: splitter.Session(from, nil), hasUsage: from.Cost.Calls() > 0,
+		calls:    newCallIndex(from),
+		works:    from.Works(),
+		splitter: splitter,
+		split:    splitter.Session(from, nil),
+		hasUsage: from.Cost.Calls() > 0,
 	}
 	session := Session{Summary: NewSummary(from.Summary()), Parts: NewParts(&d.split.Parts), Notes: costNotes(from)}
 	for node := range view.Walk(view.Nodes(from)) {
@@ -113,7 +117,8 @@ func costNotes(session *agenttree.Session) []string {
 		background = background.Plus(agent.BackgroundCost)
 	}
 	if background.Calls() > 0 {
-		notes = append(notes, "Calls that summarised old sessions ("+view.FormatCost(background)+") are in the parts, and in no other figure.")
+		cost := view.FormatCost(background)
+		notes = append(notes, "Calls that summarised old sessions ("+cost+") are in the parts, and in no other figure.")
 	}
 	return notes
 }

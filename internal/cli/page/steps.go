@@ -79,7 +79,8 @@ func (s *step) addSubagents(work *agenttree.Work) {
 	s.MoreStarted = len(started) - len(s.StartedTurns)
 }
 
-// callIndex has the step ID of each call of a session, by agent and call ID. Of several with the same IDs, as some providers give, it has none.
+// callIndex has the step ID of each call of a session, by agent and call ID.
+// Of several calls with the same IDs, as some providers give, it has none.
 type callIndex map[agenttree.Sender]string
 
 func newCallIndex(session *agenttree.Session) callIndex {

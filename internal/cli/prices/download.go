@@ -34,7 +34,8 @@ func download(ctx context.Context, url string, out io.Writer) error {
 	if err != nil {
 		return fmt.Errorf("the prices stay as they were: %s", terminal.Printable(err.Error()))
 	}
-	fmt.Fprintf(out, "Stored the prices of %d models from %s. They fill in what the built-in ones lack.\n", len(list.Models), terminal.Printable(list.Name))
+	fmt.Fprintf(out, "Stored the prices of %d models from %s. They fill in what the built-in ones lack.\n",
+		len(list.Models), terminal.Printable(list.Name))
 	return nil
 }
 

@@ -81,8 +81,8 @@ func list(command *cobra.Command, table price.Table, models []string) error {
 func noPrice(table price.Table, model string) error {
 	advice := view.HowToPrice
 	if offers := table.Offers(model); len(offers) > 0 {
-		advice = fmt.Sprintf("It depends on who runs it. Name yours in the private folder's prices.yaml, as `%s: {same_as: OTHER}`, from: %s",
-			model, strings.Join(offers, ", "))
+		advice = fmt.Sprintf("It depends on who runs it. Name yours in the private folder's prices.yaml, "+
+			"as `%s: {same_as: OTHER}`, from: %s", model, strings.Join(offers, ", "))
 	}
 	return errors.New(terminal.Printable("no price for " + model + ". " + advice))
 }

@@ -155,7 +155,8 @@ const digits = "0123456789"
 func isOfID(b byte) bool { return b == '-' || ('0' <= b && b <= '9') || ('a' <= b && b <= 'z') }
 
 func isInsideID(folded string, match span) bool {
-	from, to := match.from, match.to
+	from := match.from
+	to := match.to
 	for from > max(0, match.from-idReach) && isOfID(folded[from-1]) {
 		from--
 	}

@@ -51,7 +51,8 @@ func (c *Console) Progress(doing string, done, total int64) {
 	if !c.isTerminal || now.Before(c.nextDraw) {
 		return
 	}
-	c.nextDraw, c.drawn = now.Add(progressInterval), true
+	c.nextDraw = now.Add(progressInterval)
+	c.drawn = true
 	fmt.Fprintf(c.out, "%s%s: %d MB", eraseLine, doing, done/1e6)
 	// A pipe has no size, and a file may have grown.
 	if total > 0 && done <= total {

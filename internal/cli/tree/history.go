@@ -27,14 +27,18 @@ const (
 
 // showHistory builds only the sessions that it shows.
 func (f *treeFlags) showHistory(command *cobra.Command, store *history.Store, total int, prices price.Table) error {
-	ctx, stderr := command.Context(), command.ErrOrStderr()
+	ctx := command.Context()
+	stderr := command.ErrOrStderr()
 	h := historyReader{f, store, history.TreeOptions{Evidence: f.evidence, Prices: prices}}
 	if err := f.grep.searchHistory(ctx, store, f.filter(), f.homes.Dirs(), stderr); err != nil {
 		return err
 	}
-	printed, paged := int(f.limit), int(f.limit)
-	if f.filter() == (history.Filter{}) && !f.grep.isSet() && !f.json && !command.Flags().Changed(limitFlag) {
-		printed, paged = textSessions, pageSessions
+	printed := int(f.limit)
+	paged := int(f.limit)
+	isUnfiltered := f.filter() == (history.Filter{}) && !f.grep.isSet()
+	if isUnfiltered && !f.json && !command.Flags().Changed(limitFlag) {
+		printed = textSessions
+		paged = pageSessions
 	}
 	if f.html != "" {
 		if err := h.writePage(ctx, stderr, paged); err != nil {
@@ -70,18 +74,20 @@ type historyReader struct {
 
 // choose returns sessions in the order of --sort, and counts those past the limit.
 func (h historyReader) choose(ctx context.Context, limit int) (keys []string, leftOut int, err error) {
-	filter, order := h.flags.filter(), h.flags.order
+	filter := h.flags.filter()
+	order := h.flags.order
 	// The index cannot count what a search has found.
 	if limit > 0 && !h.flags.grep.isSet() {
 		// Side threads that are folded away must not use the limit up.
 		unfolded := filter
 		unfolded.NoSide = !h.flags.viewOptions().SideThreads
-		var matching int
-		if matching, err = h.store.Count(ctx, unfolded); err != nil {
+		matching, err := h.store.Count(ctx, unfolded)
+		if err != nil {
 			return nil, 0, err
 		}
 		if matching > limit {
-			filter, leftOut = unfolded, matching-limit
+			filter = unfolded
+			leftOut = matching - limit
 		}
 	}
 	if leftOut > 0 && order == byTime {

@@ -104,7 +104,8 @@ func (o *order) String() string { return string(*o) }
 func (*order) Type() string     { return "order" }
 
 func (o *order) Set(text string) error {
-	if *o = order(text); *o != byTime && *o != byTokens && *o != byCost {
+	*o = order(text)
+	if *o != byTime && *o != byTokens && *o != byCost {
 		return errors.New("use time, tokens or cost")
 	}
 	return nil

@@ -167,7 +167,8 @@ func find(tree *agenttree.Tree, wanted string) (*agenttree.Session, *agenttree.A
 	agents := slices.DeleteFunc(slices.Collect(tree.Agents()), func(agent *agenttree.Agent) bool { return !matches(agent) })
 	switch len(agents) {
 	case 0:
-		return nil, nil, fmt.Errorf("no agent is named %q, or has an ID that starts or ends so. To see the agents: otelcol-codex tree", wanted)
+		return nil, nil, fmt.Errorf("no agent is named %q, or has an ID that starts or ends so. "+
+			"To see the agents: otelcol-codex tree", wanted)
 	case 1:
 		i := slices.IndexFunc(tree.Sessions, func(session *agenttree.Session) bool { return anyAgent(session.Tops, matches) })
 		return tree.Sessions[i], agents[0], nil

@@ -51,10 +51,12 @@ func Command() *cobra.Command {
 	set.StringVar(&flags.html, "html", "", "also write a page with a timeline to `file`")
 	set.UintVar(&flags.limit, limitFlag, 0, "show at most `N` sessions of the history, or with 0 all (default 5 for text with no filter)")
 	flags.prices.Register(command)
-	set.BoolVar(&flags.failed, "failed", false, "show only the agents that failed a turn, had a spawn refused or got stuck, and their ancestors")
+	set.BoolVar(&flags.failed, "failed", false,
+		"show only the agents that failed a turn, had a spawn refused or got stuck, and their ancestors")
 	set.Var(&flags.grep, "grep", "only the sessions in which this `text` was asked, run, changed or answered, in any case")
 	set.Var(&flags.order, "sort", "`order` of sessions and siblings: time, tokens or cost")
-	set.BoolVar(&flags.sideThreads, "side-threads", false, "show the threads that Codex started for itself, and that no ID ties to an agent")
+	set.BoolVar(&flags.sideThreads, "side-threads", false,
+		"show the threads that Codex started for itself, and that no ID ties to an agent")
 	return command
 }
 
@@ -75,7 +77,9 @@ func (f *treeFlags) run(command *cobra.Command, paths []string) error {
 		return err
 	}
 	if len(paths) == 0 {
-		err = f.withHistory(command, func(store *history.Store, sessions int) error { return f.showHistory(command, store, sessions, prices) })
+		err = f.withHistory(command, func(store *history.Store, sessions int) error {
+			return f.showHistory(command, store, sessions, prices)
+		})
 	} else {
 		err = f.showFiles(command, paths, prices)
 	}

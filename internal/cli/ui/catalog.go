@@ -42,7 +42,8 @@ func (c *catalog) update(ctx context.Context, prices price.Table, edition int) e
 		return err
 	}
 	lacksRecords := c.store.HasUnreadRecords()
-	if c.entries == nil || edition != c.edition || lacksRecords != c.lacksRecords || revision < c.revision {
+	isOutdated := edition != c.edition || lacksRecords != c.lacksRecords || revision < c.revision
+	if c.entries == nil || isOutdated {
 		c.reset()
 		c.prices = prices
 		c.edition = edition

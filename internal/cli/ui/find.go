@@ -42,7 +42,8 @@ func (c *catalog) match(ctx context.Context, q inquiry) ([]*entry, []page.Term, 
 	matching := make([]*entry, 0, len(c.entries))
 	for key, e := range c.entries {
 		isFound := wordsIn[key] == len(terms) || len(q.hits[key]) > 0
-		if isFound && key != q.Except && (!q.Problems || e.Failed > 0) {
+		passesProblemFilter := !q.Problems || e.Failed > 0
+		if isFound && key != q.Except && passesProblemFilter {
 			matching = append(matching, e)
 		}
 	}

@@ -67,7 +67,10 @@ func (r *reader) list(ctx context.Context, question page.Question) (page.Listing
 }
 
 func (r *reader) session(ctx context.Context, key string) (session *page.Session, err error) {
-	if err = r.viewer.Session(ctx, key, func(found *agenttree.Session) { session = new(page.NewSession(found)) }); session != nil {
+	err = r.viewer.Session(ctx, key, func(found *agenttree.Session) {
+		session = new(page.NewSession(found))
+	})
+	if session != nil {
 		session.Summary.Title = r.titles.Now()(key)
 	}
 	return session, err

@@ -14,7 +14,8 @@ import (
 const AboutPrices = "List prices (`otelcol-codex prices`) for the tier requested, not what a ChatGPT plan charges."
 
 // HowToPrice follows the name of a model that has no price.
-const HowToPrice = "Run `otelcol-codex prices --update`, or name a model that costs the same in the private folder's prices.yaml: `MODEL: {same_as: OTHER}`."
+const HowToPrice = "Run `otelcol-codex prices --update`, or name a model that costs the same " +
+	"in the private folder's prices.yaml: `MODEL: {same_as: OTHER}`."
 
 // PartlyKnown is the note on a session that lacks records.
 const PartlyKnown = "Some of this session's records are missing, so its figures may be too low."
@@ -27,7 +28,8 @@ func WhyInexact(unpricedModels []string, cost agenttree.Cost) (sentences []strin
 			" for which Codex reports no usage, such as a web search, an image or an answer that it cut short.")
 	}
 	if cost.Estimated {
-		sentences = append(sentences, "A cost with ~ is an estimate: for some of its tokens, no record has the tier that was sent, or the cache writes.")
+		sentences = append(sentences,
+			"A cost with ~ is an estimate: for some of its tokens, no record has the tier that was sent, or the cache writes.")
 	}
 	return sentences
 }

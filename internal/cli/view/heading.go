@@ -51,9 +51,11 @@ func summarise(session *agenttree.Session) summary {
 		}
 		sum.refused += agent.RefusedSpawns
 		if agent.OwnCost.Calls() > 0 {
-			sum.tier, tiers[agent.Tier] = agent.Tier, true
+			sum.tier = agent.Tier
+			tiers[agent.Tier] = true
 		}
-		sum.background, sum.backgroundCost = sum.background.Plus(agent.Background), sum.backgroundCost.Plus(agent.BackgroundCost)
+		sum.background = sum.background.Plus(agent.Background)
+		sum.backgroundCost = sum.backgroundCost.Plus(agent.BackgroundCost)
 	}
 	if len(tiers) > 1 {
 		sum.tier = ""
@@ -118,7 +120,9 @@ func (p *printer) heading(session *agenttree.Session, sum summary) {
 // title has a line of its own.
 func (p *printer) title(s style, indent, session string) {
 	if p.options.Title != nil {
-		p.phrases([]phrase{{s, strings.TrimRight(cellWidth.Truncate(indent+terminal.Printable(p.options.Title(session)), p.options.Width, "…"), " ")}})
+		title := indent + terminal.Printable(p.options.Title(session))
+		title = cellWidth.Truncate(title, p.options.Width, "…")
+		p.phrases([]phrase{{s, strings.TrimRight(title, " ")}})
 	}
 }
 

@@ -96,7 +96,9 @@ func (h placedHit) showCommand() string {
 
 // excerpt fits one into some columns. What follows the match is cut first, and the match never.
 func (p *printer) excerpt(e search.Excerpt, columns int) string {
-	before, match, after := terminal.Printable(e.Before), terminal.Printable(e.Match), terminal.Printable(e.After)
+	before := terminal.Printable(e.Before)
+	match := terminal.Printable(e.Match)
+	after := terminal.Printable(e.After)
 	if cellWidth.StringWidth(before+match) >= columns {
 		before = ""
 	}

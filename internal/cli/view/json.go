@@ -139,15 +139,34 @@ type Spawn struct {
 // NewRecord describes an agent of the session.
 func NewRecord(session *agenttree.Session, node *Node) Record {
 	record := Record{
-		AgentID: node.ID, SessionID: orNull(node.SessionID), ParentID: orNull(node.ParentID),
-		SpawnCallID: orNull(node.SpawnCallID), Scope: node.Scope, Evidence: orNull(node.Evidence),
-		Gap: orNull(string(node.Gap)), Name: orNull(node.Name), Role: orNull(node.Role), Model: orNull(node.Model),
-		Tier: orNull(node.Tier), Effort: orNull(node.Effort), Project: orNull(session.Project),
-		Partial: session.Partial, TitleThread: node.Side == event.Title, SideThread: orNull(string(node.Side)), ServesID: orNull(node.ServesID),
-		State: orNull(node.State), Outcome: orNull(node.Outcome), Cause: newCause(node.Cause),
-		Period: newPeriod(node.Start, node.End, node.Active), ReportedUSD: roundUSD(node.ReportedUSD),
-		ApprovalWaitMS: node.ApprovalWait.Milliseconds(), TimedOutWaits: node.TimedOutWaits, FailedCalls: node.FailedCalls(), Warmup: Usage(node.Warmup), Spawns: []Spawn{},
-		Subtree: Subtree{Agents: 1 + node.Descendants, Period: newPeriod(node.First, node.Last, node.TotalActive)},
+		AgentID:        node.ID,
+		SessionID:      orNull(node.SessionID),
+		ParentID:       orNull(node.ParentID),
+		SpawnCallID:    orNull(node.SpawnCallID),
+		Scope:          node.Scope,
+		Evidence:       orNull(node.Evidence),
+		Gap:            orNull(string(node.Gap)),
+		Name:           orNull(node.Name),
+		Role:           orNull(node.Role),
+		Model:          orNull(node.Model),
+		Tier:           orNull(node.Tier),
+		Effort:         orNull(node.Effort),
+		Project:        orNull(session.Project),
+		Partial:        session.Partial,
+		TitleThread:    node.Side == event.Title,
+		SideThread:     orNull(string(node.Side)),
+		ServesID:       orNull(node.ServesID),
+		State:          orNull(node.State),
+		Outcome:        orNull(node.Outcome),
+		Cause:          newCause(node.Cause),
+		Period:         newPeriod(node.Start, node.End, node.Active),
+		ReportedUSD:    roundUSD(node.ReportedUSD),
+		ApprovalWaitMS: node.ApprovalWait.Milliseconds(),
+		TimedOutWaits:  node.TimedOutWaits,
+		FailedCalls:    node.FailedCalls(),
+		Warmup:         Usage(node.Warmup),
+		Spawns:         []Spawn{},
+		Subtree:        Subtree{Agents: 1 + node.Descendants, Period: newPeriod(node.First, node.Last, node.TotalActive)},
 	}
 	if !node.UsageUnknown {
 		record.Spend = newSpend(node.Own, node.OwnCost)
@@ -249,7 +268,8 @@ func (j *JSONWriter) Write(tree *agenttree.Tree) error {
 			}
 			before := ","
 			if !j.started {
-				before, j.started = agentsOpening, true
+				before = agentsOpening
+				j.started = true
 			}
 			fmt.Fprint(j.out, before, "\n", margin)
 			record := NewRecord(session, node)

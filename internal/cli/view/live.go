@@ -52,8 +52,18 @@ func Live(at Moment, screen Screen) []string {
 	for _, line := range PlanLines(at.Plans, at.Now) {
 		head = append(head, liveRow{wide: line})
 	}
-	if head = append(head, liveRow{wide: liveIdleNotice, style: styleDim}); len(at.Sessions) > 0 {
-		head[len(head)-1] = liveRow{name: "AGENT", doing: "DOING", since: "FOR", active: "TIME", model: "MODEL", cost: "COST", style: styleDim}
+	if len(at.Sessions) == 0 {
+		head = append(head, liveRow{wide: liveIdleNotice, style: styleDim})
+	} else {
+		head = append(head, liveRow{
+			name:   "AGENT",
+			doing:  "DOING",
+			since:  "FOR",
+			active: "TIME",
+			model:  "MODEL",
+			cost:   "COST",
+			style:  styleDim,
+		})
 	}
 	room := screen.Lines - len(head)
 	rows := liveRows(at, false)
@@ -97,15 +107,26 @@ func liveTotal(sessions []*agenttree.Session) liveRow {
 func liveRows(at Moment, runningOnly bool) []liveRow {
 	var rows []liveRow
 	for _, session := range at.Sessions {
-		name := slices.DeleteFunc([]string{session.Project, cellWidth.Truncate(at.Title(session.Key()), maxTitleWidth, "…"), ShortID(session.Key())}, func(part string) bool { return part == "" })
-		rows = append(rows, liveRow{}, liveRow{wide: terminal.Printable(strings.Join(name, separator)), cost: FormatCost(session.Cost), style: styleBold})
+		title := cellWidth.Truncate(at.Title(session.Key()), maxTitleWidth, "…")
+		name := []string{session.Project, title, ShortID(session.Key())}
+		name = slices.DeleteFunc(name, func(part string) bool { return part == "" })
+		heading := liveRow{
+			wide:  terminal.Printable(strings.Join(name, separator)),
+			cost:  FormatCost(session.Cost),
+			style: styleBold,
+		}
+		rows = append(rows, liveRow{}, heading)
 		b := liveBuilder{now: at.Now, runningOnly: runningOnly}
 		for _, top := range Nodes(session) {
 			b.add(top, place{})
 		}
 		rows = append(rows, b.rows...)
 		if b.leftOut > 0 {
-			rows = append(rows, liveRow{wide: "and " + counted(b.leftOut, "finished agent"), cost: FormatCost(b.leftOutCost), style: styleDim})
+			rows = append(rows, liveRow{
+				wide:  "and " + counted(b.leftOut, "finished agent"),
+				cost:  FormatCost(b.leftOutCost),
+				style: styleDim,
+			})
 		}
 	}
 	return rows
@@ -139,10 +160,12 @@ func (b *liveBuilder) add(node *Node, at place) {
 	active := node.Active
 	switch {
 	case node.Silent:
-		r.since, r.style = formatClock(b.now.Sub(since)), styleYellow
+		r.since = formatClock(b.now.Sub(since))
+		r.style = styleYellow
 		active += max(0, b.now.Sub(node.End))
 	case node.State == agenttree.StateRunning:
-		r.since, r.style = formatClock(b.now.Sub(since)), stylePlain
+		r.since = formatClock(b.now.Sub(since))
+		r.style = stylePlain
 		active += max(0, b.now.Sub(node.End))
 	case node.State == outcomeFailed:
 		r.style = styleRed
@@ -169,7 +192,8 @@ func (b *liveBuilder) leavesOut(node *Node) bool {
 			return false
 		}
 	}
-	b.leftOut, b.leftOutCost = b.leftOut+1+node.Descendants, b.leftOutCost.Plus(node.TotalCost)
+	b.leftOut += 1 + node.Descendants
+	b.leftOutCost = b.leftOutCost.Plus(node.TotalCost)
 	return true
 }
 
@@ -282,18 +306,23 @@ func currentStep(agent *agenttree.Agent) (doing string, since time.Time) {
 	case !agent.Asking.IsZero():
 		return "asking the model", agent.Asking
 	}
-	doing, since = "in a new turn", agent.Start
+	doing = "in a new turn"
+	since = agent.Start
 	for _, step := range agent.Steps {
 		switch {
 		case step.Kind == agenttree.StepTurn && step.Start.After(since):
-			doing, since = "in a new turn", step.Start
+			doing = "in a new turn"
+			since = step.Start
 		case step.Kind == agenttree.StepTurn || step.Background || !step.End.After(since):
 		case step.Kind != agenttree.StepModel:
-			doing, since = "after "+step.Name, step.End
+			doing = "after " + step.Name
+			since = step.End
 		case step.Cause.Type != "":
-			doing, since = "after "+step.Cause.Describe(), step.End
+			doing = "after " + step.Cause.Describe()
+			since = step.End
 		default:
-			doing, since = "in a tool or a wait", step.End
+			doing = "in a tool or a wait"
+			since = step.End
 		}
 	}
 	return doing, since

@@ -26,6 +26,7 @@ func Markdown(w io.Writer, tree *agenttree.Tree, options Options) error {
 		return err
 	}
 	fence := "`" + slices.MaxFunc(append(backticks.FindAllString(text.String(), -1), "``"), strings.Compare)
-	_, err := io.WriteString(w, "### Codex agents: "+strings.NewReplacer("~", `\~`, "<", `\<`).Replace(FormatCost(tree.Spent()))+"\n\n"+fence+"text\n"+text.String()+fence+"\n\n")
+	cost := strings.NewReplacer("~", `\~`, "<", `\<`).Replace(FormatCost(tree.Spent()))
+	_, err := io.WriteString(w, "### Codex agents: "+cost+"\n\n"+fence+"text\n"+text.String()+fence+"\n\n")
 	return err
 }

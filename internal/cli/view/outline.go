@@ -96,7 +96,13 @@ func (p *printer) turnTable(turns []outlinedTurn) {
 		if turn.delegates() {
 			own = costOfTurn(turn.Step.Cost)
 		}
-		cells = append(cells, []string{strconv.Itoa(turn.Number), formatTime(turn.Step.Start, layout), turn.duration(), own, costOfTurn(turn.work.Cost)})
+		cells = append(cells, []string{
+			strconv.Itoa(turn.Number),
+			formatTime(turn.Step.Start, layout),
+			turn.duration(),
+			own,
+			costOfTurn(turn.work.Cost),
+		})
 	}
 	if !slices.ContainsFunc(turns, outlinedTurn.delegates) {
 		ownColumn := slices.Index(cells[0], "OWN")

@@ -43,7 +43,8 @@ func (p place) below(level int, last bool) place {
 func (b *rowBuilder) addAgent(node *Node, at place) {
 	children := slices.DeleteFunc(slices.Clone(node.Below), func(child *Node) bool { return !b.options.shows(child) || child.Unused() })
 	spawns := slices.DeleteFunc(slices.Clone(node.Steps), func(step agenttree.Step) bool {
-		return step.SpawnStatus != spawnFailed && (step.SpawnStatus != spawnUnlinked || b.options.Failed)
+		showsUnlinked := step.SpawnStatus == spawnUnlinked && !b.options.Failed
+		return step.SpawnStatus != spawnFailed && !showsUnlinked
 	})
 	remaining := len(children) + len(spawns)
 	stem := at.stem + "   "
@@ -52,7 +53,8 @@ func (b *rowBuilder) addAgent(node *Node, at place) {
 	}
 
 	own := b.agentRow(node.Agent)
-	own.branch, own.stem = at.branch, stem
+	own.branch = at.branch
+	own.stem = stem
 	b.rows = append(b.rows, own)
 	if node.Descendants > 0 && (b.hasTokens || !node.First.IsZero()) {
 		b.rows = append(b.rows, b.totalRow(node, stem))
@@ -80,22 +82,28 @@ func (b *rowBuilder) fillUsage(r *row, tokens event.Tokens, cost string, unknown
 	switch {
 	case !b.hasTokens:
 	case unknown:
-		r.cells[columnInput], r.cells[columnCost] = "unknown", "unknown"
+		r.cells[columnInput] = "unknown"
+		r.cells[columnCost] = "unknown"
 	default:
-		r.cells[columnInput], r.cells[columnCached] = humanize.Comma(tokens.Input), humanize.Comma(tokens.Cached)
-		r.cells[columnOutput], r.cells[columnReasoning] = humanize.Comma(tokens.Output), humanize.Comma(tokens.Reasoning)
+		r.cells[columnInput] = humanize.Comma(tokens.Input)
+		r.cells[columnCached] = humanize.Comma(tokens.Cached)
+		r.cells[columnOutput] = humanize.Comma(tokens.Output)
+		r.cells[columnReasoning] = humanize.Comma(tokens.Reasoning)
 		r.cells[columnCost] = cost
 	}
 }
 
 func (b *rowBuilder) agentRow(agent *agenttree.Agent) row {
 	r := row{cause: terminal.Printable(agent.Cause.Describe())}
-	mark, outcome := "", agent.State
+	mark := ""
+	outcome := agent.State
 	switch {
 	case outcome == outcomeFailed:
-		mark, r.style = "✗ ", styleRed
+		mark = "✗ "
+		r.style = styleRed
 	case agent.LacksEdge():
-		mark, r.style = "? ", styleYellow
+		mark = "? "
+		r.style = styleYellow
 	case outcome != "" && outcome != outcomeCompleted && outcome != agenttree.StateRunning:
 		r.style = styleYellow
 	}
@@ -156,13 +164,17 @@ func isFailedTurn(step agenttree.Step) bool { return step.Outcome == outcomeFail
 // childlessSpawnRow stands where the child would.
 func childlessSpawnRow(spawn agenttree.Step, at place) row {
 	r := row{branch: at.branch, stem: at.stem + "   ", style: styleYellow}
-	r.cells[columnAgent], r.cells[columnCall] = "? unknown child", terminal.Printable(spawn.CallID)
+	r.cells[columnAgent] = "? unknown child"
+	r.cells[columnCall] = terminal.Printable(spawn.CallID)
 	switch {
 	case spawn.SpawnStatus == spawnFailed:
-		r.cells[columnAgent], r.cells[columnOutcome], r.style = "✗ no child", "refused", styleRed
+		r.cells[columnAgent] = "✗ no child"
+		r.cells[columnOutcome] = "refused"
+		r.style = styleRed
 		r.cause = terminal.Printable(event.Cause{Refusal: spawn.Cause.Refusal}.Describe())
 	case isInterrupted(spawn):
-		r.cells[columnAgent], r.cells[columnOutcome] = "no child seen", "interrupted"
+		r.cells[columnAgent] = "no child seen"
+		r.cells[columnOutcome] = "interrupted"
 	}
 	return r
 }

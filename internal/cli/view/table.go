@@ -158,7 +158,8 @@ func (l layout) format(r row, p painter) string {
 		r.cells[columnOutcome] = r.outcomeWithCause()
 	}
 	if r.caption != "" {
-		r.cells[columnAgent], l[columnAgent] = r.caption, l.before(columnTime)
+		r.cells[columnAgent] = r.caption
+		l[columnAgent] = l.before(columnTime)
 		clear(l[columnAgent+1 : columnTime])
 	}
 	l[columnAgent] -= cellWidth.StringWidth(r.branch)

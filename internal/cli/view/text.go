@@ -117,7 +117,8 @@ func (p *printer) folded(threads []*agenttree.Agent) {
 		} else {
 			kinds[string(thread.Side)]++
 		}
-		tokens, cost = tokens.Plus(thread.Total), cost.Plus(thread.TotalCost)
+		tokens = tokens.Plus(thread.Total)
+		cost = cost.Plus(thread.TotalCost)
 	}
 	var counts []string
 	for _, kind := range slices.Sorted(maps.Keys(kinds)) {

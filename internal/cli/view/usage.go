@@ -127,7 +127,8 @@ func WhyMissing(usage history.Usage) (sentences []string) {
 		sentences = append(sentences, "Some calls may be missing: not all records could be read into the history.")
 	}
 	if usage.Uncounted > 0 {
-		sentences = append(sentences, "Not counted: "+counted(usage.Uncounted, "agent")+" whose usage is unknown, as when a provider reports none.")
+		agents := counted(usage.Uncounted, "agent")
+		sentences = append(sentences, "Not counted: "+agents+" whose usage is unknown, as when a provider reports none.")
 	}
 	return sentences
 }
@@ -163,7 +164,11 @@ func usageLabels(usage history.Usage) (labels []usageLabel) {
 func usageCells(usage history.Usage) [][]string {
 	figures := func(t history.Totals) []string {
 		return []string{
-			humanize.Comma(int64(t.Cost.Calls())), humanize.Comma(t.Tokens.Input), humanize.Comma(t.Tokens.Cached), humanize.Comma(t.Tokens.Output), FormatCost(t.Cost),
+			humanize.Comma(int64(t.Cost.Calls())),
+			humanize.Comma(t.Tokens.Input),
+			humanize.Comma(t.Tokens.Cached),
+			humanize.Comma(t.Tokens.Output),
+			FormatCost(t.Cost),
 		}
 	}
 	var heading []string

@@ -78,8 +78,8 @@ func UsageCSV(w io.Writer, usage history.Usage) error {
 		heading = append(heading, string(dimension))
 	}
 	heading = append(heading,
-		"model_calls", "input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "reasoning_tokens", "cost_usd", "unpriced_calls",
-		"cost_estimated", "partial")
+		"model_calls", "input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "reasoning_tokens",
+		"cost_usd", "unpriced_calls", "cost_estimated", "partial")
 	labels := usageLabels(usage)
 	for _, label := range labels {
 		heading = append(heading, label.name)
@@ -94,14 +94,20 @@ func UsageCSV(w io.Writer, usage history.Usage) error {
 			line = append(line, name)
 		}
 		tokens := row.Tokens
-		for _, count := range []int64{int64(row.Cost.Calls()), tokens.Input, tokens.Cached, tokens.CacheWrite, tokens.Output, tokens.Reasoning} {
+		counts := []int64{int64(row.Cost.Calls()), tokens.Input, tokens.Cached, tokens.CacheWrite, tokens.Output, tokens.Reasoning}
+		for _, count := range counts {
 			line = append(line, strconv.FormatInt(count, 10))
 		}
 		var cost string
 		if usd := newSpend(tokens, row.Cost).CostUSD; usd != nil {
 			cost = strconv.FormatFloat(*usd, 'f', -1, 64)
 		}
-		line = append(line, cost, strconv.Itoa(row.Cost.LeftOut()), strconv.FormatBool(row.Cost.Estimated), strconv.FormatBool(row.Cost.Partial))
+		line = append(line,
+			cost,
+			strconv.Itoa(row.Cost.LeftOut()),
+			strconv.FormatBool(row.Cost.Estimated),
+			strconv.FormatBool(row.Cost.Partial),
+		)
 		for _, label := range labels {
 			value := label.value(row)
 			if label.isText {
@@ -123,7 +129,8 @@ var (
 
 // spreadsheetText puts an apostrophe before what would be read as a formula, a number or a date.
 func spreadsheetText(name string) string {
-	if name = terminal.Printable(name); numberOrDate.MatchString(name) {
+	name = terminal.Printable(name)
+	if numberOrDate.MatchString(name) {
 		return "'" + name
 	}
 	return formulaStart.ReplaceAllString(name, "$1'$2")

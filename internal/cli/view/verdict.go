@@ -22,7 +22,8 @@ const partialSession = "partial_session"
 
 const (
 	partialReason = "Some of this session's records are missing."
-	partialCure   = "Restore any transcript that is missing or damaged, or leave the past out with `verify --since`. Where Codex writes none, keep the collector running: `otelcol-codex setup` does that."
+	partialCure   = "Restore any transcript that is missing or damaged, or leave the past out with `verify --since`. " +
+		"Where Codex writes none, keep the collector running: `otelcol-codex setup` does that."
 )
 
 // Verdict says whether every spawned child has an exact edge.

@@ -25,7 +25,8 @@ func Explain(gap agenttree.Gap) (reason, cure string) {
 			"Check whether the input was edited or its IDs rewritten. `--evidence KIND` shows what each kind claims."
 	case agenttree.GapCallUnproven:
 		return "Codex named its parent, but no ID leads to the spawn call.",
-			"The parent's transcript has the call, unless it is gone, damaged or from an old Codex. For telemetry: " + exporters + ", and include the files from the time of the spawn."
+			"The parent's transcript has the call, unless it is gone, damaged or from an old Codex. " +
+				"For telemetry: " + exporters + ", and include the files from the time of the spawn."
 	case agenttree.GapNoEvidence:
 		return "It is a subagent, but no ID leads to its parent.",
 			exporters + ", and include the files from the time of the spawn. Hooks alone cannot link v2 subagents."

@@ -42,7 +42,8 @@ func (c *lineLog) show(at view.Moment) error {
 			if agent.State == agenttree.StateRunning {
 				s.doing = agent.State + ", " + s.doing
 			}
-			if current[agent.ID] = s; s == c.last[agent.ID] {
+			current[agent.ID] = s
+			if s == c.last[agent.ID] {
 				continue
 			}
 			line := fmt.Sprintf("%s  %s  %s  %s  %s  (session %s)",

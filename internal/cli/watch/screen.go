@@ -73,7 +73,8 @@ func (s *screen) show(at view.Moment) error {
 	if frame == s.frame && size == s.size {
 		return nil
 	}
-	s.frame, s.size = frame, size
+	s.frame = frame
+	s.size = size
 	_, err = io.WriteString(s.out, frame)
 	return err
 }

@@ -36,7 +36,8 @@ func Run(
 	defer stop()
 	var out display = newLineLog(stdout)
 	if _, isTerminal := terminal.Width(stdout); isTerminal {
-		if out, err = openScreen(stdin, stdout.(*os.File), stop); err != nil {
+		out, err = openScreen(stdin, stdout.(*os.File), stop)
+		if err != nil {
 			return err
 		}
 	}
@@ -49,7 +50,8 @@ func Run(
 		var running, resting []*agenttree.Session
 		for _, session := range followed {
 			if session.Revision > titled {
-				title, titled = titles.Now(), session.Revision
+				title = titles.Now()
+				titled = session.Revision
 			}
 			switch {
 			case session.IsSide():

@@ -132,7 +132,8 @@ func (f *flags) findTurn(tree *agenttree.Tree) (*agenttree.Session, *agenttree.W
 		return f.calls.Session == "" && session.IsSide()
 	})
 	if len(tree.Sessions) != 1 {
-		return nil, nil, fmt.Errorf("--turn needs one session, and there are %d. Name one with --session, by more of its ID", len(tree.Sessions))
+		return nil, nil, fmt.Errorf("--turn needs one session, and there are %d. Name one with --session, by more of its ID",
+			len(tree.Sessions))
 	}
 	session := tree.Sessions[0]
 	agent := cmp.Or(session.AgentWithID(f.calls.Session), session.Tops[0])

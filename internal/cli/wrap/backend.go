@@ -52,19 +52,23 @@ func startBackend(ctx context.Context, log *heldLog) (*backend, error) {
 	// The client warns of spans rejected within a success. Its errors are
 	// attempts, which a retry may yet make good.
 	warnings := zap.LevelEnablerFunc(func(level zapcore.Level) bool { return level == zap.WarnLevel })
-	if b.client, err = destination.Traces(ctx, zap.New(log.core(warnings))); err != nil {
+	b.client, err = destination.Traces(ctx, zap.New(log.core(warnings)))
+	if err != nil {
 		return nil, err
 	}
 	b.abandoned, b.abandon = context.WithCancel(context.Background())
 
 	queue := exporterhelper.NewDefaultQueueConfig()
-	queue.Sizer, queue.QueueSize = exporterhelper.RequestSizerTypeItems, maxQueuedSpans
+	queue.Sizer = exporterhelper.RequestSizerTypeItems
+	queue.QueueSize = maxQueuedSpans
 	queue.Batch = configoptional.Some(exporterhelper.BatchConfig{
 		Sizer: exporterhelper.RequestSizerTypeItems, MinSize: maxRequestSpans, MaxSize: maxRequestSpans,
 		FlushTimeout: 100 * time.Millisecond,
 	})
 	retry := configretry.NewDefaultBackOffConfig()
-	retry.InitialInterval, retry.MaxInterval, retry.MaxElapsedTime = 250*time.Millisecond, 3*time.Second, 0
+	retry.InitialInterval = 250 * time.Millisecond
+	retry.MaxInterval = 3 * time.Second
+	retry.MaxElapsedTime = 0
 	b.queue, err = exporterhelper.NewTraces(ctx, destination.Settings(zap.NewNop()), struct{}{}, b.attempt,
 		exporterhelper.WithQueue(configoptional.Some(queue)), exporterhelper.WithRetry(retry),
 		exporterhelper.WithTimeout(exporterhelper.TimeoutConfig{}))

@@ -43,8 +43,12 @@ func haveRootsCompleted(tree *agenttree.Tree) bool {
 // runCodex returns an error only if Codex did not start.
 func runCodex(ctx context.Context, r routing, budget *budget, received <-chan os.Signal) (result, error) {
 	child := launch.Cmd(ctx, r.argv)
-	child.Env, child.Stdin, child.Stdout, child.Stderr = r.env, os.Stdin, os.Stdout, os.Stderr
-	forwarder, mendTerminal := newForwarder(), saveTerminal()
+	child.Env = r.env
+	child.Stdin = os.Stdin
+	child.Stdout = os.Stdout
+	child.Stderr = os.Stderr
+	forwarder := newForwarder()
+	mendTerminal := saveTerminal()
 	defer forwarder.close()
 	if err := child.Start(); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		return result{}, &exit.Error{Code: exitNotFound, Err: err}

@@ -80,7 +80,8 @@ func (c *collector) start(ctx context.Context, distribution local.Distribution) 
 	overlays := []string{fmt.Sprintf(runOverlay, literal(c.recordIn.History()), processors)}
 	var err error
 	if otelenv.Traces.HasEndpoint() {
-		if c.backend, err = startBackend(ctx, &c.log); err != nil {
+		c.backend, err = startBackend(ctx, &c.log)
+		if err != nil {
 			return err
 		}
 		overlays = append(overlays, backendOverlay)
@@ -102,10 +103,12 @@ func (c *collector) start(ctx context.Context, distribution local.Distribution) 
 	}
 
 	const noFolder = ""
-	if c.pipeline, err = distribution.Start(ctx, noFolder, overlays...); err != nil {
+	c.pipeline, err = distribution.Start(ctx, noFolder, overlays...)
+	if err != nil {
 		return err
 	}
-	if c.receiver.HTTP, err = c.relay.front(c.pipeline.Receiver.HTTP); err != nil {
+	c.receiver.HTTP, err = c.relay.front(c.pipeline.Receiver.HTTP)
+	if err != nil {
 		return err
 	}
 	c.receiver.GRPC, err = c.relay.front(c.pipeline.Receiver.GRPC)

@@ -31,7 +31,9 @@ func runFactory(run *history.Memory) processor.Factory {
 	forLogs := func(ctx context.Context, set processor.Settings, config component.Config, next consumer.Logs) (processor.Logs, error) {
 		return processorhelper.NewLogs(ctx, set, config, next, addLogs, onlyReads)
 	}
-	forTraces := func(ctx context.Context, set processor.Settings, config component.Config, next consumer.Traces) (processor.Traces, error) {
+	forTraces := func(
+		ctx context.Context, set processor.Settings, config component.Config, next consumer.Traces,
+	) (processor.Traces, error) {
 		return processorhelper.NewTraces(ctx, set, config, next, addTraces, onlyReads)
 	}
 	return processor.NewFactory(runType, func() component.Config { return &struct{}{} },

@@ -96,7 +96,8 @@ func (r *relay) closeAtEnd(c io.Closer) (closeNow func()) {
 // reports false if ctx ended first.
 func (r *relay) drain(ctx context.Context) bool {
 	for {
-		before, idle := r.accepted.Load(), r.open.Load() == 0
+		before := r.accepted.Load()
+		idle := r.open.Load() == 0
 		pause := quietPeriod
 		if !idle {
 			pause /= 10

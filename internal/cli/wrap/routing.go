@@ -48,9 +48,11 @@ func route(ctx context.Context, command launch.Command, config launch.Config, to
 		}
 		switch {
 		case command.SetsExporter(signal):
-			r.notices = append(r.notices, fmt.Sprintf("this run's %s do not go where your flag for otel.%s sends them", signal, signal.Key()))
+			notice := fmt.Sprintf("this run's %s do not go where your flag for otel.%s sends them", signal, signal.Key())
+			r.notices = append(r.notices, notice)
 		case own.Sends() && !goesToOwnCollector(signal, own):
-			r.notices = append(r.notices, fmt.Sprintf("this run's %s do not go %s, as %s would have it", signal, own.Destination(), own.Source))
+			notice := fmt.Sprintf("this run's %s do not go %s, as %s would have it", signal, own.Destination(), own.Source)
+			r.notices = append(r.notices, notice)
 		}
 		exporters[signal] = exporter
 	}

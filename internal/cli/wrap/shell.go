@@ -49,7 +49,8 @@ func callersShell(ctx context.Context) shell {
 func (s shell) line(words []string) (line string, ok bool) {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		if quoted[i], ok = s.quote(word); !ok {
+		quoted[i], ok = s.quote(word)
+		if !ok {
 			return "", false
 		}
 	}
@@ -78,7 +79,8 @@ func (s shell) quote(word string) (quoted string, ok bool) {
 		return quoteForPowerShell(word), true
 	case windowsPowerShell:
 		// It puts quotes around a word with a space by rules of its own, which differ between its releases.
-		isFragile := word == "" || (strings.Contains(word, " ") && (strings.Contains(word, `"`) || strings.HasSuffix(word, `\`)))
+		upsetsQuoting := strings.Contains(word, `"`) || strings.HasSuffix(word, `\`)
+		isFragile := word == "" || (strings.Contains(word, " ") && upsetsQuoting)
 		return quoteForPowerShell(escapeWindowsQuotes(word)), !isFragile
 	default:
 		return quoteForPOSIX(word), true

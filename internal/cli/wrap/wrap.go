@@ -60,7 +60,8 @@ If OTEL_EXPORTER_OTLP_ENDPOINT is set, the agent spans are also sent there.`,
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return &exit.Error{Code: exitOwnError, Err: err} })
 	command.Flags().SetInterspersed(false)
 	command.Flags().StringVar(&o.html, "html", "", "also write the tree and its timeline to `FILE`")
-	command.Flags().StringVar(&o.summary, "summary", "", "also append the verdict and the tree as Markdown to `FILE`, such as $GITHUB_STEP_SUMMARY")
+	command.Flags().StringVar(&o.summary, "summary", "",
+		"also append the verdict and the tree as Markdown to `FILE`, such as $GITHUB_STEP_SUMMARY")
 	command.Flags().StringVar(&o.json, "json", "", "also write the verdict and the agents as JSON to `FILE`")
 	command.Flags().BoolVar(&o.failOnAgentFailure, "fail-on-agent-failure", false,
 		"exit with code 123 if Codex exits 0 and a subagent's last turn failed or was cut off")
@@ -100,7 +101,8 @@ func supervise(
 ) (verdict, *agenttree.Tree, error) {
 	// The collector reports a later change that cannot be read.
 	prices, err := o.prices.Follow(io.Discard)
-	if err = errors.Join(o.check(argv), err); err != nil {
+	err = errors.Join(o.check(argv), err)
+	if err != nil {
 		return verdict{}, nil, err
 	}
 	distribution.Prices = o.prices
@@ -142,14 +144,26 @@ func supervise(
 	}
 
 	budget := &budget{
-		Limits: o.Limits, command: command, run: collector.run, threads: newOwnThreads(collector.run, unrecorded), plan: plan, prices: prices,
+		Limits:  o.Limits,
+		command: command,
+		run:     collector.run,
+		threads: newOwnThreads(collector.run, unrecorded),
+		plan:    plan,
+		prices:  prices,
 	}
 	ended, err := runCodex(ctx, routing, budget, received)
 	if err != nil {
 		return verdict{}, nil, errors.Join(err, collector.discard(ctx))
 	}
 	v, tree := ending{
-		result: ended, options: o, collector: collector, command: command, budget: budget, routing: routing, received: received, stderr: stderr,
+		result:    ended,
+		options:   o,
+		collector: collector,
+		command:   command,
+		budget:    budget,
+		routing:   routing,
+		received:  received,
+		stderr:    stderr,
 	}.conclude(ctx)
 	return v, tree, nil
 }

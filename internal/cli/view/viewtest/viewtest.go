@@ -23,7 +23,8 @@ var Origin = time.Date(2026, time.March, 4, 9, 30, 0, 0, time.UTC)
 // Root returns a root that has had one turn of 4 s.
 func Root(id string) *agenttree.Agent {
 	root := newAgent(id, "/root", Origin)
-	root.SessionID, root.Scope = id, "root"
+	root.SessionID = id
+	root.Scope = "root"
 	return root
 }
 
@@ -31,8 +32,12 @@ func Root(id string) *agenttree.Agent {
 func Spawn(parent *agenttree.Agent, id string) *agenttree.Agent {
 	start := parent.Start.Add(time.Duration(1+len(parent.Children)) * time.Second)
 	child := newAgent(id, "/root/"+id, start)
-	child.SessionID, child.ParentID, child.SpawnCallID = parent.SessionID, parent.ID, "call_"+id
-	child.Scope, child.Evidence, child.Depth = "spawn", "shared_span", parent.Depth+1
+	child.SessionID = parent.SessionID
+	child.ParentID = parent.ID
+	child.SpawnCallID = "call_" + id
+	child.Scope = "spawn"
+	child.Evidence = "shared_span"
+	child.Depth = parent.Depth + 1
 	parent.Children = append(parent.Children, child)
 	parent.Steps = append(parent.Steps, agenttree.Step{
 		Kind: agenttree.StepSpawn, Name: "spawn_agent", CallID: child.SpawnCallID, SpawnStatus: "linked", ChildID: id,
@@ -43,7 +48,14 @@ func Spawn(parent *agenttree.Agent, id string) *agenttree.Agent {
 
 // Childless adds a spawn call with the status "failed" or "unlinked".
 func Childless(parent *agenttree.Agent, callID, status string) {
-	step := agenttree.Step{Kind: agenttree.StepSpawn, Name: "spawn_agent", CallID: callID, SpawnStatus: status, Start: parent.End, End: parent.End}
+	step := agenttree.Step{
+		Kind:        agenttree.StepSpawn,
+		Name:        "spawn_agent",
+		CallID:      callID,
+		SpawnStatus: status,
+		Start:       parent.End,
+		End:         parent.End,
+	}
 	if status == "failed" {
 		step.Cause.Type = "spawn_refused"
 	}
@@ -53,14 +65,19 @@ func Childless(parent *agenttree.Agent, callID, status string) {
 // Orphan returns an agent of the session that has no proven parent.
 func Orphan(sessionID, id string, gap agenttree.Gap) *agenttree.Agent {
 	orphan := newAgent(id, "", Origin.Add(2*time.Second))
-	orphan.SessionID, orphan.Scope, orphan.Gap, orphan.Depth = sessionID, "session", gap, -1
+	orphan.SessionID = sessionID
+	orphan.Scope = "session"
+	orphan.Gap = gap
+	orphan.Depth = -1
 	return orphan
 }
 
 // Fail makes the agent's turn fail.
 func Fail(agent *agenttree.Agent, cause event.Cause) {
-	agent.Outcome, agent.Cause = "failed", cause
-	agent.Steps[0].Outcome, agent.Steps[0].Cause = "failed", cause
+	agent.Outcome = "failed"
+	agent.Cause = cause
+	agent.Steps[0].Outcome = "failed"
+	agent.Steps[0].Cause = cause
 }
 
 func newAgent(id, name string, start time.Time) *agenttree.Agent {
@@ -90,7 +107,9 @@ func Session(tops ...*agenttree.Agent) *agenttree.Session {
 }
 
 // Prices charges the model gpt-test $10 for a million input tokens, $1 for cached ones and $100 for output.
-var Prices, _ = price.New(price.Overrides{"gpt-test": {Card: price.Card{Rates: price.Rates{Input: new(10.0), CachedInput: new(1.0), Output: new(100.0)}}}})
+var Prices, _ = price.New(price.Overrides{
+	"gpt-test": {Card: price.Card{Rates: price.Rates{Input: new(10.0), CachedInput: new(1.0), Output: new(100.0)}}},
+})
 
 // Tree holds the sessions, with their figures derived at Prices.
 func Tree(sessions ...*agenttree.Session) *agenttree.Tree {
@@ -125,7 +144,9 @@ func Bushy(agents, fanOut int) *agenttree.Tree {
 func HostileTree() *agenttree.Tree {
 	root := Root(Hostile + "root")
 	child := Spawn(root, Hostile)
-	child.Role, child.Model, child.Steps[2].Name = Hostile, Hostile, Hostile
+	child.Role = Hostile
+	child.Model = Hostile
+	child.Steps[2].Name = Hostile
 	Fail(child, event.Cause{Type: Hostile})
 	Childless(root, Hostile, "failed")
 	Childless(root, Hostile, "unlinked")
