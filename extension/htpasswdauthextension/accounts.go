@@ -78,7 +78,10 @@ func (a accounts) continueCounts(previous accounts) {
 // versionOf names a version of the file, as deploy/gateway/apply-credentials does. It hashes only the line feeds and
 // the visible ASCII, so that the script gets the same result from a file in any encoding.
 func versionOf(file string) string {
-	visible := slices.DeleteFunc([]byte(file), func(b byte) bool { return b != '\n' && (b < '!' || b > '~') })
+	visible := slices.DeleteFunc([]byte(file), func(b byte) bool {
+		isVisible := '!' <= b && b <= '~'
+		return !isVisible && b != '\n'
+	})
 	sum := sha256.Sum256(visible)
 	return hex.EncodeToString(sum[:8])
 }

@@ -29,7 +29,10 @@ type judge struct {
 func (j *judge) begin(of message) { j.outline, j.abstains = append(j.outline[:0], byte(of)), false }
 
 func (j *judge) add(field []byte) {
-	if j.abstains = j.abstains || len(j.outline)+len(field) > maxOutlineBytes; !j.abstains {
+	if len(j.outline)+len(field) > maxOutlineBytes {
+		j.abstains = true
+	}
+	if !j.abstains {
 		j.outline = append(j.outline, field...)
 	}
 }

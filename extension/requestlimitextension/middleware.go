@@ -22,7 +22,8 @@ const (
 	// minItemBytes is the size of an empty item.
 	minItemBytes = 2
 	// copies is how many times a request's bytes are in memory while it is decoded, and itemBytes what an item adds.
-	copies, itemBytes = 3, 128
+	copies    = 3
+	itemBytes = 128
 )
 
 // middleware has two budgets, so that senders have no hold on the memory for requests that have come whole.

@@ -56,7 +56,9 @@ func (s *scanner) protobuf(of message, data []byte, depth int) error {
 	for len(data) > 0 {
 		number, wire, value, size := cutField(data)
 		f := of.field(number)
-		if size == 0 || (f.known && wire != f.wire) || (f.size != 0 && len(value) != 0 && len(value) != int(f.size)) {
+		hasWrongType := f.known && wire != f.wire
+		hasWrongSize := f.size != 0 && len(value) != 0 && len(value) != int(f.size)
+		if size == 0 || hasWrongType || hasWrongSize {
 			return errMalformed
 		}
 		if f.isList {
@@ -69,7 +71,8 @@ func (s *scanner) protobuf(of message, data []byte, depth int) error {
 		case f.holds == keyValue:
 			key := plainKey(value)
 			if key == nil {
-				key, err = keyOf(value), s.protobuf(keyValue, value, depth+1)
+				key = keyOf(value)
+				err = s.protobuf(keyValue, value, depth+1)
 			}
 			if s.judging && f.role == attribute && !s.judge.abstains {
 				switch bearing := codex.BearingOf(key); {
@@ -84,7 +87,8 @@ func (s *scanner) protobuf(of message, data []byte, depth int) error {
 		case f.holds != opaque:
 			err = s.protobuf(f.holds, value, depth+1)
 		}
-		if data = data[size:]; err != nil {
+		data = data[size:]
+		if err != nil {
 			return err
 		}
 	}
@@ -100,11 +104,13 @@ func (s *scanner) outline(f *field, whole, value []byte, depth int) (err error) 
 	case record:
 		before := s.items - 1
 		s.judge.begin(f.holds)
-		if err = s.protobuf(f.holds, value, depth); err != nil {
+		err = s.protobuf(f.holds, value, depth)
+		if err != nil {
 			return err
 		}
 		unused := !s.judge.isUsed()
-		if s.unused = append(s.unused, unused); unused {
+		s.unused = append(s.unused, unused)
+		if unused {
 			s.unusedItems += s.items - before
 		}
 	case event:

@@ -86,8 +86,10 @@ var schema = [...][17]field{
 	resourceSpans: {1: one(resource), 2: many(scopeSpans).as(group), 3: text},
 	scopeSpans:    {1: one(scope), 2: many(span).as(record), 3: text},
 	span: {
-		1: traceID.as(spanContext), 2: spanID.as(spanContext), 3: text, 4: spanID, 5: text.as(name), 6: varint, 7: fixed64, 8: fixed64,
-		9: attributes, 10: varint, 11: many(spanEvent).as(event), 12: varint, 13: many(spanLink), 14: varint, 15: one(spanStatus), 16: fixed32,
+		1: traceID.as(spanContext), 2: spanID.as(spanContext), 3: text, 4: spanID,
+		5: text.as(name), 6: varint, 7: fixed64, 8: fixed64,
+		9: attributes, 10: varint, 11: many(spanEvent).as(event), 12: varint,
+		13: many(spanLink), 14: varint, 15: one(spanStatus), 16: fixed32,
 	},
 	spanEvent:    {1: fixed64, 2: text.as(name), 3: attributes, 4: varint},
 	spanLink:     {1: traceID, 2: spanID, 3: text, 4: many(keyValue), 5: varint, 6: fixed32},

@@ -21,7 +21,8 @@ func (s *scanner) skipUnused(root message, request []byte) (rest []byte, skipped
 func (s *skipper) rewrite(of message, data []byte) {
 	for len(data) > 0 {
 		number, _, value, size := cutField(data)
-		whole, f := data[:size], of.field(number)
+		whole := data[:size]
+		f := of.field(number)
 		switch data = data[size:]; {
 		case f.role == attribute && codex.BearingOf(keyOf(value)) == codex.Unread:
 		case f.role == record && s.skipsNext():
@@ -38,7 +39,8 @@ func (s *skipper) rewrite(of message, data []byte) {
 }
 
 func (s *skipper) skipsNext() (unused bool) {
-	unused, s.unused = s.unused[0], s.unused[1:]
+	unused = s.unused[0]
+	s.unused = s.unused[1:]
 	return unused
 }
 

@@ -37,7 +37,8 @@ func fieldsOf(data []byte) iter.Seq2[protowire.Number, []byte] {
 	return func(yield func(protowire.Number, []byte) bool) {
 		for rest := data; len(rest) > 0; {
 			number, _, value, size := cutField(rest)
-			if rest = rest[size:]; size == 0 || !yield(number, value) {
+			rest = rest[size:]
+			if size == 0 || !yield(number, value) {
 				return
 			}
 		}
@@ -48,12 +49,14 @@ func fieldsOf(data []byte) iter.Seq2[protowire.Number, []byte] {
 func setLength(header []byte, length int) {
 	_, _, tag := protowire.ConsumeTag(header)
 	for i := tag; i < len(header); i++ {
-		header[i], length = byte(length)|0x80, length>>7
+		header[i] = byte(length) | 0x80
+		length >>= 7
 	}
 	header[len(header)-1] &= 0x7f
 }
 
-// plainKey returns the key of an attribute that is valid and has a short text or a number, as nearly all have. It returns nil for any other.
+// plainKey returns the key of an attribute that is valid and has a short text or a number, as nearly all have.
+// It returns nil for any other.
 func plainKey(pair []byte) []byte {
 	const keyTag, valueTag, textTag, intTag, doubleTag = 1<<3 | 2, 2<<3 | 2, 1<<3 | 2, 3 << 3, 4<<3 | 1
 	if len(pair) < 7 || len(pair) >= 0x80 {
@@ -64,7 +67,8 @@ func plainKey(pair []byte) []byte {
 	if first+2 > len(pair) || first+2+int(pair[first+1]) != len(pair) {
 		return nil
 	}
-	key, value := pair[2:first], pair[first+2:]
+	key := pair[2:first]
+	value := pair[first+2:]
 	if pair[0] == valueTag && pair[first] == keyTag {
 		key, value = value, key
 	} else if pair[0] != keyTag || pair[first] != valueTag {

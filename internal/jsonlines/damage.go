@@ -63,7 +63,8 @@ func (d Document) WholeRecords() []byte {
 		case '{', '[':
 			open = append(open, byte(delimiter))
 		case '}', ']':
-			if open = open[:len(open)-1]; string(open) == recordsOpen {
+			open = open[:len(open)-1]
+			if string(open) == recordsOpen {
 				end = tokens.InputOffset()
 			}
 		}

@@ -4,7 +4,8 @@ package jsonlines
 // which is what decoding it costs. It leaves syntax to the decoder.
 func Measure(text []byte) (items, depth int) {
 	// Every item follows a bracket or a comma, and so does every member of an object, which then has a colon.
-	level, quoted := 0, false
+	level := 0
+	quoted := false
 	for i := 0; i < len(text); i++ {
 		switch b := text[i]; {
 		case b == '"':
@@ -14,7 +15,8 @@ func Measure(text []byte) (items, depth int) {
 		case quoted:
 		case b == '[' || b == '{':
 			level++
-			items, depth = items+1, max(depth, level)
+			items++
+			depth = max(depth, level)
 		case b == ']' || b == '}':
 			level--
 		case b == ',':

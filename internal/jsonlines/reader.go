@@ -137,9 +137,11 @@ func (r *Reader) documentEnd() (int, error) {
 
 // take returns the first n pending bytes, and drops the separators after them.
 func (r *Reader) take(n int) []byte {
-	taken, rest := r.pending[:n:n], bytes.TrimLeft(r.pending[n:], separators)
+	taken := r.pending[:n:n]
+	rest := bytes.TrimLeft(r.pending[n:], separators)
 	r.line += bytes.Count(r.pending[:len(r.pending)-len(rest)], newline)
-	if r.pending = rest; len(rest) == 0 {
+	r.pending = rest
+	if len(rest) == 0 {
 		r.returned = r.read
 	}
 	return taken
@@ -156,7 +158,8 @@ func (r *Reader) readLine() bool {
 	case errors.Is(err, bufio.ErrTooLong), len(r.pending)+len(line) > r.limit:
 		r.err = fmt.Errorf("a JSON document is larger than the limit of %d MiB; write one export request on each line", r.limit>>20)
 	case more:
-		if r.pending = append(r.pending, line...); bytes.HasSuffix(line, newline) {
+		r.pending = append(r.pending, line...)
+		if bytes.HasSuffix(line, newline) {
 			r.read = Checkpoint{r.read.Offset + int64(len(line)), crc32.Update(r.read.CRC, crc32.IEEETable, line)}
 		}
 	case errors.Is(err, io.ErrUnexpectedEOF):

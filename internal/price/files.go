@@ -93,7 +93,8 @@ func (f *Follower) load() error {
 		table, err = table.with(f.overrides, Source{Name: "config"})
 	}
 	if err == nil {
-		f.table, f.loads = table, f.loads+1
+		f.table = table
+		f.loads++
 	}
 	return err
 }

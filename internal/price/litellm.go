@@ -47,7 +47,8 @@ func (e liteLLMEntry) prices() (period, bool) {
 	var mode string
 	_ = json.Unmarshal(e["mode"], &mode) // An entry with none is taken for a chat model.
 	rates, ok := e.rates("", newRates(1, 1, 1, 1))
-	if !ok || (mode != "" && mode != "chat" && mode != "responses") {
+	isForChat := mode == "" || mode == "chat" || mode == "responses"
+	if !ok || !isForChat {
 		return period{}, false
 	}
 	p := period{Card: Card{Rates: rates}, Tiers: map[string]Card{}}
@@ -59,18 +60,21 @@ func (e liteLLMEntry) prices() (period, bool) {
 			if !ok || p.LongContext != nil {
 				return period{}, false
 			}
-			longSuffix, p.LongContext = match[1], &LongContext{thousands * 1000, long}
+			longSuffix = match[1]
+			p.LongContext = &LongContext{thousands * 1000, long}
 		}
 	}
 	for _, tier := range []string{flex, priority, ultrafast} {
 		var card Card
-		if card.Rates, ok = e.rates("_"+tier, rates); !ok {
+		card.Rates, ok = e.rates("_"+tier, rates)
+		if !ok {
 			continue
 		}
 		if long := p.LongContext; long != nil {
 			card.LongContext = &LongContext{Above: long.Above}
 			// Where the list is silent, a long context raises a tier's rates as it does the standard ones.
-			if card.LongContext.Rates, ok = e.rates(longSuffix+"_"+tier, long.Rates); !ok {
+			card.LongContext.Rates, ok = e.rates(longSuffix+"_"+tier, long.Rates)
+			if !ok {
 				card.LongContext.Rates = long.times(*card.Input / *rates.Input, *card.Output / *rates.Output)
 			}
 		}
@@ -89,7 +93,10 @@ func (e liteLLMEntry) rates(suffix string, like Rates) (Rates, bool) {
 		}
 		return *perToken * 1e6
 	}
-	input, output := rate("input_cost_per_token", 0), rate("output_cost_per_token", 0)
+	input := rate("input_cost_per_token", 0)
+	output := rate("output_cost_per_token", 0)
 	_, cached, cacheWrite, _ := like.times(input / *like.Input, 1).Each()
-	return newRates(input, rate("cache_read_input_token_cost", cached), rate("cache_creation_input_token_cost", cacheWrite), output), input > 0 && output > 0
+	cached = rate("cache_read_input_token_cost", cached)
+	cacheWrite = rate("cache_creation_input_token_cost", cacheWrite)
+	return newRates(input, cached, cacheWrite, output), input > 0 && output > 0
 }

@@ -70,8 +70,9 @@ func (t Table) check(m Model) error {
 // parseOverrides decodes as the Collector does, so that a file means the same in a config.
 func parseOverrides(text []byte) (overrides Overrides, err error) {
 	var document map[string]any
-	if err = yaml.Unmarshal(text, &document); err == nil {
-		err = confmap.NewFromStringMap(document).Unmarshal(&overrides)
+	if err := yaml.Unmarshal(text, &document); err != nil {
+		return overrides, err
 	}
+	err = confmap.NewFromStringMap(document).Unmarshal(&overrides)
 	return overrides, err
 }

@@ -91,7 +91,8 @@ func (t Table) OrHighest(models []string) Table {
 // Highest returns a function that gives the most that a call would cost today on
 // any of the models, and on which. If none of them has the call's tier, every tier counts.
 func (t Table) Highest(models []string) func(Call) (usd float64, dearest string) {
-	all, byTier := t.Quotes(time.Now(), models...), map[string][]Quote{}
+	all := t.Quotes(time.Now(), models...)
+	byTier := map[string][]Quote{}
 	for _, quote := range all {
 		byTier[quote.Tier] = append(byTier[quote.Tier], quote)
 	}
@@ -102,7 +103,8 @@ func (t Table) Highest(models []string) func(Call) (usd float64, dearest string)
 		}
 		for _, quote := range quotes {
 			if cost := quote.cost(call); cost > usd {
-				usd, dearest = cost, quote.Model
+				usd = cost
+				dearest = quote.Model
 			}
 		}
 		return usd, dearest

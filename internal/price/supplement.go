@@ -17,7 +17,8 @@ var rollingAliases = map[string]string{
 var supplement = sync.OnceValue(func() *List {
 	var always time.Time
 	promotionEnd := time.Date(2027, time.March, 1, 0, 0, 0, 0, time.UTC)
-	astra, sol := withLongContext(8, 0.4, 10, 40), withLongContext(2, 0.1, 2.5, 10)
+	astra := withLongContext(8, 0.4, 10, 40)
+	sol := withLongContext(2, 0.1, 2.5, 10)
 	return newList(Source{"pi-catalog 19.9.1", "2026-12-30"}, []listedModel{
 		withSnapshots("gpt-6.3-astra", astra.from(always, multiples{priority: 2})),
 		withSnapshots("gpt-6.2-astra",

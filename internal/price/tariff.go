@@ -27,7 +27,8 @@ type Bill struct {
 	CachedRate, UncachedRate float64
 	// Output is at the standard rate.
 	Output float64
-	// LongContext is what the length of the context adds in the standard tier, and Tier what the tier adds to that. It is negative for flex.
+	// LongContext is what the length of the context adds in the standard tier, and Tier what the tier adds to that.
+	// Tier is negative for flex.
 	LongContext, Tier float64
 }
 

@@ -52,7 +52,8 @@ func (l *Locator) InCheckout(directory, start string) bool {
 		return here.git == there.git
 	}
 	// Of folders that are gone or on another machine, only the paths are known.
-	return isWithin(directory, start) && (here.project == there.project || !here.project.IsPath())
+	mayBeSameProject := here.project == there.project || !here.project.IsPath()
+	return isWithin(directory, start) && mayBeSameProject
 }
 
 func (l *Locator) find(directory string) location {

@@ -132,7 +132,8 @@ func (c Catalog) asOne(group []Key) (only Key, isOne bool) {
 
 func (k Key) among(group []Key) string {
 	n := 2
-	for n < len(k.elements()) && slices.ContainsFunc(group, func(other Key) bool { return other != k && other.IsPath() && other.tail(n) == k.tail(n) }) {
+	hasSameTail := func(other Key) bool { return other != k && other.IsPath() && other.tail(n) == k.tail(n) }
+	for n < len(k.elements()) && slices.ContainsFunc(group, hasSameTail) {
 		n++
 	}
 	return k.tail(n)

@@ -20,7 +20,8 @@ func typeOf(id any) string {
 func unusedSignals(config *confmap.Conf, receiver string) (signals []string) {
 	pipelines, _ := config.Get("service::pipelines").(map[string]any)
 	for _, signal := range []string{"logs", "traces"} {
-		fed, dropping := 0, 0
+		fed := 0
+		dropping := 0
 		for id := range pipelines {
 			receivers, _ := config.Get("service::pipelines::" + id + "::receivers").([]any)
 			if typeOf(id) != signal || !slices.Contains(receivers, any(receiver)) {
@@ -40,5 +41,8 @@ func unusedSignals(config *confmap.Conf, receiver string) (signals []string) {
 func dropsUnusedFirst(config *confmap.Conf, pipeline string) bool {
 	processors, _ := config.Get("service::pipelines::" + pipeline + "::processors").([]any)
 	first := slices.IndexFunc(processors, func(id any) bool { return !slices.Contains(indifferent, typeOf(id)) })
-	return first >= 0 && typeOf(processors[first]) == "codex_redact" && config.Get("processors::"+processors[first].(string)+"::drop_unused") == true
+	if first < 0 || typeOf(processors[first]) != "codex_redact" {
+		return false
+	}
+	return config.Get("processors::"+processors[first].(string)+"::drop_unused") == true
 }

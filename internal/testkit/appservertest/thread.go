@@ -144,7 +144,12 @@ func (t *Thread) begin(root event.TurnID, trigger string) {
 	if root == "" {
 		t.root = t.turn
 	}
-	t.write("event_msg", Object{"type": "task_started", "turn_id": t.turn, "root_turn_id": t.root, "turn_attribution": Object{"turn_trigger": trigger}})
+	t.write("event_msg", Object{
+		"type":             "task_started",
+		"turn_id":          t.turn,
+		"root_turn_id":     t.root,
+		"turn_attribution": Object{"turn_trigger": trigger},
+	})
 	t.write("turn_context", Object{"turn_id": t.turn, "root_turn_id": t.root, "model": t.Model})
 	t.setOutcome("")
 }

@@ -182,7 +182,8 @@ func (b *Tab) Press(keys ...string) {
 	b.t.Helper()
 	for _, key := range strings.Join(keys, "") {
 		events := kb.Encode(key)
-		down, up := *events[0], *events[len(events)-1]
+		down := *events[0]
+		up := *events[len(events)-1]
 		// chromedp.KeyEvent types the character even if the page prevents that.
 		down.Text = events[1].Text
 		for _, event := range []input.DispatchKeyEventParams{down, up} {

@@ -87,7 +87,12 @@ func (a Agent) Cost() (usd float64, priced bool) {
 	}
 	for _, call := range a.Calls {
 		cost, ok := price.Table{}.Cost(price.Call{
-			Model: call.Model, Tier: call.Tier, Input: call.InputTokens, Cached: call.CachedTokens, CacheWrite: call.CacheWriteTokens, Output: call.OutputTokens,
+			Model:      call.Model,
+			Tier:       call.Tier,
+			Input:      call.InputTokens,
+			Cached:     call.CachedTokens,
+			CacheWrite: call.CacheWriteTokens,
+			Output:     call.OutputTokens,
 		})
 		if !ok {
 			return 0, false
@@ -195,10 +200,11 @@ func Read(dir string) (Capture, error) {
 	if err != nil {
 		return c, err
 	}
-	if err = json.Unmarshal(truth, &c.Truth); err != nil {
+	if err := json.Unmarshal(truth, &c.Truth); err != nil {
 		return c, err
 	}
-	if c.Requests, err = readRequests(filepath.Join(dir, "otlp.jsonl.gz")); err != nil {
+	c.Requests, err = readRequests(filepath.Join(dir, "otlp.jsonl.gz"))
+	if err != nil {
 		return c, err
 	}
 	c.Hooks, err = readHooks(filepath.Join(dir, "hooks.jsonl"))

@@ -59,7 +59,8 @@ func loadHome(tb testing.TB, folder string) Home {
 	truth, err := os.ReadFile(filepath.Join(folder, "truth.json"))
 	require.NoError(tb, err)
 	require.NoError(tb, json.Unmarshal(truth, &home.Truth))
-	if home.Requests, err = readRequests(filepath.Join(folder, "otlp.jsonl.gz")); !os.IsNotExist(err) {
+	home.Requests, err = readRequests(filepath.Join(folder, "otlp.jsonl.gz"))
+	if !os.IsNotExist(err) {
 		require.NoError(tb, err)
 	}
 	require.NoError(tb, os.CopyFS(home.Dir, os.DirFS(filepath.Join(folder, "codex-home"))))

@@ -138,7 +138,8 @@ func (d *Disk) Walk(ctx context.Context, visit storage.WalkFunc) error {
 	var all []*storage.Operation
 	for key, value := range d.Entries() {
 		ops, err := visit(key, value)
-		if all = append(all, ops...); errors.Is(err, storage.SkipAll) {
+		all = append(all, ops...)
+		if errors.Is(err, storage.SkipAll) {
 			break
 		} else if err != nil {
 			return err

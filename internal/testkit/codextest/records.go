@@ -67,7 +67,8 @@ func Traceparent(trace, span string, sampled bool) string {
 
 // Requests returns the records as one request for each signal that they have.
 func Requests(records ...Record) []capture.Request {
-	logs, traces := plog.NewLogs(), ptrace.NewTraces()
+	logs := plog.NewLogs()
+	traces := ptrace.NewTraces()
 	for _, r := range records {
 		if r.Name == "" {
 			group := logs.ResourceLogs().AppendEmpty()
@@ -123,7 +124,14 @@ func Log(event, agent string, pairs ...string) Record {
 
 // Span returns one of Codex's spans, with attributes as keys and values.
 func Span(name, span, parent string, pairs ...string) Record {
-	return Record{Name: name, Span: span, Parent: parent, Attributes: Attributes{"target": "codex_core"}, Start: 1e9, End: 2e9}.With(pairs...)
+	return Record{
+		Name:       name,
+		Span:       span,
+		Parent:     parent,
+		Attributes: Attributes{"target": "codex_core"},
+		Start:      1e9,
+		End:        2e9,
+	}.With(pairs...)
 }
 
 // Hook returns a hook's record, with more attributes as keys and values.
@@ -141,7 +149,8 @@ func Work(agent string) Record { return Log("codex.turn_ttft", agent) }
 
 // SpawnResult returns the log of a successful spawn call.
 func SpawnResult(caller, call, output string) Record {
-	return Log("codex.tool_result", caller, "tool_name", "spawn_agent", "tool_namespace", "collaboration", "call_id", call, "success", "true", "output", output)
+	return Log("codex.tool_result", caller,
+		"tool_name", "spawn_agent", "tool_namespace", "collaboration", "call_id", call, "success", "true", "output", output)
 }
 
 // SpawnOf returns the log of a v1 spawn call, whose output names the child.

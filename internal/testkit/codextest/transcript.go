@@ -15,7 +15,8 @@ import (
 func (s Session) Lines(from, to int) string {
 	var lines strings.Builder
 	for n := from; n < to; n++ {
-		turn, id := fmt.Sprint(s.Root, " turn ", n/s.TurnCalls), fmt.Sprint(s.Root, " call ", n)
+		turn := fmt.Sprint(s.Root, " turn ", n/s.TurnCalls)
+		id := fmt.Sprint(s.Root, " call ", n)
 		at := func(after time.Duration) string {
 			return s.Start.Add(time.Duration(n)*time.Second + after*time.Millisecond).UTC().Format("2006-01-02T15:04:05.000Z")
 		}
@@ -23,7 +24,8 @@ func (s Session) Lines(from, to int) string {
 			fmt.Fprintf(&lines, `{"timestamp":%q,"type":%q,"payload":{%s}}`+"\n", at(after), kind, payload)
 		}
 		if n == 0 {
-			add(0, "session_meta", fmt.Sprintf(`"id":%q,"timestamp":%q,"cwd":"/nowhere/shop","source":"cli","git":{"branch":"main"}`, s.Root, at(0)))
+			add(0, "session_meta",
+				fmt.Sprintf(`"id":%q,"timestamp":%q,"cwd":"/nowhere/shop","source":"cli","git":{"branch":"main"}`, s.Root, at(0)))
 			add(0, "event_msg", `"type":"thread_settings_applied","thread_settings":{}`)
 		}
 		if n%s.TurnCalls == 0 {
@@ -31,7 +33,8 @@ func (s Session) Lines(from, to int) string {
 			add(17, "turn_context", fmt.Sprintf(`"turn_id":%q,"model":%q`, turn, callModel))
 		}
 		add(490, "response_item", fmt.Sprintf(`"type":"function_call","name":"exec_command","call_id":%q`, id))
-		add(502, "token_usage_record", fmt.Sprintf(`"thread_id":%q,"turn_id":%q,"response_id":%q,"usage":{"input_tokens":%d,"cache_write_input_tokens":0,"output_tokens":%d}`,
+		add(502, "token_usage_record", fmt.Sprintf(
+			`"thread_id":%q,"turn_id":%q,"response_id":%q,"usage":{"input_tokens":%d,"cache_write_input_tokens":0,"output_tokens":%d}`,
 			s.Root, turn, id, callInput, callOutput))
 		add(801, "response_item", fmt.Sprintf(`"type":"function_call_output","call_id":%q,"output":"Exit code: 0\n"`, id))
 		if (n+1)%s.TurnCalls == 0 {

@@ -33,8 +33,11 @@ const (
 const (
 	workdayModel = "gpt-5.6-sol"
 	// These are in tokens.
-	startContext, compactAbove, summaryTokens, longOutputTokens = 12_000, 230_000, 9_000, 46_000
-	bytesPerToken                                               = 4
+	startContext     = 12_000
+	compactAbove     = 230_000
+	summaryTokens    = 9_000
+	longOutputTokens = 46_000
+	bytesPerToken    = 4
 )
 
 // Workday is a made-up session of the size and the shape of a long real one.

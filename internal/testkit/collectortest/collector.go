@@ -36,7 +36,8 @@ var build = sync.OnceValues(func() (path string, err error) {
 	}
 	cmd := exec.CommandContext(context.Background(), "go", "build", "-trimpath", "-buildvcs=false", "-o", path, "./cmd/otelcol-codex")
 	// As it is released, whatever the flags of this test.
-	cmd.Dir, cmd.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
+	cmd.Dir = Root()
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		err = fmt.Errorf("building the collector: %w\n%s", err, output)
@@ -103,14 +104,20 @@ func Start(tb testing.TB, options Options) *Collector {
 	if options.Binary == "" {
 		options.Binary = Binary(tb)
 	}
-	address, grpcAddress, metricsAddress := FreeAddress(tb), FreeAddress(tb), FreeAddress(tb)
+	address := FreeAddress(tb)
+	grpcAddress := FreeAddress(tb)
+	metricsAddress := FreeAddress(tb)
 	host, port, err := net.SplitHostPort(metricsAddress)
 	require.NoError(tb, err)
 	server := Server{Path: options.Binary, Env: options.Env, Dir: cmp.Or(options.Dir, tb.TempDir()), Address: address}
 	for _, config := range options.Configs {
 		server.Args = append(server.Args, "--config", config)
 	}
-	server.Args = append(server.Args, "--config", fmt.Sprintf(freePorts, address, grpcAddress, map[bool]string{false: "normal", true: "none"}[options.NoMetrics], host, port))
+	metricsLevel := "normal"
+	if options.NoMetrics {
+		metricsLevel = "none"
+	}
+	server.Args = append(server.Args, "--config", fmt.Sprintf(freePorts, address, grpcAddress, metricsLevel, host, port))
 	return &Collector{
 		Process:        StartServer(tb, server),
 		Client:         Client{URL: "http://" + address},

@@ -116,9 +116,12 @@ func (m mask) truth(truth capture.Truth) capture.Truth {
 	truth.Agents = slices.Clone(truth.Agents)
 	for i := range truth.Agents {
 		agent := &truth.Agents[i]
-		agent.ID, agent.Session, agent.Parent = m.text(agent.ID), m.text(agent.Session), m.text(agent.Parent)
+		agent.ID = m.text(agent.ID)
+		agent.Session = m.text(agent.Session)
+		agent.Parent = m.text(agent.Parent)
 		agent.SpawnCall = m.text(agent.SpawnCall) // A code-mode call's ID holds a UUID.
-		agent.Turns, agent.SpawnSpan = mapped(agent.Turns, m.text), mapped(agent.SpawnSpan, m.hex)
+		agent.Turns = mapped(agent.Turns, m.text)
+		agent.SpawnSpan = mapped(agent.SpawnSpan, m.hex)
 	}
 	truth.FailedSpawns = mapped(truth.FailedSpawns, m.text)
 	return truth

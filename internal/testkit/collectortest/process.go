@@ -65,10 +65,13 @@ func (p *Process) Restart() {
 	require.NoError(p.tb, err)
 	cmd := exec.CommandContext(p.tb.Context(), p.server.Path, p.server.Args...)
 	cmd.Env = append(os.Environ(), p.server.Env...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = p.server.Dir, log, log
+	cmd.Dir = p.server.Dir
+	cmd.Stdout = log
+	cmd.Stderr = log
 	require.NoError(p.tb, cmd.Start())
 	exited := make(chan struct{})
-	p.cmd, p.exited = cmd, exited
+	p.cmd = cmd
+	p.exited = exited
 	go func() {
 		defer close(exited)
 		_ = cmd.Wait() // Stop reads the result from ProcessState.

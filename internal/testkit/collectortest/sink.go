@@ -87,11 +87,13 @@ func decode(r *http.Request) (export Export, err error) {
 	export = Export{Path: r.URL.Path, Header: r.Header, Logs: plog.NewLogs(), Traces: ptrace.NewTraces(), Metrics: pmetric.NewMetrics()}
 	body := r.Body
 	if r.Header.Get("Content-Encoding") == "gzip" {
-		if body, err = gzip.NewReader(body); err != nil {
+		body, err = gzip.NewReader(body)
+		if err != nil {
 			return export, err
 		}
 	}
-	if export.Body, err = io.ReadAll(body); err != nil {
+	export.Body, err = io.ReadAll(body)
+	if err != nil {
 		return export, err
 	}
 	switch path.Base(export.Path) {

@@ -25,7 +25,10 @@ func (f *Failure) events() []event {
 		return []event{{Type: "error", Status: f.Status, Error: f}}
 	}
 	id := newID("resp")
-	return []event{{Type: "response.created", Response: &response{ID: id}}, {Type: "response.failed", Response: &response{ID: id, Error: f}}}
+	return []event{
+		{Type: "response.created", Response: &response{ID: id}},
+		{Type: "response.failed", Response: &response{ID: id, Error: f}},
+	}
 }
 
 // refuse answers an HTTP request, or a WebSocket's handshake.

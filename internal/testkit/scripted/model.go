@@ -59,7 +59,13 @@ type spawn struct{ child, caller, callID string }
 
 // New returns a model at the start of the script.
 func New(dialect Dialect, script Script) *Model {
-	return &Model{dialect: dialect, script: maps.Clone(script), ended: map[string]int{}, failed: map[string]*Failure{}, changed: make(chan struct{})}
+	return &Model{
+		dialect: dialect,
+		script:  maps.Clone(script),
+		ended:   map[string]int{},
+		failed:  map[string]*Failure{},
+		changed: make(chan struct{}),
+	}
 }
 
 // Replace drops what is left of the script, and goes on with another.
@@ -77,7 +83,8 @@ func (m *Model) Truth() capture.Truth {
 	truth := capture.Truth{Dialect: string(m.dialect), FailedSpawns: []string{}}
 	for _, made := range m.spawns {
 		if child := m.agent(made.child); child != nil {
-			child.Parent, child.SpawnCall = m.id(made.caller), made.callID
+			child.Parent = m.id(made.caller)
+			child.SpawnCall = made.callID
 		} else {
 			truth.FailedSpawns = append(truth.FailedSpawns, made.callID)
 		}
@@ -144,7 +151,9 @@ func (m *Model) follow(ctx context.Context, header http.Header, asked request) (
 	}
 	// Random counts tell a sum that is right from one that only looks so.
 	used := usage{Input: 2000 + rand.Int64N(7000), Output: 100 + rand.Int64N(800)}
-	used.InputDetails.Cached, used.InputDetails.CacheWrite, used.OutputDetails.Reasoning = rand.Int64N(1000), rand.Int64N(1000), rand.Int64N(100)
+	used.InputDetails.Cached = rand.Int64N(1000)
+	used.InputDetails.CacheWrite = rand.Int64N(1000)
+	used.OutputDetails.Reasoning = rand.Int64N(100)
 	agent.InputTokens += used.Input
 	agent.CachedTokens += used.InputDetails.Cached
 	agent.CacheWriteTokens += used.InputDetails.CacheWrite
@@ -154,7 +163,8 @@ func (m *Model) follow(ctx context.Context, header http.Header, asked request) (
 		Model: asked.Model, Tier: asked.Tier, InputTokens: used.Input, OutputTokens: used.Output,
 		CachedTokens: used.InputDetails.Cached, CacheWriteTokens: used.InputDetails.CacheWrite,
 	})
-	if m.planUsed += m.PlanPercent; m.planUsed > 0 {
+	m.planUsed += m.PlanPercent
+	if m.planUsed > 0 {
 		return slices.Insert(stream(used, items...), 1, planReading(m.planUsed)), nil
 	}
 	return stream(used, items...), nil
@@ -217,11 +227,13 @@ func lastLabel(asked request) (label string) {
 func (m *Model) hold(ctx context.Context, step Step) error {
 	for {
 		m.mu.Lock()
-		ready, changed := m.ready(step), m.changed
+		ready := m.ready(step)
+		changed := m.changed
 		m.mu.Unlock()
 		var due <-chan time.Time
 		if ready {
-			due, changed = time.After(step.Delay), nil
+			due = time.After(step.Delay)
+			changed = nil
 		}
 		select {
 		case <-ctx.Done():

@@ -84,7 +84,8 @@ type Spawn struct {
 func (s Spawn) item(m *Model, caller string) item {
 	arguments := delegation{Message: task(s.Label), Model: s.Model}
 	if m.dialect == V2 {
-		arguments.TaskName, arguments.ForkTurns = cmp.Or(s.TaskName, s.Label), "none"
+		arguments.TaskName = cmp.Or(s.TaskName, s.Label)
+		arguments.ForkTurns = "none"
 	}
 	call := m.delegate("spawn_agent", arguments)
 	call.CallID = cmp.Or(s.CallID, call.CallID)
@@ -138,7 +139,11 @@ func (s Shell) item(*Model, string) item {
 type Escalated string
 
 func (e Escalated) item(*Model, string) item {
-	return functionCall("", "exec_command", map[string]string{"cmd": string(e), "sandbox_permissions": "require_escalated", "justification": Canary + "-reason"})
+	return functionCall("", "exec_command", map[string]string{
+		"cmd":                 string(e),
+		"sandbox_permissions": "require_escalated",
+		"justification":       Canary + "-reason",
+	})
 }
 
 // Code runs this JavaScript in code mode.

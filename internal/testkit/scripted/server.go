@@ -64,7 +64,11 @@ func (m *Model) serveSocket(socket *websocket.Conn) {
 	send := func(e event) error { return websocket.JSON.Send(socket, e) }
 	for {
 		var asked request
-		if websocket.JSON.Receive(socket, &asked) != nil || play(m.respond(socket.Request().Context(), socket.Request().Header, asked), send) != nil {
+		if err := websocket.JSON.Receive(socket, &asked); err != nil {
+			return
+		}
+		answer := m.respond(socket.Request().Context(), socket.Request().Header, asked)
+		if err := play(answer, send); err != nil {
 			return
 		}
 	}
@@ -86,7 +90,8 @@ func serveMCP(w http.ResponseWriter, r *http.Request) {
 	}
 	result := `{"tools":[{"name":"idle","description":"Never called.","inputSchema":{"type":"object"}}]}`
 	if call.Method == "initialize" {
-		result = `{"protocolVersion":` + toJSON(call.Params.ProtocolVersion) + `,"capabilities":{"tools":{}},"serverInfo":{"name":"scripted","version":"1"}}`
+		result = `{"protocolVersion":` + toJSON(call.Params.ProtocolVersion) +
+			`,"capabilities":{"tools":{}},"serverInfo":{"name":"scripted","version":"1"}}`
 	}
 	w.Header().Set("Content-Type", "application/json")
 	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":%s}`, call.ID, result)

@@ -40,7 +40,8 @@ func stream(used usage, items ...item) []event {
 
 // emptied returns an item as it is announced, before its text.
 func (i item) emptied() item {
-	i.Content, i.Summary = i.Content[:0], i.Summary[:0]
+	i.Content = i.Content[:0]
+	i.Summary = i.Summary[:0]
 	return i
 }
 
