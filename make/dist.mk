@@ -5,7 +5,8 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 win
 
 NOTICES := .build/THIRD-PARTY-NOTICES.txt
 # The files that go beside the binary. Only what git tracks, so that no key or state from a trial in deploy/ is shipped.
-DIST_FILES = $(shell git ls-files LICENSE docs deploy skills '*.md' '*.schema.json' ':!*_test.go' ':!*testdata*')
+DIST_FILES = $(shell git ls-files LICENSE docs deploy examples skills '*.md' '*.schema.json' $(LINKED_FROM_MANUAL) ':!*_test.go' ':!*testdata*' ':!test')
+LINKED_FROM_MANUAL := cmd/otelcol-codex/builtin.yaml internal/codex/keys.go internal/history/index.sql
 DIST_STAGE := .build/dist-files
 
 .PHONY: dist notices static
