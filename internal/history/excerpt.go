@@ -117,7 +117,7 @@ func (w *rowWriter) writeExcerpt(e *dueExcerpt, within *scope) {
 		w.t.exec(`UPDATE session SET whole = ?, whole_revision = ? WHERE id = ?`, e.whole, e.revision, id)
 		for agent := range session.Agents() {
 			p := new(agentProgress)
-			w.writeAgent(storedAgent{}, id, session, agent, packAgent(session, agent, p), p)
+			w.writeAgent(existingAgent{}, id, session, agent, encodeAgent(session, agent, p), p)
 		}
 	}
 }

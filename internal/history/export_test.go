@@ -101,7 +101,7 @@ func RequireAsIfWhole(tb testing.TB, s *Store) {
 		t.exec(ignoreActive)
 		got = t.indexRows()
 		rows := newRowWriter(t)
-		rows.writeTree(bundle, packTree(t.build(bundle, TreeOptions{}), progress{}))
+		rows.writeTree(bundle, encodeTree(t.build(bundle, TreeOptions{}), rowProgress{}))
 		rows.finish()
 		t.exec(ignoreActive)
 		want = t.indexRows()
@@ -137,11 +137,11 @@ func UpdateTailAround(tb testing.TB, s *Store, meanwhile func()) {
 		require.NoError(tb, d.read(tb.Context(), func(t *transaction) {
 			bundle = bundleID(t.number(`SELECT id FROM bundle WHERE indexed < records`))
 			state = t.stateOf(bundle)
-			tree = tl.readOn(tb.Context(), t, bundle, state)
+			tree = tl.readNew(tb.Context(), t, bundle, state)
 		}))
 		require.NotZero(tb, bundle)
 		meanwhile()
-		return d.write(tb.Context(), func(t *transaction) { tl.write(t, bundle, packTree(tree, tl.progress), state) })
+		return d.write(tb.Context(), func(t *transaction) { tl.write(t, bundle, encodeTree(tree, tl.progress), state) })
 	}))
 }
 

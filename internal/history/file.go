@@ -153,11 +153,11 @@ func (t *transaction) addChunk(bundle bundleID, all batch) {
 	for scan := range t.rows(`SELECT id, size, logs, spans, transcripts FROM chunk WHERE bundle = ? ORDER BY id DESC`, bundle) {
 		var id int64
 		var size int
-		var chunk packed
+		var chunk compressedBatch
 		if !scan(&id, &size, &chunk.logs, &chunk.spans, &chunk.transcripts) || size >= max(2*all.size(), alwaysBelow) || size+all.size() > chunkSize {
 			break
 		}
-		older, err := chunk.unpack()
+		older, err := chunk.decompress()
 		t.ok(err)
 		older.add(all)
 		all, taken = older, append(taken, id)
@@ -165,7 +165,7 @@ func (t *transaction) addChunk(bundle bundleID, all batch) {
 	for _, id := range taken {
 		t.exec(`DELETE FROM chunk WHERE id = ?`, id)
 	}
-	chunk := all.pack()
+	chunk := all.compress()
 	t.exec(`INSERT INTO chunk (bundle, size, logs, spans, transcripts) VALUES (?, ?, ?, ?, ?)`, bundle, all.size(), chunk.logs, chunk.spans, chunk.transcripts)
 }
 
@@ -182,10 +182,10 @@ const (
 
 func (t *transaction) readChunk(id chunkID, columns string) (unpacked batch) {
 	for scan := range t.rows(`SELECT `+columns+` FROM chunk WHERE id = ?`, id) {
-		var chunk packed
+		var chunk compressedBatch
 		var err error
 		scan(&chunk.logs, &chunk.spans, &chunk.transcripts)
-		unpacked, err = chunk.unpack()
+		unpacked, err = chunk.decompress()
 		t.ok(err)
 	}
 	return unpacked
@@ -197,5 +197,5 @@ func (t *transaction) markLost(keys []key) {
 		return
 	}
 	t.exec(`INSERT OR IGNORE INTO lost SELECT value FROM json_each(?)`, list(keys))
-	t.outdate(t.bundlesWith(keys))
+	t.markStale(t.bundlesWith(keys))
 }

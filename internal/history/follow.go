@@ -162,7 +162,7 @@ func (f *Follower) refresh(ctx context.Context, t *transaction, id bundleID, b *
 		options := TreeOptions{Evidence: f.options.Evidence}
 		var whole *agenttree.Tree
 		if b.records >= longBundle {
-			whole = b.readOn(ctx, t, id, f.options.Evidence, now, prices)
+			whole = b.readNew(ctx, t, id, f.options.Evidence, now, prices)
 		} else {
 			whole = t.build(id, options)
 		}
@@ -202,22 +202,22 @@ func (f *Follower) noteReadings(t *transaction, id bundleID, sessions []*agenttr
 	}
 }
 
-// readOn returns the tree of a long bundle. It reads from the start only if it must.
-func (b *followedBundle) readOn(
+// readNew returns the tree of a long bundle. It reads from the start only if it must.
+func (b *followedBundle) readNew(
 	ctx context.Context, t *transaction, id bundleID, evidence []string, now time.Time, prices price.Table,
 ) *agenttree.Tree {
 	if b.reader != nil {
-		if tree := b.reader.readOn(ctx, t, now, prices); tree != nil {
+		if tree := b.reader.readNew(ctx, t, now, prices); tree != nil {
 			return tree
 		}
 	}
-	return readAnew(func(mode startMode) *agenttree.Tree {
+	return readFromStart(func(mode startMode) *agenttree.Tree {
 		reader, err := newGrowingReader(id, evidence, now, mode)
 		if !t.ok(err) {
 			return new(agenttree.Tree)
 		}
 		reader.builder.KeptSteps = cmp.Or(b.keptSteps, reader.builder.KeptSteps)
 		b.reader = reader
-		return reader.readOn(ctx, t, now, prices)
+		return reader.readNew(ctx, t, now, prices)
 	})
 }

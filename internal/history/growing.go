@@ -17,10 +17,12 @@ const (
 )
 
 // growingReader keeps the tree of a long bundle, and reads only the chunks that are new.
+// It relies on the rule that under one bundle ID, records are only ever added.
 type growingReader struct {
 	*bundleReader
-	// read has the IDs of the chunks that the builder has had, in order.
-	read    []chunkID
+	// readChunks has the IDs of the chunks that the builder has had, in ascending order.
+	readChunks []chunkID
+	// updated is when the reader last returned a tree, or else when it was made.
 	updated time.Time
 	start   startMode
 }
@@ -35,8 +37,8 @@ const (
 	allAtOnce
 )
 
-// readAnew returns the first tree of a new reader. It tries the way that takes less memory first.
-func readAnew(read func(startMode) *agenttree.Tree) *agenttree.Tree {
+// readFromStart returns the first tree of a new reader. It tries the way that takes less memory first.
+func readFromStart(read func(startMode) *agenttree.Tree) *agenttree.Tree {
 	if tree := read(gradually); tree != nil {
 		return tree
 	}
@@ -48,39 +50,44 @@ func newGrowingReader(bundle bundleID, evidence []string, now time.Time, start s
 	return &growingReader{bundleReader: reader, updated: now, start: start}, err
 }
 
-// readOn returns the tree as it is now, or nil if a new record changes what was final. Only a new reader can then go on.
-// A chunk that was packed anew repeats some records, which does no harm.
-func (r *growingReader) readOn(ctx context.Context, t *transaction, now time.Time, prices price.Table) *agenttree.Tree {
+// readNew returns the tree as it is now, or nil if a new record changes what was final. Only a new reader can then go on.
+// A chunk that was merged from older ones repeats some records, which does no harm.
+func (r *growingReader) readNew(ctx context.Context, t *transaction, now time.Time, prices price.Table) *agenttree.Tree {
 	chunks := t.chunksOf(r.bundle)
-	fresh := slices.DeleteFunc(slices.Clone(chunks), func(chunk chunkID) bool {
-		_, found := slices.BinarySearch(r.read, chunk)
-		return found
-	})
-	hasWholePast := len(r.read) == 0 && r.start == allAtOnce
-	// Nothing is folded before the transcripts can stand in for what telemetry lacks.
-	r.readTranscripts(t, fresh)
-	for i, chunk := range t.withTelemetry(fresh) {
-		if t.ok(ctx.Err()) && i > 0 && !hasWholePast {
+	newChunks := slices.DeleteFunc(slices.Clone(chunks), r.hasRead)
+	readsAllAtOnce := len(r.readChunks) == 0 && r.start == allAtOnce
+	mustStartAgain := func() bool { return r.builder.Outdated() && !readsAllAtOnce }
+
+	// Transcripts come first, so that no call becomes final before they can stand in for what telemetry lacks.
+	r.readTranscripts(t, newChunks)
+	for i, chunk := range t.withTelemetry(newChunks) {
+		isRunning := t.ok(ctx.Err())
+		if isRunning && i > 0 && !readsAllAtOnce {
 			r.builder.Advance(chunkTime, prices)
 		}
 		r.readTelemetry(t, chunk)
-		if r.builder.Outdated() && !hasWholePast {
+		if mustStartAgain() {
 			return nil
 		}
 	}
 	tree := r.tree(t, func() *agenttree.Tree { return r.builder.Update(now.Sub(r.updated), prices) })
-	if r.builder.Outdated() && !hasWholePast {
+	if mustStartAgain() {
 		return nil
 	}
-	r.read = chunks
+	r.readChunks = chunks
 	r.updated = now
 	return tree
 }
 
+func (r *growingReader) hasRead(chunk chunkID) bool {
+	_, found := slices.BinarySearch(r.readChunks, chunk)
+	return found
+}
+
 // withTelemetry returns those of the chunks that have any logs or spans.
 func (t *transaction) withTelemetry(chunks []chunkID) []chunkID {
-	empty := len(batch{}.pack().logs)
+	emptyLength := len(batch{}.compress().logs)
 	return column[chunkID](t, `
 		SELECT id FROM chunk WHERE id IN (SELECT value FROM json_each(?)) AND max(length(logs), length(spans)) > ? ORDER BY id`,
-		list(chunks), empty)
+		list(chunks), emptyLength)
 }

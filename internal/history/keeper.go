@@ -15,30 +15,32 @@ import (
 
 // This file decides which process indexes a long bundle.
 //
-// With transcripts alone any process does, from the checkpoint. What a builder knows of telemetry is too large to
-// save, so a process that stays, such as the collector, keeps that tail in memory and holds a file's lock to say so.
-// The others wait for it. The system frees the lock of one that is killed. The lock only spares work:
-// the index is right whoever writes it.
+// If the bundle has only transcripts, any process goes on from the checkpoint. What a builder knows of telemetry
+// is too large to save. So a process that runs for long, such as the collector, keeps that tail in memory, and
+// locks a file to say so. Other processes wait for its rows. The system frees the lock of a process that is killed.
+// The lock only spares work: the index is right whoever writes it.
 
 const (
-	// keeperPoll is how often a keeper looks for records that another process has filed, and how often that one looks for the rows.
+	// keeperPoll is how often a keeper looks for records that another process has filed, and how often that process looks for the rows.
 	keeperPoll = 50 * time.Millisecond
 	// A keeper that does not answer, as after Ctrl-Z, is waited for about as long as it takes to do without it.
-	leastPatience     = 2 * time.Second
-	patiencePerRecord = 10 * time.Microsecond
+	minKeeperWait       = 2 * time.Second
+	keeperWaitPerRecord = 10 * time.Microsecond
 	// Some steps wait for details that never come, as after an interrupt. So a tail is updated a few times after its last record.
 	lateInterval = 15 * time.Second
 	lateTime     = 4 * lateInterval
-	// restTime is the silence after which a tail is given up.
-	restTime = 30 * time.Minute
+	// idleTime is the time without a record after which a tail is given up.
+	idleTime = 30 * time.Minute
 	// maxAttempts is how often a tail's write may be overtaken before the bundle is indexed whole.
 	maxAttempts = 3
 )
 
 // keeper has the tails that a process keeps in memory. The zero keeper keeps none.
+//
+// Invariants: kept is empty unless KeepUp is running, and all of its bundles are in the one database. mu guards every field.
 type keeper struct {
 	mu sync.Mutex
-	// wake is nil unless the process stays. It gets a value when a tail is kept.
+	// wake is nil unless KeepUp is running. It gets a value when a tail is added.
 	wake     chan struct{}
 	database *database
 	kept     map[bundleID]*keptTail
@@ -46,13 +48,23 @@ type keeper struct {
 
 type keptTail struct {
 	tail
-	// lock is nil if the bundle has no telemetry, or another process holds it.
-	lock    *flock.Flock
+	// lock is nil if the bundle has no telemetry, or another process holds the lock.
+	lock *flock.Flock
+	// changed is when the bundle was last found to have new records.
 	changed time.Time
 }
 
-// KeepUp is for a process that stays. Until stop, it keeps the index of the long sessions that it has once indexed
-// up to date, so that no other process has to read those anew.
+// needsLateUpdate reports whether steps that wait for details may have become final with no new record.
+func (k *keptTail) needsLateUpdate() bool {
+	if k.reader == nil {
+		return false
+	}
+	changedLately := time.Since(k.changed) < lateTime
+	return changedLately && time.Since(k.reader.updated) > lateInterval
+}
+
+// KeepUp is for a process that runs for long. Until stop is called, it keeps the index up to date for each
+// long session that it has once indexed, so that no other process has to read that session from its start.
 func (s *Store) KeepUp(ctx context.Context) (stop func()) {
 	k := &s.keeper
 	wake := make(chan struct{}, 1)
@@ -62,19 +74,7 @@ func (s *Store) KeepUp(ctx context.Context) (stop func()) {
 
 	ctx, cancel := context.WithCancel(ctx)
 	var worker sync.WaitGroup
-	worker.Go(func() {
-		for ctx.Err() == nil {
-			var poll <-chan time.Time
-			if s.pollKept(ctx) {
-				poll = time.After(keeperPoll)
-			}
-			select {
-			case <-ctx.Done():
-			case <-wake:
-			case <-poll:
-			}
-		}
-	})
+	worker.Go(func() { s.keepLoop(ctx, wake) })
 	return func() {
 		cancel()
 		worker.Wait()
@@ -85,46 +85,79 @@ func (s *Store) KeepUp(ctx context.Context) (stop func()) {
 	}
 }
 
-// pollKept indexes what is new in the kept bundles, and reports whether any is left. After a failure none is, so
-// that nobody waits in vain. The next query or upkeep meets the failure too, and reports it.
+// keepLoop polls while any tail is kept, and otherwise sleeps until it is woken.
+func (s *Store) keepLoop(ctx context.Context, wake <-chan struct{}) {
+	for ctx.Err() == nil {
+		var poll <-chan time.Time
+		if s.pollKept(ctx) {
+			poll = time.After(keeperPoll)
+		}
+		select {
+		case <-ctx.Done():
+		case <-wake:
+		case <-poll:
+		}
+	}
+}
+
+// pollKept indexes what is new in the kept bundles, and reports whether any is still kept. After a failure none is,
+// so that no process waits in vain. The next query or upkeep meets the same failure, and reports it.
 func (s *Store) pollKept(ctx context.Context) bool {
 	k := &s.keeper
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if len(k.kept) > 0 && (!k.database.isAt(s.path) || k.updateKept(ctx) != nil) {
+	if len(k.kept) == 0 {
+		return false
+	}
+	if !k.database.isAt(s.path) {
+		k.dropAll()
+		return false
+	}
+	if err := k.updateKept(ctx); err != nil {
 		k.dropAll()
 	}
 	return len(k.kept) > 0
 }
 
 func (k *keeper) updateKept(ctx context.Context) error {
-	isDue := map[bundleID]bool{}
+	staleness, err := k.readStaleness(ctx)
+	if err != nil {
+		return err
+	}
+	for bundle, kept := range k.kept {
+		isStale, exists := staleness[bundle]
+		isIdle := time.Since(kept.changed) > idleTime
+		switch {
+		case !exists || isIdle:
+			k.drop(bundle)
+		case kept.lock == nil:
+			// No process waits for this tail, so the next query is soon enough.
+		case isStale:
+			kept.changed = time.Now()
+			err = kept.update(ctx, k.database, bundle)
+		case kept.needsLateUpdate():
+			err = kept.update(ctx, k.database, bundle)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readStaleness tells for each kept bundle that still exists whether it has records that the index lacks.
+func (k *keeper) readStaleness(ctx context.Context) (map[bundleID]bool, error) {
+	staleness := map[bundleID]bool{}
 	err := k.database.read(ctx, func(t *transaction) {
 		kept := list(slices.Collect(maps.Keys(k.kept)))
 		for scan := range t.rows(`SELECT id, indexed < records FROM bundle WHERE id IN (SELECT value FROM json_each(?))`, kept) {
 			var bundle bundleID
-			var due bool
-			scan(&bundle, &due)
-			isDue[bundle] = due
+			var isStale bool
+			scan(&bundle, &isStale)
+			staleness[bundle] = isStale
 		}
 	})
-	for bundle, kept := range k.kept {
-		due, exists := isDue[bundle]
-		switch {
-		case err != nil:
-			return err
-		case !exists || time.Since(kept.changed) > restTime:
-			k.drop(bundle)
-		case kept.lock == nil:
-			// Nobody waits for it, so the next query is soon enough.
-		case due:
-			kept.changed = time.Now()
-			err = kept.update(ctx, k.database, bundle)
-		case kept.reader != nil && time.Since(kept.changed) < lateTime && time.Since(kept.reader.updated) > lateInterval:
-			err = kept.update(ctx, k.database, bundle)
-		}
-	}
-	return err
+	return staleness, err
 }
 
 func (k *keeper) dropAll() {
@@ -134,7 +167,8 @@ func (k *keeper) dropAll() {
 }
 
 func (k *keeper) drop(bundle bundleID) {
-	if kept := k.kept[bundle]; kept != nil && kept.lock != nil {
+	kept := k.kept[bundle]
+	if kept != nil && kept.lock != nil {
 		// A file that stays behind is empty, and means nothing without its lock.
 		_ = kept.lock.Unlock()
 		_ = os.Remove(kept.lock.Path())
@@ -142,49 +176,81 @@ func (k *keeper) drop(bundle bundleID) {
 	delete(k.kept, bundle)
 }
 
-// indexLong indexes the records that a long bundle has now. It reports false if that is to be done whole.
-// With an unhurried pace, it leaves the bundle to a process that keeps it.
+// switchTo gives up the tails of any other database.
+func (k *keeper) switchTo(d *database) {
+	if k.database == d {
+		return
+	}
+	k.dropAll()
+	k.database = d
+	k.kept = map[bundleID]*keptTail{}
+}
+
+// indexLong indexes the records that a long bundle has now. It reports false if the caller must index the bundle whole.
+// With an unhurried pace, it leaves the bundle to another process that keeps it.
 func (d *database) indexLong(ctx context.Context, bundle bundleID, p pace) (done bool, err error) {
 	k := cmp.Or(d.keeper, new(keeper))
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.database != d {
-		k.dropAll()
-		k.database = d
-		k.kept = map[bundleID]*keptTail{}
-	}
+	k.switchTo(d)
+
 	state, err := d.stateOf(ctx, bundle)
+	if err != nil {
+		return true, err
+	}
 	wanted := state.records
-	for attempt := 0; err == nil && !state.has(wanted); attempt++ {
-		kept := k.kept[bundle]
-		isOwn := kept != nil && (kept.lock != nil || kept.canGoOn(state))
-		if attempt == 0 && state.hasTelemetry && !isOwn && d.isKept(bundle) {
+	for attempt := 0; !state.hasIndexed(wanted); attempt++ {
+		if attempt == 0 && k.isKeptElsewhere(bundle, state) {
 			if p != atOnce {
 				return true, nil
 			}
 			state, err = d.awaitKeeper(ctx, bundle, wanted)
+			if err != nil {
+				return true, err
+			}
 			continue
 		}
 		next := k.tailFor(bundle, state)
 		if next == nil || attempt > maxAttempts {
 			return false, nil
 		}
-		if err = next.update(ctx, d, bundle); err == nil {
-			state, err = d.stateOf(ctx, bundle)
+		if err := next.update(ctx, d, bundle); err != nil {
+			return true, err
+		}
+		state, err = d.stateOf(ctx, bundle)
+		if err != nil {
+			return true, err
 		}
 	}
-	return true, err
+	return true, nil
 }
 
-// tailFor returns nil for a bundle with telemetry whose tail nobody would go on with.
-func (k *keeper) tailFor(bundle bundleID, state bundleState) *tail {
-	isGrowing := state.indexed > 0 || time.Since(state.ended.time()) < restTime
-	if k.wake == nil || !isGrowing {
-		if state.hasTelemetry {
-			return nil
-		}
-		return new(tail)
+// isKeptElsewhere reports whether another process can index the bundle for less than this one can.
+func (k *keeper) isKeptElsewhere(bundle bundleID, state bundleState) bool {
+	if !state.hasTelemetry {
+		return false
 	}
+	kept := k.kept[bundle]
+	isKeptHere := kept != nil && (kept.lock != nil || kept.canContinue(state))
+	return !isKeptHere && k.database.isKept(bundle)
+}
+
+// tailFor returns the tail that is to index a bundle, or nil if the bundle is better indexed whole.
+func (k *keeper) tailFor(bundle bundleID, state bundleState) *tail {
+	isRunning := k.wake != nil
+	isGrowing := state.indexed > 0 || time.Since(state.ended.time()) < idleTime
+	switch {
+	case isRunning && isGrowing:
+		return k.keep(bundle, state)
+	case state.hasTelemetry:
+		// Such a tail leaves no checkpoint, so no process could go on with it.
+		return nil
+	}
+	return new(tail)
+}
+
+// keep returns the bundle's tail in memory, which it adds if there is none.
+func (k *keeper) keep(bundle bundleID, state bundleState) *tail {
 	kept := k.kept[bundle]
 	if kept == nil {
 		kept = new(keptTail)
@@ -193,7 +259,8 @@ func (k *keeper) tailFor(bundle bundleID, state bundleState) *tail {
 	}
 	if kept.lock == nil && state.hasTelemetry {
 		lock := flock.New(k.database.keeperLock(bundle))
-		if locked, _ := lock.TryLock(); locked {
+		locked, _ := lock.TryLock() // The lock only spares work.
+		if locked {
 			kept.lock = lock
 		}
 	}
@@ -201,8 +268,8 @@ func (k *keeper) tailFor(bundle bundleID, state bundleState) *tail {
 	return &kept.tail
 }
 
-// stays reports whether the process keeps tails.
-func (k *keeper) stays() bool {
+// isRunning reports whether the process keeps tails. The keeper may be nil.
+func (k *keeper) isRunning() bool {
 	if k == nil {
 		return false
 	}
@@ -216,7 +283,7 @@ func (d *database) keeperLock(bundle bundleID) string { return fmt.Sprint(d.path
 // isKept reports whether some process holds the bundle's lock. It makes no file.
 func (d *database) isKept(bundle bundleID) bool {
 	if d.keeper == nil {
-		return false // no other process can write this one
+		return false // No other process can write this database.
 	}
 	lock := flock.New(d.keeperLock(bundle), flock.SetFlag(os.O_RDONLY))
 	free, err := lock.TryRLock()
@@ -224,41 +291,17 @@ func (d *database) isKept(bundle bundleID) bool {
 	return err == nil && !free
 }
 
-// awaitKeeper waits until the index has so many of the bundle's records, for as long as that can be hoped for.
+// awaitKeeper waits until the index has so many of the bundle's records, or the keeper is gone or too slow.
 func (d *database) awaitKeeper(ctx context.Context, bundle bundleID, records int64) (bundleState, error) {
-	deadline := time.Now().Add(leastPatience + time.Duration(records)*patiencePerRecord)
+	deadline := time.Now().Add(minKeeperWait + time.Duration(records)*keeperWaitPerRecord)
 	for {
 		time.Sleep(keeperPoll)
 		state, err := d.stateOf(ctx, bundle)
-		if err != nil || state.has(records) || !d.isKept(bundle) || time.Now().After(deadline) {
+		if err != nil || state.hasIndexed(records) {
 			return state, err
 		}
-	}
-}
-
-func (d *database) stateOf(ctx context.Context, bundle bundleID) (state bundleState, err error) {
-	err = d.read(ctx, func(t *transaction) { state = t.stateOf(bundle) })
-	return state, err
-}
-
-// has reports whether the index has so many of the bundle's records, or the bundle is gone.
-func (s bundleState) has(records int64) bool { return s.indexed >= min(records, s.records) }
-
-// settle has the tails of telemetry that are at rest indexed once more, whole. A tail does not start again
-// for a held span that only moves the ends of a turn, nor when a long turn's calls prove to be fuller in its other source.
-func (d *database) settle(ctx context.Context) error {
-	const atRest = `
-		SELECT id FROM tail CROSS JOIN bundle ON id = tail.bundle
-		WHERE indexed = records AND indexed_at < ? AND id NOT IN (SELECT bundle FROM checkpoint)`
-	before := toMicros(time.Now().Add(-restTime))
-	var found bool
-	if err := d.read(ctx, func(t *transaction) { found = t.number(atRest, before) != 0 }); err != nil || !found {
-		return err
-	}
-	return d.write(ctx, func(t *transaction) {
-		for _, bundle := range column[bundleID](t, atRest, before) {
-			t.exec(`UPDATE bundle SET indexed = 0, indexed_at = 0 WHERE id = ?`, bundle)
-			_ = os.Remove(d.keeperLock(bundle)) // One that was killed leaves it.
+		if !d.isKept(bundle) || time.Now().After(deadline) {
+			return state, nil
 		}
-	})
+	}
 }

@@ -22,7 +22,7 @@ func (s *Store) LastAlive(ctx context.Context) (time.Time, error) {
 func (s *Store) AddOutage(ctx context.Context, start, end time.Time) error {
 	return s.write(ctx, func(t *transaction) {
 		t.exec(`INSERT OR REPLACE INTO outage VALUES (?, ?)`, toMicros(end), toMicros(start))
-		t.outdate(column[bundleID](t, `SELECT id FROM bundle WHERE ended >= ?`, toMicros(start.Add(-agenttree.HeardLately))))
+		t.markStale(column[bundleID](t, `SELECT id FROM bundle WHERE ended >= ?`, toMicros(start.Add(-agenttree.HeardLately))))
 	})
 }
 

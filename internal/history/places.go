@@ -14,14 +14,16 @@ type place struct {
 
 type placeID int64
 
-// places are the rows of the table, as one transaction that indexes knows them.
+// places caches the table `place` for one transaction that indexes.
 type places struct {
 	ids map[place]placeID
-	// inserted are the new rows. needNames is set by any of those, and by a new remote.
-	inserted  []placeID
+	// inserted are the rows that this transaction has added.
+	inserted []placeID
+	// needNames is set by a new row or a new remote.
 	needNames bool
 }
 
+// id returns the row of a place, which it inserts if the place is new.
 func (p *places) id(t *transaction, where place) placeID {
 	if id := p.ids[where]; id != 0 {
 		return id
@@ -38,13 +40,17 @@ func (p *places) id(t *transaction, where place) placeID {
 
 func (p *places) noteRemotes(t *transaction, catalog project.Catalog) {
 	for key, remote := range catalog {
-		if remote != "" && t.number(`UPDATE place SET remote = ?1 WHERE project = ?2 AND remote < ?1 RETURNING 1`, remote, key) == 1 {
+		if remote == "" {
+			continue
+		}
+		changed := t.finds(`UPDATE place SET remote = ?1 WHERE project = ?2 AND remote < ?1 RETURNING 1`, remote, key)
+		if changed {
 			p.needNames = true
 		}
 	}
 }
 
-// rename is due after any new place or remote, as one project's name depends on the others.
+// rename names all projects again after any new place or remote, since one project's name depends on the others.
 func (p *places) rename(t *transaction, revision Revision) {
 	if !p.needNames {
 		return
@@ -72,7 +78,7 @@ func (t *transaction) projects() project.Catalog {
 	return catalog
 }
 
-// placesIn returns those of the projects that a user means, as a list for SQL.
+// placesIn returns the places of the projects that a user means, as a list for SQL.
 func (t *transaction) placesIn(wanted project.Key) string {
 	keys := project.Meant(wanted, column[project.Key](t, `SELECT DISTINCT joined FROM place`))
 	return list(column[placeID](t, `SELECT id FROM place WHERE joined IN (SELECT value FROM json_each(?))`, list(keys)))
@@ -80,6 +86,16 @@ func (t *transaction) placesIn(wanted project.Key) string {
 
 // inPlaces is the condition for a session that began in one of some places, or called a model there.
 func inPlaces(parameter string) string {
-	return `(session.place IN (SELECT value FROM json_each(` + parameter + `)) OR session.id IN (
-		SELECT session FROM agent JOIN call_run ON call_run.agent = agent.id WHERE call_run.place IN (SELECT value FROM json_each(` + parameter + `))))`
+	ids := `(SELECT value FROM json_each(` + parameter + `))`
+	return `(session.place IN ` + ids + ` OR session.id IN (
+		SELECT session FROM agent JOIN call_run ON call_run.agent = agent.id WHERE call_run.place IN ` + ids + `))`
+}
+
+// dropUnusedPlaces keeps a project that is gone from the history from shaping the names of the others.
+func (t *transaction) dropUnusedPlaces() {
+	const unused = `DELETE FROM place WHERE id NOT IN (SELECT place FROM session UNION SELECT place FROM call_run) RETURNING id`
+	if dropped := column[placeID](t, unused); len(dropped) > 0 {
+		remaining := places{needNames: true}
+		remaining.rename(t, t.nextRevision())
+	}
 }

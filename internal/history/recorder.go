@@ -75,8 +75,8 @@ func StartRecorder(ctx context.Context, path string, maxSize int64, logger *zap.
 	}
 	ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
 	r.stopKeeping = r.store.KeepUp(ctx)
-	r.workers.Go(func() { r.keepWriting(ctx) })
-	r.workers.Go(func() { r.keepUp(ctx) })
+	r.workers.Go(func() { r.writeLoop(ctx) })
+	r.workers.Go(func() { r.upkeepLoop(ctx) })
 	return r, nil
 }
 
@@ -141,7 +141,7 @@ func (r *Recorder) enqueue(e export, own records) bool {
 	return false
 }
 
-func (r *Recorder) keepWriting(ctx context.Context) {
+func (r *Recorder) writeLoop(ctx context.Context) {
 	for failing := false; ; {
 		wake, retry := r.wake, (<-chan time.Time)(nil)
 		if failing {
@@ -216,7 +216,7 @@ func (r *Recorder) finish(exports []export, lost []key, err error) {
 	}
 }
 
-func (r *Recorder) keepUp(ctx context.Context) {
+func (r *Recorder) upkeepLoop(ctx context.Context) {
 	for failing := false; ; {
 		err := r.upkeep(ctx, unhurried)
 		if err != nil && !failing && ctx.Err() == nil {

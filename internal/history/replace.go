@@ -24,15 +24,6 @@ func (t *transaction) replaceEarlierReadings(pieces []piece) {
 	}
 }
 
-// dropUnusedPlaces keeps a project that is gone from the history from shaping the names of the others.
-func (t *transaction) dropUnusedPlaces() {
-	const unused = `DELETE FROM place WHERE id NOT IN (SELECT place FROM session UNION SELECT place FROM call_run) RETURNING id`
-	if dropped := column[placeID](t, unused); len(dropped) > 0 {
-		remaining := places{needNames: true}
-		remaining.rename(t, t.nextRevision())
-	}
-}
-
 // rewriteParts gives a bundle a new ID if it changes it. So under one ID records are
 // only ever added, and whatever was worked out from the old ones goes with the old ID.
 func (t *transaction) rewriteParts(bundle bundleID, rewrite func([]rollout.Part) (kept []rollout.Part, changed bool)) {

@@ -9,7 +9,7 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
-// runTime divides every time zone's hours and days, and so the days of prices too.
+// runTime is the longest time that one run covers. It divides every time zone's hours and days, and so the days of prices too.
 const runTime = micros(15 * time.Minute / time.Microsecond)
 
 // callKind is all that tells calls apart in a query, but for their times and tokens.
@@ -19,19 +19,24 @@ type callKind struct {
 	background, estimated, summed bool
 }
 
-// callRun is the sum of some calls of an agent in a row, which spares a query from reading each.
-// They are of one kind, and ended in one runTime. Either all have usage, or none has.
+// callRun is the sum of some consecutive calls of an agent, which spares a query from reading each.
+//
+// Invariants: the calls are of one kind, and ended in the same interval of runTime. Either all have usage, or none has.
 type callRun struct {
 	callKind
-	agent                 int64
-	number, calls         int64
-	firstEnded, lastEnded micros
-	largestInput          int64
-	// partial is its session's.
+	agent int64
+	// number is that of the first call.
+	number       int64
+	calls        int64
+	firstEnded   micros
+	lastEnded    micros
+	largestInput int64
+	// partial is set if the session is partial.
 	partial bool
 	tokens  event.Tokens
 }
 
+// takes reports whether the invariants would hold with one more call.
 func (r *callRun) takes(call *callRow) bool {
 	isInTime := call.ended/runTime == r.firstEnded/runTime
 	return isInTime && call.callKind == r.callKind && call.tokens.Known() == r.tokens.Known()
@@ -45,18 +50,26 @@ func (r *callRun) add(call *callRow) {
 	r.tokens = r.tokens.Plus(call.tokens)
 }
 
-// writeRuns adds those of an agent's calls from a number on.
+// writeRuns inserts the runs of some consecutive calls of an agent. first is the number of calls[0].
 func (w *rowWriter) writeRuns(agent int64, first int, calls []callRow, partial bool) {
-	for i := 0; i < len(calls); {
-		r := callRun{callKind: calls[i].callKind, number: int64(first + i), firstEnded: calls[i].ended}
-		r.add(&calls[i])
-		for i++; i < len(calls) && r.takes(&calls[i]); i++ {
-			r.add(&calls[i])
-		}
+	for next := 0; next < len(calls); {
+		r := firstRun(calls[next:])
+		r.number = int64(first + next)
 		w.t.exec(insertRun, agent, r.number, r.calls, r.firstEnded, r.lastEnded, r.largestInput,
 			r.place, r.model, r.tier, r.effort, r.background, r.estimated, r.summed, partial,
 			r.tokens.Input, r.tokens.Cached, r.tokens.CacheWrite, r.tokens.Output, r.tokens.Reasoning)
+		next += int(r.calls)
 	}
+}
+
+// firstRun returns the longest run that begins with calls[0].
+func firstRun(calls []callRow) callRun {
+	run := callRun{callKind: calls[0].callKind, firstEnded: calls[0].ended}
+	run.add(&calls[0])
+	for i := 1; i < len(calls) && run.takes(&calls[i]); i++ {
+		run.add(&calls[i])
+	}
+	return run
 }
 
 const runValues = 19
@@ -67,11 +80,20 @@ var insertRun = `INSERT INTO call_run VALUES ` + placeholders(runValues)
 const runColumns = `run.agent, number, calls, first_ended, last_ended, largest_input, run.model, tier, estimated, summed, run.partial,
 	input, cached, cache_write, output, reasoning`
 
+// columns returns where the values of runColumns are scanned to.
 func (r *callRun) columns() []any {
 	return []any{
-		&r.agent, &r.number, &r.calls, &r.firstEnded, &r.lastEnded, &r.largestInput, &r.model, &r.tier, &r.estimated, &r.summed, &r.partial,
+		&r.agent, &r.number, &r.calls, &r.firstEnded, &r.lastEnded, &r.largestInput,
+		&r.model, &r.tier, &r.estimated, &r.summed, &r.partial,
 		&r.tokens.Input, &r.tokens.Cached, &r.tokens.CacheWrite, &r.tokens.Output, &r.tokens.Reasoning,
 	}
+}
+
+// canBePricedWhole reports whether the price of the run's sum is the sum of its calls' prices.
+// That is not so if any call is large enough for a higher rate.
+func (r *callRun) canBePricedWhole(prices price.Table) bool {
+	largest := r.step(event.Tokens{Input: r.largestInput})
+	return r.calls == 1 || prices.HasBaseRates(largest.Call())
 }
 
 // period includes since, and not until.
@@ -85,8 +107,7 @@ var allTime = period{until: math.MaxInt64}
 func (t *transaction) totalsOf(run *callRun, within period, prices price.Table) (totals Totals, found bool) {
 	totals.Cost.Partial = run.partial
 	isWithin := within.since <= run.firstEnded && run.lastEnded < within.until
-	largest := run.step(event.Tokens{Input: run.largestInput})
-	if isWithin && (run.calls == 1 || prices.HasBaseRates(largest.Call())) {
+	if isWithin && run.canBePricedWhole(prices) {
 		totals.add(Totals{Tokens: run.tokens, Cost: run.cost(prices)})
 		return totals, true
 	}
@@ -103,7 +124,7 @@ func (t *transaction) totalsOf(run *callRun, within period, prices price.Table) 
 	return totals, found
 }
 
-// cost prices a run of one call, or of several that all have their model's base rates.
+// cost prices a run that can be priced whole.
 func (r *callRun) cost(prices price.Table) agenttree.Cost {
 	sum := r.step(r.tokens)
 	sum.Summed = sum.Summed || r.calls > 1
@@ -117,7 +138,14 @@ func (r *callRun) cost(prices price.Table) agenttree.Cost {
 // step returns a call of the run's kind.
 func (r *callRun) step(tokens event.Tokens) agenttree.Step {
 	return agenttree.Step{
-		Kind: agenttree.StepModel, Name: r.model, Tier: r.tier, End: r.firstEnded.time(),
-		Tokens: tokens, UsageKnown: tokens.Known(), Unmetered: !tokens.Known(), Estimated: r.estimated, Summed: r.summed,
+		Kind:       agenttree.StepModel,
+		Name:       r.model,
+		Tier:       r.tier,
+		End:        r.firstEnded.time(),
+		Tokens:     tokens,
+		UsageKnown: tokens.Known(),
+		Unmetered:  !tokens.Known(),
+		Estimated:  r.estimated,
+		Summed:     r.summed,
 	}
 }

@@ -14,9 +14,10 @@ import (
 )
 
 // This file keeps what a breakdown needs of each agent's steps, so that a query builds no session from its records.
-// The index has no part and no price: both are worked out when they are asked for, by the code that does so for a tree.
+// The index has no breakdown and no price: both are worked out when they are asked for, by the code that does so for a tree.
 
-// storedStep is that much of an agenttree.Step. A change to it takes a new indexVersion.
+// storedStep is what a breakdown needs of an agenttree.Step.
+// It and the types in it are stored by the order of their fields, so a change to any takes a new indexVersion.
 type storedStep struct {
 	_          struct{} `cbor:",toarray"`
 	Kind       agenttree.StepKind
@@ -50,20 +51,37 @@ type storedTool struct {
 }
 
 func storeStep(step *agenttree.Step, placeOf func(agenttree.TurnKey) place) storedStep {
-	stored := storedStep{Kind: step.Kind, Name: step.Name, Turn: step.Turn(), Start: toNanos(step.Start), End: toNanos(step.End)}
+	stored := storedStep{
+		Kind:  step.Kind,
+		Name:  step.Name,
+		Turn:  step.Turn(),
+		Start: toNanos(step.Start),
+		End:   toNanos(step.End),
+	}
 	if step.IsCharged() {
-		tokens := step.Tokens
 		stored.Charge = &storedCharge{
-			Project: placeOf(step.Turn()).project, Tier: step.Tier, Effort: step.Effort,
-			Input: tokens.Input, Cached: tokens.Cached, CacheWrite: tokens.CacheWrite, Output: tokens.Output,
-			Background: step.Background, Estimated: step.Estimated, Summed: step.Summed,
-			Break: step.Prelude.Break, MessageBytes: step.Prelude.MessageBytes,
+			Project:      placeOf(step.Turn()).project,
+			Tier:         step.Tier,
+			Effort:       step.Effort,
+			Input:        step.Tokens.Input,
+			Cached:       step.Tokens.Cached,
+			CacheWrite:   step.Tokens.CacheWrite,
+			Output:       step.Tokens.Output,
+			Background:   step.Background,
+			Estimated:    step.Estimated,
+			Summed:       step.Summed,
+			Break:        step.Prelude.Break,
+			MessageBytes: step.Prelude.MessageBytes,
 		}
 	}
-	if step.Kind != agenttree.StepTurn && step.Kind != agenttree.StepModel {
+	isTool := step.Kind != agenttree.StepTurn && step.Kind != agenttree.StepModel
+	if isTool {
 		stored.Tool = &storedTool{
-			CallID: step.CallID, ChildID: step.ChildID, InScript: breakdown.IsInScript(step),
-			Polled: step.Polled, OutputBytes: step.OutputBytes,
+			CallID:      step.CallID,
+			ChildID:     step.ChildID,
+			InScript:    breakdown.IsInScript(step),
+			Polled:      step.Polled,
+			OutputBytes: step.OutputBytes,
 		}
 	}
 	if step.Sender != (agenttree.Sender{}) {
@@ -113,7 +131,7 @@ func toNanos(at time.Time) int64 {
 
 func fromNanos(nanos int64) time.Time { return event.Time(nanos).Local().UTC() }
 
-func encodeSteps(steps []agenttree.Step, placeOf func(agenttree.TurnKey) place) []byte {
+func marshalSteps(steps []agenttree.Step, placeOf func(agenttree.TurnKey) place) []byte {
 	stored := make([]storedStep, len(steps))
 	for i := range steps {
 		stored[i] = storeStep(&steps[i], placeOf)
@@ -122,14 +140,14 @@ func encodeSteps(steps []agenttree.Step, placeOf func(agenttree.TurnKey) place) 
 	return encoded
 }
 
-// appendSteps adds those of a row in the table of steps.
-func appendSteps(steps []agenttree.Step, packed []byte) ([]agenttree.Step, error) {
-	encoded, err := unpacker().DecodeAll(packed, nil)
+// appendSteps appends the steps in a row of the table `steps`.
+func appendSteps(steps []agenttree.Step, compressed []byte) ([]agenttree.Step, error) {
+	encoded, err := decompress(compressed)
 	if err != nil {
 		return nil, err
 	}
 	var stored []storedStep
-	if err := partDecoder().Unmarshal(encoded, &stored); err != nil {
+	if err := cborDecoder().Unmarshal(encoded, &stored); err != nil {
 		return nil, err
 	}
 	steps = slices.Grow(steps, len(stored))
@@ -140,14 +158,15 @@ func appendSteps(steps []agenttree.Step, packed []byte) ([]agenttree.Step, error
 }
 
 // writeSteps adds the agent's steps that have become final, and replaces the others.
-func (w *rowWriter) writeSteps(id int64, stored storedAgent, packed packedAgent, p *agentProgress) {
-	if !p.hasWritten(packed.open) {
-		if stored.id != 0 {
-			w.t.exec(`DELETE FROM steps WHERE agent = ? AND final <= ?`, id, !p.begun)
+func (w *rowWriter) writeSteps(agent int64, existing existingAgent, encoded encodedAgent, p *agentProgress) {
+	if !p.hasWrittenSteps(encoded.open) {
+		if existing.exists() {
+			alsoFinal := !p.begun
+			w.t.exec(`DELETE FROM steps WHERE agent = ? AND final <= ?`, agent, alsoFinal)
 		}
-		w.t.exec(`INSERT INTO steps VALUES (NULL, ?, false, ?)`, id, packed.open.compressed)
+		w.t.exec(`INSERT INTO steps VALUES (NULL, ?, false, ?)`, agent, encoded.open.compressed)
 	}
-	if packed.final != nil {
-		w.t.exec(`INSERT INTO steps VALUES (NULL, ?, true, ?)`, id, packed.final.compressed)
+	if encoded.final != nil {
+		w.t.exec(`INSERT INTO steps VALUES (NULL, ?, true, ?)`, agent, encoded.final.compressed)
 	}
 }

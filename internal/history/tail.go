@@ -8,25 +8,37 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/price"
 )
 
-// tail indexes a long bundle as it grows. A call is written once it is final, and only the latest are replaced.
+// tail indexes a long bundle as it grows. A call is written once it is final, and only the latest calls are replaced.
 //
-// The index has the rows that progress says only while the bundle's row in the table `tail` has this revision.
+// Invariant: progress describes the index only while the bundle's row in the table `tail` has this revision.
 // Each write checks that in its own transaction, so a process that is killed or overtaken leaves the index whole.
 type tail struct {
+	// reader is nil until the tail starts.
 	reader   *growingReader
-	progress progress
-	// revision is 0 until its first write, which then replaces all of the bundle's rows.
+	progress rowProgress
+	// revision is 0 until the first write, which then replaces all of the bundle's rows.
 	revision Revision
 }
 
 // bundleState is what the history says of a long bundle and its rows.
 type bundleState struct {
 	// records is 0 if the bundle is gone.
-	records, indexed int64
-	ended            micros
-	// revision is that of its tail, or 0.
-	revision                    Revision
-	hasTelemetry, hasCheckpoint bool
+	records int64
+	// indexed is how many of the records the index has seen.
+	indexed int64
+	ended   micros
+	// revision is that of the last write of the bundle's tail, or 0.
+	revision      Revision
+	hasTelemetry  bool
+	hasCheckpoint bool
+}
+
+// hasIndexed reports whether the index has so many of the bundle's records, or the bundle is gone.
+func (s bundleState) hasIndexed(records int64) bool { return s.indexed >= min(records, s.records) }
+
+func (d *database) stateOf(ctx context.Context, bundle bundleID) (state bundleState, err error) {
+	err = d.read(ctx, func(t *transaction) { state = t.stateOf(bundle) })
+	return state, err
 }
 
 func (t *transaction) stateOf(bundle bundleID) (state bundleState) {
@@ -39,37 +51,38 @@ func (t *transaction) stateOf(bundle bundleID) (state bundleState) {
 	return state
 }
 
-// canGoOn reports whether no other process has written the bundle's rows since this tail did.
-func (tl *tail) canGoOn(state bundleState) bool {
-	return tl.reader != nil && (tl.revision == 0 || tl.revision == state.revision)
+// canContinue reports whether the tail has started, and no other process has written the bundle's rows since it did.
+func (tl *tail) canContinue(state bundleState) bool {
+	isOvertaken := tl.revision != 0 && tl.revision != state.revision
+	return tl.reader != nil && !isOvertaken
 }
 
 // start forgets all that the tail has read.
 func (tl *tail) start(t *transaction, bundle bundleID, mode startMode) {
 	reader, err := newGrowingReader(bundle, nil, time.Now(), mode)
 	t.ok(err)
-	*tl = tail{reader: reader, progress: progress{}}
+	*tl = tail{reader: reader, progress: rowProgress{}}
 	reader.builder.OnFinal = func(agent string, step agenttree.Step) {
 		p := tl.progress.of(agent)
 		p.pending = append(p.pending, step)
 	}
 }
 
-// readOn returns the bundle's tree, less the steps that are final. It reads as little as it can.
-func (tl *tail) readOn(ctx context.Context, t *transaction, bundle bundleID, state bundleState) *agenttree.Tree {
+// readNew returns the bundle's tree, less the steps that are final. It reads as little as it can.
+func (tl *tail) readNew(ctx context.Context, t *transaction, bundle bundleID, state bundleState) *agenttree.Tree {
 	// A checkpoint's calls became final with no telemetry, which may know them better.
 	gainedTelemetry := state.hasTelemetry && state.hasCheckpoint
-	if !tl.canGoOn(state) || gainedTelemetry {
+	if !tl.canContinue(state) || gainedTelemetry {
 		tl.start(t, bundle, gradually)
 		if !state.hasTelemetry {
 			tl.resume(t, state.revision)
 		}
 	}
-	tree := tl.reader.readOn(ctx, t, time.Now(), price.Table{})
+	tree := tl.reader.readNew(ctx, t, time.Now(), price.Table{})
 	if tree == nil || tl.progress.isMisplaced(tree) {
-		tree = readAnew(func(mode startMode) *agenttree.Tree {
+		tree = readFromStart(func(mode startMode) *agenttree.Tree {
 			tl.start(t, bundle, mode)
-			return tl.reader.readOn(ctx, t, time.Now(), price.Table{})
+			return tl.reader.readNew(ctx, t, time.Now(), price.Table{})
 		})
 	}
 	return tree
@@ -83,23 +96,26 @@ func (tl *tail) update(ctx context.Context, d *database, bundle bundleID) error 
 	err := d.read(ctx, func(t *transaction) {
 		state = t.stateOf(bundle)
 		if state.records > 0 {
-			tree = tl.readOn(ctx, t, bundle, state)
+			tree = tl.readNew(ctx, t, bundle, state)
 		}
 	})
 	if err == nil && tree != nil {
-		packed := packTree(tree, tl.progress)
-		err = d.write(ctx, func(t *transaction) { tl.write(t, bundle, packed, state) })
+		encoded := encodeTree(tree, tl.progress)
+		err = d.write(ctx, func(t *transaction) { tl.write(t, bundle, encoded, state) })
 	}
 	if err != nil {
-		*tl = tail{} // it may have read, or count as written, what the index lacks
+		// The tail may have read, or may count as written, records that the index lacks.
+		*tl = tail{}
 	}
 	return err
 }
 
-// write stores a tree of the bundle as it was in some state.
-func (tl *tail) write(t *transaction, bundle bundleID, tree packedTree, read bundleState) {
+// write stores a tree that was read when the bundle was in the given state. It does nothing if the index has moved on since.
+func (tl *tail) write(t *transaction, bundle bundleID, tree encodedTree, read bundleState) {
 	now := t.stateOf(bundle)
-	if now.records == 0 || now.indexed > read.records || !tl.canGoOn(now) {
+	isGone := now.records == 0
+	indexIsAhead := now.indexed > read.records
+	if isGone || indexIsAhead || !tl.canContinue(now) {
 		return
 	}
 	needsCheckpoint := tl.revision == 0 || tl.progress.hasPending()
@@ -115,26 +131,4 @@ func (tl *tail) write(t *transaction, bundle bundleID, tree packedTree, read bun
 	case needsCheckpoint:
 		tl.saveCheckpoint(t)
 	}
-}
-
-func (p progress) hasPending() bool {
-	for _, agent := range p {
-		if len(agent.pending) > 0 {
-			return true
-		}
-	}
-	return false
-}
-
-// isMisplaced reports that a turn has proved to run elsewhere than its final calls say.
-func (p progress) isMisplaced(tree *agenttree.Tree) bool {
-	for _, session := range tree.Sessions {
-		for agent := range session.Agents() {
-			written := p[agent.ID]
-			if written != nil && written.final > 0 && written.locator(session, agent)(written.lastTurn) != written.lastPlace {
-				return true
-			}
-		}
-	}
-	return false
 }

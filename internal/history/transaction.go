@@ -26,7 +26,7 @@ func (t *transaction) ok(err error) bool {
 	return t.err == nil
 }
 
-// prepared returns nil after an error.
+// prepared prepares each statement once in a transaction. It returns nil after an error.
 func (t *transaction) prepared(query string) *sql.Stmt {
 	if t.err != nil {
 		return nil
@@ -53,6 +53,7 @@ func (t *transaction) exec(query string, args ...any) (id int64) {
 // scanner copies a row's columns, and reports whether that worked.
 type scanner func(columns ...any) bool
 
+// rows yields a scanner for each row of a query.
 func (t *transaction) rows(query string, args ...any) iter.Seq[scanner] {
 	return func(yield func(scanner) bool) {
 		statement := t.prepared(query)
@@ -93,6 +94,9 @@ func (t *transaction) number(query string, args ...any) (value int64) {
 	}
 	return value
 }
+
+// finds reports whether a query that selects or returns the number 1 has any row.
+func (t *transaction) finds(query string, args ...any) bool { return t.number(query, args...) == 1 }
 
 // list makes one argument of many values, for `IN (SELECT value FROM json_each(?))`.
 func list[T ~int64 | ~string](values []T) string {

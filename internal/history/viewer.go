@@ -53,7 +53,7 @@ func (v *Viewer) Session(ctx context.Context, key string, use func(*agenttree.Se
 			key, longBundle, toMicros(now.Add(-agenttree.HeardLately)), toMicros(now.Add(-agenttree.WaitsForPerson))) {
 			var id bundleID
 			if scan(&id) {
-				tree = v.follow(t.database, id, edition).readOn(ctx, t, id, nil, now, prices)
+				tree = v.follow(t.database, id, edition).readNew(ctx, t, id, nil, now, prices)
 				tree.NameProjects(t.projects())
 				tree.Derive(prices, now)
 				tree.NoteExits(v.store.exited)
