@@ -7,13 +7,13 @@ type callChoice struct {
 	within period
 	// places and keys are lists in JSON, of places and of sessions. An empty text takes all.
 	places, keys string
-	inScope      seen
+	inScope      visibility
 }
 
 func (t *transaction) choose(query UsageQuery, within *scope) callChoice {
 	choice := callChoice{
 		within:  period{since: toMicros(query.Since), until: cmp.Or(toMicros(query.Until), allTime.until)},
-		inScope: t.seenIn(within),
+		inScope: t.visibleIn(within),
 	}
 	if query.Project != "" {
 		choice.places = t.placesIn(query.Project)

@@ -2,26 +2,38 @@ package history
 
 import (
 	"io"
+	"io/fs"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 )
 
 const (
-	// checkedBytes is how much before a cursor must be as it was.
+	// checkedBytes is how much of the text before a cursor must be as it was.
 	checkedBytes = 512
 	// A cursor watches so many damaged lines, and so much of each.
 	maxWatchedLines = 8
 	maxWatchedBytes = 1 << 20
-	// unfinished and unreadable stand in for the size of a file that is to be tried again.
-	unfinished, unreadable = -1, -2
 )
 
-// fileVersion tells that a file has not changed.
-type fileVersion struct{ size, modified int64 }
+// These stand in for the size of a file that is to be tried again. They are stored.
+const (
+	unfinished = -1
+	unreadable = -2
+)
+
+// fileVersion tells whether a file has changed. It is zero for a file that has never been read.
+type fileVersion struct {
+	size int64
+	// modified is in nanoseconds since 1970.
+	modified int64
+}
+
+func versionOf(info fs.FileInfo) fileVersion {
+	return fileVersion{size: info.Size(), modified: info.ModTime().UnixNano()}
+}
 
 // sample is the hash of some of a file's bytes.
 type sample struct {
@@ -38,24 +50,31 @@ func takeSample(file io.ReaderAt, span rollout.Span) sample {
 func (s sample) isIn(file io.ReaderAt) bool { return takeSample(file, s.Span) == s }
 
 // cursor is the place that a reading has reached in its file. It is always safe to begin a new reading instead.
+// It is stored by the names of its fields.
 type cursor struct {
-	// Reading is zero if none can go on.
+	// Reading is zero if no reading can go on from here.
 	Reading rollout.Reading
-	Offset  int64
-	State   rollout.State
-	// Last is the bytes before Offset, which migration rewrites. Damaged are lines, which a backup may mend.
-	Last    sample
+	// Offset and State are where the next line begins, and what the reader knows there.
+	Offset int64
+	State  rollout.State
+	// Last samples the bytes before Offset, which change when Codex migrates the file.
+	Last sample
+	// Damaged samples the lines that could not be read, which a backup may mend.
 	Damaged []sample
 	// Replaces means that the history may have an earlier reading of the file, until this one reaches its end.
 	Replaces bool
-	// Longest is the size that a file had before it shrank. It is read again once it is as long, as it may have been restored.
+	// Longest is the size that the file had before it shrank, or 0.
+	// A file that is as long again may have been restored, so it gets a new reading.
 	Longest int64
 }
 
-// fits reports whether the reading can go on in a file, as what it has read is still there.
+// fits reports whether the reading can go on in a file, because all that it has read is still there.
 func (c *cursor) fits(file io.ReaderAt, size int64) bool {
+	if c.Reading.Version != rollout.Version {
+		return false
+	}
 	hasRegrown := c.Longest > 0 && size >= c.Longest
-	return c.Reading.Version == rollout.Version && !hasRegrown && c.Last.isIn(file) && !c.isMendedIn(file)
+	return !hasRegrown && c.Last.isIn(file) && !c.isMendedIn(file)
 }
 
 func (c *cursor) isMendedIn(file io.ReaderAt) bool {
@@ -72,40 +91,4 @@ func (c *cursor) advance(file io.ReaderAt, reader *rollout.Reader, taken int64) 
 	c.State = reader.State
 	checked := min(c.Offset, checkedBytes)
 	c.Last = takeSample(file, rollout.Span{Offset: c.Offset - checked, Length: checked})
-}
-
-// changedFile is a transcript with something new.
-type changedFile struct {
-	path     codexhome.Transcript
-	home     rollout.HomeID
-	was, now fileVersion
-	from     cursor
-	// threadIsKnown means that the history may have read it before, under this path or another.
-	threadIsKnown bool
-}
-
-func (f *changedFile) key() key { return idKey(string(f.path)) }
-
-// mayReplace reports a file that is to be read from its start, and not for the first time.
-func (f *changedFile) mayReplace() bool { return f.threadIsKnown && f.from.Offset == 0 }
-
-// isMended reports that the damaged lines of a file are not as they were, whatever its size and time say.
-func (f *changedFile) isMended() bool {
-	file, err := codexhome.Open(string(f.path))
-	if err != nil {
-		return false
-	}
-	defer file.Close() //nolint:errcheck // only read
-	return f.from.isMendedIn(file)
-}
-
-// newReading returns a cursor at the start of the file.
-func (f *changedFile) newReading() cursor {
-	at := cursor{Reading: rollout.NewReading(), Replaces: f.threadIsKnown}
-	// Another version's cursor is not read, so the size that the file had stands in for it.
-	longest := max(f.from.Offset, f.from.Longest, f.was.size)
-	if f.now.size < longest && !f.path.IsCompressed() {
-		at.Longest = longest
-	}
-	return at
 }

@@ -10,7 +10,7 @@
 //	        calls replace the bundle's rows in the tables that answer queries.
 //
 // A TranscriptReader files what is new in Codex's transcripts in the same bundles.
-// A reading is one pass through a file, stored in pieces, and its cursor is where it goes on.
+// A reading is one pass through a file, stored in increments, and its cursor is where it goes on.
 // A new reading replaces the file's earlier ones, and the bundle then gets a new ID.
 // Each part of one names the home that it came from. A command asks through a view
 // (NewView), whose scope is some homes. Where another home has the same session,

@@ -158,10 +158,10 @@ func AddToInbox(tb testing.TB, s *Store, requests []capture.Request) {
 
 // SetDue makes the next Poll one between two Reads, which sweeps or not.
 func (r *TranscriptReader) SetDue(sweeps bool) {
-	r.seen.readDue = time.Now().Add(time.Hour)
-	r.seen.sweepDue = r.seen.readDue
+	r.watch.readDue = time.Now().Add(time.Hour)
+	r.watch.sweepDue = r.watch.readDue
 	if sweeps {
-		r.seen.sweepDue = time.Time{}
+		r.watch.sweepDue = time.Time{}
 	}
 }
 

@@ -83,11 +83,3 @@ func (r *growingReader) hasRead(chunk chunkID) bool {
 	_, found := slices.BinarySearch(r.readChunks, chunk)
 	return found
 }
-
-// withTelemetry returns those of the chunks that have any logs or spans.
-func (t *transaction) withTelemetry(chunks []chunkID) []chunkID {
-	emptyLength := len(batch{}.compress().logs)
-	return column[chunkID](t, `
-		SELECT id FROM chunk WHERE id IN (SELECT value FROM json_each(?)) AND max(length(logs), length(spans)) > ? ORDER BY id`,
-		list(chunks), emptyLength)
-}

@@ -12,7 +12,7 @@ import (
 
 // This file keeps track of Codex's homes. Each stored part of a transcript names the home that it was read from.
 
-// home is a row of that table. Its ID stays when the folder moves.
+// home is a row of the table `home`. Its ID is never 0, and stays the same when the folder moves.
 type home struct {
 	id   rollout.HomeID
 	path string
@@ -51,7 +51,7 @@ func (l listing) has(thread key) bool {
 	return slices.ContainsFunc(l.threads, func(id lineage.AgentID) bool { return idKey(string(id)) == thread })
 }
 
-// isMoved reports that this is where a home has gone. A copy is not that, as the original is still in its place.
+// isMoved reports whether a known home has moved to the listing's path. A copy has not moved, as the original is still in its place.
 func (l listing) isMoved(from home) bool {
 	_, err := os.Stat(from.path)
 	return IsAbsent(err) && l.has(from.landmarks.oldest) && l.has(from.landmarks.newest)
@@ -78,45 +78,49 @@ func homesAt(path string, homes []home) []home {
 	return slices.DeleteFunc(slices.Clone(homes), func(h home) bool { return !codexhome.Same(h.path, path) })
 }
 
-// enroll returns the ID of a listed home, and notes it if it is new or has changed.
-func (d *database) enroll(ctx context.Context, listed listing) (rollout.HomeID, error) {
+// registerHome returns the ID of a listed home, and notes it if it is new or has changed.
+func (d *database) registerHome(ctx context.Context, listed listing) (rollout.HomeID, error) {
 	marks := listed.landmarks()
 	var known []home
-	if err := d.read(ctx, func(t *transaction) { known = homesAt(listed.path, t.homes()) }); err != nil {
+	err := d.read(ctx, func(t *transaction) { known = homesAt(listed.path, t.homes()) })
+	if err != nil {
 		return 0, err
 	}
 	if len(known) > 0 && known[0].landmarks == marks {
 		return known[0].id, nil
 	}
-	var found home
-	err := d.write(ctx, func(t *transaction) {
-		found = identify(listed, t.homes())
-		t.exec(`INSERT OR REPLACE INTO home VALUES (?, ?, ?, ?)`, found.id, found.path, marks.oldest, marks.newest)
+	var id rollout.HomeID
+	err = d.write(ctx, func(t *transaction) {
+		id = identify(listed, t.homes())
+		// The path is written too, since the old one may be a link by now, which can be deleted.
+		t.exec(`INSERT OR REPLACE INTO home VALUES (?, ?, ?, ?)`, id, listed.path, marks.oldest, marks.newest)
 	})
-	return found.id, err
+	return id, err
 }
 
-// identify returns the home that is at the listing's path, or has moved there, or else a new one.
-func identify(listed listing, homes []home) home {
-	if known := homesAt(listed.path, homes); len(known) > 0 {
-		// Its old path may be a link by now, which can go.
-		return home{id: known[0].id, path: listed.path}
+// identify returns the ID of the home that is at the listing's path, or has moved there, or else a new ID.
+func identify(listed listing, homes []home) rollout.HomeID {
+	known := homesAt(listed.path, homes)
+	if len(known) > 0 {
+		return known[0].id
 	}
-	if i := slices.IndexFunc(homes, listed.isMoved); i >= 0 {
-		return home{id: homes[i].id, path: listed.path}
+	moved := slices.IndexFunc(homes, listed.isMoved)
+	if moved >= 0 {
+		return homes[moved].id
 	}
-	// An ID that follows from the path is found again should damage take the table. A home that has moved away may still have it.
+	// An ID that follows from the path is found again if damage takes the table. A home that has moved away may still have that ID.
 	id := rollout.HomeID(idKey(listed.path))
 	for id == 0 || slices.ContainsFunc(homes, func(h home) bool { return h.id == id }) {
 		id++
 	}
-	return home{id: id, path: listed.path}
+	return id
 }
 
-// noteHomes follows the filing of some parts, which has made the keys of their threads.
+// noteHomes notes where the threads of some parts were read. The parts must have been filed, which makes their threads' keys.
 func (t *transaction) noteHomes(parts []rollout.Part) {
 	for i := range parts {
-		if part := &parts[i]; part.Home != 0 && part.Thread.ID != "" {
+		part := &parts[i]
+		if part.Home != 0 && part.Thread.ID != "" {
 			t.exec(`INSERT OR IGNORE INTO thread_home VALUES (?, ?)`, idKey(string(part.Thread.ID)), part.Home)
 		}
 	}

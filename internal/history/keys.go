@@ -54,7 +54,8 @@ func (r *keyReader) of(ids []string, trace pcommon.TraceID, start, end pcommon.T
 		r.keys = append(r.keys, idKey(id))
 	}
 	if !trace.IsEmpty() {
-		r.keys = append(r.keys, traceKey(trace, start-min(start, dayOverlap)), traceKey(trace, end))
+		beforeStart := start - min(start, dayOverlap)
+		r.keys = append(r.keys, traceKey(trace, beforeStart), traceKey(trace, end))
 	}
 	return r.keys
 }
@@ -90,17 +91,21 @@ func logTime(record plog.LogRecord) pcommon.Timestamp {
 // keySets joins keys into disjoint sets. Each key leads to another of its set, or to itself.
 type keySets map[key]key
 
+// join puts the keys, and the sets that have any of them, into one set.
 func (s keySets) join(keys []key) {
 	for _, k := range keys {
 		if _, known := s[k]; !known {
 			s[k] = k
 		}
-		if a, b := s.leader(keys[0]), s.leader(k); a != b {
-			s[b] = a
+		first := s.leader(keys[0])
+		own := s.leader(k)
+		if own != first {
+			s[own] = first
 		}
 	}
 }
 
+// leader returns the key that stands for k's set, and shortens the way there.
 func (s keySets) leader(k key) key {
 	for s[k] != k {
 		s[k] = s[s[k]]

@@ -37,7 +37,7 @@ func (s *Store) accounts(t *transaction) (accounts []account) {
 // plans returns the newest of the index's readings and of some more, which are by account.home.
 func (s *Store) plans(t *transaction, more map[string]rollout.Plans) (plans []rollout.Plan) {
 	for _, account := range s.accounts(t) {
-		sessions := t.seenIn(account.scope)
+		sessions := t.visibleIn(account.scope)
 		if account.scope != nil {
 			// A reading from a home that is unknown may be of any account.
 			sessions += ` AND session.homes != '[]'`
@@ -59,7 +59,7 @@ func plansOf(session *agenttree.Session) rollout.Plans {
 // reading of a limit. It need not be the very latest, which may only repeat an old one.
 const planCandidates = 64
 
-func (t *transaction) plans(sessions seen) (plans rollout.Plans) {
+func (t *transaction) plans(sessions visibility) (plans rollout.Plans) {
 	now := time.Now().UnixNano()
 	for _, limit := range column[string](t, `SELECT DISTINCT name FROM plan`) {
 		// Readings from the future must not crowd out the true ones.

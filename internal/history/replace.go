@@ -6,14 +6,14 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 )
 
-// replaceEarlierReadings lets the readings that end with these pieces take the place of what was stored from their files before.
-func (t *transaction) replaceEarlierReadings(pieces []piece) {
+// replaceEarlierReadings lets the readings that end with these increments take the place of what was stored from their files before.
+func (t *transaction) replaceEarlierReadings(increments []increment) {
 	finished := map[rollout.Reading]bool{}
 	var threads []key
-	for _, p := range pieces {
-		if p.replaces {
-			finished[p.reading] = true
-			threads = append(threads, idKey(string(p.thread)))
+	for _, inc := range increments {
+		if inc.replaces {
+			finished[inc.reading] = true
+			threads = append(threads, idKey(string(inc.thread)))
 		}
 	}
 	if len(threads) == 0 {
@@ -24,32 +24,16 @@ func (t *transaction) replaceEarlierReadings(pieces []piece) {
 	}
 }
 
-// rewriteParts gives a bundle a new ID if it changes it. So under one ID records are
-// only ever added, and whatever was worked out from the old ones goes with the old ID.
+// rewriteParts replaces a bundle's parts of transcripts, if rewrite changes them. The bundle then gets a new ID.
+// So under one ID records are only ever added, and whatever was worked out from the old records goes with the old ID.
 func (t *transaction) rewriteParts(bundle bundleID, rewrite func([]rollout.Part) (kept []rollout.Part, changed bool)) {
-	chunks := t.chunksOf(bundle)
-	var stored []rollout.Part
-	var withParts []chunkID
-	for _, chunk := range chunks {
-		parts, err := decodeParts(t.readChunk(chunk, chunkTranscripts).transcripts)
-		t.ok(err)
-		if len(parts) > 0 {
-			stored = append(stored, parts...)
-			withParts = append(withParts, chunk)
-		}
-	}
+	stored, chunks := t.partsOf(bundle)
 	kept, changed := rewrite(stored)
 	if !changed {
 		return
 	}
-
-	renewed := t.exec(`
-		INSERT INTO bundle (ended, records, first_result, last_result)
-		SELECT ended, max(0, records - ?), first_result, last_result FROM bundle WHERE id = ?`, countRecords(stored), bundle)
-	t.exec(`UPDATE bundle_key SET bundle = ? WHERE bundle = ?`, renewed, bundle)
-	t.exec(`UPDATE chunk SET bundle = ? WHERE bundle = ?`, renewed, bundle)
-	t.exec(`DELETE FROM bundle WHERE id = ?`, bundle)
-	for _, chunk := range withParts {
+	renewed := t.renewBundle(bundle, countRecords(stored))
+	for _, chunk := range chunks {
 		t.keepOnlyTelemetry(chunk)
 	}
 	for some := range slices.Chunk(kept, partsAtOnce) {
@@ -57,6 +41,29 @@ func (t *transaction) rewriteParts(bundle bundleID, rewrite func([]rollout.Part)
 	}
 	t.exec(`DELETE FROM bundle WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM chunk WHERE bundle = ?1)`, renewed)
 	t.nextRevision()
+}
+
+// partsOf returns all of a bundle's parts of transcripts, and the chunks that have them.
+func (t *transaction) partsOf(bundle bundleID) (all []rollout.Part, chunks []chunkID) {
+	for _, chunk := range t.chunksOf(bundle) {
+		parts := t.readParts(chunk)
+		if len(parts) > 0 {
+			all = append(all, parts...)
+			chunks = append(chunks, chunk)
+		}
+	}
+	return all, chunks
+}
+
+// renewBundle moves a bundle's keys and chunks to a new ID, which counts so many records fewer. Its rows in the index are deleted.
+func (t *transaction) renewBundle(bundle bundleID, removedRecords int) bundleID {
+	renewed := t.exec(`
+		INSERT INTO bundle (ended, records, first_result, last_result)
+		SELECT ended, max(0, records - ?), first_result, last_result FROM bundle WHERE id = ?`, removedRecords, bundle)
+	t.exec(`UPDATE bundle_key SET bundle = ? WHERE bundle = ?`, renewed, bundle)
+	t.exec(`UPDATE chunk SET bundle = ? WHERE bundle = ?`, renewed, bundle)
+	t.exec(`DELETE FROM bundle WHERE id = ?`, bundle)
+	return bundleID(renewed)
 }
 
 // partsAtOnce keeps the chunks of a session with many agents to a modest size.

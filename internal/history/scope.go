@@ -102,30 +102,30 @@ func (t *transaction) shares(s *scope) map[share][]string {
 	return shares
 }
 
-// seen is a condition in SQL on a row of the table of sessions.
-type seen string
+// visibility is a condition in SQL on a row of the table `session`. It holds for the rows that a scope sees.
+type visibility string
 
-// allSeen spares a history with one home any cost.
-const allSeen seen = "true"
+// allVisible spares a history with one home any cost.
+const allVisible visibility = "true"
 
-// seenIn returns the condition for the rows that answer a scope's queries. They have no session twice.
-func (t *transaction) seenIn(s *scope) seen {
+// visibleIn returns the condition for the rows that answer a scope's queries. They have no session twice.
+func (t *transaction) visibleIn(s *scope) visibility {
 	shares := t.shares(s)
 	hasExcerpts := t.number(`SELECT 1 FROM session WHERE whole NOT NULL LIMIT 1`) == 1
 	if len(shares[noShare])+len(shares[someShare]) == 0 && !hasExcerpts {
-		return allSeen
+		return allVisible
 	}
 	isWhole := `session.homes IN (` + strings.Join(shares[wholeShare], ", ") + `)`
 	isExcerpt := "false"
 	if s != nil {
 		isExcerpt = `session.homes = ` + s.homes.literal()
 	}
-	return seen(`iif(session.whole IS NULL, ` + isWhole + `, ` + isExcerpt + `)`)
+	return visibility(`iif(session.whole IS NULL, ` + isWhole + `, ` + isExcerpt + `)`)
 }
 
 // ofRuns returns the same condition for a row of call_run that is named run, in a statement with no table of sessions.
-func (s seen) ofRuns() string {
-	if s == allSeen {
+func (s visibility) ofRuns() string {
+	if s == allVisible {
 		return string(s)
 	}
 	return `+run.agent IN (SELECT agent.id FROM session JOIN agent ON agent.session = session.id WHERE ` + string(s) + `)`

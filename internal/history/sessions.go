@@ -95,7 +95,7 @@ func (f Filter) clauses(t *transaction, within *scope) (string, []any) {
 }
 
 func (f Filter) from(t *transaction, within *scope) (string, []any) {
-	conditions, args := []string{string(t.seenIn(within))}, []any(nil)
+	conditions, args := []string{string(t.visibleIn(within))}, []any(nil)
 	where := func(condition string, values ...any) {
 		conditions, args = append(conditions, condition), append(args, values...)
 	}

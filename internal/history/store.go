@@ -32,7 +32,7 @@ type Store struct {
 	inMemory atomic.Bool
 	// behind is set while queries cannot bring the index up to date.
 	behind atomic.Bool
-	unread atomic.Pointer[unread]
+	unread atomic.Pointer[unreadRecords]
 	keeper keeper
 }
 

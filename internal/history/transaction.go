@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"iter"
-	"time"
 )
 
 // transaction keeps its first error, as bufio.Writer does. After that its
@@ -102,21 +101,4 @@ func (t *transaction) finds(query string, args ...any) bool { return t.number(qu
 func list[T ~int64 | ~string](values []T) string {
 	text, _ := json.Marshal(values) // Numbers and strings cannot fail.
 	return string(text)
-}
-
-// micros is a time as it is stored.
-type micros int64
-
-func toMicros(t time.Time) micros {
-	if t.IsZero() {
-		return 0
-	}
-	return micros(t.UnixMicro())
-}
-
-func (m micros) time() time.Time {
-	if m == 0 {
-		return time.Time{}
-	}
-	return time.UnixMicro(int64(m))
 }

@@ -61,7 +61,7 @@ func (t *transaction) sourcesOf(keys []string, within *scope) (sources []treeSou
 	threads = map[treeSource]map[string]bool{}
 	for scan := range t.rows(`
 		SELECT bundle, whole NOT NULL, thread FROM session JOIN agent ON agent.session = session.id
-		WHERE key IN (SELECT value FROM json_each(?)) AND `+string(t.seenIn(within))+` ORDER BY bundle`, list(keys)) {
+		WHERE key IN (SELECT value FROM json_each(?)) AND `+string(t.visibleIn(within))+` ORDER BY bundle`, list(keys)) {
 		var from treeSource
 		var thread string
 		scan(&from.bundle, &from.isExcerpt, &thread)

@@ -7,27 +7,27 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 )
 
-// unread is what the last read of transcripts has left out, with no mark of that in the history.
+// unreadRecords is what the last read of transcripts has left out, with no mark of that in the history.
 // It is kept in memory, since a history that cannot be written is one of the causes, and each read finds it anew.
-type unread struct {
-	// isSome is set by a folder that cannot be listed, a file that names no thread and cannot be read, or a failed write.
-	isSome bool
-	// threads are those that may have more lines than the history. Queries share the map, so it is never changed.
+type unreadRecords struct {
+	// exists is set by a folder that cannot be listed, a file that names no thread and cannot be read, or a failed write.
+	exists bool
+	// threads may have more lines than the history has. Queries share the map, so it is replaced and never changed.
 	threads map[key]bool
 }
 
-func (u *unread) note(threads []key) {
+func (u *unreadRecords) note(threads []key) {
 	all := map[key]bool{}
 	maps.Copy(all, u.threads)
 	for _, thread := range threads {
 		all[thread] = true
 	}
-	u.isSome = true
+	u.exists = true
 	u.threads = all
 }
 
 // noteFailure takes the files whose lines could not all be stored.
-func (u *unread) noteFailure(files []*changedFile) {
+func (u *unreadRecords) noteFailure(files []*transcriptFile) {
 	var threads []key
 	for _, file := range files {
 		threads = append(threads, idKey(string(file.path.Thread())))
@@ -35,7 +35,7 @@ func (u *unread) noteFailure(files []*changedFile) {
 	u.note(threads)
 }
 
-// unlistedThreads returns those that were read from a home, and are not among its files now.
+// unlistedThreads returns the threads that were read from a home, and are not among its files now.
 // They may be in a folder that cannot be listed.
 func (t *transaction) unlistedThreads(home string, files []codexhome.Transcript) []key {
 	listed := []key{}
@@ -49,19 +49,20 @@ func (t *transaction) unlistedThreads(home string, files []codexhome.Transcript)
 
 // HasUnreadRecords reports that queries lack some records, which may be of any session and any time.
 func (s *Store) HasUnreadRecords() bool {
-	left := s.unread.Load()
-	return s.behind.Load() || (left != nil && left.isSome)
+	unread := s.unread.Load()
+	lacksTranscripts := unread != nil && unread.exists
+	return s.behind.Load() || lacksTranscripts
 }
 
-// markUnread marks the sessions whose latest lines may not be stored.
+// markUnread marks as partial the sessions whose latest lines may not be stored.
 func (s *Store) markUnread(tree *agenttree.Tree) {
-	left := s.unread.Load()
-	if left == nil || len(left.threads) == 0 {
+	unread := s.unread.Load()
+	if unread == nil || len(unread.threads) == 0 {
 		return
 	}
 	for _, session := range tree.Sessions {
 		for agent := range session.Agents() {
-			session.Partial = session.Partial || left.threads[idKey(agent.ID)]
+			session.Partial = session.Partial || unread.threads[idKey(agent.ID)]
 		}
 	}
 }

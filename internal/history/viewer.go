@@ -46,7 +46,7 @@ func (v *Viewer) Session(ctx context.Context, key string, use func(*agenttree.Se
 	err := v.store.query(ctx, func(t *transaction) {
 		tree = nil
 		// An excerpt is built anew each time.
-		isWhole := `whole IS NULL AND ` + string(t.seenIn(v.store.scope(t)))
+		isWhole := `whole IS NULL AND ` + string(t.visibleIn(v.store.scope(t)))
 		for scan := range t.rows(`
 			SELECT bundle.id FROM session JOIN bundle ON bundle.id = bundle
 			WHERE key = ? AND records >= ? AND (bundle.ended >= ? OR heard >= ?) AND `+isWhole+` LIMIT 1`,

@@ -20,7 +20,7 @@ type Found struct {
 // Find looks for a part of a word, in any case.
 func (s *Store) Find(ctx context.Context, word string) (found Found, err error) {
 	err = s.query(ctx, func(t *transaction) {
-		inScope := string(t.seenIn(s.scope(t)))
+		inScope := string(t.visibleIn(s.scope(t)))
 		in := func(kind string) []string {
 			return column[string](t, `
 				SELECT key FROM session
