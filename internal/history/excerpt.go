@@ -3,7 +3,6 @@ package history
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/spawnlink/otelcol-codex/internal/agenttree"
 )
@@ -16,24 +15,28 @@ import (
 
 // dueExcerpt is a whole session whose excerpt is missing or behind.
 type dueExcerpt struct {
+	// whole and revision are the ID and the revision of the whole session's row.
 	whole    int64
 	revision Revision
 	bundle   bundleID
-	// isWanted is false once the scope no longer has just some of the session.
+	// isWanted is false once the scope has all of the session or none. The old excerpt is then only deleted.
 	isWanted bool
-	// sessions is what the scope has of it. Less evidence can make several of one.
+	// sessions is what the scope has of the whole session. With less evidence, one session can fall into several.
 	sessions []*agenttree.Session
 }
 
-// refreshExcerpts brings those that the store's queries need up to date.
+// refreshExcerpts brings the excerpts that the store's queries need up to date.
 func (s *Store) refreshExcerpts(ctx context.Context, d *database) error {
 	if !s.isView {
 		return nil
 	}
-	if err := d.refreshExcerpts(ctx, s.homes); err != nil || len(s.homes) == 1 {
+	if err := d.refreshExcerpts(ctx, s.homes); err != nil {
 		return err
 	}
-	// The plan is given for each home by itself.
+	if len(s.homes) == 1 {
+		return nil
+	}
+	// Plans asks about each home by itself.
 	for _, path := range s.homes {
 		if err := d.refreshExcerpts(ctx, []string{path}); err != nil {
 			return err
@@ -63,9 +66,9 @@ func (d *database) refreshExcerpts(ctx context.Context, paths []string) error {
 	return nil
 }
 
-// dueExcerpts has those of one bundle in a row.
+// dueExcerpts lists the sessions of one bundle next to each other.
 func (t *transaction) dueExcerpts(within *scope) (due []*dueExcerpt) {
-	isWanted := `session.homes IN (` + strings.Join(t.shares(within)[someShare], ", ") + `)`
+	isWanted := hasHomesIn(t.shares(within)[someShare])
 	for scan := range t.rows(`
 		SELECT id, revision, bundle, `+isWanted+` FROM session
 		WHERE id IN (
@@ -103,11 +106,12 @@ func (t *transaction) writeExcerpts(due []*dueExcerpt, within *scope) {
 	defer rows.finish()
 	for _, e := range due {
 		// Meanwhile another process may have merged the session, pruned it, or replaced its records.
-		if t.number(`SELECT 1 FROM session WHERE id = ? AND bundle = ? AND whole IS NULL`, e.whole, e.bundle) == 1 {
+		stillExists := t.finds(`SELECT 1 FROM session WHERE id = ? AND bundle = ? AND whole IS NULL`, e.whole, e.bundle)
+		if stillExists {
 			t.exec(`DELETE FROM session WHERE whole = ? AND homes = ?`, e.whole, within.homes.text())
 			rows.writeExcerpt(e, within)
 		}
-		e.sessions = nil // so that memory does not follow their number
+		e.sessions = nil // Only a few are to be in memory at a time.
 	}
 }
 
@@ -122,7 +126,8 @@ func (w *rowWriter) writeExcerpt(e *dueExcerpt, within *scope) {
 	}
 }
 
-// sessionsOf recognises sessions by their agents, since less evidence gives them other keys.
+// sessionsOf returns the tree's sessions that have one of the threads at their top.
+// It cannot go by keys, since less evidence gives a session another key.
 func sessionsOf(threads map[string]bool, tree *agenttree.Tree) (sessions []*agenttree.Session) {
 	for _, session := range tree.Sessions {
 		if slices.ContainsFunc(session.Tops, func(top *agenttree.Agent) bool { return threads[top.ID] }) {
@@ -132,7 +137,7 @@ func sessionsOf(threads map[string]bool, tree *agenttree.Tree) (sessions []*agen
 	return sessions
 }
 
-// narrow returns a bundle's whole sessions as a scope sees them. It builds any excerpts with some options.
+// narrow returns a bundle's whole sessions as a scope sees them. It builds any excerpts with the options.
 func (t *transaction) narrow(bundle bundleID, whole []*agenttree.Session, within *scope, options TreeOptions) []*agenttree.Session {
 	if within == nil {
 		return whole

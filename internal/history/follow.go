@@ -31,19 +31,24 @@ type FollowOptions struct {
 
 // Follower keeps the trees of the sessions that are at work, with its own prices and evidence. A new record
 // costs it the same however long its session is. It is safe for concurrent use.
+//
+// Invariants: after an Update that succeeds, every followed bundle has a tree and none is stale. It never writes the index.
 type Follower struct {
 	store   *Store
 	options FollowOptions
 
-	mu       sync.Mutex
+	mu sync.Mutex
+	// database is the one that the bundles are in. With any other, or nil, the next Update starts again.
 	database *database
-	edition  int
-	// newest is the last chunk that it has seen.
-	newest  chunkID
-	bundles map[bundleID]*followedBundle
-	// readings has the plans that it has seen, by account. The index may be behind, as a Follower does not write it.
-	readings map[string]rollout.Plans
-	plans    atomic.Pointer[[]rollout.Plan]
+	// priceEdition is the number that came with the prices in the trees.
+	priceEdition int
+	// lastChunk is the latest chunk that it has seen.
+	lastChunk chunkID
+	bundles   map[bundleID]*followedBundle
+	// seenPlans has the plans in the followed sessions, by account.home. The index may not have them yet.
+	seenPlans map[string]rollout.Plans
+	// plans is the answer of Plans, which takes no lock.
+	plans atomic.Pointer[[]rollout.Plan]
 }
 
 // Followed is a session, and the history's revision when it last changed.
@@ -57,18 +62,26 @@ type followedBundle struct {
 	tree     *agenttree.Tree
 	revision Revision
 	records  int64
-	// changed is zero until a record comes while it is followed.
-	changed, derived time.Time
-	stale            bool
+	// changed is zero until a record comes while the bundle is followed.
+	changed time.Time
+	// derived is when the tree's figures and states were last worked out.
+	derived time.Time
+	// stale means that the tree is missing, or lacks some records.
+	stale bool
 	// keptSteps, unless it is 0, is the KeptSteps of its builder.
 	keptSteps int
 	// reader is set once the bundle is long.
 	reader *growingReader
 }
 
+// isOpen reports whether any of the bundle's sessions may still be at work.
+func (b *followedBundle) isOpen() bool {
+	return slices.ContainsFunc(b.tree.Sessions, func(s *agenttree.Session) bool { return s.Running || s.Silent })
+}
+
 // Follow returns a Follower that has read nothing yet.
 func (s *Store) Follow(options FollowOptions) *Follower {
-	return &Follower{store: s, options: options, readings: map[string]rollout.Plans{}}
+	return &Follower{store: s, options: options, seenPlans: map[string]rollout.Plans{}}
 }
 
 // Update reads what is new, and passes the sessions on, the newest first. They are valid until use returns.
@@ -79,115 +92,166 @@ func (f *Follower) Update(ctx context.Context, now time.Time, use func([]Followe
 	if err := f.options.Transcripts.Poll(ctx); err != nil {
 		return err
 	}
-	if err := f.store.queryRecords(ctx, func(t *transaction) {
+	err := f.store.queryRecords(ctx, func(t *transaction) {
 		changed := f.database != t.database
-		f.findChanges(t, now, edition)
+		if changed {
+			f.start(t, now)
+		}
+		f.usePrices(edition)
+		f.findNewChunks(t, now)
+		f.checkBundles(t)
 		for id, bundle := range f.bundles {
 			changed = changed || bundle.stale
 			f.refresh(ctx, t, id, bundle, now, prices)
 		}
 		if changed {
-			f.survey(t)
+			f.nameProjects(t)
+			f.plans.Store(new(f.store.plans(t, f.seenPlans)))
 		}
-	}); err != nil {
-		f.database = nil // it may have read a part
+	})
+	if err != nil {
+		f.database = nil // The trees may be half read.
 		return err
 	}
-	var sessions []Followed
+	return use(f.sessions())
+}
+
+func (f *Follower) sessions() (sessions []Followed) {
 	for _, bundle := range f.bundles {
 		for _, session := range bundle.tree.Sessions {
 			sessions = append(sessions, Followed{session, bundle.revision})
 		}
 	}
 	slices.SortFunc(sessions, func(a, b Followed) int { return cmp.Or(b.Start.Compare(a.Start), cmp.Compare(a.Key(), b.Key())) })
-	return use(sessions)
+	return sessions
 }
 
-// survey names the projects, and finds the latest readings of the plan.
-func (f *Follower) survey(t *transaction) {
+func (f *Follower) nameProjects(t *transaction) {
 	var all agenttree.Tree
 	for _, bundle := range f.bundles {
 		all.Sessions = append(all.Sessions, bundle.tree.Sessions...)
 	}
 	all.NameProjects(t.projects())
-	f.plans.Store(new(f.store.plans(t, f.readings)))
 }
 
 // Plans returns the latest readings that it has seen, or that the index had.
-func (f *Follower) Plans() []rollout.Plan { return *cmp.Or(f.plans.Load(), new([]rollout.Plan)) }
+func (f *Follower) Plans() []rollout.Plan {
+	plans := f.plans.Load()
+	if plans == nil {
+		return nil
+	}
+	return *plans
+}
 
-func (f *Follower) findChanges(t *transaction, now time.Time, edition int) {
-	if f.database != t.database {
-		f.database, f.newest, f.bundles = t.database, 0, map[bundleID]*followedBundle{}
-		if !f.options.All {
-			f.newest = chunkID(t.number(`SELECT coalesce(max(id), 0) FROM chunk`))
-			for _, id := range column[bundleID](t, `SELECT id FROM bundle WHERE ended >= ? UNION SELECT bundle FROM session WHERE heard >= ?`,
-				toMicros(now.Add(-agenttree.HeardLately)), toMicros(now.Add(-agenttree.WaitsForPerson))) {
-				f.bundles[id] = &followedBundle{stale: true}
-			}
-		}
+// start forgets all bundles, and chooses the first ones to follow in the transaction's database.
+func (f *Follower) start(t *transaction, now time.Time) {
+	f.database = t.database
+	f.bundles = map[bundleID]*followedBundle{}
+	if f.options.All {
+		// Every chunk is then new, and so every bundle is followed.
+		f.lastChunk = 0
+		return
 	}
-	if f.edition != edition {
-		f.edition = edition
-		for id, bundle := range f.bundles {
-			f.bundles[id] = &followedBundle{stale: true, changed: bundle.changed} // what was folded has the old prices
-		}
+	f.lastChunk = chunkID(t.number(`SELECT coalesce(max(id), 0) FROM chunk`))
+	mayBeAtWork := column[bundleID](t, `SELECT id FROM bundle WHERE ended >= ? UNION SELECT bundle FROM session WHERE heard >= ?`,
+		toMicros(now.Add(-agenttree.HeardLately)), toMicros(now.Add(-agenttree.WaitsForPerson)))
+	for _, id := range mayBeAtWork {
+		f.bundles[id] = &followedBundle{stale: true}
 	}
-	for scan := range t.rows(`SELECT id, bundle FROM chunk WHERE id > ? ORDER BY id`, f.newest) {
+}
+
+// usePrices has every bundle read again if the prices have changed, since its final steps were summed at the old ones.
+func (f *Follower) usePrices(edition int) {
+	if f.priceEdition == edition {
+		return
+	}
+	f.priceEdition = edition
+	for id, bundle := range f.bundles {
+		f.bundles[id] = &followedBundle{stale: true, changed: bundle.changed}
+	}
+}
+
+// findNewChunks follows each bundle that has got a chunk, and marks it as stale.
+func (f *Follower) findNewChunks(t *transaction, now time.Time) {
+	for scan := range t.rows(`SELECT id, bundle FROM chunk WHERE id > ? ORDER BY id`, f.lastChunk) {
 		var id bundleID
-		if scan(&f.newest, &id); f.bundles[id] == nil {
-			f.bundles[id] = &followedBundle{}
+		scan(&f.lastChunk, &id)
+		bundle := f.bundles[id]
+		if bundle == nil {
+			bundle = &followedBundle{}
+			f.bundles[id] = bundle
 		}
-		f.bundles[id].stale, f.bundles[id].changed = true, now
+		bundle.stale = true
+		bundle.changed = now
 	}
-	// A bundle goes when it is pruned, or proves to be part of another.
-	kept := map[bundleID]*followedBundle{}
-	for scan := range t.rows(`SELECT id, records FROM bundle WHERE id IN (SELECT value FROM json_each(?))`, list(slices.Collect(maps.Keys(f.bundles)))) {
+}
+
+// checkBundles drops the bundles that were pruned or merged into others, and marks as stale those whose count of records has changed.
+func (f *Follower) checkBundles(t *transaction) {
+	followed := list(slices.Collect(maps.Keys(f.bundles)))
+	remaining := map[bundleID]*followedBundle{}
+	for scan := range t.rows(`SELECT id, records FROM bundle WHERE id IN (SELECT value FROM json_each(?))`, followed) {
 		var id bundleID
 		var records int64
-		if scan(&id, &records) {
-			b := f.bundles[id]
-			kept[id], b.stale, b.records = b, b.stale || records != b.records, records
+		if !scan(&id, &records) {
+			break
 		}
+		bundle := f.bundles[id]
+		if records != bundle.records {
+			bundle.records = records
+			bundle.stale = true
+		}
+		remaining[id] = bundle
 	}
-	f.bundles = kept
+	f.bundles = remaining
 }
 
 // refresh brings a bundle's tree up to date, and drops the bundle once it is no longer to be followed.
 func (f *Follower) refresh(ctx context.Context, t *transaction, id bundleID, b *followedBundle, now time.Time, prices price.Table) {
-	isOpen := func() bool {
-		return slices.ContainsFunc(b.tree.Sessions, func(s *agenttree.Session) bool { return s.Running || s.Silent })
-	}
-	if b.stale {
-		options := TreeOptions{Evidence: f.options.Evidence}
-		var whole *agenttree.Tree
-		if b.records >= longBundle {
-			whole = b.readNew(ctx, t, id, f.options.Evidence, now, prices)
-		} else {
-			whole = t.build(id, options)
-		}
-		b.tree = &agenttree.Tree{Sessions: t.narrow(id, whole.Sessions, f.store.scope(t), options)}
-		f.noteReadings(t, id, b.tree.Sessions)
-		b.revision = t.revision()
-	}
-	if b.stale || (isOpen() && now.Sub(b.derived) > silenceCheck) {
+	switch {
+	case b.stale:
+		f.readTree(ctx, t, id, b, now, prices)
 		b.tree.Derive(prices, now)
-		b.derived = now
-		seemedOpen := isOpen()
 		b.tree.NoteExits(f.store.exited)
-		// A session that is killed while it is followed stays as long as one that ends.
-		if seemedOpen && !isOpen() && !b.stale {
-			b.changed = now
-		}
+		b.derived = now
+		b.stale = false
+	case b.isOpen() && now.Sub(b.derived) > silenceCheck:
+		f.checkSilence(b, now, prices)
 	}
-	b.stale = false
-	if !f.options.All && !isOpen() && now.Sub(b.changed) > agenttree.HeardLately {
+	isOver := !b.isOpen() && now.Sub(b.changed) > agenttree.HeardLately
+	if isOver && !f.options.All {
 		delete(f.bundles, id)
 	}
 }
 
-// noteReadings takes the plans of a bundle's sessions in the store's scope.
-func (f *Follower) noteReadings(t *transaction, id bundleID, sessions []*agenttree.Session) {
+func (f *Follower) readTree(ctx context.Context, t *transaction, id bundleID, b *followedBundle, now time.Time, prices price.Table) {
+	options := TreeOptions{Evidence: f.options.Evidence}
+	var whole *agenttree.Tree
+	if b.records >= longBundle {
+		whole = b.readNew(ctx, t, id, f.options.Evidence, now, prices)
+	} else {
+		whole = t.build(id, options)
+	}
+	b.tree = &agenttree.Tree{Sessions: t.narrow(id, whole.Sessions, f.store.scope(t), options)}
+	f.notePlans(t, id, b.tree.Sessions)
+	b.revision = t.revision()
+}
+
+// checkSilence works out whether the sessions of a bundle with no new record still count as running.
+func (f *Follower) checkSilence(b *followedBundle, now time.Time, prices price.Table) {
+	b.tree.Derive(prices, now)
+	b.derived = now
+	seemedOpen := b.isOpen()
+	b.tree.NoteExits(f.store.exited)
+	// A session that is killed while it is followed stays as long as one that ends.
+	wasKilled := seemedOpen && !b.isOpen()
+	if wasKilled {
+		b.changed = now
+	}
+}
+
+// notePlans takes the plans of a bundle's sessions in the store's scope.
+func (f *Follower) notePlans(t *transaction, id bundleID, sessions []*agenttree.Session) {
 	accounts := f.store.accounts(t)
 	for _, account := range accounts {
 		own := sessions
@@ -195,8 +259,10 @@ func (f *Follower) noteReadings(t *transaction, id bundleID, sessions []*agenttr
 			own = t.narrow(id, sessions, account.scope, TreeOptions{})
 		}
 		for _, session := range own {
-			if account.scope == nil || len(t.homesOf(session)) > 0 {
-				f.readings[account.home] = f.readings[account.home].With(plansOf(session))
+			// A session whose home is unknown may be of any account.
+			isOfAccount := account.scope == nil || len(t.homesOf(session)) > 0
+			if isOfAccount {
+				f.seenPlans[account.home] = f.seenPlans[account.home].With(plansOf(session))
 			}
 		}
 	}
@@ -207,7 +273,8 @@ func (b *followedBundle) readNew(
 	ctx context.Context, t *transaction, id bundleID, evidence []string, now time.Time, prices price.Table,
 ) *agenttree.Tree {
 	if b.reader != nil {
-		if tree := b.reader.readNew(ctx, t, now, prices); tree != nil {
+		tree := b.reader.readNew(ctx, t, now, prices)
+		if tree != nil {
 			return tree
 		}
 	}

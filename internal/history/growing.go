@@ -39,7 +39,8 @@ const (
 
 // readFromStart returns the first tree of a new reader. It tries the way that takes less memory first.
 func readFromStart(read func(startMode) *agenttree.Tree) *agenttree.Tree {
-	if tree := read(gradually); tree != nil {
+	tree := read(gradually)
+	if tree != nil {
 		return tree
 	}
 	return read(allAtOnce)

@@ -168,7 +168,3 @@ func (t *transaction) markStale(bundles []bundleID) {
 	t.exec(`UPDATE bundle SET records = records + 1 WHERE id IN (SELECT value FROM json_each(?))`, list(bundles))
 	t.nextRevision()
 }
-
-func (t *transaction) nextRevision() Revision {
-	return Revision(t.number(`UPDATE state SET revision = revision + 1 RETURNING revision`))
-}

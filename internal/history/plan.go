@@ -24,6 +24,7 @@ type account struct {
 	scope *scope
 }
 
+// accounts returns one account for each of a view's homes, or one for the whole history.
 func (s *Store) accounts(t *transaction) (accounts []account) {
 	if !s.isView || len(s.homes) == 1 {
 		return []account{{scope: s.scope(t)}}
@@ -34,7 +35,7 @@ func (s *Store) accounts(t *transaction) (accounts []account) {
 	return accounts
 }
 
-// plans returns the newest of the index's readings and of some more, which are by account.home.
+// plans returns each account's newest plans, among those in the index and some more, which are keyed by account.home.
 func (s *Store) plans(t *transaction, more map[string]rollout.Plans) (plans []rollout.Plan) {
 	for _, account := range s.accounts(t) {
 		sessions := t.visibleIn(account.scope)
@@ -76,7 +77,7 @@ func (t *transaction) plans(sessions visibility) (plans rollout.Plans) {
 	return plans
 }
 
-// writePlans replaces the readings of the session with a row.
+// writePlans replaces the plans of a session, given by the ID of its row.
 func (t *transaction) writePlans(session int64, plans rollout.Plans) {
 	t.exec(`DELETE FROM plan WHERE session = ?`, session)
 	for _, plan := range plans {

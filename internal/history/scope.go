@@ -15,7 +15,7 @@ import (
 // homeSet is sorted, and has no ID twice.
 type homeSet []rollout.HomeID
 
-// text is as the index has it: a list in JSON.
+// text returns the set as the index has it: a list in JSON.
 func (h homeSet) text() string {
 	if len(h) == 0 {
 		return "[]"
@@ -23,7 +23,7 @@ func (h homeSet) text() string {
 	return list(h)
 }
 
-// literal is text as SQL, which needs no escapes.
+// literal returns the text as a string in SQL. It needs no escapes.
 func (h homeSet) literal() string { return "'" + h.text() + "'" }
 
 // homesOf returns the homes that have had a transcript of any of the session's agents.
@@ -52,7 +52,7 @@ func (t *transaction) scopeOf(paths ...string) *scope {
 	return &scope{homes: slices.Compact(ids)}
 }
 
-// scope returns that of the store's queries.
+// scope returns the scope of the store's queries.
 func (s *Store) scope(t *transaction) *scope {
 	if !s.isView {
 		return nil
@@ -87,7 +87,10 @@ func (s *scope) shareOf(session homeSet) share {
 func (s *scope) has(home rollout.HomeID) bool { return slices.Contains(s.homes, home) }
 
 // takes reports whether a part counts in the scope. One whose home is unknown counts in all.
-func (s *scope) takes(part *rollout.Part) bool { return s == nil || part.Home == 0 || s.has(part.Home) }
+func (s *scope) takes(part *rollout.Part) bool {
+	homeIsUnknown := part.Home == 0
+	return s == nil || homeIsUnknown || s.has(part.Home)
+}
 
 // shares sorts the sets of homes that whole sessions have by how much of them is in the scope. They are SQL literals.
 func (t *transaction) shares(s *scope) map[share][]string {
@@ -108,19 +111,25 @@ type visibility string
 // allVisible spares a history with one home any cost.
 const allVisible visibility = "true"
 
-// visibleIn returns the condition for the rows that answer a scope's queries. They have no session twice.
+// visibleIn returns the condition for the rows that answer a scope's queries. Those rows have no session twice.
 func (t *transaction) visibleIn(s *scope) visibility {
 	shares := t.shares(s)
-	hasExcerpts := t.number(`SELECT 1 FROM session WHERE whole NOT NULL LIMIT 1`) == 1
-	if len(shares[noShare])+len(shares[someShare]) == 0 && !hasExcerpts {
+	hasExcerpts := t.finds(`SELECT 1 FROM session WHERE whole NOT NULL LIMIT 1`)
+	seesAllWhole := len(shares[noShare]) == 0 && len(shares[someShare]) == 0
+	if seesAllWhole && !hasExcerpts {
 		return allVisible
 	}
-	isWhole := `session.homes IN (` + strings.Join(shares[wholeShare], ", ") + `)`
-	isExcerpt := "false"
+	isVisibleWhole := hasHomesIn(shares[wholeShare])
+	isOwnExcerpt := "false"
 	if s != nil {
-		isExcerpt = `session.homes = ` + s.homes.literal()
+		isOwnExcerpt = `session.homes = ` + s.homes.literal()
 	}
-	return visibility(`iif(session.whole IS NULL, ` + isWhole + `, ` + isExcerpt + `)`)
+	return visibility(`iif(session.whole IS NULL, ` + isVisibleWhole + `, ` + isOwnExcerpt + `)`)
+}
+
+// hasHomesIn is the condition for a session whose set of homes is one of some literals.
+func hasHomesIn(literals []string) string {
+	return `session.homes IN (` + strings.Join(literals, ", ") + `)`
 }
 
 // ofRuns returns the same condition for a row of call_run that is named run, in a statement with no table of sessions.

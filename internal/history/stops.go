@@ -50,7 +50,7 @@ func (s Stops) Add(turn event.TurnID, cause event.Cause) error {
 	return os.WriteFile(s.file(turn), text, 0o600)
 }
 
-// prune may fail: the next stop tries again.
+// prune deletes the oldest stops when there are too many. It may fail, and the next stop then tries again.
 func (s Stops) prune() {
 	entries, _ := os.ReadDir(string(s))
 	if len(entries) < maxStops {
@@ -75,12 +75,17 @@ func (s Stops) causeOf(turn event.TurnID) event.Cause {
 		return event.Cause{}
 	}
 	var stop storedStop
-	if json.Unmarshal(text, &stop) != nil || stop.Version != stopVersion || stop.Turn != turn {
+	if json.Unmarshal(text, &stop) != nil {
+		return event.Cause{}
+	}
+	// The file's name is only a hash, which another turn may have too.
+	if stop.Version != stopVersion || stop.Turn != turn {
 		return event.Cause{}
 	}
 	return stop.Cause
 }
 
+// explain gives each turn that a guard has stopped its cause.
 func (s Stops) explain(tree *agenttree.Tree) {
 	for agent := range tree.Agents() {
 		agent.ExplainInterrupts(s.causeOf)

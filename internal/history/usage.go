@@ -22,48 +22,8 @@ type Totals struct {
 }
 
 func (t *Totals) add(more Totals) {
-	t.Tokens, t.Cost = t.Tokens.Plus(more.Tokens), t.Cost.Plus(more.Cost)
-}
-
-// Dimension is something that model calls can be grouped by.
-type Dimension string
-
-// The dimensions. An hour is named like 2026-01-31 09:00, a day like 2026-01-31,
-// a week by its Monday, a month like 2026-01, a session by its Key, and an agent by its ID.
-const (
-	ByHour    Dimension = "hour"
-	ByDay     Dimension = "day"
-	ByWeek    Dimension = "week"
-	ByMonth   Dimension = "month"
-	ByProject Dimension = "project"
-	ByBranch  Dimension = "branch"
-	ByModel   Dimension = "model"
-	BySession Dimension = "session"
-	ByAgent   Dimension = "agent"
-	ByRole    Dimension = "role"
-	ByTier    Dimension = "tier"
-	ByEffort  Dimension = "effort"
-	ByClient  Dimension = "client"
-)
-
-// Dimensions lists them all.
-func Dimensions() []Dimension {
-	return []Dimension{ByHour, ByDay, ByWeek, ByMonth, ByProject, ByBranch, ByModel, ByTier, ByEffort, ByClient, BySession, ByAgent, ByRole}
-}
-
-// IsTime reports whether it is an hour, a day, a week or a month.
-func (d Dimension) IsTime() bool { return d == ByHour || d == ByDay || d == ByWeek || d == ByMonth }
-
-// dimensionColumns has all but the times and the model. A call with no usage, or a sum, does not tell its tier and effort.
-var dimensionColumns = map[Dimension]string{
-	ByTier:    `iif(tier = '' AND input > 0, 'standard', tier)`,
-	ByEffort:  `iif(effort = '' AND input > 0 AND NOT summed, 'default', effort)`,
-	ByClient:  `client`,
-	ByAgent:   `thread`,
-	ByProject: `place.name`,
-	ByBranch:  `branch`,
-	BySession: `key`,
-	ByRole:    `iif(background, '` + string(event.Background) + `', role)`,
+	t.Tokens = t.Tokens.Plus(more.Tokens)
+	t.Cost = t.Cost.Plus(more.Cost)
 }
 
 // UsageQuery chooses and groups model calls, by the time at which each ended.
@@ -125,66 +85,71 @@ func (s *Store) Usage(ctx context.Context, query UsageQuery, prices price.Table)
 }
 
 func (s *Store) usage(t *transaction, query UsageQuery, prices price.Table) Usage {
-	choice := t.choose(query, s.scope(t))
+	selection := t.selectCalls(query, s.scope(t))
 	usage := Usage{By: query.By, Unread: s.HasUnreadRecords(), Plans: s.plans(t, nil)}
-	usage.noteMissing(t, choice)
-	usage.addCalls(t, choice, prices.ForOneSum(), calendar{location: cmp.Or(query.Location, time.Local)})
+	usage.noteMissing(t, selection)
+	days := calendar{location: cmp.Or(query.Location, time.Local)}
+	usage.addCalls(t, selection, prices.ForOneSum(), days)
 	if slices.Contains(query.By, BySession) {
-		usage.Sessions = t.sessionLabels(choice)
+		usage.Sessions = t.sessionLabels(selection)
 	}
 	if slices.Contains(query.By, ByAgent) {
-		usage.AgentNames = t.agentNames(choice)
+		usage.AgentNames = t.agentNames(selection)
 	}
 	return usage
 }
 
-func (u *Usage) noteMissing(t *transaction, choice callChoice) {
+// noteMissing sets what the total lacks.
+func (u *Usage) noteMissing(t *transaction, selection callSelection) {
 	// A session with no time may be in any period.
 	u.Partial = int(t.number(`
-		SELECT count(*) FROM session WHERE partial AND (ended >= ?1 OR ended = 0) AND started < ?2 AND `+choice.ofSessions(), choice.args()...))
+		SELECT count(*) FROM session
+		WHERE partial AND (ended >= ?1 OR ended = 0) AND started < ?2 AND `+selection.ofSessions(), selection.args()...))
 	u.Uncounted = int(t.number(`
 		SELECT count(*) FROM agent CROSS JOIN session ON session.id = session
-		WHERE uncounted AND agent.ended >= ?1 AND agent.started < ?2 AND `+choice.ofSessions(), choice.args()...))
-	// A session is deleted whole, so one that is there has lost nothing.
-	if choice.keys == "" {
-		u.Pruned = micros(t.number(`SELECT pruned FROM state WHERE pruned >= ?`, choice.within.since)).time()
+		WHERE uncounted AND agent.ended >= ?1 AND agent.started < ?2 AND `+selection.ofSessions(), selection.args()...))
+	// Pruning deletes a session whole, so it takes nothing from a query that names its sessions.
+	if !selection.namesSessions() {
+		u.Pruned = micros(t.number(`SELECT pruned FROM state WHERE pruned >= ?`, selection.within.since)).time()
 	}
-	u.Total.Cost.Partial = u.Partial+u.Uncounted > 0 || !u.Pruned.IsZero() || u.Unread
+	lacksRecords := u.Partial > 0 || u.Uncounted > 0 || u.Unread
+	u.Total.Cost.Partial = lacksRecords || !u.Pruned.IsZero()
 }
 
-func (u *Usage) addCalls(t *transaction, choice callChoice, prices price.Table, days calendar) {
+// addCalls sets the rows and the total. It needs what noteMissing has set.
+func (u *Usage) addCalls(t *transaction, selection callSelection, prices price.Table, days calendar) {
+	// Each row of the query is scanned into run and rowKey.
 	var run callRun
-	values := make([]string, len(u.By))
+	rowKey := make([]string, len(u.By))
 	selected := runColumns
 	columns := run.columns()
 	for i, dimension := range u.By {
 		if name, ok := dimensionColumns[dimension]; ok {
 			selected += ", " + name
-			columns = append(columns, &values[i])
+			columns = append(columns, &rowKey[i])
 		}
 	}
 	withOwners := selected != runColumns
-	isWithinSessions := slices.Contains(u.By, BySession) || slices.Contains(u.By, ByAgent)
+	query := `SELECT ` + selected + ` FROM ` + selection.tables(withOwners) + ` WHERE ` + selection.ofRuns(withOwners)
+
+	// Pruning deletes a session whole, so a row within one session has lost nothing. Any other row may have.
+	rowsAreWithinSessions := slices.Contains(u.By, BySession) || slices.Contains(u.By, ByAgent)
+	rowsMayLackPruned := !u.Pruned.IsZero() && !rowsAreWithinSessions
 
 	rows := usageRows{byKey: map[string]*UsageRow{}}
 	unpriced := map[string]bool{}
-	for scan := range t.rows(`SELECT `+selected+` FROM `+choice.tables(withOwners)+` WHERE `+choice.ofRuns(withOwners), choice.args()...) {
+	for scan := range t.rows(query, selection.args()...) {
 		scan(columns...)
-		totals, found := t.totalsOf(&run, choice.within, prices)
+		totals, found := t.totalsOf(&run, selection.within, prices)
 		if !found {
 			continue
 		}
-		for i, dimension := range u.By {
-			if dimension == ByModel {
-				values[i] = run.model
-			} else if dimension.IsTime() {
-				values[i] = days.name(dimension, run.firstEnded)
-			}
+		completeKey(rowKey, u.By, &run, &days)
+		mayLackPruned := rowsMayLackPruned && run.firstEnded <= toMicros(u.Pruned)
+		if mayLackPruned || u.Unread {
+			totals.Cost.Partial = true
 		}
-		// A row of one session is whole all the same. Any other may have had calls of those that are gone.
-		mayLackPruned := !u.Pruned.IsZero() && run.firstEnded <= toMicros(u.Pruned) && !isWithinSessions
-		totals.Cost.Partial = totals.Cost.Partial || mayLackPruned || u.Unread
-		rows.withKey(values).add(totals)
+		rows.withKey(rowKey).add(totals)
 		u.Total.add(totals)
 		if totals.Cost.Unpriced > 0 {
 			unpriced[agenttree.Charge{Model: run.model, Tier: run.tier}.ModelAndTier()] = true
@@ -192,6 +157,18 @@ func (u *Usage) addCalls(t *transaction, choice callChoice, prices price.Table, 
 	}
 	u.Rows = rows.sorted()
 	u.Unpriced = slices.Sorted(maps.Keys(unpriced))
+}
+
+// completeKey sets the values of the dimensions that are not in dimensionColumns.
+func completeKey(rowKey []string, by []Dimension, run *callRun, days *calendar) {
+	for i, dimension := range by {
+		switch {
+		case dimension == ByModel:
+			rowKey[i] = run.model
+		case dimension.IsTime():
+			rowKey[i] = days.name(dimension, run.firstEnded)
+		}
+	}
 }
 
 // usageRows has one row for each key. It remembers the last, as calls come in runs.
@@ -221,10 +198,10 @@ func (r *usageRows) sorted() (rows []UsageRow) {
 	return rows
 }
 
-func (t *transaction) sessionLabels(choice callChoice) map[string]SessionLabel {
+func (t *transaction) sessionLabels(selection callSelection) map[string]SessionLabel {
 	labels := map[string]SessionLabel{}
 	for scan := range t.rows(`SELECT key, started, name FROM session JOIN place ON place.id = place
-		WHERE ended >= ?1 AND `+choice.isNamed(), choice.args()...) {
+		WHERE ended >= ?1 AND `+selection.isNamed(), selection.args()...) {
 		var key, name string
 		var start micros
 		scan(&key, &start, &name)
@@ -233,10 +210,10 @@ func (t *transaction) sessionLabels(choice callChoice) map[string]SessionLabel {
 	return labels
 }
 
-func (t *transaction) agentNames(choice callChoice) map[string]string {
+func (t *transaction) agentNames(selection callSelection) map[string]string {
 	names := map[string]string{}
 	for scan := range t.rows(`SELECT thread, iif(name = '', role, name) FROM session JOIN agent ON agent.session = session.id
-		WHERE session.ended >= ?1 AND `+choice.isNamed(), choice.args()...) {
+		WHERE session.ended >= ?1 AND `+selection.isNamed(), selection.args()...) {
 		var id, name string
 		scan(&id, &name)
 		names[id] = name
@@ -244,27 +221,11 @@ func (t *transaction) agentNames(choice callChoice) map[string]string {
 	return names
 }
 
-// calendar names the hour, day, week and month of a time. It remembers the last day, as calls come in runs.
-type calendar struct {
-	location  *time.Location
-	year, day int
-	names     map[Dimension]string
-}
-
-func (c *calendar) name(dimension Dimension, at micros) string {
-	if at == 0 {
-		return ""
-	}
-	local := at.time().In(c.location)
-	if dimension == ByHour {
-		return local.Format("2006-01-02 15:00")
-	}
-	if year, day := local.Year(), local.YearDay(); year != c.year || day != c.day {
-		// In UTC, no change of the clocks can move the date.
-		date := time.Date(year, time.January, day, 0, 0, 0, 0, time.UTC)
-		monday := date.AddDate(0, 0, -(int(date.Weekday())+6)%7)
-		c.year, c.day = year, day
-		c.names = map[Dimension]string{ByDay: date.Format(time.DateOnly), ByWeek: monday.Format(time.DateOnly), ByMonth: date.Format("2006-01")}
-	}
-	return c.names[dimension]
+// Missing is Usage with no calls, and so quick. It has only what the total lacks, and the total's mark for that.
+func (s *Store) Missing(ctx context.Context, query UsageQuery) (usage Usage, err error) {
+	err = s.query(ctx, func(t *transaction) {
+		usage = Usage{Unread: s.HasUnreadRecords()}
+		usage.noteMissing(t, t.selectCalls(query, s.scope(t)))
+	})
+	return usage, err
 }

@@ -2,7 +2,6 @@ package history
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -20,14 +19,15 @@ type Viewer struct {
 	viewed map[bundleID]*viewedBundle
 }
 
-// viewedSteps is the fewest steps that are kept of a session at work. Its reader wants all of a long day's turns.
+// viewedSteps is the fewest steps that are kept of a session at work. The person who reads it wants all of a long day's turns.
 const viewedSteps = 2500
 
+// viewedBundle is valid only for its database and its edition of the prices.
 type viewedBundle struct {
 	followedBundle
-	database *database
-	edition  int
-	// expiry frees its memory once nobody asks.
+	database     *database
+	priceEdition int
+	// expiry frees its memory once nobody asks for it.
 	expiry *time.Timer
 }
 
@@ -44,24 +44,18 @@ func (v *Viewer) Session(ctx context.Context, key string, use func(*agenttree.Se
 	now := time.Now()
 	var tree *agenttree.Tree
 	err := v.store.query(ctx, func(t *transaction) {
-		tree = nil
-		// An excerpt is built anew each time.
-		isWhole := `whole IS NULL AND ` + string(t.visibleIn(v.store.scope(t)))
-		for scan := range t.rows(`
-			SELECT bundle.id FROM session JOIN bundle ON bundle.id = bundle
-			WHERE key = ? AND records >= ? AND (bundle.ended >= ? OR heard >= ?) AND `+isWhole+` LIMIT 1`,
-			key, longBundle, toMicros(now.Add(-agenttree.HeardLately)), toMicros(now.Add(-agenttree.WaitsForPerson))) {
-			var id bundleID
-			if scan(&id) {
-				tree = v.follow(t.database, id, edition).readNew(ctx, t, id, nil, now, prices)
-				tree.NameProjects(t.projects())
-				tree.Derive(prices, now)
-				tree.NoteExits(v.store.exited)
-			}
+		tree = nil // The work may run more than once.
+		id := t.longBundleAtWork(key, v.store.scope(t), now)
+		if id == 0 {
+			return
 		}
+		tree = v.follow(t.database, id, edition).readNew(ctx, t, id, nil, now, prices)
+		tree.NameProjects(t.projects())
+		tree.Derive(prices, now)
+		tree.NoteExits(v.store.exited)
 	})
 	if err != nil {
-		clear(v.viewed) // one may have read a part
+		clear(v.viewed) // A tree may be half read.
 		return err
 	}
 	if tree == nil {
@@ -70,26 +64,44 @@ func (v *Viewer) Session(ctx context.Context, key string, use func(*agenttree.Se
 			return err
 		}
 	}
-	if i := slices.IndexFunc(tree.Sessions, func(s *agenttree.Session) bool { return s.Key() == key }); i >= 0 {
-		use(tree.Sessions[i])
+	for _, session := range tree.Sessions {
+		if session.Key() == key {
+			use(session)
+			break
+		}
 	}
 	return nil
 }
 
-// follow starts anew in another file, and at other prices, since what is folded has the old ones.
+// longBundleAtWork returns the bundle of a session if it is long and may be at work, or else 0.
+// It returns 0 for an excerpt too, which is built anew each time.
+func (t *transaction) longBundleAtWork(key string, within *scope, now time.Time) bundleID {
+	isWhole := `whole IS NULL AND ` + string(t.visibleIn(within))
+	return bundleID(t.number(`
+		SELECT bundle.id FROM session JOIN bundle ON bundle.id = bundle
+		WHERE key = ? AND records >= ? AND (bundle.ended >= ? OR heard >= ?) AND `+isWhole+` LIMIT 1`,
+		key, longBundle, toMicros(now.Add(-agenttree.HeardLately)), toMicros(now.Add(-agenttree.WaitsForPerson))))
+}
+
+// follow returns what is kept of a bundle. It starts anew in another database,
+// and with other prices, since the final steps were summed at the old ones.
 func (v *Viewer) follow(d *database, id bundleID, edition int) *viewedBundle {
 	b := v.viewed[id]
-	if b == nil || b.database != d || b.edition != edition {
-		b = &viewedBundle{followedBundle: followedBundle{keptSteps: viewedSteps}, database: d, edition: edition}
-		b.expiry = time.AfterFunc(agenttree.HeardLately, func() {
-			v.mu.Lock()
-			defer v.mu.Unlock()
-			if v.viewed[id] == b {
-				delete(v.viewed, id)
-			}
-		})
+	isValid := b != nil && b.database == d && b.priceEdition == edition
+	if !isValid {
+		b = &viewedBundle{followedBundle: followedBundle{keptSteps: viewedSteps}, database: d, priceEdition: edition}
+		b.expiry = time.AfterFunc(agenttree.HeardLately, func() { v.forget(id, b) })
 		v.viewed[id] = b
 	}
 	b.expiry.Reset(agenttree.HeardLately)
 	return b
+}
+
+// forget does nothing if the bundle has been started anew since.
+func (v *Viewer) forget(id bundleID, b *viewedBundle) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.viewed[id] == b {
+		delete(v.viewed, id)
+	}
 }

@@ -20,9 +20,9 @@ type Why struct {
 func (s *Store) Why(ctx context.Context, query UsageQuery, prices price.Table, limit int) (why Why, err error) {
 	err = s.query(ctx, func(t *transaction) {
 		why = Why{Usage: s.usage(t, query, prices), Report: breakdown.NewReport(prices, limit)}
-		choice := t.choose(query, s.scope(t))
-		counts := choice.counts(t)
-		for _, id := range choice.sessions(t) {
+		selection := t.selectCalls(query, s.scope(t))
+		counts := selection.counts(t)
+		for _, id := range selection.sessions(t) {
 			if !t.ok(ctx.Err()) {
 				return
 			}
@@ -34,13 +34,13 @@ func (s *Store) Why(ctx context.Context, query UsageQuery, prices price.Table, l
 	return why, err
 }
 
-// sessions returns the rows of those that may have a chosen call.
-func (c callChoice) sessions(t *transaction) []int64 {
+// sessions returns the rows of the sessions that may have a selected call.
+func (c callSelection) sessions(t *transaction) []int64 {
 	return column[int64](t, `SELECT DISTINCT session.id FROM `+c.tables(true)+` WHERE `+c.ofRuns(true)+` ORDER BY 1`, c.args()...)
 }
 
-// counts is the same choice, for the steps of a sketch.
-func (c callChoice) counts(t *transaction) breakdown.Counts {
+// counts returns the same selection as a test on the steps of a sketch.
+func (c callSelection) counts(t *transaction) breakdown.Counts {
 	projects := map[project.Key]bool{}
 	if c.places != "" {
 		for _, key := range column[project.Key](t, `SELECT project FROM place WHERE id IN (SELECT value FROM json_each(?))`, c.places) {
@@ -48,7 +48,8 @@ func (c callChoice) counts(t *transaction) breakdown.Counts {
 		}
 	}
 	return func(call *agenttree.Step) bool {
-		return c.within.has(toMicros(call.End)) && (c.places == "" || projects[call.Project])
+		isInPlace := c.places == "" || projects[call.Project]
+		return isInPlace && c.within.has(toMicros(call.End))
 	}
 }
 
@@ -62,18 +63,21 @@ func (t *transaction) sketch(id int64) *agenttree.Session {
 		CROSS JOIN steps ON steps.agent = agent.id
 		WHERE session.id = ? ORDER BY agent.id, final DESC, steps.id`, id) {
 		var start micros
-		var packed []byte
+		var steps []byte
 		agent := &agenttree.Agent{}
-		if !scan(&session.ID, &session.Project, &start, &session.Partial, &agent.ID, &agent.Name, &agent.Opening, &agent.Lacking, &packed) {
+		ok := scan(&session.ID, &session.Project, &start, &session.Partial, &agent.ID, &agent.Name, &agent.Opening, &agent.Lacking, &steps)
+		if !ok {
 			break
 		}
 		session.Start = start.time()
-		if last == nil || last.ID != agent.ID {
+		// An agent can have several rows of steps, which come one after the other.
+		isNextAgent := last == nil || last.ID != agent.ID
+		if isNextAgent {
 			last = agent
 			session.Tops = append(session.Tops, agent)
 		}
 		var err error
-		last.Steps, err = appendSteps(last.Steps, packed)
+		last.Steps, err = appendSteps(last.Steps, steps)
 		t.ok(err)
 	}
 	return session
