@@ -5,35 +5,17 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"runtime"
-	"syscall"
 	"time"
 
 	"modernc.org/sqlite"
-	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // A query writes before it reads: it files exports, reads transcripts and indexes both. Where
 // the history may not be written, as in Codex's sandbox, all that is done in a copy in memory.
 // Not even the temporary folder need be writable there.
-
-// errNoPlace reports that the history's folder, its lock, its file or its tables cannot be made.
-var errNoPlace = errors.New("there is no place for it")
-
-// isReadOnly reports that the history may not be written. A full disk under a history that opens is not that:
-// it can pass, and a copy would not get the telemetry that comes then.
-func isReadOnly(err error) bool {
-	primary := resultCode(err) & 0xff
-	return primary == sqlite3.SQLITE_READONLY || primary == sqlite3.SQLITE_CANTOPEN || errors.Is(err, errNoPlace)
-}
-
-// IsAbsent reports an error that proves that there is no file at a path, also where a file stands in for one of its folders.
-func IsAbsent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-}
 
 // A copy is tried so often, with such a rest, while other processes open and close the file.
 const (
@@ -42,28 +24,38 @@ const (
 )
 
 // copyToMemory returns a database with all that is committed at path, which need not exist. It writes no file.
-func copyToMemory(ctx context.Context, path string) (d *database, err error) {
+func copyToMemory(ctx context.Context, path string) (*database, error) {
+	var lastErr error
 	for range copyAttempts {
-		var before storedFiles
-		before, err = examine(path)
-		if err != nil {
-			return nil, err
-		}
-		d, err = before.copy(ctx, path)
-		after, _ := examine(path) // A failure makes it differ.
-		if err == nil && (before.isShared() || after == before) {
+		d, mayRetry, err := tryCopy(ctx, path)
+		if err == nil {
 			return d, nil
 		}
-		if err == nil {
-			err = errors.Join(errors.New("it keeps changing"), d.pool.Close())
+		if !mayRetry || ctx.Err() != nil {
+			return nil, err
 		}
-		// In a shared file, another process may be just about to recover the log.
-		if after == before && !before.isShared() || ctx.Err() != nil {
-			break
-		}
+		lastErr = err
 		time.Sleep(copyRest)
 	}
-	return nil, err
+	return nil, lastErr
+}
+
+func tryCopy(ctx context.Context, path string) (d *database, mayRetry bool, err error) {
+	before, err := statFiles(path)
+	if err != nil {
+		return nil, false, err
+	}
+	d, err = before.copy(ctx, path)
+	after, _ := statFiles(path) // A failure makes it differ.
+	hasChanged := after != before
+	if err != nil {
+		// In a shared file, another process may be just about to recover the log.
+		return nil, hasChanged || before.isShared(), err
+	}
+	if hasChanged && !before.isShared() {
+		return nil, true, errors.Join(errors.New("it keeps changing"), d.pool.Close())
+	}
+	return d, false, nil
 }
 
 // storedFiles is the state of a database and its companions.
@@ -71,12 +63,13 @@ type storedFiles struct{ main, log, shared storedFile }
 
 // storedFile is zero for a file that does not exist.
 type storedFile struct {
-	exists         bool
-	size, modified int64
+	exists  bool
+	version fileVersion
 }
 
-func examine(path string) (files storedFiles, err error) {
-	for ending, file := range map[string]*storedFile{"": &files.main, logEnding: &files.log, sharedEnding: &files.shared} {
+func statFiles(path string) (files storedFiles, err error) {
+	byEnding := map[string]*storedFile{"": &files.main, logEnding: &files.log, sharedEnding: &files.shared}
+	for ending, file := range byEnding {
 		info, err := os.Stat(path + ending)
 		if IsAbsent(err) {
 			continue
@@ -84,19 +77,20 @@ func examine(path string) (files storedFiles, err error) {
 		if err != nil {
 			return storedFiles{}, err
 		}
-		*file = storedFile{true, info.Size(), info.ModTime().UnixNano()}
+		*file = storedFile{exists: true, version: versionOf(info)}
 	}
 	return files, nil
 }
 
-// isShared reports that SQLite's own locks keep a reader's view whole, however others write.
-// Without both companions they do not, and a reader cannot make those. It must then see that nothing has changed.
+// isShared reports whether SQLite's own locks keep a reader's view whole, however others write. They need both
+// companions, which a reader cannot make. Without them, the reader must check that no file changed while it read.
 func (f storedFiles) isShared() bool { return f.log.exists && f.shared.exists }
 
 func (f storedFiles) readingOptions() url.Values {
 	options := url.Values{"mode": {"ro"}, "_busy_timeout": {busyMilliseconds}}
 	switch {
 	case f.isShared():
+		// SQLite reads it as any reader would.
 	case f.log.exists:
 		// SQLite reads a log with no shared file only as its sole user. The lock for that needs the right to write, so none is taken.
 		options.Set("_pragma", "locking_mode(exclusive)")
@@ -110,13 +104,14 @@ func (f storedFiles) readingOptions() url.Values {
 	return options
 }
 
+// copy returns a database in memory, which is empty if the main file is.
 func (f storedFiles) copy(ctx context.Context, path string) (*database, error) {
 	pool, err := sql.Open("sqlite", "file::memory:?_foreign_keys=on&_pragma=temp_store(memory)")
 	if err != nil {
 		return nil, err
 	}
 	pool.SetMaxOpenConns(1) // Each connection would have a database of its own.
-	if f.main.size > 0 {
+	if f.main.version.size > 0 {
 		err = restore(ctx, pool, fileURI(path, f.readingOptions()))
 	}
 	if err != nil {

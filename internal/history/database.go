@@ -11,38 +11,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-
-	"modernc.org/sqlite"
-	sqlite3 "modernc.org/sqlite/lib"
 )
-
-// errDamaged reports stored records that cannot be decoded, which SQLite cannot notice.
-var errDamaged = errors.New("stored records are damaged")
-
-// resultCode returns SQLite's extended code, or 0 for any other error.
-func resultCode(err error) int {
-	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
-		return failure.Code()
-	}
-	return 0
-}
-
-func isDamage(err error) bool {
-	primary := resultCode(err) & 0xff
-	return primary == sqlite3.SQLITE_CORRUPT || primary == sqlite3.SQLITE_NOTADB || errors.Is(err, errDamaged)
-}
-
-// lacksRoom reports a write that a full disk, a quota or a limit on the size of files has refused.
-func lacksRoom(err error) bool {
-	code := resultCode(err)
-	return code == sqlite3.SQLITE_FULL || code == sqlite3.SQLITE_IOERR_WRITE
-}
-
-// lacksRoomToShare reports that SQLite could not make the file through which processes share a database.
-func lacksRoomToShare(err error) bool {
-	code := resultCode(err)
-	return code == sqlite3.SQLITE_IOERR_SHMOPEN || code == sqlite3.SQLITE_IOERR_SHMSIZE
-}
 
 // The endings of the files that SQLite keeps beside a database.
 const (
@@ -70,8 +39,8 @@ type database struct {
 	stopListening func()
 }
 
-// connect makes no file. With synchronous=NORMAL a commit survives the
-// process's death at once, and a power cut from the next checkpoint on.
+// connect opens a file that exists. With synchronous=NORMAL a commit survives the
+// process's death at once, and a power cut from SQLite's next checkpoint on.
 func connect(path string, pragmas ...string) (*database, error) {
 	identity, err := os.Stat(path)
 	if err != nil {
@@ -80,8 +49,12 @@ func connect(path string, pragmas ...string) (*database, error) {
 	// Windows looks a file's ID up at the first comparison, when the path may be another file's.
 	os.SameFile(identity, identity)
 	options := url.Values{
-		"mode": {"rw"}, "_txlock": {"immediate"}, "_busy_timeout": {busyMilliseconds}, "_foreign_keys": {"on"}, "_synchronous": {"normal"},
-		"_pragma": append(pragmas, "journal_size_limit(8388608)"),
+		"mode":          {"rw"},
+		"_txlock":       {"immediate"},
+		"_busy_timeout": {busyMilliseconds},
+		"_foreign_keys": {"on"},
+		"_synchronous":  {"normal"},
+		"_pragma":       append(pragmas, "journal_size_limit(8388608)"),
 	}
 	pool, err := sql.Open("sqlite", fileURI(path, options))
 	return &database{pool: pool, path: path, identity: identity}, err
@@ -98,15 +71,17 @@ func createFile(path string) error {
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	// Those of a deleted file may still be in use by another process.
+	// The companions of a deleted file may still be in use by another process.
 	for _, ending := range companions {
-		if err := os.Remove(path + ending); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		err := os.Remove(path + ending)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
 	return os.WriteFile(path, nil, 0o600)
 }
 
+// isAt reports whether the file at a path is still the one that was opened.
 func (d *database) isAt(path string) bool {
 	found, err := os.Stat(path)
 	return err == nil && os.SameFile(found, d.identity)
@@ -142,7 +117,8 @@ func (d *database) transact(ctx context.Context, options *sql.TxOptions, work fu
 		return err
 	}
 	t := &transaction{ctx: ctx, database: d, tx: tx, statements: map[string]*sql.Stmt{}}
-	if work(t); t.err != nil {
+	work(t)
+	if t.err != nil {
 		_ = tx.Rollback() // After some errors SQLite has done so itself.
 		return t.err
 	}

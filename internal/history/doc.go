@@ -1,28 +1,62 @@
 // Package history keeps what Codex has exported and written, without content,
 // in one SQLite file that several processes write and read at once.
 //
-// A record takes three steps, and any process may take the last two:
+// # How data passes through
 //
-//	append  A Recorder puts each export into the inbox, as it is: one insert.
-//	file    Records that share an ID go into one bundle, as compressed chunks.
-//	        A bundle has all that is known of a session, and most often of just one.
-//	index   agenttree builds the bundle's tree. Its sessions, agents and model
-//	        calls replace the bundle's rows in the tables that answer queries.
+//	Codex's telemetry                       Codex's transcripts
+//	      │ Recorder                              │ TranscriptReader
+//	      ▼                                       │
+//	    inbox ──── file ────►  bundles  ◄── file ─┘                     schema.sql
+//	                          of chunks ─── build ──► Tree, Follower, Viewer
+//	                              │ index
+//	                              ▼
+//	                 sessions, agents, calls, steps                     index.sql
+//	                              │
+//	                              ▼
+//	                  Sessions, Usage, Why, Find
 //
-// A TranscriptReader files what is new in Codex's transcripts in the same bundles.
-// A reading is one pass through a file, stored in increments, and its cursor is where it goes on.
-// A new reading replaces the file's earlier ones, and the bundle then gets a new ID.
-// Each part of one names the home that it came from. A command asks through a view
-// (NewView), whose scope is some homes. Where another home has the same session,
-// the view sees an excerpt: the session as its own homes' transcripts give it.
+// Any process may file and index, and a query does both before it reads.
 //
-// A long bundle is not built anew when it grows. Its tail writes each call once
-// that is final, and replaces only the latest. With transcripts alone, any process
-// goes on from the tail's checkpoint. With telemetry, a keeper has the tail in memory.
-// Queries read rows alone, and add up runs of like calls in place of single ones.
-// A Follower and a Viewer build trees to show, and write none.
+// The records are the truth. The index can be made again from them, and every tree is built
+// from them when it is asked for. Since rows come from trees and never from single records,
+// a record that arrives twice counts once. Prices are not stored.
 //
-// The records are the truth, and every tree is built from them when it is
-// read. Since rows come from trees and never from single records, one that
-// arrives twice counts once. Prices are not stored.
+// # Words for records
+//
+//	record   A log, a span, or an entry in a rollout.Part, which is a part of a transcript.
+//	key      The hash of an ID. A session's key is another thing: the text of Session.Key.
+//	bundle   All records that are connected by shared keys. It has all that is known of a session, and most often of just one.
+//	to file  To put records into their bundles.
+//	batch    Any records in memory, encoded as bytes.
+//	chunk    A batch of one bundle, compressed and stored as a row.
+//
+// # Words for transcripts
+//
+//	reading    One pass through a file. A new reading replaces the file's earlier ones, and the bundle then gets a new ID.
+//	cursor     Where a reading goes on.
+//	increment  What was read from one cursor to the next.
+//	home       A folder of Codex's. Each part names the home that it was read from.
+//	scope      The homes that a command asks about, through a view (NewView).
+//	excerpt    A session that other homes have too, as the transcripts in one scope alone give it.
+//
+// # Words for the index
+//
+// A short bundle is built and indexed whole whenever it grows. A long one is not.
+//
+//	final       Said of a step that can no longer change, and so is written once. Any other step is open.
+//	tail        What indexes a long bundle: it adds the final steps, and replaces only the open ones.
+//	checkpoint  A stored tail, from which any process can go on. Only a bundle with no telemetry has one.
+//	keeper      A process that has the tail of a bundle with telemetry in memory.
+//	run         The sum of an agent's consecutive calls of one kind. Queries add up runs, not calls.
+//	place       A project and a branch.
+//	revision    A number that grows whenever the answer to a query may have changed.
+//
+// # Where to look
+//
+//	The database   store.go, database.go, transaction.go, schema.go; copy.go if it is read-only, salvage.go if it is damaged
+//	Filing         recorder.go, inbox.go, file.go, groups.go, chunks.go; prune.go
+//	Transcripts    transcripts.go, changes.go, filereader.go, increments.go, replace.go
+//	Indexing       index.go, build.go, rows.go; tail.go and keeper.go for long bundles
+//	Queries        query.go, sessions.go, usage.go, why.go, tree.go, follow.go
+//	Old releases   The package migrations, and legacy_import.go
 package history

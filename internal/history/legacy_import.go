@@ -13,6 +13,9 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/jsonlines"
 )
 
+// The first release had no database: it kept telemetry as OTLP/JSON lines, written by the Collector's file exporter.
+// This file imports those. Nothing else in the package depends on it.
+
 const (
 	// importStep is how much JSON is imported in one transaction.
 	importStep = 8 << 20
@@ -45,7 +48,8 @@ func (s *Store) Import(ctx context.Context, dir string, progress func(done, tota
 	}
 	for _, file := range files {
 		progress(done, total)
-		if err := im.read(ctx, file, func(read int64) { progress(done+min(read, file.size), total) }); err != nil {
+		fileProgress := func(read int64) { progress(done+min(read, file.size), total) }
+		if err := im.read(ctx, file, fileProgress); err != nil {
 			return im.Imported, err
 		}
 		done += file.size
@@ -58,7 +62,7 @@ type importer struct {
 	store *Store
 }
 
-type importFile struct {
+type legacyFile struct {
 	path, name string
 	size       int64
 	// imported is how far earlier calls have come.
@@ -66,37 +70,40 @@ type importFile struct {
 }
 
 // isUnchanged is false once another file has the name, as after rotation.
-func (f importFile) isUnchanged() bool {
+func (f legacyFile) isUnchanged() bool {
 	return readDocuments(f, func(*jsonlines.Reader) error { return nil }) == nil
 }
 
-// unfinished lists files by name, which puts rotated ones in order and before the last.
-func (im *importer) unfinished(ctx context.Context, dir string) (files []importFile, err error) {
+// unfinished lists the files that have something new. They are ordered by name, which puts rotated files in order and before the last.
+func (im *importer) unfinished(ctx context.Context, dir string) (files []legacyFile, err error) {
 	entries, err := os.ReadDir(dir)
 	if IsAbsent(err) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		im.skip(dir, err)
 	}
 	for _, entry := range entries {
 		if entry.IsDir() || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
-		file := importFile{path: filepath.Join(dir, entry.Name()), name: entry.Name()}
+		file := legacyFile{path: filepath.Join(dir, entry.Name()), name: entry.Name()}
 		info, err := os.Stat(file.path)
 		if err != nil {
 			im.skip(file.path, err)
 			continue
 		}
-		var finishedAt int64
-		if err := im.store.read(ctx, func(t *transaction) {
+		file.size = info.Size()
+		var finishedSize int64
+		err = im.store.read(ctx, func(t *transaction) {
 			for scan := range t.rows(`SELECT position, crc, size FROM import WHERE file = ?`, file.name) {
-				scan(&file.imported.Offset, &file.imported.CRC, &finishedAt)
+				scan(&file.imported.Offset, &file.imported.CRC, &finishedSize)
 			}
-		}); err != nil {
+		})
+		if err != nil {
 			return nil, err
 		}
-		if file.size = info.Size(); file.size != finishedAt {
+		if file.size != finishedSize {
 			files = append(files, file)
 		}
 	}
@@ -109,7 +116,7 @@ func (im *importer) skip(path string, err error) {
 }
 
 // readDocuments passes on what follows the part of a file that is imported.
-func readDocuments(f importFile, read func(*jsonlines.Reader) error) error {
+func readDocuments(f legacyFile, read func(*jsonlines.Reader) error) error {
 	file, err := os.Open(f.path)
 	if err != nil {
 		return err
@@ -126,58 +133,89 @@ func readDocuments(f importFile, read func(*jsonlines.Reader) error) error {
 	return read(documents)
 }
 
-// read returns an error only if the history fails.
-func (im *importer) read(ctx context.Context, file importFile, progress func(int64)) (storeErr error) {
+// read imports the rest of one file. It returns an error only if the history fails.
+func (im *importer) read(ctx context.Context, file legacyFile, progress func(int64)) error {
 	im.Files++
 	if !file.isUnchanged() {
-		if err := im.store.write(ctx, func(t *transaction) {
+		err := im.store.write(ctx, func(t *transaction) {
 			t.exec(`DELETE FROM import WHERE file = ? AND crc = ?`, file.name, file.imported.CRC)
-		}); err != nil {
+		})
+		if err != nil {
 			return err
 		}
 		file.imported = jsonlines.Checkpoint{}
 	}
-	var step jsonLines
-	committed, reached := file.imported.Offset, file.imported
-	commit := func(finishedAt int64) {
-		storeErr = im.store.write(ctx, func(t *transaction) {
-			// Another process may be importing too, and be ahead.
-			if t.number(`
-				INSERT INTO import VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET position = ?2, crc = ?3, size = ?4
-				WHERE position < ?2 OR (position = ?2 AND size != ?4) RETURNING 1`, file.name, reached.Offset, reached.CRC, finishedAt) == 1 {
-				t.file(step.batch)
-				t.markLost(step.lost())
-			}
-		})
-		im.BrokenLines += step.broken
-		step, committed = jsonLines{}, reached.Offset
-		progress(committed)
+	f := fileImport{
+		importer:  im,
+		name:      file.name,
+		progress:  progress,
+		committed: file.imported.Offset,
+		reached:   file.imported,
 	}
-	readErr := readDocuments(file, func(documents *jsonlines.Reader) error {
-		for storeErr == nil {
-			document, err := documents.Next()
-			if reached = documents.Checkpoint(); errors.Is(err, io.EOF) {
-				break
-			} else if err != nil {
-				return fmt.Errorf("line %d: %w", document.Line, err)
-			}
-			if step.add(document); reached.Offset-committed >= importStep {
-				commit(0)
-			}
-		}
-		return nil
-	})
-	if storeErr != nil {
-		return storeErr
+	readErr := readDocuments(file, func(documents *jsonlines.Reader) error { return f.readAll(ctx, documents) })
+	if f.storeErr != nil {
+		return f.storeErr
 	}
 	if readErr != nil {
 		im.skip(file.path, readErr)
 	}
 	// What the system refused may be readable next time. What is damaged will not be.
-	if _, refused := errors.AsType[*fs.PathError](readErr); refused {
-		commit(0)
-	} else {
-		commit(file.size)
+	_, wasRefused := errors.AsType[*fs.PathError](readErr)
+	if wasRefused {
+		return f.commit(ctx, notFinished)
 	}
-	return storeErr
+	return f.commit(ctx, file.size)
+}
+
+// notFinished stands in for the size of a file whose end has not been reached.
+const notFinished = 0
+
+// fileImport is the import of one file. Its lines have the text from committed to reached.
+type fileImport struct {
+	*importer
+	name      string
+	progress  func(int64)
+	lines     lineBuffer
+	committed int64
+	reached   jsonlines.Checkpoint
+	// storeErr is a failure of the history, and not of the file.
+	storeErr error
+}
+
+// readAll commits after each importStep, and leaves the last lines for the caller to commit. It returns only the file's errors.
+func (f *fileImport) readAll(ctx context.Context, documents *jsonlines.Reader) error {
+	for f.storeErr == nil {
+		document, err := documents.Next()
+		f.reached = documents.Checkpoint()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return fmt.Errorf("line %d: %w", document.Line, err)
+		}
+		f.lines.add(document)
+		if f.reached.Offset-f.committed >= importStep {
+			f.storeErr = f.commit(ctx, notFinished)
+		}
+	}
+	return nil
+}
+
+// commit stores the lines and the position after them in one transaction.
+func (f *fileImport) commit(ctx context.Context, finishedSize int64) error {
+	err := f.store.write(ctx, func(t *transaction) {
+		// Another process may be importing too, and be ahead.
+		isFurthest := t.finds(`
+			INSERT INTO import VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET position = ?2, crc = ?3, size = ?4
+			WHERE position < ?2 OR (position = ?2 AND size != ?4) RETURNING 1`, f.name, f.reached.Offset, f.reached.CRC, finishedSize)
+		if isFurthest {
+			t.file(f.lines.batch)
+			t.markLost(f.lines.lost())
+		}
+	})
+	f.BrokenLines += f.lines.brokenLines
+	f.lines = lineBuffer{}
+	f.committed = f.reached.Offset
+	f.progress(f.committed)
+	return err
 }

@@ -10,46 +10,61 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/jsonlines"
 )
 
-// jsonLines gathers the records in a file exporter's lines.
-type jsonLines struct {
+// This file is for legacy_import.go alone.
+
+// lineBuffer gathers the records in a file exporter's lines.
+type lineBuffer struct {
 	batch
-	// broken counts lines, of which lastBroken is the latest.
-	broken, lastBroken int
+	brokenLines int
+	// lastBrokenLine is the number of the latest, since one line can have several broken documents.
+	lastBrokenLine int
 	// cut has the requests that were cut off, and not written again whole.
 	cut []cutRequest
 }
 
 type cutRequest struct {
 	text []byte
+	// keys are those of the records before the cut.
 	keys []key
 }
 
-func (j *jsonLines) lost() (keys []key) {
-	for _, request := range j.cut {
+// lost returns the keys of the agents that may have lost records.
+func (b *lineBuffer) lost() (keys []key) {
+	for _, request := range b.cut {
 		keys = append(keys, request.keys...)
 	}
 	return keys
 }
 
-func (j *jsonLines) add(document jsonlines.Document) {
-	if all, ok := parseRequest(document.Text); ok && document.Damage == nil {
-		j.batch.add(all.redact(nil))
-		j.cut = slices.DeleteFunc(j.cut, func(request cutRequest) bool { return bytes.HasPrefix(document.Text, request.text) })
+func (b *lineBuffer) add(document jsonlines.Document) {
+	all, isParsed := parseRequest(document.Text)
+	if !isParsed || document.Damage != nil {
+		b.addBroken(document)
 		return
 	}
-	if first, ok := parseRequest(document.WholeRecords()); ok {
-		j.cut = append(j.cut, cutRequest{document.Text, slices.Collect(first.keys())})
-		j.batch.add(first.redact(nil))
+	b.batch.add(all.redact(nil))
+	isWrittenAgain := func(request cutRequest) bool { return bytes.HasPrefix(document.Text, request.text) }
+	b.cut = slices.DeleteFunc(b.cut, isWrittenAgain)
+}
+
+// addBroken takes the whole records at the start of a document that was cut off.
+func (b *lineBuffer) addBroken(document jsonlines.Document) {
+	whole, isParsed := parseRequest(document.WholeRecords())
+	if isParsed {
+		b.cut = append(b.cut, cutRequest{text: document.Text, keys: slices.Collect(whole.keys())})
+		b.batch.add(whole.redact(nil))
 	}
-	if document.Line != j.lastBroken {
-		j.broken, j.lastBroken = j.broken+1, document.Line
+	if document.Line != b.lastBrokenLine {
+		b.brokenLines++
+		b.lastBrokenLine = document.Line
 	}
 }
 
 func parseRequest(text []byte) (parsed records, ok bool) {
 	parsed = newRecords()
 	var err error
-	switch firstKey := bytes.TrimLeft(text, "{ \t\r\n"); {
+	firstKey := bytes.TrimLeft(text, "{ \t\r\n")
+	switch {
 	case bytes.HasPrefix(firstKey, []byte(`"resourceLogs"`)):
 		parsed.logs, err = new(plog.JSONUnmarshaler).UnmarshalLogs(text)
 	case bytes.HasPrefix(firstKey, []byte(`"resourceSpans"`)):

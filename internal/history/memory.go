@@ -24,10 +24,11 @@ type Memory struct {
 	// unfiled counts the bytes that were put in the inbox, where they are not yet compressed.
 	unfiled atomic.Int64
 	isFull  atomic.Bool
+	// failure is the first error with which records were lost.
 	failure atomic.Pointer[error]
 }
 
-// NewMemory returns an empty one. warn is told of transcripts that cannot be read.
+// NewMemory returns an empty history. warn is told of transcripts that cannot be read.
 func NewMemory(ctx context.Context, warn func(message string)) (*Memory, error) {
 	const name = "the history in memory"
 	d, err := storedFiles{}.copy(ctx, name)
@@ -62,15 +63,22 @@ func (m *Memory) add(ctx context.Context, own records) {
 	}
 	// A sender that hangs up will not send the records again.
 	ctx = context.WithoutCancel(ctx)
-	export := own.redact(&m.projects)
-	err := m.write(ctx, func(t *transaction) { t.addToInbox(export, time.Now()) })
-	if err == nil && m.unfiled.Add(int64(export.size())) >= chunkSize {
-		m.unfiled.Store(0)
-		err = m.use(ctx, func(d *database) error { return m.file(ctx, d) })
-	}
-	if err != nil {
+	if err := m.addExport(ctx, own.redact(&m.projects)); err != nil {
 		m.failure.CompareAndSwap(nil, &err)
 	}
+}
+
+// addExport files the inbox whenever a chunk's worth has come together.
+func (m *Memory) addExport(ctx context.Context, export batch) error {
+	if err := m.write(ctx, func(t *transaction) { t.addToInbox(export, time.Now()) }); err != nil {
+		return err
+	}
+	unfiled := m.unfiled.Add(int64(export.size()))
+	if unfiled < chunkSize {
+		return nil
+	}
+	m.unfiled.Store(0)
+	return m.use(ctx, func(d *database) error { return m.file(ctx, d) })
 }
 
 // file compresses the inbox, and notes when the history has reached its limit.

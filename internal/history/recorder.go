@@ -18,40 +18,48 @@ import (
 )
 
 const (
-	// maxWaiting bounds the exports that wait for the disk, and maxLostKeys what is remembered of those past it.
-	maxWaiting  = 64 << 20
+	// maxWaiting is how many bytes of exports may wait for the disk. Later ones are lost.
+	maxWaiting = 64 << 20
+	// maxLostKeys is how many keys of lost exports are remembered until they can be written.
 	maxLostKeys = 100_000
 	// maxAnswerDelay is how long an export's sender waits for the disk.
 	maxAnswerDelay = 900 * time.Millisecond
 	retryInterval  = time.Second
-	// Upkeep is due after so much time or so many bytes. Readers do not wait for
-	// it, and each one indexes the short live sessions anew, so it is seldom.
+	// Upkeep is due after so much time or so many bytes. That is seldom, since no query
+	// waits for it, and each upkeep indexes the short live sessions anew.
 	upkeepInterval = 30 * time.Second
 	upkeepBytes    = 8 << 20
-	// lastUpkeepLimit bounds the work at Close, which the next reader would do anyway.
+	// lastUpkeepLimit bounds the work at Close, which the next query would do anyway.
 	lastUpkeepLimit = 3 * time.Second
 )
 
 // Recorder adds telemetry to a history, and keeps that indexed and within its size.
+//
+// Invariants: an export stays in waiting until its write has committed, and only one flush runs at a time.
+// An export for which there is no room leaves its keys in lost, so that its sessions are shown as partial.
 type Recorder struct {
 	store    *Store
 	logger   *zap.Logger
 	maxSize  int64
 	projects project.Locator
-	// wake starts a flush, and due an upkeep.
-	wake, due chan struct{}
-	stop      context.CancelFunc
-	workers   sync.WaitGroup
+
+	flushDue    chan struct{}
+	upkeepDue   chan struct{}
+	stopWorkers context.CancelFunc
+	workers     sync.WaitGroup
 	// stopKeeping gives up the long sessions that the store keeps up with.
 	stopKeeping func()
 
-	mu      sync.Mutex
+	// mu guards the fields below.
+	mu sync.Mutex
+	// waiting has the oldest export first.
 	waiting []export
-	// size is that of the waiting exports, which may grow to room.
-	size, room int
-	// written counts the bytes since upkeep was last made due.
-	written int
-	lost    map[key]bool
+	// waitingBytes is the size of the waiting exports, which may grow to room.
+	waitingBytes int
+	room         int
+	// bytesSinceUpkeep counts what was written since upkeep was last made due.
+	bytesSinceUpkeep int
+	lost             map[key]bool
 	// stalled is set from a write that fails or is late, until one succeeds. Senders then do not wait.
 	stalled bool
 }
@@ -67,13 +75,19 @@ type export struct {
 // be written, exports wait until it can. A maxSize of 0 leaves the limit as the history has it.
 func StartRecorder(ctx context.Context, path string, maxSize int64, logger *zap.Logger) (*Recorder, error) {
 	r := &Recorder{
-		store: New(path, func(message string) { logger.Error(message) }), logger: logger, maxSize: maxSize,
-		wake: make(chan struct{}, 1), due: make(chan struct{}, 1), room: maxWaiting, lost: map[key]bool{},
+		store:     New(path, func(message string) { logger.Error(message) }),
+		logger:    logger,
+		maxSize:   maxSize,
+		flushDue:  make(chan struct{}, 1),
+		upkeepDue: make(chan struct{}, 1),
+		room:      maxWaiting,
+		lost:      map[key]bool{},
 	}
-	if err := r.store.use(ctx, func(*database) error { return nil }); errors.Is(err, ErrNewer) {
-		return nil, err
+	openErr := r.store.use(ctx, func(*database) error { return nil })
+	if errors.Is(openErr, ErrNewer) {
+		return nil, openErr
 	}
-	ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
+	ctx, r.stopWorkers = context.WithCancel(context.WithoutCancel(ctx))
 	r.stopKeeping = r.store.KeepUp(ctx)
 	r.workers.Go(func() { r.writeLoop(ctx) })
 	r.workers.Go(func() { r.upkeepLoop(ctx) })
@@ -97,24 +111,33 @@ func (r *Recorder) AddTraces(traces ptrace.Traces) (wait func()) {
 
 func (r *Recorder) add(own records) (wait func()) {
 	e := export{batch: own.redact(&r.projects), received: time.Now(), tried: make(chan struct{}, 1)}
-	if own.count() == 0 || !r.enqueue(e, own) {
+	if own.count() == 0 {
 		return func() {}
 	}
-	notify(r.wake)
+	isWorthWaiting := r.enqueue(e, own)
+	if !isWorthWaiting {
+		return func() {}
+	}
+	notify(r.flushDue)
 	return func() {
 		select {
 		case <-e.tried:
 		case <-time.After(maxAnswerDelay - time.Since(e.received)):
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			if !r.stalled && len(r.waiting) > 0 {
-				r.stalled = true
-				r.logger.Warn("The disk is slow, so exports are answered before they are in the history. A crash now would lose them.")
-			}
+			r.noteSlowDisk()
 		}
 	}
 }
 
+func (r *Recorder) noteSlowDisk() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.stalled && len(r.waiting) > 0 {
+		r.stalled = true
+		r.logger.Warn("The disk is slow, so exports are answered before they are in the history. A crash now would lose them.")
+	}
+}
+
+// notify never blocks. The channel must have room for one value.
 func notify(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:
@@ -122,52 +145,67 @@ func notify(c chan<- struct{}) {
 	}
 }
 
-// enqueue reports whether the export is worth waiting for.
+// enqueue lets an export wait for the disk, or notes it as lost. It reports whether the sender should wait too.
 func (r *Recorder) enqueue(e export, own records) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.size == 0 || r.size+e.size() <= r.room {
-		r.waiting, r.size = append(r.waiting, e), r.size+e.size()
-		return !r.stalled
+	// An export that is alone may be of any size.
+	fits := r.waitingBytes == 0 || r.waitingBytes+e.size() <= r.room
+	if !fits {
+		r.noteLost(own)
+		return false
 	}
+	r.waiting = append(r.waiting, e)
+	r.waitingBytes += e.size()
+	return !r.stalled
+}
+
+// noteLost needs the caller to hold mu.
+func (r *Recorder) noteLost(own records) {
 	if len(r.lost) == 0 {
-		r.logger.Error("Records are being left out of the history, as too many wait to be written. Their sessions will be shown as partly known.")
+		r.logger.Error("Records are being left out of the history, as too many wait to be written. " +
+			"Their sessions will be shown as partly known.")
 	}
 	for k := range own.keys() {
 		if len(r.lost) < maxLostKeys {
 			r.lost[k] = true
 		}
 	}
-	return false
 }
 
+// writeLoop flushes whenever an export comes. After a failure it goes by the clock instead, until a flush succeeds.
 func (r *Recorder) writeLoop(ctx context.Context) {
-	for failing := false; ; {
-		wake, retry := r.wake, (<-chan time.Time)(nil)
-		if failing {
-			wake, retry = nil, time.After(retryInterval)
+	wasFailing := false
+	for {
+		due := r.flushDue
+		var retry <-chan time.Time
+		if wasFailing {
+			due = nil
+			retry = time.After(retryInterval)
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-wake:
+		case <-due:
 		case <-retry:
 		}
 		err := r.flush(context.WithoutCancel(ctx))
-		if err != nil && !failing {
+		isFailing := err != nil
+		switch {
+		case isFailing && !wasFailing:
 			r.logger.Error("The history cannot be written. Records wait in memory until it can.", zap.Error(err))
-		} else if err == nil && failing {
+		case wasFailing && !isFailing:
 			r.logger.Warn("The history is being written again.")
 		}
-		failing = err != nil
+		wasFailing = isFailing
 	}
 }
 
-// flush writes until nothing waits, a little at a time so that little room is enough.
+// flush writes until nothing waits, a little at a time so that a little room on the disk is enough.
 func (r *Recorder) flush(ctx context.Context) error {
 	for {
-		exports, lost := r.next()
-		if len(exports)+len(lost) == 0 {
+		exports, lost := r.peek()
+		if len(exports) == 0 && len(lost) == 0 {
 			return nil
 		}
 		err := r.store.write(ctx, func(t *transaction) {
@@ -176,39 +214,49 @@ func (r *Recorder) flush(ctx context.Context) error {
 			}
 			t.markLost(lost)
 		})
-		if r.finish(exports, lost, err); err != nil {
+		if err != nil {
+			r.noteFailedWrite()
 			return err
 		}
+		r.noteWritten(exports, lost)
 	}
 }
 
-// next returns the oldest exports, and leaves them waiting.
-func (r *Recorder) next() (exports []export, lost []key) {
+// peek returns about a chunk's worth of the oldest exports, and all lost keys. It removes neither.
+func (r *Recorder) peek() (exports []export, lost []key) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var n, size int
-	for ; n < len(r.waiting) && size < chunkSize; n++ {
-		size += r.waiting[n].size()
+	var count, size int
+	for count < len(r.waiting) && size < chunkSize {
+		size += r.waiting[count].size()
+		count++
 	}
-	return r.waiting[:n], slices.Collect(maps.Keys(r.lost))
+	return r.waiting[:count], slices.Collect(maps.Keys(r.lost))
 }
 
-func (r *Recorder) finish(exports []export, lost []key, err error) {
+// noteFailedWrite lets every sender go. Their exports wait for the next attempt.
+func (r *Recorder) noteFailedWrite() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.stalled = err != nil; r.stalled {
-		for _, e := range r.waiting {
-			notify(e.tried)
-		}
-		return
-	}
-	for _, e := range exports {
-		r.size, r.written = r.size-e.size(), r.written+e.size()
+	r.stalled = true
+	for _, e := range r.waiting {
 		notify(e.tried)
 	}
-	if r.written >= upkeepBytes {
-		r.written = 0
-		notify(r.due)
+}
+
+// noteWritten removes what peek has returned, and lets its senders go.
+func (r *Recorder) noteWritten(exports []export, lost []key) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stalled = false
+	for _, e := range exports {
+		r.waitingBytes -= e.size()
+		r.bytesSinceUpkeep += e.size()
+		notify(e.tried)
+	}
+	if r.bytesSinceUpkeep >= upkeepBytes {
+		r.bytesSinceUpkeep = 0
+		notify(r.upkeepDue)
 	}
 	r.waiting = slices.Delete(r.waiting, 0, len(exports))
 	for _, k := range lost {
@@ -217,21 +265,24 @@ func (r *Recorder) finish(exports []export, lost []key, err error) {
 }
 
 func (r *Recorder) upkeepLoop(ctx context.Context) {
-	for failing := false; ; {
+	wasFailing := false
+	for {
 		err := r.upkeep(ctx, unhurried)
-		if err != nil && !failing && ctx.Err() == nil {
+		beginsToFail := err != nil && !wasFailing
+		if beginsToFail && ctx.Err() == nil {
 			r.logger.Warn("The history cannot be indexed for now.", zap.Error(err))
 		}
-		failing = err != nil
+		wasFailing = err != nil
 		select {
 		case <-ctx.Done():
 			return
-		case <-r.due:
+		case <-r.upkeepDue:
 		case <-time.After(upkeepInterval):
 		}
 	}
 }
 
+// upkeep files the inbox, indexes it, and prunes the history.
 func (r *Recorder) upkeep(ctx context.Context, p pace) error {
 	return r.store.use(ctx, func(d *database) error {
 		if err := d.catchUp(ctx); err != nil {
@@ -252,7 +303,7 @@ func (r *Recorder) upkeep(ctx context.Context, p pace) error {
 
 // Close writes what waits. Nothing may be added from then on.
 func (r *Recorder) Close(ctx context.Context) error {
-	r.stop()
+	r.stopWorkers()
 	r.workers.Wait()
 	ctx = context.WithoutCancel(ctx)
 	if err := r.flush(ctx); err != nil {

@@ -18,14 +18,18 @@ import (
 
 // Store is the history at one path, and is safe for concurrent use. It makes
 // the file at first use, and again if the file is deleted or found damaged.
+//
+// Invariants: all work goes through use, which may run it again on another database.
+// A process makes, migrates or moves the file only while it holds the file's lock, unless the disk is full.
 type Store struct {
 	path string
 	warn func(string)
-	// A view answers a command about some homes. Any other store is there to keep records, and answers about them all.
+	// A view answers a command about some homes. Any other store is there to keep records, and answers about all homes.
 	isView  bool
 	homes   []string
 	writers codexhome.Writers
 
+	// mu guards open, which is nil until the first use.
 	mu   sync.Mutex
 	open *database
 	// inMemory is set once open is a copy, which it stays until Close.
@@ -60,6 +64,7 @@ func (s *Store) Close() error {
 	return s.release()
 }
 
+// release closes the open database. The caller holds mu.
 func (s *Store) release() error {
 	open := s.open
 	s.open = nil
@@ -97,11 +102,14 @@ func (s *Store) useFile(ctx context.Context, work func(*database) error) error {
 	if err == nil {
 		err = work(d)
 	}
-	if err != nil && d != nil && d.handedOver.Load() {
+	// Another process has had the file closed, to set it aside.
+	wasCutOff := err != nil && d != nil && d.handedOver.Load()
+	if wasCutOff {
 		return s.useFile(ctx, work)
 	}
 	if isDamage(err) {
-		if d, err = s.replace(ctx, d, err); err == nil {
+		d, err = s.replace(ctx, d, err)
+		if err == nil {
 			err = work(d)
 		}
 	}
@@ -124,7 +132,7 @@ func (s *Store) useAlone(ctx context.Context, work func(*database) error) error 
 	return work(d)
 }
 
-// prepareFile is prepare, for which a new file or that of an earlier release needs room.
+// prepareFile is prepare for a file on a disk. If there is no room to make or migrate its tables, the error has errNoPlace.
 func (d *database) prepareFile(ctx context.Context) error {
 	err := d.prepare(ctx)
 	if lacksRoom(err) {
@@ -141,11 +149,12 @@ func (s *Store) write(ctx context.Context, work func(*transaction)) error {
 	return s.use(ctx, func(d *database) error { return d.write(ctx, work) })
 }
 
-// current returns the database even with an error that shows it damaged.
+// current returns the open database, and opens it if need be. If the error shows damage, it returns the damaged database too.
 func (s *Store) current(ctx context.Context) (d *database, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.open != nil && (s.inMemory.Load() || s.open.isUsableAt(s.path)) {
+	isUsable := s.open != nil && (s.inMemory.Load() || s.open.isUsableAt(s.path))
+	if isUsable {
 		return s.open, nil
 	}
 	err = s.exclusively(ctx, func() error {
@@ -167,6 +176,7 @@ func (s *Store) exclusively(ctx context.Context, work func() error) error {
 	return errors.Join(work(), lock.Unlock())
 }
 
+// reopen opens the file that is at the path now, or makes one. The caller holds mu and the file's lock.
 func (s *Store) reopen(ctx context.Context) (*database, error) {
 	_ = s.release() // That file is gone, or has been handed over.
 	withdrawRequestToClose(s.path)

@@ -7,7 +7,6 @@ package historyprocessor
 
 import (
 	"context"
-	"errors"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer"
@@ -22,26 +21,6 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/shared"
 )
 
-// Config is the processor's settings.
-type Config struct {
-	// Path is the database file.
-	Path string `mapstructure:"path"`
-	// MaxSizeMiB is the size past which the oldest sessions go. The file
-	// remembers it, and 0 leaves it as it is.
-	MaxSizeMiB int32 `mapstructure:"max_size_mib"`
-}
-
-// Validate implements xconfmap.Validator.
-func (c *Config) Validate() error {
-	if c.Path == "" {
-		return errors.New("path must name the history's file")
-	}
-	if c.MaxSizeMiB < 0 {
-		return errors.New("max_size_mib must not be negative")
-	}
-	return nil
-}
-
 // NewFactory returns the factory of the processor `history`.
 func NewFactory() processor.Factory {
 	f := new(factory)
@@ -52,15 +31,17 @@ func NewFactory() processor.Factory {
 
 type factory struct{ recordings shared.Registry[*recording] }
 
-// The sender is answered once the records are written. They go on before that,
-// so that the waits of later components for the same disk do not add up.
+// The sender is answered once the records are written. They go to the next component
+// before that, so that its wait for the same disk runs at the same time as this one.
 
 type logsProcessor struct {
 	*shared.Share[*recording]
 	consumer.Logs
 }
 
-func (f *factory) createLogs(_ context.Context, settings processor.Settings, config component.Config, next consumer.Logs) (processor.Logs, error) {
+func (f *factory) createLogs(
+	_ context.Context, settings processor.Settings, config component.Config, next consumer.Logs,
+) (processor.Logs, error) {
 	share, err := f.join(settings, config, pipeline.SignalLogs)
 	if err != nil {
 		return nil, err
@@ -78,7 +59,9 @@ type tracesProcessor struct {
 	consumer.Traces
 }
 
-func (f *factory) createTraces(_ context.Context, settings processor.Settings, config component.Config, next consumer.Traces) (processor.Traces, error) {
+func (f *factory) createTraces(
+	_ context.Context, settings processor.Settings, config component.Config, next consumer.Traces,
+) (processor.Traces, error) {
 	share, err := f.join(settings, config, pipeline.SignalTraces)
 	if err != nil {
 		return nil, err

@@ -67,10 +67,12 @@ func Generate(tb testing.TB, path string, options Options) {
 	require.NoError(tb, err)
 	latest := time.Now().Add(-time.Hour)
 	perCall := time.Duration(options.Days) * 24 * time.Hour / time.Duration(options.Calls)
-	for n, left := 0, options.Calls; left > 0; n++ {
+	left := options.Calls
+	for n := 0; left > 0; n++ {
 		run := runs[n%len(runs)]
 		left -= Calls(run)
-		Add(recorder, Rerun(run, n, latest.Add(-perCall*time.Duration(max(left, 0))), projects[n%len(projects)]).Requests...)
+		start := latest.Add(-perCall * time.Duration(max(left, 0)))
+		Add(recorder, Rerun(run, n, start, projects[n%len(projects)]).Requests...)
 	}
 	require.NoError(tb, recorder.Close(tb.Context()))
 	store := history.New(path, func(message string) { tb.Error(message) })
@@ -90,7 +92,8 @@ func Calls(run capture.Capture) (calls int) {
 
 // Reduced leaves what a history keeps of a capture, in one request for each signal. It spends the capture.
 func Reduced(run capture.Capture) capture.Capture {
-	logs, traces := plog.NewLogs(), ptrace.NewTraces()
+	logs := plog.NewLogs()
+	traces := ptrace.NewTraces()
 	for _, request := range run.Requests {
 		request.Logs.ResourceLogs().MoveAndAppendTo(logs.ResourceLogs())
 		request.Traces.ResourceSpans().MoveAndAppendTo(traces.ResourceSpans())
@@ -99,7 +102,8 @@ func Reduced(run capture.Capture) capture.Capture {
 	redactor.Logs(logs)
 	redactor.Traces(traces)
 	return capture.Capture{
-		Truth: run.Truth, Hooks: plog.NewLogs(),
+		Truth:    run.Truth,
+		Hooks:    plog.NewLogs(),
 		Requests: []capture.Request{{Logs: logs, Traces: ptrace.NewTraces()}, {Logs: plog.NewLogs(), Traces: traces}},
 	}
 }
@@ -119,10 +123,16 @@ func Rerun(reduced capture.Capture, n int, start time.Time, project string) capt
 		at += shift
 		renamed = append(renamed, thread, fmt.Sprintf("%08x-%04x", at>>16, at&0xffff)+thread[timeDigits:])
 	}
-	m := mover{strings.NewReplacer(renamed...), pcommon.Timestamp(time.Duration(shift) * time.Millisecond), project}
+	m := mover{
+		ids:     strings.NewReplacer(renamed...),
+		shift:   pcommon.Timestamp(time.Duration(shift) * time.Millisecond),
+		project: project,
+	}
 	for i := range run.Truth.Agents {
 		agent := &run.Truth.Agents[i]
-		agent.ID, agent.Session, agent.Parent = m.ids.Replace(agent.ID), m.ids.Replace(agent.Session), m.ids.Replace(agent.Parent)
+		agent.ID = m.ids.Replace(agent.ID)
+		agent.Session = m.ids.Replace(agent.Session)
+		agent.Parent = m.ids.Replace(agent.Parent)
 	}
 	for _, request := range run.Requests {
 		m.move(request)
@@ -138,6 +148,7 @@ func madeAt(id string) int64 {
 	return millis
 }
 
+// mover gives a run's records other IDs, times and a project.
 type mover struct {
 	ids     *strings.Replacer
 	shift   pcommon.Timestamp
