@@ -78,7 +78,7 @@ func (r *bundleReader) tree(t *transaction, build func() *agenttree.Tree) *agent
 }
 
 // hasResultsElsewhere reports whether the logs of tools' results in some other bundle overlap a time.
-// It is false if an outage began before the end of that time, since no other session then excuses a hole.
+// It is false if an outage overlaps that time too, since no other session then excuses a hole.
 func (t *transaction) hasResultsElsewhere(bundle bundleID, start, end time.Time) bool {
 	return t.finds(`
 		SELECT 1 FROM bundle WHERE ended >= ?1 AND last_result >= ?1 AND first_result <= ?2 AND id != ?3

@@ -13,6 +13,85 @@ import (
 
 // This file decides which transcripts are to be read, and from where.
 
+// findChanges returns the files that are to be read. It looks only at some files, or at all files if some is nil.
+func (r *TranscriptReader) findChanges(
+	ctx context.Context, d *database, some []*transcriptFile, unrecorded unrecordedRuns,
+) (changed []*transcriptFile, err error) {
+	began := time.Now()
+	files := some
+	if some == nil {
+		files, err = r.listFiles(ctx, d)
+		if err != nil {
+			return nil, err
+		}
+	}
+	err = d.read(ctx, func(t *transaction) {
+		known := t.knownFiles(some)
+		for _, file := range files {
+			if unrecorded.mayClaim(file.path) {
+				continue
+			}
+			if t.needsReading(file, known[file.key()]) {
+				changed = append(changed, file)
+			}
+			r.watch.note(file, began)
+		}
+		t.findKnownThreads(changed)
+	})
+	if some == nil {
+		r.watch.scheduleRead(began)
+		r.watch.scheduleSweep(began)
+	}
+	return changed, err
+}
+
+// listFiles returns the chosen files of all homes, and starts a new watch.
+func (r *TranscriptReader) listFiles(ctx context.Context, d *database) (files []*transcriptFile, err error) {
+	r.watch = newFileWatch(d)
+	for _, dir := range r.options.Homes {
+		paths, isComplete, err := r.listHome(ctx, d, dir)
+		if err != nil {
+			return nil, err
+		}
+		if len(paths) == 0 {
+			continue
+		}
+		home, err := d.registerHome(ctx, newListing(dir, paths))
+		if err != nil {
+			return nil, err
+		}
+		r.watch.homes[dir] = home
+		if isComplete {
+			d.forgetMissingFiles(ctx, home, paths)
+		}
+		for _, path := range paths {
+			if r.isChosen(path) {
+				files = append(files, &transcriptFile{path: path, home: home})
+			}
+		}
+	}
+	return files, nil
+}
+
+// listHome warns of folders that cannot be listed, and notes the threads that may be in them. Its error is the history's.
+func (r *TranscriptReader) listHome(
+	ctx context.Context, d *database, dir string,
+) (paths []codexhome.Transcript, isComplete bool, err error) {
+	paths, faults := codexhome.Transcripts(dir)
+	if len(faults) == 0 {
+		return paths, true, nil
+	}
+	for _, fault := range faults {
+		r.warn(dir, fault)
+	}
+	err = d.read(ctx, func(t *transaction) { r.unread.note(t.unlistedThreads(dir, paths)) })
+	return paths, false, err
+}
+
+func (r *TranscriptReader) isChosen(path codexhome.Transcript) bool {
+	return r.options.Threads == nil || r.options.Threads(path.Thread())
+}
+
 // knownFile is a row of the table `transcript`, without its cursor. It is zero for a file that has never been read.
 type knownFile struct {
 	version fileVersion
@@ -109,83 +188,4 @@ func (t *transaction) findKnownThreads(files []*transcriptFile) {
 		wasReadBefore := file.stored != fileVersion{}
 		file.threadIsKnown = isMentionedElsewhere || wasReadBefore
 	}
-}
-
-// listFiles returns the chosen files of all homes, and starts a new watch.
-func (r *TranscriptReader) listFiles(ctx context.Context, d *database) (files []*transcriptFile, err error) {
-	r.watch = newFileWatch(d)
-	for _, dir := range r.options.Homes {
-		paths, isComplete, err := r.listHome(ctx, d, dir)
-		if err != nil {
-			return nil, err
-		}
-		if len(paths) == 0 {
-			continue
-		}
-		home, err := d.registerHome(ctx, newListing(dir, paths))
-		if err != nil {
-			return nil, err
-		}
-		r.watch.homes[dir] = home
-		if isComplete {
-			d.forgetMissingFiles(ctx, home, paths)
-		}
-		for _, path := range paths {
-			if r.isChosen(path) {
-				files = append(files, &transcriptFile{path: path, home: home})
-			}
-		}
-	}
-	return files, nil
-}
-
-// listHome warns of folders that cannot be listed, and notes the threads that may be in them. Its error is the history's.
-func (r *TranscriptReader) listHome(
-	ctx context.Context, d *database, dir string,
-) (paths []codexhome.Transcript, isComplete bool, err error) {
-	paths, faults := codexhome.Transcripts(dir)
-	if len(faults) == 0 {
-		return paths, true, nil
-	}
-	for _, fault := range faults {
-		r.warn(dir, fault)
-	}
-	err = d.read(ctx, func(t *transaction) { r.unread.note(t.unlistedThreads(dir, paths)) })
-	return paths, false, err
-}
-
-func (r *TranscriptReader) isChosen(path codexhome.Transcript) bool {
-	return r.options.Threads == nil || r.options.Threads(path.Thread())
-}
-
-// findChanges returns the files that are to be read. It looks only at some files, or at all files if some is nil.
-func (r *TranscriptReader) findChanges(
-	ctx context.Context, d *database, some []*transcriptFile, unrecorded unrecordedRuns,
-) (changed []*transcriptFile, err error) {
-	began := time.Now()
-	files := some
-	if some == nil {
-		files, err = r.listFiles(ctx, d)
-		if err != nil {
-			return nil, err
-		}
-	}
-	err = d.read(ctx, func(t *transaction) {
-		known := t.knownFiles(some)
-		for _, file := range files {
-			if unrecorded.mayClaim(file.path) {
-				continue
-			}
-			if t.needsReading(file, known[file.key()]) {
-				changed = append(changed, file)
-			}
-			r.watch.note(file, began)
-		}
-		t.findKnownThreads(changed)
-	})
-	if some == nil {
-		r.watch.scheduleRead(began)
-		r.watch.scheduleSweep(began)
-	}
-	return changed, err
 }

@@ -6,7 +6,6 @@ import (
 
 // This file stores a bundle's records as rows of the table `chunk`.
 
-// chunkSize is how much protobuf is filed, or compressed, at a time.
 const (
 	// chunkSize is how many bytes of records are filed, or compressed, at a time.
 	chunkSize = 1 << 20

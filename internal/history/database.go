@@ -68,7 +68,8 @@ func fileURI(path string, options url.Values) string {
 // createFile makes an empty file for the owner alone, unless there is one.
 // SQLite gives its companions the same mode.
 func createFile(path string) error {
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+	_, err := os.Stat(path)
+	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	// The companions of a deleted file may still be in use by another process.

@@ -54,7 +54,7 @@
 // # Where to look
 //
 //	The database   store.go, database.go, transaction.go, schema.go; copy.go if it is read-only, salvage.go if it is damaged
-//	Filing         recorder.go, inbox.go, file.go, groups.go, chunks.go; prune.go
+//	Filing         recorder.go, inbox.go, file.go, groups.go, chunks.go; prune.go and forget.go bound the size
 //	Transcripts    transcripts.go, changes.go, filereader.go, increments.go, replace.go
 //	Indexing       index.go, build.go, rows.go; tail.go and keeper.go for long bundles
 //	Queries        query.go, sessions.go, usage.go, why.go, tree.go, follow.go

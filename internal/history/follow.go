@@ -134,7 +134,7 @@ func (f *Follower) nameProjects(t *transaction) {
 	all.NameProjects(t.projects())
 }
 
-// Plans returns the latest readings that it has seen, or that the index had.
+// Plans returns the latest plans that the Follower has seen, or that the index had.
 func (f *Follower) Plans() []rollout.Plan {
 	plans := f.plans.Load()
 	if plans == nil {

@@ -32,7 +32,8 @@ type listing struct {
 func newListing(path string, files []codexhome.Transcript) listing {
 	listed := listing{path: path}
 	for _, file := range files {
-		if thread := file.Thread(); thread != "" {
+		thread := file.Thread()
+		if thread != "" {
 			listed.threads = append(listed.threads, thread)
 		}
 	}

@@ -99,7 +99,8 @@ func (m *Memory) file(ctx context.Context, d *database) error {
 
 // Err returns why queries may lack some of the records, or nil.
 func (m *Memory) Err() error {
-	if failure := m.failure.Load(); failure != nil {
+	failure := m.failure.Load()
+	if failure != nil {
 		return *failure
 	}
 	if m.isFull.Load() {

@@ -25,10 +25,11 @@ type places struct {
 
 // id returns the row of a place, which it inserts if the place is new.
 func (p *places) id(t *transaction, where place) placeID {
-	if id := p.ids[where]; id != 0 {
+	id := p.ids[where]
+	if id != 0 {
 		return id
 	}
-	id := placeID(t.number(`SELECT id FROM place WHERE project = ? AND branch = ?`, where.project, where.branch))
+	id = placeID(t.number(`SELECT id FROM place WHERE project = ? AND branch = ?`, where.project, where.branch))
 	if id == 0 {
 		id = placeID(t.exec(`INSERT INTO place (project, branch) VALUES (?, ?)`, where.project, where.branch))
 		p.inserted = append(p.inserted, id)
@@ -94,7 +95,8 @@ func inPlaces(parameter string) string {
 // dropUnusedPlaces keeps a project that is gone from the history from shaping the names of the others.
 func (t *transaction) dropUnusedPlaces() {
 	const unused = `DELETE FROM place WHERE id NOT IN (SELECT place FROM session UNION SELECT place FROM call_run) RETURNING id`
-	if dropped := column[placeID](t, unused); len(dropped) > 0 {
+	dropped := column[placeID](t, unused)
+	if len(dropped) > 0 {
 		remaining := places{needNames: true}
 		remaining.rename(t, t.nextRevision())
 	}

@@ -12,9 +12,9 @@ import (
 
 // A home can have so many files that to compare them all with the history takes half a second. So a Poll does one of three things:
 //
-//	most often The files that have changed lately are looked at.
-//	a sweep    All files are listed and looked at, with no need of the history.
-//	a Read     That also finds what is to be read again although it has not changed.
+//	most often  The files that have changed lately are looked at.
+//	a sweep     All files are listed and looked at, with no need of the history.
+//	a Read      That also finds what is to be read again although it has not changed.
 
 const (
 	// A Read and a sweep are followed by a rest that is so many times as long.

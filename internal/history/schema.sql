@@ -70,6 +70,7 @@ CREATE INDEX chunk_bundle ON chunk (bundle);
 CREATE TABLE lost (key INTEGER PRIMARY KEY) STRICT;
 
 -- The sessions that were deleted for room and have not been read again.
+-- The row with the key 0 stands for all those that are forgotten; see forget.go.
 CREATE TABLE pruned (key INTEGER PRIMARY KEY, ended INTEGER NOT NULL) STRICT;
 
 -- The times in which the user's collector did not listen.

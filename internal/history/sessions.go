@@ -94,7 +94,8 @@ func (s *Store) Threads(ctx context.Context, filter Filter) (sessions map[lineag
 	err = s.query(ctx, func(t *transaction) {
 		sessions = map[lineage.AgentID]string{}
 		clauses, args := filter.clauses(t, s.scope(t))
-		for scan := range t.rows(`SELECT thread, key FROM (SELECT id, key`+clauses+`) AS chosen JOIN agent ON session = chosen.id`, args...) {
+		for scan := range t.rows(`
+			SELECT thread, key FROM (SELECT id, key`+clauses+`) AS chosen JOIN agent ON session = chosen.id`, args...) {
 			var thread lineage.AgentID
 			var key string
 			if scan(&thread, &key) {

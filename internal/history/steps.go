@@ -97,7 +97,8 @@ func (s *storedStep) restore() agenttree.Step {
 	step := agenttree.Step{Kind: s.Kind, Name: s.Name, Start: fromNanos(s.Start), End: fromNanos(s.End)}
 	step.SetTurn(s.Turn)
 	step.RootTurnID = s.RootTurnID
-	if charge := s.Charge; charge != nil {
+	if s.Charge != nil {
+		charge := s.Charge
 		step.Project = charge.Project
 		step.Tier = charge.Tier
 		step.Effort = charge.Effort
@@ -109,7 +110,8 @@ func (s *storedStep) restore() agenttree.Step {
 		step.Summed = charge.Summed
 		step.Prelude = rollout.Prelude{Break: charge.Break, MessageBytes: charge.MessageBytes}
 	}
-	if tool := s.Tool; tool != nil {
+	if s.Tool != nil {
+		tool := s.Tool
 		step.CallID = tool.CallID
 		step.ChildID = tool.ChildID
 		step.Scripted = tool.InScript

@@ -19,7 +19,7 @@ import (
 // Store is the history at one path, and is safe for concurrent use. It makes
 // the file at first use, and again if the file is deleted or found damaged.
 //
-// Invariants: all work goes through use, which may run it again on another database.
+// Invariants: queries and writes go through use, which may run them again on another database.
 // A process makes, migrates or moves the file only while it holds the file's lock, unless the disk is full.
 type Store struct {
 	path string
@@ -212,8 +212,10 @@ func (s *Store) replace(ctx context.Context, damaged *database, cause error) (d 
 		if err := moveAside(ctx, s.path, aside); err != nil {
 			return fmt.Errorf("it is damaged (%w), and cannot be set aside: %w", cause, err)
 		}
-		s.warn(fmt.Sprintf("The history was damaged (%v), and is set aside as %s. A new one takes the sessions that can still be read.", cause, aside))
-		if d, err = s.reopen(ctx); err != nil {
+		const warning = "The history was damaged (%v), and is set aside as %s. A new one takes the sessions that can still be read."
+		s.warn(fmt.Sprintf(warning, cause, aside))
+		d, err = s.reopen(ctx)
+		if err != nil {
 			return err
 		}
 		return d.write(ctx, func(t *transaction) { t.exec(`INSERT INTO salvage VALUES (?, 0)`, filepath.Base(aside)) })
