@@ -2,55 +2,24 @@ package agenttree
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 	"time"
 
-	"github.com/spawnlink/otelcol-codex/internal/codex/event"
-	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 	"github.com/spawnlink/otelcol-codex/internal/project"
 )
 
-// Arrange puts each agent under its parent or the agent that it serves, or
-// else at the top of its session. It replaces their Children.
+// Arrange puts each agent under its parent or the agent that it serves, or else at the top of its session.
+// It replaces the agents' Children.
 func Arrange(agents []*Agent) *Tree {
-	agents = slices.SortedFunc(slices.Values(agents), func(a, b *Agent) int {
+	byStart := slices.SortedFunc(slices.Values(agents), func(a, b *Agent) int {
 		return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID))
 	})
-	byID := make(map[string]*Agent, len(agents))
-	for _, agent := range agents {
-		byID[agent.ID], agent.Children = agent, nil
-	}
-	tree := &Tree{}
-	sessions := map[string]*Session{}
-	above := make(map[*Agent]*Agent, len(agents))
-	for _, agent := range agents {
-		if parent := byID[cmp.Or(agent.ParentID, agent.ServesID)]; parent != nil && !leadsTo(above, parent, agent) {
-			above[agent], parent.Children = parent, append(parent.Children, agent)
-			continue
-		}
-		session := sessions[agent.SessionID]
-		if session == nil || agent.SessionID == "" {
-			session = &Session{ID: agent.SessionID, Catalog: project.Catalog{}}
-			sessions[agent.SessionID] = session
-			tree.Sessions = append(tree.Sessions, session)
-		}
-		if agent.ID == agent.SessionID {
-			session.Tops = slices.Insert(session.Tops, 0, agent)
-		} else {
-			session.Tops = append(session.Tops, agent)
-		}
-	}
+	tops := attachChildren(byStart)
+	tree := &Tree{Sessions: groupIntoSessions(tops)}
 	for _, session := range tree.Sessions {
 		for agent := range session.Agents() {
 			session.cover(agent.Start, agent.End)
-			session.addProject(agent.Project, agent.remotes[agent.Project])
-			for _, key := range agent.earlier.projects {
-				session.addProject(key, "")
-			}
-			for i := range agent.Steps {
-				session.addProject(agent.Steps[i].Project, "")
-			}
+			session.addProjectsOf(agent)
 		}
 	}
 	tree.NameProjects(project.Catalog{})
@@ -58,95 +27,64 @@ func Arrange(agents []*Agent) *Tree {
 	return tree
 }
 
-func (s *Session) addProject(key, remote project.Key) {
-	if key != "" {
-		s.FirstProject = cmp.Or(s.FirstProject, key)
-		s.Catalog.Add(key, remote)
+// attachChildren sets each agent's Children, and returns the agents that are under no other. Both keep the given order.
+func attachChildren(agents []*Agent) (tops []*Agent) {
+	byID := make(map[string]*Agent, len(agents))
+	for _, agent := range agents {
+		byID[agent.ID] = agent
+		agent.Children = nil
 	}
+	parents := make(map[*Agent]*Agent, len(agents))
+	for _, agent := range agents {
+		parent := byID[cmp.Or(agent.ParentID, agent.ServesID)]
+		if parent == nil || closesCircle(parents, agent, parent) {
+			tops = append(tops, agent)
+			continue
+		}
+		parents[agent] = parent
+		parent.Children = append(parent.Children, agent)
+	}
+	return tops
 }
 
-// NameProjects tells each session's apart from the rest of the tree's, and from those in a catalog, which it adds to.
-func (t *Tree) NameProjects(all project.Catalog) {
-	for _, session := range t.Sessions {
-		for key, remote := range session.Catalog {
-			all.Add(key, remote)
+// closesCircle reports whether an agent is already at or above its intended parent. The agents of a circle would be in no session.
+func closesCircle(parents map[*Agent]*Agent, agent, parent *Agent) bool {
+	if len(agent.Children) == 0 {
+		return parent == agent
+	}
+	for ancestor := parent; ancestor != nil; ancestor = parents[ancestor] {
+		if ancestor == agent {
+			return true
 		}
 	}
-	projects := all.Resolve()
-	for _, session := range t.Sessions {
-		session.Project = projects[session.FirstProject].Name
-		session.Projects = make(map[project.Key]project.Key, len(session.Catalog))
-		for key := range session.Catalog {
-			session.Projects[key] = projects[key].Key
+	return false
+}
+
+// groupIntoSessions gives the top agents with the same SessionID one session, and each with no SessionID a session of its own.
+func groupIntoSessions(tops []*Agent) (sessions []*Session) {
+	byID := map[string]*Session{}
+	for _, agent := range tops {
+		session := byID[agent.SessionID]
+		if session == nil || agent.SessionID == "" {
+			session = &Session{ID: agent.SessionID, Catalog: project.Catalog{}}
+			byID[agent.SessionID] = session
+			sessions = append(sessions, session)
+		}
+		isRoot := agent.ID == agent.SessionID
+		if isRoot {
+			session.Tops = slices.Insert(session.Tops, 0, agent)
+		} else {
+			session.Tops = append(session.Tops, agent)
 		}
 	}
+	return sessions
 }
 
-// Plans returns the latest readings in any of its sessions.
-func (t *Tree) Plans() (plans rollout.Plans) {
-	for agent := range t.Agents() {
-		plans = plans.With(agent.Plans)
-	}
-	return plans
-}
-
-// leadsTo finds the edge that would close a circle, whose agents would then be in no session.
-func leadsTo(above map[*Agent]*Agent, from, to *Agent) bool {
-	if from != to && len(to.Children) == 0 {
-		return false
-	}
-	for from != nil && from != to {
-		from = above[from]
-	}
-	return from != nil
-}
-
+// cover widens the session's times to include an agent's. A zero time is unknown.
 func (s *Session) cover(start, end time.Time) {
-	if s.Start.IsZero() || (!start.IsZero() && start.Before(s.Start)) {
+	startsEarlier := !start.IsZero() && start.Before(s.Start)
+	if s.Start.IsZero() || startsEarlier {
 		s.Start = start
 	}
 	s.End = latest(s.End, end)
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
-}
-
-// Key names the session: by its ID, or by its top agent's if it has none.
-func (s *Session) Key() string { return cmp.Or(s.ID, s.Tops[0].ID) }
-
-// Side is set if the session is only a side thread that no ID ties to an agent.
-func (s *Session) Side() event.Side {
-	if len(s.Tops) != 1 {
-		return ""
-	}
-	return s.Tops[0].Side
-}
-
-// Agents yields the agents of each session.
-func (t *Tree) Agents() iter.Seq[*Agent] {
-	return func(yield func(*Agent) bool) {
-		for _, session := range t.Sessions {
-			if !walk(session.Tops, yield) {
-				return
-			}
-		}
-	}
-}
-
-// Agents yields each agent of the session before its children.
-func (s *Session) Agents() iter.Seq[*Agent] {
-	return func(yield func(*Agent) bool) { walk(s.Tops, yield) }
-}
-
-func walk(agents []*Agent, yield func(*Agent) bool) bool {
-	for _, agent := range agents {
-		if !yield(agent) || !walk(agent.Children, yield) {
-			return false
-		}
-	}
-	return true
 }

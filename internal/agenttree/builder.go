@@ -16,52 +16,58 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 
-// Builder collects telemetry, raw or linked, and transcripts, in any order. Its
-// memory follows the number of agents and calls.
+// Builder collects telemetry, raw or linked, and transcripts, in any order. Its memory follows the number of agents and calls.
+//
+// A record that is added twice counts once. Only the linker decides on lineage: the stamps of an earlier collector
+// and the IDs in a transcript are evidence for it, and never reach a tree directly.
+//
+// A Builder gives one tree through Build, or a series of trees through Update. It is not safe for concurrent use.
 type Builder struct {
-	// ResultsElsewhere reports whether the numbers of some time may be in records that it does not get. It may be nil.
+	// ResultsElsewhere reports whether records that the Builder does not get may have tool results from a period.
+	// Such results can explain a hole in the sequence numbers. It may be nil.
 	ResultsElsewhere func(start, end time.Time) bool
-	// Earlier has agents as earlier records show them, by ID. Their lineage counts for those that it hears of.
+	// Earlier has agents as earlier records show them, by ID. An agent's lineage there counts once the Builder has a record of it.
 	Earlier map[string]*Agent
-	// OnFinal is told of each step that Update or Advance folds away, once. It may be nil.
+	// OnFinal is called once for each step that Update or Advance folds. It may be nil.
 	OnFinal func(agent string, step Step)
-	// KeptSteps is how many of the latest steps Update does not fold. There can be twice as many.
+	// KeptSteps is how many of the latest steps a fold leaves. Twice as many can gather before the next fold. It must be positive.
 	KeptSteps int
 
 	linker    *lineage.Linker
 	assembler *agentspan.Assembler
-	// now stands still, except in Update.
+	// now is the clock of the linker and the assembler. Only Update and Advance move it.
 	now time.Time
-	// spawns are kept back until the linker has their children.
-	spawns      map[spawnKey]heldSpawn
-	extras      extras
-	facts       codex.Facts
-	drafts      map[lineage.AgentID]draft
+	// facts is a buffer for the evidence in one batch.
+	facts codex.Facts
+	// heldSpawns are kept from the assembler until the linker has their children.
+	heldSpawns map[spawnKey]heldSpawn
+	extras     extras
+	drafts     map[lineage.AgentID]draft
+
 	transcripts transcripts
-	// elsewhere has those of the homes that the tree is not about.
+	// elsewhere has the transcripts in the homes that the tree is not about.
 	elsewhere transcripts
-	marks     []mark
-	// holes are those among the marks that were folded away.
-	holes []hole
-	late  lateness
-	// outdated is set once a record has changed what was final.
+
+	// sequence has the numbered results and the starts of threads, among which findHoles looks.
+	sequence []sequenceEntry
+	// oldHoles are the holes among the entries that trimSequence has dropped.
+	oldHoles []hole
+
+	lateness lateness
+	// outdated is set for good once a record has changed what was final.
 	outdated bool
 }
 
-type heldSpawn struct {
-	*event.ToolResult
-	came time.Time
-}
+const (
+	// settle is how long, under Update, a call waits for its other record.
+	settle = 10 * time.Second
+	// never is so long that no silence ends a turn, and the linker forgets no agent.
+	never = 10 * 365 * 24 * time.Hour
+	// maxAssemblerBytes bounds what the assembler keeps of Codex's spans under Update.
+	maxAssemblerBytes = 128 << 20
+)
 
-// spawnKey is what makes two results the same record.
-type spawnKey struct {
-	result lineage.Result
-	source event.Source
-	serial string
-}
-
-// NewBuilder returns a Builder that accepts the named kinds of evidence, or
-// every kind if none is named.
+// NewBuilder returns a Builder that accepts the named kinds of evidence, or every kind if none is named.
 func NewBuilder(evidence []string) (*Builder, error) {
 	accepted, err := lineage.AllEvidence.Parse(evidence...)
 	if err != nil {
@@ -70,16 +76,28 @@ func NewBuilder(evidence []string) (*Builder, error) {
 	if accepted == 0 {
 		accepted = lineage.AllEvidence
 	}
+	linker := lineage.New(lineage.Options{
+		Evidence:  accepted,
+		MaxAgents: math.MaxInt,
+		Retention: never,
+	})
+	assembler := agentspan.New(agentspan.Options{
+		IgnoreParents:      true,
+		Settle:             settle,
+		Timeout:            never,
+		InteractiveTimeout: never,
+		MaxBytes:           maxAssemblerBytes,
+	})
 	return &Builder{
 		KeptSteps:   keptSteps,
-		linker:      lineage.New(lineage.Options{Evidence: accepted, MaxAgents: math.MaxInt, Retention: never}),
-		assembler:   agentspan.New(agentspan.Options{IgnoreParents: true, Settle: settle, Timeout: never, InteractiveTimeout: never, MaxBytes: maxBytes}),
+		linker:      linker,
+		assembler:   assembler,
 		now:         time.Unix(1, 0),
+		heldSpawns:  map[spawnKey]heldSpawn{},
 		extras:      newExtras(),
-		late:        newLateness(),
-		spawns:      map[spawnKey]heldSpawn{},
 		drafts:      map[lineage.AgentID]draft{},
 		transcripts: transcripts{},
+		lateness:    newLateness(),
 	}, nil
 }
 
@@ -96,7 +114,8 @@ func (b *Builder) AddLogs(logs plog.Logs) int {
 	}
 	var events codex.Events
 	events.ReadLogs(logs)
-	return b.add(events.List)
+	b.addBatch(b.facts.List, events.List)
+	return b.facts.Records
 }
 
 // AddTraces reads a batch, which it does not keep, and returns how many of its spans are Codex's.
@@ -112,125 +131,48 @@ func (b *Builder) AddTraces(traces ptrace.Traces) int {
 	}
 	var events codex.Events
 	events.ReadTraces(traces)
-	return b.add(events.List)
-}
-
-// AddTranscript takes the parts of each file in their order.
-func (b *Builder) AddTranscript(part *rollout.Part) { b.transcripts.add(part) }
-
-func (b *Builder) add(events []event.Event) int {
-	b.linker.Learn("", b.now, b.facts.List)
-	for _, e := range events {
-		b.addEvent(e)
-	}
+	b.addBatch(b.facts.List, events.List)
 	return b.facts.Records
 }
 
-// addEvent keeps lineage from the assembler: earlier stamps count only through the linker.
+// AddTranscript takes a part of a transcript. The parts of each file must come in their order.
+func (b *Builder) AddTranscript(part *rollout.Part) { b.transcripts.add(part) }
+
+func (b *Builder) addBatch(facts []lineage.Fact, events []event.Event) {
+	b.linker.Learn("", b.now, facts)
+	for _, e := range events {
+		b.addEvent(e)
+	}
+}
+
 func (b *Builder) addEvent(e event.Event) {
 	b.extras.add(e)
-	if b.late.noteEvent(e) {
+	isLate := b.lateness.noteEvent(e)
+	if isLate {
 		b.outdated = true
 	}
-	if m, isMark := markOf(e); isMark {
-		b.marks = append(b.marks, m)
+	if entry, ok := sequenceEntryOf(e); ok {
+		b.sequence = append(b.sequence, entry)
 	}
+	// The assembler must get lineage from link alone, so an earlier collector's stamps are kept from it.
 	switch e := e.(type) {
 	case *event.Heard:
 		e.Emitter = stamp.Unknown(e.Emitter.Agent)
 	case *event.ToolResult:
 		if e.Tool.Kind == event.SpawnTool {
-			b.spawns[spawnKey{e.Result, e.Source, e.Serial}] = heldSpawn{e, b.now}
+			b.holdSpawn(e)
 			return
 		}
 	}
 	b.assembler.Add(b.now, e)
 }
 
-// Build returns the tree. The Builder is then spent.
+// Build returns the tree of all that was added. It waits for nothing and folds nothing. The Builder cannot be used afterwards.
 func (b *Builder) Build() *Tree {
 	verdicts := b.link(0)
-	addSteps(b.drafts, b.assembler.Finish(b.now))
+	addSpans(b.drafts, b.assembler.Finish(b.now))
 	tree := b.assemble(verdicts, b.drafts)
-	b.markPartial(tree, findHoles(tree, b.marks))
+	b.markPartial(tree, findHoles(tree, b.sequence))
 	tree.Derive(price.Table{}, time.Time{})
 	return tree
-}
-
-// link gives the assembler the verdicts, and the spawns that have their children or have waited for them.
-func (b *Builder) link(wait time.Duration) map[lineage.AgentID]lineage.Verdict {
-	b.linker.Learn("", b.now, b.transcripts.facts())
-	verdicts := b.verdicts()
-	for _, verdict := range verdicts {
-		b.assembler.Add(b.now, &event.Heard{Emitter: stamp.Emitter{Verdict: verdict}})
-	}
-	for key, spawn := range b.spawns {
-		if fate := b.fate(spawn.ToolResult); fate.Status != stamp.Unlinked || b.now.Sub(spawn.came) >= wait {
-			spawn.Spawn = fate
-			b.assembler.Add(b.now, spawn.ToolResult)
-			delete(b.spawns, key)
-		}
-	}
-	return verdicts
-}
-
-// verdicts covers the agents that were heard or have a proven edge, and their
-// ancestors. An ID that only some output mentions is no agent.
-func (b *Builder) verdicts() map[lineage.AgentID]lineage.Verdict {
-	verdicts := map[lineage.AgentID]lineage.Verdict{}
-	include := func(id lineage.AgentID) {
-		if id != "" {
-			verdicts[id] = b.linker.Verdict("", id)
-		}
-	}
-	profiles := b.assembler.Profiles()
-	for _, profile := range profiles {
-		b.recall(string(profile.ID))
-	}
-	for id := range b.transcripts {
-		b.recall(string(id))
-	}
-	for _, profile := range profiles {
-		include(profile.ID)
-	}
-	for id, t := range b.transcripts {
-		if !t.isOnlyImported() {
-			include(id)
-		}
-	}
-	for verdict := range b.linker.Verdicts("") {
-		if verdict.Session != "" || verdict.Parent != "" || verdict.Conflict {
-			include(verdict.Agent)
-			include(verdict.Parent)
-		}
-	}
-	return verdicts
-}
-
-// recall takes what earlier records proved of an agent and its ancestors, as it would a stamp.
-func (b *Builder) recall(id string) {
-	for a := b.Earlier[id]; a != nil; a = b.Earlier[a.ParentID] {
-		evidence, _ := lineage.AllEvidence.Parse(a.Evidence)
-		b.linker.Learn("", b.now, stamp.Emitter{Verdict: lineage.Verdict{
-			Agent: lineage.AgentID(a.ID), Session: lineage.AgentID(a.SessionID), Parent: lineage.AgentID(a.ParentID),
-			Call: lineage.CallID(a.SpawnCallID), Scope: lineage.Scope(a.Scope), Evidence: evidence,
-		}}.AppendFacts(nil))
-	}
-}
-
-func (b *Builder) fate(e *event.ToolResult) stamp.Spawn {
-	if e.Cause.Type == event.SpawnRefused {
-		return stamp.Spawn{Status: stamp.Failed}
-	}
-	child, _ := b.linker.ChildOf("", e.Result)
-	if child == "" && e.Spawn.Child != "" {
-		// The evidence may be in a file that has been rotated away.
-		stamped := e.Result
-		stamped.Child = e.Spawn.Child
-		child, _ = b.linker.ChildOf("", stamped)
-	}
-	if child == "" {
-		return stamp.Spawn{Status: stamp.Unlinked}
-	}
-	return stamp.Spawn{Status: stamp.Linked, Child: child}
 }

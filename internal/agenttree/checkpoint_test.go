@@ -129,12 +129,12 @@ func TestAFailureOfACallThatIsFoldedOutdatesTheBuilder(t *testing.T) {
 
 func TestNoFieldIsAddedWithoutAThoughtForTheCheckpoint(t *testing.T) {
 	for saved, fields := range map[reflect.Type]int{
-		reflect.TypeFor[transcript]():  14,
-		reflect.TypeFor[writtenTurn](): 8,
-		reflect.TypeFor[draft]():       5,
-		reflect.TypeFor[Tally]():       25,
-		reflect.TypeFor[failures]():    4,
-		reflect.TypeFor[Streak]():      4,
+		reflect.TypeFor[transcript]():     14,
+		reflect.TypeFor[transcriptTurn](): 8,
+		reflect.TypeFor[draft]():          5,
+		reflect.TypeFor[Tally]():          25,
+		reflect.TypeFor[failures]():       4,
+		reflect.TypeFor[Streak]():         4,
 	} {
 		assert.Equal(t, fields, saved.NumField(),
 			"unless each Update works the new field of %s out again, checkpoint.go must save it", saved)

@@ -13,15 +13,22 @@ import (
 type Cost struct {
 	// USD covers only the Priced calls.
 	USD float64
-	// Unpriced calls have usage and no price. Unmetered ones have no usage.
+	// Each call is in exactly one of these counts. Unpriced calls have usage and no price, and Unmetered ones have no usage.
 	Priced, Unpriced, Unmetered int
-	// Estimated means that some call's tier is not known, and Partial that some calls are missing.
+	// Estimated means that some call's tier is not known. Partial means that some calls are missing.
 	Estimated, Partial bool
 }
 
 // Plus returns the sum.
-func (c Cost) Plus(d Cost) Cost {
-	return Cost{c.USD + d.USD, c.Priced + d.Priced, c.Unpriced + d.Unpriced, c.Unmetered + d.Unmetered, c.Estimated || d.Estimated, c.Partial || d.Partial}
+func (c Cost) Plus(other Cost) Cost {
+	return Cost{
+		USD:       c.USD + other.USD,
+		Priced:    c.Priced + other.Priced,
+		Unpriced:  c.Unpriced + other.Unpriced,
+		Unmetered: c.Unmetered + other.Unmetered,
+		Estimated: c.Estimated || other.Estimated,
+		Partial:   c.Partial || other.Partial,
+	}
 }
 
 // Calls counts the model calls that have usage, with a price or without.
@@ -72,7 +79,8 @@ func (t *Tree) Charges() iter.Seq2[Charge, Cost] {
 	return func(yield func(Charge, Cost) bool) {
 		for agent := range t.Agents() {
 			for charge, cost := range agent.Charges {
-				if cost.Partial = agent.OwnCost.Partial; !yield(charge, cost) {
+				cost.Partial = agent.OwnCost.Partial
+				if !yield(charge, cost) {
 					return
 				}
 			}
@@ -93,7 +101,7 @@ func (t *Tree) UnpricedModels() []string {
 	return slices.Compact(names)
 }
 
-// ModelAndTier names what the price of a model call depends on.
+// ModelAndTier names the charge's model for a reader, with its tier unless that is the standard one.
 func (c Charge) ModelAndTier() string {
 	switch {
 	case c.Model == "":

@@ -7,8 +7,8 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 )
 
-// Telemetry does not say in which of Codex's homes a turn ran. Where a session
-// is in two, the transcripts do: work that only the other home's have is left out of the tree.
+// This file keeps the work of Codex's other homes out of a tree. Telemetry does not say in which home a turn ran.
+// Where a session is in two homes, the transcripts tell: a turn that only the other home's transcript has ran there.
 
 // AddElsewhere takes a part of a transcript in a home that the tree is not about. It is for Build, and not for Update.
 func (b *Builder) AddElsewhere(part *rollout.Part) {
@@ -18,17 +18,17 @@ func (b *Builder) AddElsewhere(part *rollout.Part) {
 	b.elsewhere.add(part)
 }
 
-// takeFrom removes from an agent's telemetry the turns of this transcript that the one here lacks.
-func (t *transcript) takeFrom(told draft, here *transcript) draft {
-	if here == nil {
-		return told // A transcript here names the agent, and only telemetry can stand in for its own.
+// withoutTurnsOf returns the draft without the turns that the other home's transcript has and this home's lacks.
+func (d draft) withoutTurnsOf(inOtherHome, inThisHome *transcript) draft {
+	if inThisHome == nil {
+		return d // A transcript in this home names the agent, and only telemetry can stand in for the agent's own.
 	}
-	kept := slices.DeleteFunc(slices.Clone(told.steps), func(step Step) bool {
-		turn := t.place(&step)
-		return turn != nil && here.byKey[turn.key] == nil
+	kept := slices.DeleteFunc(slices.Clone(d.steps), func(step Step) bool {
+		turn := inOtherHome.turnOf(&step)
+		return turn != nil && inThisHome.turnsByKey[turn.key] == nil
 	})
-	if len(kept) == len(told.steps) {
-		return told
+	if len(kept) == len(d.steps) {
+		return d
 	}
 	rest := draft{steps: kept}
 	for i := range kept {

@@ -1,67 +1,75 @@
 package agenttree
 
-import (
-	"time"
-
-	"github.com/spawnlink/otelcol-codex/internal/codex/event"
-	"github.com/spawnlink/otelcol-codex/internal/stamp"
-)
+import "github.com/spawnlink/otelcol-codex/internal/codex/event"
 
 // Codex can report one failure on two calls, and each source does so in its own way.
-// This file leaves each on the call that failed, so that every source gives the same count.
+// This file leaves each failure on the call that failed, so that every source gives the same count.
 
-// placeFailures takes an agent's steps in order. earlier is the tally of those before them.
-func placeFailures(steps []Step, earlier *Tally) {
+// placeFailures takes an agent's steps in order, and the tally of the folded steps before them.
+func placeFailures(steps []Step, folded *Tally) {
 	clearFailedScripts(steps)
-	moveLateFailures(steps, earlier)
+	moveFailuresOffPolls(steps, folded)
 }
 
-// clearFailedScripts takes the failure off a script that only passes on that of one of its calls.
-// An agent's own timestamps tell which those are, as a log does not name the script.
+// clearFailedScripts takes the failure off a script that only passes on the failure of one of its calls.
+// A log does not name the script that made a call, so the agent's own timestamps tell which calls are the script's.
 func clearFailedScripts(steps []Step) {
 	for i := range steps {
 		script := &steps[i]
-		if !event.IsScript(script.Name) || script.Cause.Type == "" {
-			continue
-		}
-		for j := i + 1; j < len(steps) && !steps[j].Start.After(script.End); j++ {
-			if steps[j].Scripted && passesOn(script.Cause, steps[j].Cause) {
-				script.Cause = event.Cause{}
-				break
-			}
+		isFailedScript := event.IsScript(script.Name) && script.hasCause()
+		if isFailedScript && passesOnFailure(script, steps[i+1:]) {
+			script.Cause = event.Cause{}
 		}
 	}
 }
 
-// passesOn knows that a call which cannot be made throws, whereas a command's exit code is only printed.
-func passesOn(script, call event.Cause) bool {
-	if script.Type == event.NonzeroExit || call.Type == event.NonzeroExit {
-		return script == call
+// passesOnFailure reports whether a call that began while a script ran explains the script's failure.
+func passesOnFailure(script *Step, laterSteps []Step) bool {
+	for i := range laterSteps {
+		call := &laterSteps[i]
+		if call.Start.After(script.End) {
+			break
+		}
+		if call.Scripted && explains(call.Cause, script.Cause) {
+			return true
+		}
 	}
-	return call.Type != ""
+	return false
 }
 
-// moveLateFailures gives a command the exit code that Codex reported on a later poll of it.
+// explains reports whether a call's cause accounts for its script's. A call that cannot be made throws, and so fails the script
+// in any way. A command's exit code is only printed, so it accounts for nothing but the same exit code.
+func explains(ofCall, ofScript event.Cause) bool {
+	if ofScript.Type == event.NonzeroExit || ofCall.Type == event.NonzeroExit {
+		return ofScript == ofCall
+	}
+	return ofCall.Type != ""
+}
+
+// moveFailuresOffPolls gives a command the exit code that Codex reported on a later poll of the command.
 // The poll keeps the failure only if the command is not known.
-func moveLateFailures(steps []Step, earlier *Tally) {
-	commands := map[int64]*Step{}
+func moveFailuresOffPolls(steps []Step, folded *Tally) {
+	commandsByProcess := map[int64]*Step{}
 	// Older collectors removed the number of the process from a poll, so that only its exit code leads to a command.
-	unpolled := map[event.Cause]int{}
+	unclaimedByCause := map[event.Cause]int{}
 	for i := range steps {
 		step := &steps[i]
 		if step.Process != 0 {
-			commands[step.Process] = step
-			unpolled[step.Cause]++
+			commandsByProcess[step.Process] = step
+			unclaimedByCause[step.Cause]++
 		}
-		if !step.isPoll() || step.Cause.Type != event.NonzeroExit {
+		isFailedPoll := step.isPoll() && step.Cause.Type == event.NonzeroExit
+		if !isFailedPoll {
 			continue
 		}
-		switch command := commands[step.Polled]; {
+		command := commandsByProcess[step.Polled]
+		switch {
 		case command != nil:
 			command.Cause = step.Cause
-		case earlier.failures.processes[step.Polled]:
-		case step.Polled == 0 && unpolled[step.Cause] > 0:
-			unpolled[step.Cause]--
+		case folded.failures.processes[step.Polled]:
+			// The command is folded, and its failure is counted already.
+		case step.Polled == 0 && unclaimedByCause[step.Cause] > 0:
+			unclaimedByCause[step.Cause]--
 		default:
 			continue
 		}
@@ -69,117 +77,5 @@ func moveLateFailures(steps []Step, earlier *Tally) {
 	}
 }
 
+// isPoll reports whether the step asked for more output of a command that was left running.
 func (s *Step) isPoll() bool { return s.Polled != 0 || s.Name == event.PollToolName }
-
-const (
-	// StuckAfter is the length of a Streak from which an agent counts as stuck, until the tool succeeds.
-	StuckAfter = 5
-	// stuckForGoodAfter is the length from which a later success does not clear it. Healthy real sessions recover from four.
-	stuckForGoodAfter = 10
-)
-
-// Streak is the failures of one tool in one turn, with no success of that tool between them.
-// Calls that ran side by side count as one, since the model made them before it knew of any failure.
-type Streak struct {
-	Tool   string
-	Length int
-	turn   TurnKey
-	end    time.Time
-}
-
-// Turn names the one that the failures were in.
-func (s Streak) Turn() TurnKey { return s.turn }
-
-// failures is what an agent's failed tool calls add up to.
-type failures struct {
-	// calls leaves out refused spawns.
-	calls int
-	// processes has the commands that failed after they were left running.
-	processes map[int64]bool
-	// streaks has those that no success has ended, by tool. They are all in the turn of the latest call.
-	streaks map[string]Streak
-	// longest is the longest of those that are over and that left the agent stuck.
-	longest Streak
-}
-
-func (f failures) clone() failures {
-	f.processes = cloneMap(f.processes)
-	f.streaks = cloneMap(f.streaks)
-	return f
-}
-
-// add takes an agent's tool calls in order.
-func (f *failures) add(call *Step) {
-	// A spawn that made its child has succeeded, even if an interrupt took its result.
-	failed := call.Cause.Type != "" && call.SpawnStatus != string(stamp.Failed) && call.ChildID == ""
-	if failed {
-		f.calls++
-	}
-	delete(f.processes, call.Process)
-	if failed && call.Process != 0 {
-		f.processes[call.Process] = true
-	}
-
-	for tool, streak := range f.streaks {
-		if streak.turn != call.Turn() {
-			f.endStreak(tool, StuckAfter)
-		}
-	}
-	switch {
-	case call.Cause.Type == event.ToolAborted, call.isPoll() && !failed:
-		// Neither says whether the agent gets on.
-	case failed:
-		f.extendStreak(call)
-	default:
-		f.endStreak(call.Name, stuckForGoodAfter)
-	}
-}
-
-func (f *failures) extendStreak(call *Step) {
-	streak := f.streaks[call.Name]
-	if !call.Start.Before(streak.end) {
-		streak.Length++
-	}
-	streak.Tool = call.Name
-	streak.turn = call.Turn()
-	streak.end = latest(streak.end, call.End)
-	f.streaks[call.Name] = streak
-}
-
-// endStreak remembers a tool's streak if it has the least length.
-func (f *failures) endStreak(tool string, least int) {
-	streak := f.streaks[tool]
-	delete(f.streaks, tool)
-	if streak.Length >= least && streak.outranks(f.longest) {
-		f.longest = streak
-	}
-}
-
-// outranks goes by the tool's name among equals, so that the order of a map does not decide.
-func (s Streak) outranks(other Streak) bool {
-	return s.Length > other.Length || (s.Length == other.Length && s.Tool < other.Tool)
-}
-
-// FailedCalls counts the tool calls that failed, were denied or were interrupted. A refused spawn is counted apart.
-func (t *Tally) FailedCalls() int { return t.failures.calls }
-
-// Stuck returns the longest Streak that is a problem, and whether there is one.
-func (t *Tally) Stuck() (Streak, bool) {
-	longest := t.failures.longest
-	for _, streak := range t.failures.streaks {
-		if streak.outranks(longest) {
-			longest = streak
-		}
-	}
-	return longest, longest.Length >= StuckAfter
-}
-
-// Failing returns the longest Streak that still goes on in the agent's last turn, or the zero one.
-func (t *Tally) Failing() (longest Streak) {
-	for _, streak := range t.failures.streaks {
-		if streak.outranks(longest) && streak.turn == t.lastTurn {
-			longest = streak
-		}
-	}
-	return longest
-}

@@ -7,291 +7,268 @@ import (
 	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
-	"github.com/spawnlink/otelcol-codex/internal/codex/rollout"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
-	"github.com/spawnlink/otelcol-codex/internal/project"
-	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 
-// This file joins an agent's transcript with its telemetry. Turns and tool calls meet by their IDs. For model calls, see sources.go.
+// This file merges an agent's transcript with its telemetry into one list of steps.
+// Turns and tool calls are matched by their IDs. Model calls have none in common, and modelcalls.go chooses between them.
 
-// describe adds a transcript to what telemetry, if there is any, has told of its agent.
-func (t *transcript) describe(a *Agent, told draft, verdicts map[lineage.AgentID]lineage.Verdict) {
-	steps, telemetryHasMore := t.merge(told, verdicts)
-	a.Steps = steps
-	a.coverage.needsTelemetry = t.isFlawed() || t.unproven || len(t.missed) > 0
-	a.coverage.telemetryLacksTurn = t.telemetryLacksTurn(told.steps)
-	a.coverage.knownShort = t.isShort() || t.hasUnknownChild(verdicts)
-	a.Transcribed = !a.coverage.needsTelemetry && !telemetryHasMore
-
-	a.Name = cmp.Or(t.Traits.Name, a.Name)
-	a.Role = cmp.Or(a.Role, t.Traits.Role)
-	a.Side = cmp.Or(t.Traits.Side, a.Side)
-	if t.Traits.Side != "" {
-		a.ServesID = cmp.Or(string(t.Parent), a.ServesID)
-	}
-	a.Client = cmp.Or(t.Client, a.Client)
-	a.Opening = t.opening()
-	a.Project = t.Project
-	a.remotes = project.Catalog{t.Project: t.Remote}
-	a.Unattended = a.Unattended || t.Unattended
-
-	during := told.during
-	for _, turn := range t.own {
-		during.Cover(turn.Interval)
-		a.answered = a.answered || turn.Answered
-		a.Plans = a.Plans.With(turn.Plans)
-		if turn.End > told.during.End {
-			a.Asking = toTime(turn.Asking)
-		}
-	}
-	during = cmp.Or(during, event.Instant(t.Start))
-	a.Start = toTime(during.Start)
-	a.End = toTime(during.End)
-	a.LastHeard = a.End
+// placement is an agent's steps from telemetry, sorted into the own turns of its transcript.
+// Each step that is not folded is in exactly one of the two fields.
+type placement struct {
+	// inTurn has the steps of each turn, which all carry that turn's key.
+	inTurn map[*transcriptTurn][]Step
+	// unplaced has the steps that are in no own turn of the transcript.
+	unplaced []Step
 }
 
-func (t *transcript) opening() Opening {
-	switch {
-	case t.Forked || t.Source != "":
-		return OpensForked
-	case !t.begun:
-		return OpensMidway
-	}
-	return OpensFresh
-}
+// merge returns the agent's steps that are not folded, in no particular order.
+// It also reports whether telemetry has work of a turn that the transcript lacks.
+//
+// What the comparison shows of each turn is noted on the turn, for describeCoverage.
+func (t *transcript) merge(fromTelemetry draft, verdicts verdictsByAgent) (steps []Step, telemetryHasMore bool) {
+	turns, stepCount := t.unfoldedTurns(fromTelemetry.foldedUntil)
+	placed := t.placeSteps(fromTelemetry)
+	sourceForBlurred := t.chooseForBlurredTurns(turns, placed)
 
-// merge returns the agent's steps that are not folded, and whether telemetry has work of a turn that the transcript lacks.
-func (t *transcript) merge(told draft, verdicts map[lineage.AgentID]lineage.Verdict) (steps []Step, telemetryHasMore bool) {
-	// A turn that has been folded whole costs no more work.
-	var live, blurred []*writtenTurn
-	size := 0
-	for _, turn := range t.own {
-		calls := len(turn.ModelCalls) + len(turn.ToolCalls)
-		if calls == 0 && isFolded(toTime(turn.End), told.folded) {
-			continue
-		}
-		live = append(live, turn)
-		size += 1 + calls
-		if t.isBlurred(turn) {
-			blurred = append(blurred, turn)
+	steps = make([]Step, 0, max(stepCount, len(fromTelemetry.steps)))
+	for i := range placed.unplaced {
+		step := &placed.unplaced[i]
+		isWork := (step.IsCharged() && !step.Background) || step.CallID != ""
+		telemetryHasMore = telemetryHasMore || isWork
+		// An unplaced model call may be one that the transcript has in a blurred turn, and must not count twice.
+		if sourceForBlurred == useTelemetry || !step.mayBeInTranscript() {
+			steps = append(steps, *step)
 		}
 	}
-	placed, unplaced := t.placeAll(told)
-	blurredFromTelemetry := blurredFavoursTelemetry(blurred, placed, unplaced)
-
-	steps = make([]Step, 0, max(size, len(told.steps)))
-	for _, step := range unplaced {
-		telemetryHasMore = telemetryHasMore || (step.IsCharged() && !step.Background) || step.CallID != ""
-		if blurredFromTelemetry || !step.mayBeWritten() {
-			steps = append(steps, step)
-		}
-	}
-	for _, turn := range live {
-		first := len(steps)
-		switch inTelemetry := placed[turn]; {
-		case t.isBlurred(turn) && blurredFromTelemetry:
-			steps = appendSummed(appendModelCalls(steps, turn, inTelemetry, true), inTelemetry)
-		case t.isBlurred(turn) || len(inTelemetry) == 0:
-			steps = appendModelCalls(steps, turn, inTelemetry, false)
+	for _, turn := range turns {
+		inTelemetry := placed.inTurn[turn]
+		firstCall := len(steps)
+		switch {
+		case t.isBlurred(turn):
+			steps = appendBlurredModelCalls(steps, turn, inTelemetry, sourceForBlurred)
+		case len(inTelemetry) == 0:
+			steps = appendModelCalls(steps, turn, nil, useTranscript)
 		default:
-			calls := compareCalls(turn.ModelCalls, inTelemetry)
-			// The calls that showed it may have been folded since.
-			turn.isShort = calls.bothLackCalls() || (turn.isShort && isFolded(toTime(turn.Start), told.folded))
-			steps = appendModelCalls(steps, turn, inTelemetry, calls.favoursTelemetry())
-			steps = appendRest(steps, inTelemetry, ownTokens(steps[first:]).Plus(told.earlier.turnTokens[turn.key]))
+			steps = appendComparedModelCalls(steps, turn, inTelemetry, &fromTelemetry)
 		}
-		steps = appendToolCalls(steps, turn, placed[turn])
-		for i := first; i < len(steps); i++ {
-			steps[i].checkChild(t.ID, verdicts)
+		steps = appendToolCalls(steps, turn, inTelemetry)
+
+		calls := steps[firstCall:]
+		for i := range calls {
+			calls[i].checkChild(t.ID, verdicts)
 		}
-		step := turn.turnStep(steps[first:], placed[turn], turn == t.own[len(t.own)-1])
-		if !step.isFoldedBy(told.folded) {
-			steps = append(steps, step)
+		turnStep := turn.turnStep(calls, turn == t.lastOwnTurn())
+		turnStep.completeTurn(turn, inTelemetry)
+		if !turnStep.isFoldedBy(fromTelemetry.foldedUntil) {
+			steps = append(steps, turnStep)
 		}
 	}
 	return steps, telemetryHasMore
 }
 
-// placeAll sorts telemetry's steps into the transcript's turns, and notes which of those it has whole.
-func (t *transcript) placeAll(told draft) (placed map[*writtenTurn][]Step, unplaced []Step) {
-	placed = map[*writtenTurn][]Step{}
-	for _, step := range told.steps {
-		turn := t.place(&step)
+// unfoldedTurns returns the own turns that are not wholly folded, and the number of steps that they make.
+func (t *transcript) unfoldedTurns(foldedUntil time.Time) (turns []*transcriptTurn, stepCount int) {
+	for _, turn := range t.ownTurns {
+		calls := turn.callCount()
+		if calls == 0 && isFolded(toTime(turn.End), foldedUntil) {
+			continue
+		}
+		turns = append(turns, turn)
+		stepCount += 1 + calls
+	}
+	return turns, stepCount
+}
+
+// placeSteps sorts telemetry's steps into the transcript's turns, and notes which of the turns telemetry has whole.
+func (t *transcript) placeSteps(fromTelemetry draft) placement {
+	placed := placement{inTurn: map[*transcriptTurn][]Step{}}
+	for _, step := range fromTelemetry.steps {
+		turn := t.turnOf(&step)
 		if step.Kind == StepTurn && step.Reconciled {
-			if whole := cmp.Or(turn, t.byKey[TurnKey{id: step.TurnID}]); whole != nil {
-				whole.confirmed = true
+			// A turn that was taken for a copy can be whole in telemetry too.
+			whole := cmp.Or(turn, t.turnWithID(event.TurnID(step.TurnID)))
+			if whole != nil {
+				whole.isWholeInTelemetry = true
 			}
 		}
 		switch {
-		case step.isFoldedBy(told.folded):
+		case step.isFoldedBy(fromTelemetry.foldedUntil):
 			// Telemetry can repeat, or bring late, what has been folded.
 		case turn == nil:
-			unplaced = append(unplaced, step)
+			placed.unplaced = append(placed.unplaced, step)
 		default:
 			step.SetTurn(turn.key)
-			placed[turn] = append(placed[turn], step)
+			placed.inTurn[turn] = append(placed.inTurn[turn], step)
 		}
 	}
-	return placed, unplaced
+	return placed
 }
 
-// place returns the turn that one of telemetry's steps is, or is in. A log names
-// no turn, and the transcript's times place it better than telemetry that may have gaps.
-func (t *transcript) place(step *Step) *writtenTurn {
-	var named *writtenTurn
-	if step.TurnID != "" {
-		named = t.byKey[TurnKey{id: step.TurnID}]
-	}
-	if named != nil && !named.isOwn {
-		named = nil
-	}
-	if named != nil && (step.Kind != StepModel || step.Summed) {
+// turnOf returns the own turn that one of telemetry's steps is, or is in. It returns nil if there is none.
+func (t *transcript) turnOf(step *Step) *transcriptTurn {
+	named := t.ownTurnNamedBy(step)
+	// A model call's log names no turn, so the assembler inferred one from telemetry that may have gaps.
+	// The transcript's times place such a call better.
+	turnIsInferred := step.Kind == StepModel && !step.Summed
+	if named != nil && !turnIsInferred {
 		return named
 	}
-	for _, at := range [...]time.Time{step.End.Truncate(time.Millisecond), step.Start} {
-		begun := sort.Search(len(t.own), func(i int) bool { return toTime(t.own[i].Start).After(at) })
-		if begun == 0 {
-			continue
-		}
-		turn := t.own[begun-1]
-		mayBe := step.TurnID == "" || turn.ID == "" || step.Kind == StepModel
-		if mayBe && (!at.After(toTime(turn.End)) || (turn.Outcome == "" && step.TurnID == "")) {
-			return turn
-		}
+	// A transcript's times are in whole milliseconds.
+	if turn := t.turnAt(step.End.Truncate(time.Millisecond), step); turn != nil {
+		return turn
+	}
+	if turn := t.turnAt(step.Start, step); turn != nil {
+		return turn
 	}
 	return named
 }
 
-// appendToolCalls prefers telemetry's, which know of approvals, unless only the transcript names a spawn's child.
-func appendToolCalls(steps []Step, turn *writtenTurn, told []Step) []Step {
+func (t *transcript) ownTurnNamedBy(step *Step) *transcriptTurn {
+	if step.TurnID == "" {
+		return nil
+	}
+	turn := t.turnWithID(event.TurnID(step.TurnID))
+	if turn == nil || !turn.isOwn {
+		return nil
+	}
+	return turn
+}
+
+// turnAt returns the own turn that was under way at a time, unless the step's IDs rule that turn out.
+func (t *transcript) turnAt(at time.Time, step *Step) *transcriptTurn {
+	next := sort.Search(len(t.ownTurns), func(i int) bool { return toTime(t.ownTurns[i].Start).After(at) })
+	if next == 0 {
+		return nil
+	}
+	turn := t.ownTurns[next-1]
+	namesAnotherTurn := step.TurnID != "" && turn.ID != "" && step.Kind != StepModel
+	if namesAnotherTurn {
+		return nil
+	}
+	isWithin := !at.After(toTime(turn.End))
+	// A turn with no outcome may have gone on after its last line.
+	mayFollowLastLine := turn.Outcome == "" && step.TurnID == ""
+	if isWithin || mayFollowLastLine {
+		return turn
+	}
+	return nil
+}
+
+// appendToolCalls adds each of a turn's tool calls once. A call that both sources have is telemetry's, which knows more of approvals.
+func appendToolCalls(steps []Step, turn *transcriptTurn, inTelemetry []Step) []Step {
+	// unmatched has the indexes in steps of telemetry's calls, by call ID. Some providers repeat call IDs.
 	unmatched := map[string][]int{}
-	for _, call := range told {
-		if call.Kind != StepTurn && call.Kind != StepModel {
-			unmatched[call.CallID], steps = append(unmatched[call.CallID], len(steps)), append(steps, call)
+	for i := range inTelemetry {
+		call := &inTelemetry[i]
+		if call.isToolCall() {
+			unmatched[call.CallID] = append(unmatched[call.CallID], len(steps))
+			steps = append(steps, *call)
 		}
 	}
-	for n := range turn.ToolCalls {
-		call := turn.toolStep(&turn.ToolCalls[n])
-		// Some providers repeat call IDs.
-		twins := unmatched[call.CallID]
-		i := slices.IndexFunc(twins, func(i int) bool { return steps[i].ChildID == call.ChildID })
-		if i < 0 {
-			i = slices.IndexFunc(twins, func(i int) bool { return steps[i].ChildID == "" || call.ChildID == "" })
-		}
-		if i < 0 {
+	for i := range turn.ToolCalls {
+		call := turn.toolStep(&turn.ToolCalls[i])
+		candidates := unmatched[call.CallID]
+		match := matchByChild(steps, candidates, call.ChildID)
+		if match < 0 {
 			steps = append(steps, call)
 			continue
 		}
-		steps[twins[i]].complete(call)
-		unmatched[call.CallID] = slices.Delete(twins, i, i+1)
+		steps[candidates[match]].completeToolCall(&call)
+		unmatched[call.CallID] = slices.Delete(candidates, match, match+1)
 	}
 	return steps
 }
 
-// complete adds to a call from telemetry what only the transcript has of it.
-func (s *Step) complete(fromTranscript Step) {
-	if s.ChildID == "" && fromTranscript.ChildID != "" {
-		*s = fromTranscript
+// matchByChild chooses among the steps that share a call ID, and returns a position in candidates or -1.
+// A step with the same child is best. Two calls that name different children are never the same call.
+func matchByChild(steps []Step, candidates []int, childID string) int {
+	exact := slices.IndexFunc(candidates, func(i int) bool { return steps[i].ChildID == childID })
+	if exact >= 0 {
+		return exact
+	}
+	return slices.IndexFunc(candidates, func(i int) bool { return steps[i].ChildID == "" || childID == "" })
+}
+
+// completeToolCall adds to a call from telemetry what only the transcript has of it.
+func (s *Step) completeToolCall(fromTranscript *Step) {
+	onlyTranscriptNamesChild := s.ChildID == "" && fromTranscript.ChildID != ""
+	if onlyTranscriptNamesChild {
+		*s = *fromTranscript
 		return
 	}
 	s.OutputBytes = fromTranscript.OutputBytes
 	s.Process = cmp.Or(s.Process, fromTranscript.Process)
 	s.Polled = cmp.Or(s.Polled, fromTranscript.Polled)
-	// No span has an exit code, and no log has that of a command which nobody polled.
-	isLateOrPrinted := s.Cause.Type == "" && fromTranscript.Cause.Type == event.NonzeroExit
-	if isLateOrPrinted || fromTranscript.Cause.Type == event.Denied {
+
+	// No span has an exit code, and no log has the exit code of a command that nobody polled.
+	onlyTranscriptHasExitCode := !s.hasCause() && fromTranscript.Cause.Type == event.NonzeroExit
+	if onlyTranscriptHasExitCode || fromTranscript.Cause.Type == event.Denied {
 		s.Cause = fromTranscript.Cause
 	}
-	if s.Approval == (Approval{}) && fromTranscript.Approval != (Approval{}) {
+
+	onlyTranscriptHasApproval := s.Approval == (Approval{}) && fromTranscript.Approval != (Approval{})
+	if onlyTranscriptHasApproval {
 		s.Approval = fromTranscript.Approval
-		s.Queued = max(0, fromTranscript.Start.Add(fromTranscript.Queued).Sub(s.Start))
+		askedAt := fromTranscript.Start.Add(fromTranscript.Queued)
+		s.Queued = max(0, askedAt.Sub(s.Start))
 	}
 }
 
-// checkChild leaves a spawn its child only if the linker agrees.
-func (s *Step) checkChild(caller lineage.AgentID, verdicts map[lineage.AgentID]lineage.Verdict) {
+// checkChild lets a spawn keep its child only if the linker agrees.
+func (s *Step) checkChild(caller lineage.AgentID, verdicts verdictsByAgent) {
 	if s.ChildID == "" {
 		return
 	}
-	if v := verdicts[lineage.AgentID(s.ChildID)]; v.Parent == caller && string(v.Call) == s.CallID {
-		s.SpawnStatus = string(stamp.Linked)
-	} else {
-		s.SpawnStatus, s.ChildID = string(stamp.Unlinked), ""
+	verdict := verdicts[lineage.AgentID(s.ChildID)]
+	linkerAgrees := verdict.Parent == caller && string(verdict.Call) == s.CallID
+	if linkerAgrees {
+		s.SpawnStatus = spawnLinked
+		return
 	}
+	s.SpawnStatus = spawnUnlinked
+	s.ChildID = ""
 }
 
-// lateWrite is how long after telemetry's end of a turn its last line may be written.
-const lateWrite = time.Second
-
-// turnStep takes the end from the transcript if that says how it was, and else from telemetry.
-func (w *writtenTurn) turnStep(calls, told []Step, isLast bool) Step {
-	step := w.step(StepTurn, w.Model, w.Interval)
-	step.Project, step.Branch, step.Cause, step.Reconciled = w.Project, w.Branch, w.Cause, true
-	step.RootTurnID = string(w.Root)
-	step.Tokens = ownTokens(calls)
-	step.UsageKnown = step.Tokens.Known()
-	// Old files mark neither the start of a turn nor its end.
-	if step.Outcome = string(w.Outcome); w.Outcome == "" && (w.Started || w.ID != "") {
-		step.Outcome, step.Open = string(event.Incomplete), isLast
-	}
-	for i := range told {
-		other := &told[i]
-		if other.Kind != StepTurn {
+// completeTurn adds to the step of a transcript's turn what only telemetry has of that turn.
+func (s *Step) completeTurn(turn *transcriptTurn, inTelemetry []Step) {
+	for i := range inTelemetry {
+		fromTelemetry := &inTelemetry[i]
+		if fromTelemetry.Kind != StepTurn {
 			continue
 		}
-		if step.Sender = cmp.Or(step.Sender, other.Sender); other.Project.IsPath() && !step.Project.IsPath() {
-			step.Project = other.Project
+		s.Sender = cmp.Or(s.Sender, fromTelemetry.Sender)
+		if fromTelemetry.Project.IsPath() && !s.Project.IsPath() {
+			s.Project = fromTelemetry.Project
 		}
-		isCurrent := other.End.Add(lateWrite).After(step.End)
-		switch {
-		case step.Outcome == outcomeFailed && (step.Cause.Type == event.OtherError || step.Cause.Type == other.Cause.Type):
-			step.Cause = cmp.Or(other.Cause, step.Cause)
-			step.Cause.HTTPStatus = cmp.Or(step.Cause.HTTPStatus, w.Cause.HTTPStatus)
-		case step.Outcome == other.Outcome && step.Outcome != string(event.Incomplete):
-			step.Cause = cmp.Or(step.Cause, other.Cause)
-		case step.Outcome == string(event.Incomplete) && other.Outcome != "" && !other.Open && isCurrent:
-			step.Outcome, step.Cause, step.Open = other.Outcome, other.Cause, false
-		}
-		if w.Outcome == "" {
-			step.End = latest(step.End, other.End)
+		s.completeOutcome(turn, fromTelemetry)
+		if turn.Outcome == "" {
+			s.End = latest(s.End, fromTelemetry.End)
 		}
 	}
-	return step
 }
 
-func (w *writtenTurn) step(kind StepKind, name string, during event.Interval) Step {
-	return Step{Kind: kind, Name: name, TurnID: w.key.id, TurnSpan: w.key.span, Start: toTime(during.Start), End: toTime(during.End)}
-}
+// lastLineLag is how long after telemetry's end of a turn the turn's last line may be written.
+const lastLineLag = time.Second
 
-func (w *writtenTurn) modelStep(call *rollout.ModelCall) Step {
-	step := w.step(StepModel, call.Model.Name, call.Interval)
-	step.Tokens, step.UsageKnown, step.Unmetered = call.Tokens, call.Tokens.Known(), !call.Tokens.Known()
-	step.Estimated, step.Tier, step.Effort = call.Estimated, call.Model.Tier, call.Model.Effort
-	step.Answered = toTime(call.Answered)
-	step.Prelude = call.Prelude
-	return step
-}
-
-func (w *writtenTurn) toolStep(call *rollout.ToolCall) Step {
-	step := w.step(cmp.Or(stepKinds[call.Tool.Kind], StepTool), call.Tool.Name, call.Interval)
-	step.CallID, step.Cause, step.TimedOut, step.ChildID = string(call.Tool.Call), call.Cause, call.TimedOut, string(call.Child)
-	step.Unmetered = call.Tool.IsBilled() && call.Cause.Type == ""
-	step.describeTool(call.Tool)
-	if call.Tool.IsHosted() {
-		step.HostModel = w.Model
-	}
-	step.Queued = call.Queued
-	step.OutputBytes = call.OutputBytes
-	step.Approval.Wait = time.Duration(call.Approval.Duration())
+// completeOutcome keeps the transcript's outcome if that says how the turn ended, and else takes telemetry's.
+// Telemetry's cause is preferred where it says the same in more detail.
+func (s *Step) completeOutcome(turn *transcriptTurn, fromTelemetry *Step) {
+	causesAgree := s.Cause.Type == event.OtherError || s.Cause.Type == fromTelemetry.Cause.Type
+	telemetryHasEnd := fromTelemetry.Outcome != "" && !fromTelemetry.Open
+	// If the transcript goes on well past telemetry's end, the turn did not end there.
+	transcriptGoesOn := !fromTelemetry.End.Add(lastLineLag).After(s.End)
 	switch {
-	case call.Declined || call.Cause.Type == event.Denied:
-		step.Cause = event.Cause{Type: event.Denied}
-		step.Approval.Decision = event.Deny
-	case call.Cause.Type == event.SpawnRefused:
-		step.SpawnStatus = string(stamp.Failed)
-	case step.Kind == StepSpawn:
-		step.SpawnStatus = string(stamp.Unlinked)
+	case s.Outcome == outcomeIncomplete:
+		if telemetryHasEnd && !transcriptGoesOn {
+			s.Outcome = fromTelemetry.Outcome
+			s.Cause = fromTelemetry.Cause
+			s.Open = false
+		}
+	case s.Outcome == outcomeFailed && causesAgree:
+		s.Cause = cmp.Or(fromTelemetry.Cause, s.Cause)
+		s.Cause.HTTPStatus = cmp.Or(s.Cause.HTTPStatus, turn.Cause.HTTPStatus)
+	case s.Outcome == fromTelemetry.Outcome:
+		s.Cause = cmp.Or(s.Cause, fromTelemetry.Cause)
 	}
-	return step
 }

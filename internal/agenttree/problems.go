@@ -3,15 +3,9 @@ package agenttree
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/dustin/go-humanize/english"
-
-	"github.com/spawnlink/otelcol-codex/internal/codex/event"
-	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
-
-const outcomeFailed = string(event.Failed)
 
 // Severity is how much a problem matters. The empty one is no problem.
 type Severity string
@@ -30,53 +24,62 @@ type Problem struct {
 	WentWrong bool
 }
 
-type problems []Problem
-
-func (p problems) wentWrong(applies bool, severity Severity, text string) problems {
-	if applies {
-		return append(p, Problem{Severity: severity, Text: text, WentWrong: true})
+// appendFailedCalls adds a count that has no severity, as commands fail in every healthy session.
+func appendFailedCalls(problems []Problem, calls int) []Problem {
+	if calls == 0 {
+		return problems
 	}
-	return p
+	return append(problems, Problem{Text: english.Plural(calls, "failed call", "")})
 }
 
-func (p problems) with(applies bool, severity Severity, text string) problems {
-	if applies {
-		return append(p, Problem{Severity: severity, Text: text})
-	}
-	return p
-}
-
-// withFailedCalls gives the count no severity, as commands fail in every healthy session.
-func (p problems) withFailedCalls(calls int) problems {
-	return p.with(calls > 0, "", english.Plural(calls, "failed call", ""))
-}
-
+// isCutShort reports whether a state or an outcome is that of a turn which neither completed nor failed.
 func isCutShort(state string) bool {
-	return slices.Contains([]event.Outcome{event.Interrupted, event.Incomplete}, event.Outcome(state))
+	return state == outcomeInterrupted || state == outcomeIncomplete
 }
 
-// Problems lists the session's, the worst first.
+// Problems lists the session's problems, the worst first.
 func (s Summary) Problems() []Problem {
-	return problems{}.
-		wentWrong(s.Failed > 0, Failure, "failures in "+english.Plural(s.Failed, "agent", "")).
-		with(isCutShort(s.State), Warning, s.State).
-		with(s.Unlinked > 0, Warning, fmt.Sprint(s.Unlinked, " unlinked")).
-		with(s.Partial, Warning, "partly known").
-		withFailedCalls(s.FailedCalls)
+	problems := []Problem{}
+	if s.Failed > 0 {
+		text := "failures in " + english.Plural(s.Failed, "agent", "")
+		problems = append(problems, Problem{Severity: Failure, Text: text, WentWrong: true})
+	}
+	if isCutShort(s.State) {
+		problems = append(problems, Problem{Severity: Warning, Text: s.State})
+	}
+	if s.Unlinked > 0 {
+		problems = append(problems, Problem{Severity: Warning, Text: fmt.Sprint(s.Unlinked, " unlinked")})
+	}
+	if s.Partial {
+		problems = append(problems, Problem{Severity: Warning, Text: "partly known"})
+	}
+	return appendFailedCalls(problems, s.FailedCalls)
 }
 
-// Problems lists the agent's, the worst first.
+// Problems lists the agent's problems, the worst first.
 func (a *Agent) Problems() []Problem {
-	failed := a.Outcome == outcomeFailed
-	streak, stuck := a.Stuck()
-	return problems{}.
-		wentWrong(failed, Failure, cmp.Or(a.Cause.Describe(), a.Outcome)).
-		wentWrong(!failed && a.FailedTurns > 0, Warning, "an earlier turn failed").
-		wentWrong(a.RefusedSpawns > 0, Warning, english.Plural(a.RefusedSpawns, "spawn", "")+" refused").
-		wentWrong(stuck, Warning, streak.Describe()).
-		with(isCutShort(a.State), Warning, a.State).
-		with(a.LacksEdge(), Warning, "spawn call unknown").
-		withFailedCalls(a.FailedCalls())
+	problems := []Problem{}
+	switch {
+	case a.Outcome == outcomeFailed:
+		text := cmp.Or(a.Cause.Describe(), a.Outcome)
+		problems = append(problems, Problem{Severity: Failure, Text: text, WentWrong: true})
+	case a.FailedTurns > 0:
+		problems = append(problems, Problem{Severity: Warning, Text: "an earlier turn failed", WentWrong: true})
+	}
+	if a.RefusedSpawns > 0 {
+		text := english.Plural(a.RefusedSpawns, "spawn", "") + " refused"
+		problems = append(problems, Problem{Severity: Warning, Text: text, WentWrong: true})
+	}
+	if streak, stuck := a.Stuck(); stuck {
+		problems = append(problems, Problem{Severity: Warning, Text: streak.Describe(), WentWrong: true})
+	}
+	if isCutShort(a.State) {
+		problems = append(problems, Problem{Severity: Warning, Text: a.State})
+	}
+	if a.LacksEdge() {
+		problems = append(problems, Problem{Severity: Warning, Text: "spawn call unknown"})
+	}
+	return appendFailedCalls(problems, a.FailedCalls())
 }
 
 // Describe gives "exec_command failed 6 times in a row".
@@ -84,43 +87,31 @@ func (s Streak) Describe() string {
 	return fmt.Sprintf("%s failed %d times in a row", s.Tool, s.Length)
 }
 
-// Severity is that of one of the agent's steps.
+// Severity returns the severity of one of the agent's steps.
 func (a *Agent) Severity(step *Step) Severity {
-	switch {
-	case step.Outcome == outcomeFailed || step.SpawnStatus == string(stamp.Failed) || (step.Kind != StepTurn && step.Cause.Type != ""):
+	callHasCause := step.Kind != StepTurn && step.hasCause()
+	if step.Outcome == outcomeFailed || step.SpawnStatus == spawnFailed || callHasCause {
 		return Failure
-	case len(step.Retried) > 0, isCutShort(step.Outcome) && (!step.Open || a.State != StateRunning):
+	}
+	isStillRunning := step.Open && a.State == StateRunning
+	wasCutShort := isCutShort(step.Outcome) && !isStillRunning
+	if wasCutShort || len(step.Retried) > 0 {
 		return Warning
 	}
 	return ""
 }
 
-// WentWrong tells whether a turn of the agent failed, a spawn of its was refused, or it got stuck. A failed call alone is none of those.
+// WentWrong reports whether a turn of the agent failed, one of its spawns was refused, or it got stuck.
+// A failed call alone does not count.
 func (a *Agent) WentWrong() bool {
 	_, stuck := a.Stuck()
 	return a.Outcome == outcomeFailed || a.FailedTurns > 0 || a.RefusedSpawns > 0 || stuck
 }
 
-// LacksEdge tells whether the agent should have an exact edge and has none.
-func (a *Agent) LacksEdge() bool {
-	return a.Gap != "" && a.Gap != GapInternal && a.Gap != GapClient && !a.Idle()
-}
-
-// Idle tells whether a thread of unknown origin did nothing at all. An
-// interrupt in the middle of a spawn leaves such a thread. Had the spawn
-// succeeded, its call would show that a child is missing.
-func (a *Agent) Idle() bool {
-	return a.Gap == GapUnknownOrigin && !a.Lacking && a.Outcome == "" && len(a.Steps)+len(a.Children) == 0
-}
-
-// Unused tells whether Codex prepared a side thread and never gave it work.
-func (a *Agent) Unused() bool {
-	return a.Side != "" && a.Outcome == "" && len(a.Steps)+len(a.Children) == 0
-}
-
 // Remark says what is notable about a step, beside its outcome and cause.
 func (s *Step) Remark() string {
-	switch retries := len(s.Retried); {
+	retries := len(s.Retried)
+	switch {
 	case s.TimedOut:
 		return "timed out"
 	case retries > 1:

@@ -8,30 +8,51 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
 
-// sameFailure is less than any pause before a retry. Codex logs the failure of a stream twice, at once.
-const sameFailure = event.Time(20 * time.Millisecond)
+// sameFailureWithin is less than any pause before a retry. Codex logs the failure of a stream twice, at once.
+const sameFailureWithin = event.Time(20 * time.Millisecond)
 
-// noteRetries gives each failed request to the next model call of its turn. The steps are in order.
-func (x *agentExtras) noteRetries(steps []Step) {
-	failures := x.failures[event.FromLog]
-	if len(failures) == 0 {
-		failures = x.failures[event.FromSpan]
-	}
-	times := slices.CompactFunc(slices.Sorted(maps.Keys(failures)), func(a, b event.Time) bool { return max(a, b)-min(a, b) < sameFailure })
-	takeUntil := func(end time.Time) (causes []event.Cause) {
-		for ; len(times) > 0 && !toTime(times[0]).After(end); times = times[1:] {
-			causes = append(causes, failures[times[0]])
-		}
-		return causes
-	}
+// setRetries gives each failed request to the next model call of its turn. The steps must be in order.
+func (x *agentExtras) setRetries(steps []Step) {
+	failed := x.queueFailedRequests()
 	for i := range steps {
-		switch step := &steps[i]; {
+		step := &steps[i]
+		switch {
 		case step.Kind == StepTurn:
-			takeUntil(step.Start)
-		case step.Kind == StepModel && !step.Background:
-			if step.Retried = takeUntil(step.End); step.Cause.Type != "" && len(step.Retried) > 0 {
-				step.Retried = step.Retried[:len(step.Retried)-1] // The last is its own cause.
+			// What failed before a turn began is no retry of that turn's calls.
+			failed.takeUntil(step.Start)
+		case step.isOwnModelCall():
+			step.Retried = failed.takeUntil(step.End)
+			if step.hasCause() && len(step.Retried) > 0 {
+				// The last failure is the call's own cause, and no retry followed it.
+				step.Retried = step.Retried[:len(step.Retried)-1]
 			}
 		}
 	}
+}
+
+// requestQueue has an agent's failed requests that no step has taken yet.
+type requestQueue struct {
+	// ends are in order, and each is a key of causes.
+	ends   []event.Time
+	causes map[event.Time]event.Cause
+}
+
+// queueFailedRequests takes the requests from logs, or from spans if no log has any.
+func (x *agentExtras) queueFailedRequests() requestQueue {
+	causes := x.failedRequests[event.FromLog]
+	if len(causes) == 0 {
+		causes = x.failedRequests[event.FromSpan]
+	}
+	ends := slices.Sorted(maps.Keys(causes))
+	ends = slices.CompactFunc(ends, func(a, b event.Time) bool { return max(a, b)-min(a, b) < sameFailureWithin })
+	return requestQueue{ends: ends, causes: causes}
+}
+
+// takeUntil removes the requests that ended by a time, and returns their causes.
+func (q *requestQueue) takeUntil(until time.Time) (taken []event.Cause) {
+	for len(q.ends) > 0 && !toTime(q.ends[0]).After(until) {
+		taken = append(taken, q.causes[q.ends[0]])
+		q.ends = q.ends[1:]
+	}
+	return taken
 }

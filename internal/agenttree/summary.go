@@ -14,10 +14,14 @@ type Summary struct {
 	Active time.Duration
 	// State is StateRunning, or else the outcome of its top agent.
 	State string
-	// Side is set if it is only a thread that no user or agent asked for.
-	Side, Partial bool
-	// Agents leaves out side threads. Failed counts those that WentWrong, and Unlinked those that lack an edge.
-	Agents, Failed, Unlinked int
+	// Side is set if the session is only a thread that no user or agent asked for.
+	Side bool
+	// Partial means that some of the session's records are known to be missing.
+	Partial bool
+	// Agents counts the agents that are no side threads.
+	Agents int
+	// Failed counts the agents for which WentWrong holds, and Unlinked the agents for which LacksEdge does.
+	Failed, Unlinked int
 	// FailedCalls is the sum for its agents.
 	FailedCalls int
 	// Tokens and Cost leave out the calls that summarise old sessions.
@@ -28,8 +32,16 @@ type Summary struct {
 // Summary sums up a session whose figures have been derived.
 func (s *Session) Summary() Summary {
 	sum := Summary{
-		Key: s.Key(), Project: s.Project, Start: s.Start, End: s.End, Active: s.Active, State: s.Tops[0].Outcome,
-		Side: s.IsSide(), Partial: s.Partial, Tokens: s.Tokens, Cost: s.Cost,
+		Key:     s.Key(),
+		Project: s.Project,
+		Start:   s.Start,
+		End:     s.End,
+		Active:  s.Active,
+		State:   s.Tops[0].Outcome,
+		Side:    s.IsSide(),
+		Partial: s.Partial,
+		Tokens:  s.Tokens,
+		Cost:    s.Cost,
 	}
 	if s.Running {
 		sum.State = StateRunning
@@ -47,9 +59,4 @@ func (s *Session) Summary() Summary {
 		sum.FailedCalls += agent.FailedCalls()
 	}
 	return sum
-}
-
-// IsSide tells whether the session is only a thread that no user or agent asked for.
-func (s *Session) IsSide() bool {
-	return s.Side() != "" || (s.ID == "" && len(s.Tops) == 1 && s.Tops[0].Idle())
 }

@@ -9,207 +9,244 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 )
 
-// This file gathers what transcripts say, each thing once.
+// This file gathers the parts of each thread's files into one transcript.
 
 type transcripts map[lineage.AgentID]*transcript
 
-// transcript is all the parts of one thread's files.
+// transcript is what all the parts of one thread's files say.
+//
+// It has each turn and each call once, however often a part is repeated. A folded call leaves its turn, but stays in seenCalls.
+// A new field must be saved in checkpoint.go, unless each Update works it out again.
 type transcript struct {
 	rollout.Thread
-	// begun means that some part has its first lines.
-	begun, damaged bool
-	// unreadable has the files of which the rest is missing, and cut those of them that break off in a line.
-	unreadable, cut map[rollout.Key]bool
-	// turns are in the order of the files, and marks has the mark of each.
-	turns []*writtenTurn
-	byKey map[TurnKey]*writtenTurn
-	marks map[turnMark]bool
-	calls map[rollout.Key]bool
-	// amended has the calls that failed after they were first read. amendedTooLate means that one was folded by then.
-	amended        map[rollout.Key]bool
+	// hasFirstLines means that some part begins where the thread does.
+	hasFirstLines bool
+	// damaged means that some line was spoilt.
+	damaged bool
+	// unreadableFiles has the files whose rest is missing. cutFiles has those among them that break off in a line.
+	unreadableFiles, cutFiles map[rollout.Key]bool
+
+	// turns are in the order of the files, and include copies. turnsByKey has the same turns.
+	turns      []*transcriptTurn
+	turnsByKey map[TurnKey]*transcriptTurn
+	// fingerprints has the fingerprint of each turn, also of the hidden and imported ones that turns leaves out.
+	fingerprints map[fingerprint]bool
+	seenCalls    map[rollout.Key]bool
+	// amendedCalls has the calls that failed after they were first read.
+	amendedCalls map[rollout.Key]bool
+	// amendedTooLate means that a call was already folded when its failure came.
 	amendedTooLate bool
 
-	// own are the turns that are no copies, by their start. unproven means that one which is left out may be its own too.
-	own      []*writtenTurn
-	unproven bool
-	// missed has the turns of which its forks have more than it does. An ID is empty in old files.
-	missed []event.TurnID
+	// findOwnTurns sets the remaining fields for each tree.
+
+	// ownTurns are the turns that are no copies, ordered by start.
+	ownTurns []*transcriptTurn
+	// mayOwnMore means that a turn with usage was left out of ownTurns with no proof that it is a copy.
+	mayOwnMore bool
+	// turnsFullerInForks has the turns of which a fork's copy has more than this transcript. In old files the IDs are empty.
+	turnsFullerInForks []event.TurnID
 }
 
-// writtenTurn has all of a turn's calls that are not folded.
-type writtenTurn struct {
+// transcriptTurn is a turn of a transcript, with all of its calls that are not folded.
+type transcriptTurn struct {
 	rollout.Turn
-	key  TurnKey
-	mark turnMark
-	// input is that of all its model calls, the folded ones too.
-	input int64
-	// isOwn means that it is no copy, and confirmed that telemetry has all of its calls.
-	isOwn, confirmed bool
-	// isShort means that each source lacks some of its model calls.
-	isShort bool
-	// root is the transcript of its session's root, for a spawned agent. It may be nil.
-	root *transcript
+	key         TurnKey
+	fingerprint fingerprint
+	// inputTokens is the input of all the turn's model calls, the folded ones too.
+	inputTokens int64
+
+	// isOwn means that the turn is among the transcript's ownTurns. Turn.Own means more: that an ID proves it.
+	isOwn bool
+	// isWholeInTelemetry means that telemetry has all of the turn's calls.
+	isWholeInTelemetry bool
+	// bothLackCalls means that each source lacks some of the turn's model calls.
+	bothLackCalls bool
+	// rootTranscript is that of the session's root, if the turn is a spawned agent's. It may be nil.
+	rootTranscript *transcript
 }
 
-func (w *writtenTurn) isMetered() bool { return w.input > 0 }
+func (turn *transcriptTurn) hasUsage() bool { return turn.inputTokens > 0 }
 
-// turnMark is what a turn and its copies have in common: its ID, or in old files its first call's key.
-type turnMark struct {
+func (turn *transcriptTurn) callCount() int { return len(turn.ModelCalls) + len(turn.ToolCalls) }
+
+// lacksFirstLine reports whether the line that starts the turn is missing. Old files have no such lines, and no IDs either.
+func (turn *transcriptTurn) lacksFirstLine() bool { return turn.ID != "" && !turn.Started }
+
+// fingerprint is what a turn and its copies have in common: the turn's ID or, in old files, the key of its first call.
+type fingerprint struct {
 	id   event.TurnID
 	call rollout.Key
+}
+
+func newTranscript(thread rollout.Thread) *transcript {
+	return &transcript{
+		Thread:          thread,
+		unreadableFiles: map[rollout.Key]bool{},
+		cutFiles:        map[rollout.Key]bool{},
+		turnsByKey:      map[TurnKey]*transcriptTurn{},
+		fingerprints:    map[fingerprint]bool{},
+		seenCalls:       map[rollout.Key]bool{},
+		amendedCalls:    map[rollout.Key]bool{},
+	}
 }
 
 func (all transcripts) add(part *rollout.Part) {
 	t := all[part.Thread.ID]
 	if t == nil {
-		t = &transcript{
-			Thread: part.Thread, unreadable: map[rollout.Key]bool{}, amended: map[rollout.Key]bool{}, cut: map[rollout.Key]bool{},
-			byKey: map[TurnKey]*writtenTurn{}, marks: map[turnMark]bool{}, calls: map[rollout.Key]bool{},
-		}
+		t = newTranscript(part.Thread)
 		all[part.Thread.ID] = t
 	}
-	// A revert repeats the header in a later file, and a file that cannot be read has none.
-	if !t.HasHeader() || (!part.Continues && !t.begun) {
-		t.Thread = part.Thread
-	}
-	t.Source = cmp.Or(t.Source, part.Thread.Source)
-	t.begun = t.begun || !part.Continues
-	t.damaged = t.damaged || part.Damaged
-	delete(t.unreadable, part.File)
-	delete(t.cut, part.File)
-	if part.Unreadable || part.Cut {
-		t.unreadable[part.File] = true
-	}
-	if part.Cut && !part.IsPlaceholder() {
-		t.cut[part.File] = true
-	}
-	// What was stored before turns had a mark of their own does not say where the damage is.
-	damageIsAnywhere := part.Damaged && !slices.ContainsFunc(part.Turns, func(turn rollout.Turn) bool { return turn.Damaged })
+	t.addHeader(part)
+	t.addFileState(part)
+
+	// A part from an older release says that it is damaged, but not in which turn.
+	damageMayBeAnywhere := part.Damaged && !slices.ContainsFunc(part.Turns, func(turn rollout.Turn) bool { return turn.Damaged })
 	for _, turn := range part.Turns {
-		turn.Damaged = turn.Damaged || damageIsAnywhere
+		turn.Damaged = turn.Damaged || damageMayBeAnywhere
 		t.addTurn(&turn)
 	}
 }
 
-func (t *transcript) addTurn(more *rollout.Turn) {
-	if more.ID != "" {
-		t.marks[turnMark{id: more.ID}] = true
+// addHeader prefers the header in the thread's first lines. A revert repeats it in a later file, and an unreadable file has none.
+func (t *transcript) addHeader(part *rollout.Part) {
+	bringsFirstLines := !part.Continues && !t.hasFirstLines
+	if bringsFirstLines || !t.HasHeader() {
+		t.Thread = part.Thread
 	}
-	if more.Hidden || rollout.IsImported(more.ID) {
-		return
+	t.Source = cmp.Or(t.Source, part.Thread.Source)
+	t.hasFirstLines = t.hasFirstLines || bringsFirstLines
+}
+
+// addFileState notes what is wrong with the part's file. Damage stays, but a later part shows that a file can be read after all.
+func (t *transcript) addFileState(part *rollout.Part) {
+	t.damaged = t.damaged || part.Damaged
+	delete(t.unreadableFiles, part.File)
+	delete(t.cutFiles, part.File)
+	if part.Unreadable || part.Cut {
+		t.unreadableFiles[part.File] = true
 	}
-	key := WrittenTurn(more.ID, more.Start)
-	turn := t.byKey[key]
-	if turn == nil {
-		turn = &writtenTurn{key: key, mark: turnMark{id: more.ID}}
-		t.byKey[key], t.turns = turn, append(t.turns, turn)
-	}
-	turn.Update(more)
-	for _, call := range more.ModelCalls {
-		if t.isNew(turn, call.Key) {
-			turn.ModelCalls = append(turn.ModelCalls, call.AsSent())
-			turn.input += call.Tokens.Input
-		}
-	}
-	for _, call := range more.ToolCalls {
-		if t.isNew(turn, call.Key) {
-			turn.ToolCalls = append(turn.ToolCalls, call)
-		} else if call.Amends && !t.amended[call.Key] {
-			t.amend(call)
-		}
-		if call.Amends {
-			t.amended[call.Key] = true
-		}
+	if part.Cut && !part.IsPlaceholder() {
+		t.cutFiles[part.File] = true
 	}
 }
 
-// amend gives a command the failure that came after it was read, perhaps in a later turn.
-func (t *transcript) amend(failed rollout.ToolCall) {
+// addTurn takes what one part says of a turn.
+func (t *transcript) addTurn(inPart *rollout.Turn) {
+	if inPart.ID != "" {
+		t.fingerprints[fingerprint{id: inPart.ID}] = true
+	}
+	if inPart.Hidden || rollout.IsImported(inPart.ID) {
+		return
+	}
+	key := WrittenTurn(inPart.ID, inPart.Start)
+	turn := t.turnsByKey[key]
+	if turn == nil {
+		turn = &transcriptTurn{key: key, fingerprint: fingerprint{id: inPart.ID}}
+		t.turnsByKey[key] = turn
+		t.turns = append(t.turns, turn)
+	}
+	turn.Update(inPart)
+	for i := range inPart.ModelCalls {
+		t.addModelCall(turn, &inPart.ModelCalls[i])
+	}
+	for i := range inPart.ToolCalls {
+		t.addToolCall(turn, &inPart.ToolCalls[i])
+	}
+}
+
+func (t *transcript) addModelCall(turn *transcriptTurn, call *rollout.ModelCall) {
+	if t.seenCalls[call.Key] {
+		return
+	}
+	t.noteCall(turn, call.Key)
+	turn.ModelCalls = append(turn.ModelCalls, call.AsSent())
+	turn.inputTokens += call.Tokens.Input
+}
+
+func (t *transcript) addToolCall(turn *transcriptTurn, call *rollout.ToolCall) {
+	switch {
+	case !t.seenCalls[call.Key]:
+		t.noteCall(turn, call.Key)
+		turn.ToolCalls = append(turn.ToolCalls, *call)
+	case call.Amends && !t.amendedCalls[call.Key]:
+		t.amend(call.Key, call.Cause)
+	}
+	if call.Amends {
+		t.amendedCalls[call.Key] = true
+	}
+}
+
+// noteCall remembers a new call. A turn with no ID is recognised in other transcripts by its calls.
+func (t *transcript) noteCall(turn *transcriptTurn, call rollout.Key) {
+	t.seenCalls[call] = true
+	if turn.ID == "" {
+		turn.fingerprint.call = cmp.Or(turn.fingerprint.call, call)
+		t.fingerprints[fingerprint{call: call}] = true
+	}
+}
+
+// amend gives a command the failure that came after the command was read, perhaps in a later turn.
+func (t *transcript) amend(command rollout.Key, cause event.Cause) {
 	for _, turn := range slices.Backward(t.turns) {
-		if i := slices.IndexFunc(turn.ToolCalls, func(call rollout.ToolCall) bool { return call.Key == failed.Key }); i >= 0 {
-			turn.ToolCalls[i].Cause = failed.Cause
-			return
+		for i := range turn.ToolCalls {
+			if turn.ToolCalls[i].Key == command {
+				turn.ToolCalls[i].Cause = cause
+				return
+			}
 		}
 	}
 	t.amendedTooLate = true
 }
 
-func (t *transcript) isNew(turn *writtenTurn, call rollout.Key) bool {
-	if t.calls[call] {
-		return false
-	}
-	if t.calls[call] = true; turn.ID == "" {
-		turn.mark.call = cmp.Or(turn.mark.call, call)
-		t.marks[turnMark{call: call}] = true
-	}
-	return true
+// turnWithID returns a turn, whether own or copied, or nil.
+func (t *transcript) turnWithID(id event.TurnID) *transcriptTurn {
+	return t.turnsByKey[TurnKey{id: string(id)}]
 }
 
-// isOnlyImported reports another agent's session that Codex has not continued. It is no agent of Codex's.
+// lastOwnTurn needs a transcript that has an own turn.
+func (t *transcript) lastOwnTurn() *transcriptTurn { return t.ownTurns[len(t.ownTurns)-1] }
+
+// isOnlyImported reports whether the thread is another program's session that Codex imported and has not continued.
+// Such a thread is no agent of Codex's.
 func (t *transcript) isOnlyImported() bool {
 	if len(t.turns) > 0 {
 		return false
 	}
-	for mark := range t.marks {
-		if rollout.IsImported(mark.id) {
+	for turn := range t.fingerprints {
+		if rollout.IsImported(turn.id) {
 			return true
 		}
 	}
 	return false
 }
 
-// isTorn reports that any of its lines may be missing.
-func (t *transcript) isTorn() bool { return t.damaged || len(t.unreadable) > 0 }
+// mayLackAnyLine reports whether lines may be missing at any place in the transcript.
+func (t *transcript) mayLackAnyLine() bool { return t.damaged || len(t.unreadableFiles) > 0 }
 
-// isFlawed also reports that its first lines are, as when migration has cut the start off a turn.
-func (t *transcript) isFlawed() bool {
-	return t.isTorn() || !t.begun ||
-		slices.ContainsFunc(t.turns, func(turn *writtenTurn) bool { return turn.ID != "" && !turn.Started && turn.isMetered() })
-}
-
-// spawnedIn reports whether the turn with an ID made a child.
-func (t *transcript) spawnedIn(id event.TurnID, child lineage.AgentID) bool {
-	turn := t.byKey[TurnKey{id: string(id)}]
-	return turn != nil && slices.ContainsFunc(turn.ToolCalls, func(call rollout.ToolCall) bool { return call.Child == child })
-}
-
-// facts finds each thread's own turns, and returns what they and its header say of lineage.
-func (all transcripts) facts() (facts []lineage.Fact) {
-	all.findOwnTurns()
-	all.findRoots()
-	for id, t := range all {
-		if t.isOnlyImported() {
-			continue
-		}
-		facts = append(facts, lineage.Fact{Kind: lineage.Seen, Agent: id})
-		if t.Traits.Side == "" {
-			facts = append(facts, lineage.Fact{Kind: lineage.Announced, Agent: t.Parent, Other: id})
-		}
-		// A parent knows the session better than a child that was resumed by itself.
-		if all[t.Parent] == nil {
-			facts = append(facts, lineage.Fact{Kind: lineage.Member, Agent: id, Other: t.Session})
-		}
-		for turn, spawn := range t.spawns {
-			// A copy that is mistaken for the thread's own must not give it its source's child.
-			if child := all[spawn.Child]; t.Source == "" || turn.Own || (child != nil && child.Parent == id) {
-				facts = append(facts, lineage.Fact{Kind: lineage.Proven, Evidence: lineage.Transcript, Agent: id, Call: spawn.Tool.Call, Other: spawn.Child})
-			}
-		}
+// mayLackWork also covers missing first lines: of the thread, or of a turn whose start Codex's migration has cut off.
+func (t *transcript) mayLackWork() bool {
+	if t.mayLackAnyLine() || !t.hasFirstLines {
+		return true
 	}
-	return facts
+	return slices.ContainsFunc(t.turns, func(turn *transcriptTurn) bool { return turn.lacksFirstLine() && turn.hasUsage() })
 }
 
-func (t *transcript) spawns(yield func(*writtenTurn, *rollout.ToolCall) bool) {
-	for _, turn := range t.own {
+// spawns yields each call in the thread's own turns that names a child, with its turn.
+func (t *transcript) spawns(yield func(*transcriptTurn, *rollout.ToolCall) bool) {
+	for _, turn := range t.ownTurns {
 		for i := range turn.ToolCalls {
-			if call := &turn.ToolCalls[i]; call.Child != "" && !yield(turn, call) {
+			call := &turn.ToolCalls[i]
+			if call.Child == "" {
+				continue
+			}
+			if !yield(turn, call) {
 				return
 			}
 		}
 	}
 }
 
-// childTraits returns what their parents' transcripts say of spawned agents.
+// childTraits returns what the transcripts of parents say of the agents that they spawned.
 func (all transcripts) childTraits() map[lineage.AgentID]event.Traits {
 	traits := map[lineage.AgentID]event.Traits{}
 	for _, t := range all {
@@ -220,8 +257,8 @@ func (all transcripts) childTraits() map[lineage.AgentID]event.Traits {
 	return traits
 }
 
-// named returns the agents that should have a transcript, as another names them.
-func (all transcripts) named() map[lineage.AgentID]bool {
+// namedAgents returns the agents that some transcript names as its parent, root or child. Each should have a transcript too.
+func (all transcripts) namedAgents() map[lineage.AgentID]bool {
 	named := map[lineage.AgentID]bool{}
 	for _, t := range all {
 		named[t.Parent] = true
