@@ -15,7 +15,7 @@ import (
 //
 // It takes each step once, in order, and needs no step again afterwards. That is what lets Builder.Update fold old steps.
 // Copies of a Tally share memory, and the zero Tally has no maps, so only a clone may be added to.
-// A new field must be saved in checkpoint.go.
+// A new field must be saved in checkpoint.go, unless it needs prices or telemetry, which a checkpoint lacks.
 type Tally struct {
 	// Tier and Effort are those of the agent's last model call.
 	Tier, Effort string
