@@ -32,7 +32,7 @@ func (d draft) withoutTurnsOf(inOtherHome, inThisHome *transcript) draft {
 	}
 	rest := draft{steps: kept}
 	for i := range kept {
-		rest.during.Cover(event.Interval{Start: event.Time(kept[i].Start.UnixNano()), End: event.Time(kept[i].End.UnixNano())})
+		rest.during.Cover(event.Interval{Start: fromTime(kept[i].Start), End: fromTime(kept[i].End)})
 	}
 	return rest
 }
