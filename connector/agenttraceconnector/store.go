@@ -56,7 +56,7 @@ func (c *traceConnector) restore(ctx context.Context, host component.Host) (send
 	var undelivered []*delivery
 	loaders := map[lineage.Tenant]*agentspan.Loader{}
 	options := journal.Options{
-		Storage: c.config.Storage, Kind: component.KindConnector, ID: c.id, Version: formatVersion, Upgrade: c.upgrade,
+		Storage: c.config.Storage, Kind: component.KindConnector, ID: c.id, Version: formatVersion, Upgrade: c.migrate,
 		MaxStateBytes: c.maxBytes, Logger: c.logger, Health: c.health, Count: c.countFault,
 	}
 	c.journal, err = journal.Open(ctx, host, options, func(key string, value []byte) error {
@@ -109,31 +109,4 @@ func (c *traceConnector) restore(ctx context.Context, host component.Host) (send
 		c.outbox.Add(d)
 	}
 	return sender, nil
-}
-
-// upgrade converts the sessions. Undelivered spans stay as they are.
-func (c *traceConnector) upgrade(version int, old map[string][]byte) (map[string][]byte, error) {
-	upgraded, byTenant := map[string][]byte{}, map[string]map[string][]byte{}
-	for key, value := range old {
-		switch who, rest, _ := strings.Cut(key, tenantEnd); {
-		case strings.HasPrefix(rest, deliveryPrefix):
-			upgraded[key] = value
-		case version > 1:
-			upgraded[key], _ = agentspan.UpgradeRecord(version, value) // A damaged one is left empty, and counted when it is loaded.
-		case byTenant[who] == nil:
-			byTenant[who] = map[string][]byte{rest: value}
-		default:
-			byTenant[who][rest] = value
-		}
-	}
-	for who, entries := range byTenant {
-		as, damaged := agentspan.Upgrade(time.Now(), entries)
-		for range damaged {
-			c.countFault(journal.Damaged)
-		}
-		if err := as.Save(func(key string, value []byte) { upgraded[who+tenantEnd+key] = slices.Clone(value) }); err != nil {
-			return nil, err
-		}
-	}
-	return upgraded, nil
 }

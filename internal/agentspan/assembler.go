@@ -33,7 +33,7 @@ type Options struct {
 	IgnoreParents bool
 	// Stored makes the Assembler remember its changes until Save.
 	Stored bool
-	// Notice is told of each irregularity, with the offending value if there is one.
+	// Notice is called for each irregularity, with the offending value if there is one.
 	Notice func(kind Notice, value string)
 }
 
@@ -55,21 +55,27 @@ const (
 )
 
 // Assembler holds what is known of one tenant's sessions.
+//
+// Invariants:
+//   - A call is emitted once. It then leaves a tombstone, which stops its records from making it again.
+//   - Each change to a record is followed by tracker.update, so that Bytes and Save see the change.
+//   - Nothing is decided in Add. Spans come only from an examination.
 type Assembler struct {
 	options Options
 
 	sessions map[lineage.AgentID]*session
 	agents   map[lineage.AgentID]*agent
-	// unowned holds the work whose agent no record has named yet.
+	// unowned holds the work whose agent no record has named yet. It is not among the agents.
 	unowned *agent
 
 	seeds        map[string]*seed
 	seedsChecked time.Time
 
-	// Turns, and the calls that have not been emitted, by their span IDs.
+	// turns has the emitted turns too. calls and chats have only what has not been emitted.
 	turns map[lineage.SpanID]*turn
 	calls map[lineage.SpanID]*call
 	chats map[lineage.SpanID]*chat
+	// loops finds an open turn by Codex's span of its latest loop.
 	loops map[lineage.Span]*turn
 	// callsIn finds a call by one of Codex's spans. It has nil for a span that two calls claim.
 	callsIn map[lineage.Span]*call
@@ -77,13 +83,13 @@ type Assembler struct {
 
 	nodes      table[nodeKey, node]
 	tombstones table[lineage.SpanID, struct{}]
-	forgotten  table[lineage.SpanID, counted]
+	forgotten  table[lineage.SpanID, countedUntil]
 	watermark  *watermark
 
 	schedule schedule
 	tracker  tracker
 
-	// The state of the current call from outside.
+	// now and output belong to the exported method that is running.
 	now    time.Time
 	output []Span
 }
@@ -108,7 +114,9 @@ func New(options Options) *Assembler {
 		spawns:    map[spawnKey]*call{},
 		tracker:   tracker{stored: options.Stored},
 	}
-	as.nodes, as.tombstones, as.forgotten = newNodes(&as.tracker), newTombstones(&as.tracker), newForgotten(&as.tracker)
+	as.nodes = newNodes(&as.tracker)
+	as.tombstones = newTombstones(&as.tracker)
+	as.forgotten = newForgotten(&as.tracker)
 	return as
 }
 
@@ -165,7 +173,7 @@ type Profile struct {
 	event.Traits
 	// Serves is the agent that a side thread works for, where IDs prove it.
 	Serves lineage.AgentID
-	// Active spans its logs and hooks.
+	// Active covers the agent's logs and hooks.
 	Active event.Interval
 	// Asked is the start of its last request to the model, unless that failed.
 	Asked event.Time
@@ -177,11 +185,18 @@ type Profile struct {
 func (as *Assembler) Profiles() []Profile {
 	profiles := make([]Profile, 0, len(as.agents))
 	for _, a := range as.agents {
-		p := Profile{ID: a.id(), Traits: a.description(), Serves: a.serves, Active: a.active, Unattended: a.launch.Unattended}
-		if last := a.timeline.lastAttempt(a.active, func(a attempt) bool { return a.kind != spannedRequest }); !last.failed() {
-			p.Asked = last.Start
+		profile := Profile{
+			ID:         a.id(),
+			Traits:     a.description(),
+			Serves:     a.serves,
+			Active:     a.active,
+			Unattended: a.launch.Unattended,
 		}
-		profiles = append(profiles, p)
+		last := a.timeline.lastAttempt(a.active, func(a attempt) bool { return a.kind != spannedRequest })
+		if !last.failed() {
+			profile.Asked = last.Start
+		}
+		profiles = append(profiles, profile)
 	}
 	return profiles
 }

@@ -17,7 +17,7 @@ func (as *Assembler) beganHere(t *turn) bool {
 		return true
 	}
 	by := as.starterOf(t)
-	if t.agent.session.spans == standIn {
+	if t.agent.session.spanRole == standIn {
 		// With no logs, only a span or a hook can show it.
 		return by != starter{} || t.claim == byHook || t.name == ""
 	}
@@ -45,12 +45,12 @@ func (t *turn) wasUnprompted(by starter) bool {
 
 // hasFirstCall reports whether the span of the turn's first model call has come.
 func (t *turn) hasFirstCall() bool {
-	return t.progress.firstAsked != 0 && t.progress.firstAsked <= t.Start+promptLead
+	return t.progress.firstCallStart != 0 && t.progress.firstCallStart <= t.Start+promptLead
 }
 
 // followsLastTurn is for a turn that Codex has started by itself, and whose span is held back.
 func (t *turn) followsLastTurn() bool {
-	if !t.hasFirstCall() || t.request != nil || t.progress.ended != 0 {
+	if !t.hasFirstCall() || t.request != nil || t.progress.spanEnd != 0 {
 		return false
 	}
 	for _, last := range slices.Backward(t.agent.turnsUntil(t.Start)) {

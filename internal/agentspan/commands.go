@@ -12,7 +12,7 @@ func (as *Assembler) awaitsExit(c *call) bool {
 	if !isLeftRunning || c.turn.state == emitted || session.state != listening {
 		return false
 	}
-	return !as.waited(session, c.came, as.options.ExitWait)
+	return !as.hasWaited(session, c.arrived, as.options.ExitWait)
 }
 
 // moveLateFailures gives each poll's exit code to the command with the same process. Both are then emitted at once,

@@ -12,7 +12,7 @@ import (
 
 // spanIn starts a span with what it has from its turn and its agent.
 func spanIn(t *turn, operation Operation, id lineage.SpanID, during event.Interval) Span {
-	to := cmp.Or(t.to, &destination{})
+	to := cmp.Or(t.destination, &destination{})
 	span := Span{
 		Operation: operation, Span: lineage.Span{Trace: to.trace, ID: id}, Parent: t.spanID, Session: to.session, Interval: during,
 		Resource: t.launchOrAgents().Resource, Agent: t.agent.lineage, Traits: t.agent.description(),
@@ -29,11 +29,11 @@ func (as *Assembler) emit(span Span) { as.output = append(as.output, span) }
 // isReady reports whether work has its place, and has its details or has waited for them.
 func (as *Assembler) isReady(w *work, detailed bool) bool {
 	a, s := w.agent, w.agent.session
-	if w.turn == nil || w.turn.to == nil {
+	if w.turn == nil || w.turn.destination == nil {
 		return false
 	}
 	// Spans that name no agent pass spawn_link at once, and so can be older than the records that give their details.
-	return (detailed && a.described()) || (as.settled(s, w.came) && as.settled(s, a.firstHeard))
+	return (detailed && a.isDescribed()) || (as.hasSettled(s, w.arrived) && as.hasSettled(s, a.firstSeen))
 }
 
 func (as *Assembler) emitChats(a *agent) {
@@ -46,7 +46,7 @@ func (as *Assembler) emitChats(a *agent) {
 	waiting := false
 	a.chats = slices.DeleteFunc(a.chats, func(c *chat) bool {
 		switch {
-		case c.Unsampled && as.settled(a.session, c.came):
+		case c.Unsampled && as.hasSettled(a.session, c.arrived):
 			as.emit(c.unsampledSpan())
 		case !as.isReady(&c.work, c.isDetailed()) || (c.basis == bySum && waiting) || as.sumAwaitsLogs(c):
 			waiting = true // a sum is set against all the calls that ended before it
@@ -158,8 +158,8 @@ func (as *Assembler) readyCalls(a *agent) (ready []readyCall) {
 		if as.awaitsLog(c) {
 			return as.giveUpOnLog(c)
 		}
-		script, scriptCall, sure := as.scriptOf(c)
-		if as.takes(sure, a.session, c.came) {
+		script, scriptCall, confidence := as.scriptOf(c)
+		if as.accepts(confidence, a.session, c.arrived) {
 			ready = append(ready, readyCall{c, script, scriptCall})
 		}
 		return false
@@ -218,14 +218,14 @@ func (as *Assembler) retire(c *call) {
 }
 
 func (as *Assembler) emitTurn(t *turn) {
-	if t.to == nil {
+	if t.destination == nil {
 		return
 	}
 	a, e := t.agent, t.ending()
-	parent, by, sure := as.parentOf(t)
+	parent, by, confidence := as.parentOf(t)
 	beganHere := as.beganHere(t)
 	addsUp := t.sum != nil && *t.sum == t.spent
-	whole := e.patience == conclusive && sure == known && a.described() && !as.options.Content && addsUp && beganHere
+	whole := e.patience == conclusive && confidence == known && a.isDescribed() && !as.options.Content && addsUp && beganHere
 	if !whole && (!as.isOver(t, e) || as.turnAwaitsLogs(t, beganHere)) {
 		return
 	}
@@ -238,11 +238,11 @@ func (as *Assembler) emitTurn(t *turn) {
 	if c := by.call; c != nil && c.tool.Kind != event.SpawnTool {
 		span.Sender = Sender{c.agent.id(), c.tool.Call}
 	}
-	if spawn := as.spawnOf(a); spawn != nil && spawn.id != parent && spawn.turn != nil && spawn.turn.to != nil && !spawn.turn.to.dropped {
-		span.Link = lineage.Span{Trace: spawn.turn.to.trace, ID: spawn.id}
+	if spawn := as.spawnOf(a); spawn != nil && spawn.id != parent && spawn.turn != nil && spawn.turn.destination != nil && !spawn.turn.destination.dropped {
+		span.Link = lineage.Span{Trace: spawn.turn.destination.trace, ID: spawn.id}
 	}
 	as.emit(span)
-	t.Interval, t.parent, t.outcome, t.from = span.Interval, parent, e.outcome, cmp.Or(by.from(), t.from)
+	t.Interval, t.parent, t.outcome, t.hangsFrom = span.Interval, parent, e.outcome, cmp.Or(by.startingTurn(), t.hangsFrom)
 	as.setLoop(t, lineage.Span{})
 	t.state, t.launch, t.turnFacts = emitted, t.launchOrAgents(), nil
 	as.tracker.update(t)

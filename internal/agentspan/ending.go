@@ -11,11 +11,11 @@ import (
 // progress is how far a turn has come. Each time is the latest of its kind, on Codex's clock, or 0.
 type progress struct {
 	// steered is the start of a request, asked that of a model call, and answered the end of one that had usage.
-	steered, asked, answered event.Time
+	steered, lastCallStart, lastAnswer event.Time
 	// firstAsked is the exception: the start of the earliest model call whose own span has come.
-	firstAsked event.Time
+	firstCallStart event.Time
 	// round is the end of a pass of the turn's loop, and ended that of the turn's span.
-	round, ended event.Time
+	roundEnd, spanEnd event.Time
 	// The signs. Codex's word comes with an outcome and a cause.
 	stopping, done, interrupt, stated event.Time
 	outcome                           event.Outcome
@@ -28,8 +28,8 @@ type progress struct {
 
 // ask notes the start of a model call's own span.
 func (p *progress) ask(at event.Time) {
-	p.asked = max(p.asked, at)
-	p.firstAsked = min(cmp.Or(p.firstAsked, at), at)
+	p.lastCallStart = max(p.lastCallStart, at)
+	p.firstCallStart = min(cmp.Or(p.firstCallStart, at), at)
 }
 
 func (p *progress) sign(sign event.Sign, at event.Time) {
@@ -75,7 +75,7 @@ type ending struct {
 func (t *turn) overAt() event.Time {
 	switch {
 	case t.state != emitted:
-		return cmp.Or(t.progress.ended, t.progress.stated, t.progress.interrupt, t.idle().at)
+		return cmp.Or(t.progress.spanEnd, t.progress.stated, t.progress.interrupt, t.idle().at)
 	case t.outcome == "" || t.outcome == event.Incomplete:
 		return t.agent.timeline.firstIdle(t.End).at
 	}
@@ -89,7 +89,7 @@ func (t *turn) idle() idle {
 	if t.Start == 0 {
 		return idle{}
 	}
-	return t.agent.timeline.firstIdle(max(t.Start, t.progress.asked, t.progress.answered))
+	return t.agent.timeline.firstIdle(max(t.Start, t.progress.lastCallStart, t.progress.lastAnswer))
 }
 
 // doneAt returns the time of a Done sign that no later model call or queued input has overtaken, or 0.
@@ -97,7 +97,7 @@ func (t *turn) doneAt() event.Time {
 	if t.state == emitted {
 		return 0
 	}
-	if p := t.progress; p.asked < p.done && (p.steered <= p.asked || p.steered > p.done) {
+	if p := t.progress; p.lastCallStart < p.done && (p.steered <= p.lastCallStart || p.steered > p.done) {
 		return p.done
 	}
 	return 0
@@ -136,8 +136,8 @@ func (t *turn) ending() ending {
 		// Codex's kind of error is given only where it says more than the request does.
 		return ending{event.Failed, event.Cause{Type: cmp.Or(p.cause.Type, last.cause.Type, event.OtherError), HTTPStatus: last.cause.HTTPStatus}, over, untilSettled}
 	case p.outcome != "":
-		return ending{outcome: p.outcome, cause: p.cause, at: over, patience: conclusiveIf(p.ended != 0)}
-	case p.ended != 0:
+		return ending{outcome: p.outcome, cause: p.cause, at: over, patience: conclusiveIf(p.spanEnd != 0)}
+	case p.spanEnd != 0:
 		return t.endingOfSpan(last)
 	case done != 0 && (last.End <= done || next != 0 || over != 0):
 		return ending{outcome: event.Completed, at: done, patience: untilSettled}
@@ -160,14 +160,14 @@ func (t *turn) endingOfIdle(last attempt) ending {
 	switch {
 	case e.outcome == event.Failed || (e.outcome == event.Completed && last.failed()):
 		e.outcome, e.cause = event.Failed, cmp.Or(last.cause, event.Cause{Type: event.OtherError})
-	case e.outcome == event.Completed && p.round > max(p.answered, last.Start, p.done, p.stopping):
+	case e.outcome == event.Completed && p.roundEnd > max(p.lastAnswer, last.Start, p.done, p.stopping):
 		e.outcome = event.Incomplete // its last round has come, with no sign after it
 	}
 	return e
 }
 
-func conclusiveIf(sure bool) patience {
-	if sure {
+func conclusiveIf(confidence bool) patience {
+	if confidence {
 		return conclusive
 	}
 	return untilSettled
@@ -176,22 +176,22 @@ func conclusiveIf(sure bool) patience {
 // endingOfSpan tells how a turn ended whose span has come. The span itself says only whether it was interrupted.
 func (t *turn) endingOfSpan(last attempt) ending {
 	p := &t.progress
-	e := ending{outcome: event.Completed, at: p.ended, patience: untilSettled}
+	e := ending{outcome: event.Completed, at: p.spanEnd, patience: untilSettled}
 	switch {
 	case t.kind == event.SampleTurn && !last.failed():
 		e.outcome = ""
 	case t.sum == nil && t.kind != event.SampleTurn:
 		e.outcome = event.Interrupted
-	case p.done > p.asked:
+	case p.done > p.lastCallStart:
 		e.patience = conclusive
 	case last.failed():
 		e.outcome, e.cause = event.Failed, last.cause
-	case t.kind != "" || p.stopping > p.asked:
-	case p.answered > max(p.asked, p.round, last.Start):
+	case t.kind != "" || p.stopping > p.lastCallStart:
+	case p.lastAnswer > max(p.lastCallStart, p.roundEnd, last.Start):
 		// The model had the last word, and the spans of that round are lost, with any sign after them.
-	case p.asked == 0 && last.End == 0 && t.sum.Output > 0:
+	case p.lastCallStart == 0 && last.End == 0 && t.sum.Output > 0:
 		// Only the sum is left to show that the model answered.
-	case !t.agent.sources.Has(event.FromLog) && p.answered < p.asked && t.spent.Known() && !t.summed:
+	case !t.agent.sources.Has(event.FromLog) && p.lastAnswer < p.lastCallStart && t.spent.Known() && !t.summed:
 		// On spans, the only trace of a broken stream is a last call with no usage.
 		e.outcome, e.cause.Type = event.Failed, event.StreamFailed
 	default:
@@ -206,7 +206,7 @@ func (t *turn) endingInSilence(last attempt) ending {
 	switch {
 	case last.failed():
 		return ending{event.Failed, last.cause, max(t.End, last.End), untilNoRetry}
-	case p.done > max(p.asked, last.End):
+	case p.done > max(p.lastCallStart, last.End):
 		// Input was sent at the last moment, and nothing shows that the turn took it.
 		return ending{outcome: event.Completed, at: p.done, patience: untilNoRetry}
 	case p.stopping != 0 && p.stopping >= max(t.End, last.End):

@@ -98,6 +98,6 @@ func TestASessionThatWasClosedEarlyIsForgottenInTheEnd(t *testing.T) {
 	d.add(newThread(0).begin()...)
 	d.take(d.Finish(d.clock))
 	require.NotEmpty(t, d.Profiles())
-	d.wait(memory)
+	d.wait(retention)
 	assert.Empty(t, d.Profiles())
 }

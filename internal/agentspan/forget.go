@@ -12,8 +12,8 @@ import (
 const (
 	// memory is how long a silent session and a tombstone are kept. Codex holds
 	// spans back for as long as a child is loaded.
-	memory     = 7 * 24 * time.Hour
-	seedMemory = 30 * 24 * time.Hour
+	retention     = 7 * 24 * time.Hour
+	seedRetention = 30 * 24 * time.Hour
 	// nodeTimeouts is how many timeouts a node is kept. The span above one can end a whole wait_agent later.
 	nodeTimeouts = 4
 
@@ -25,8 +25,8 @@ const (
 	forgottenShare = 4
 )
 
-// tidy drops what an agent no longer needs after an examination.
-func (as *Assembler) tidy(a *agent) {
+// trimAgent drops what an agent no longer needs after an examination.
+func (as *Assembler) trimAgent(a *agent) {
 	size := a.size()
 	a.timeline.trim()
 	a.usage.trim()
@@ -58,16 +58,16 @@ func (as *Assembler) dropTurns(a *agent, drops func(*turn) bool) {
 // dropUnowned drops the work that came by a time, and whose agent no record has named.
 func (as *Assembler) dropUnowned(by time.Time) {
 	u := as.unowned
-	as.dropTurns(u, func(t *turn) bool { return !t.came.After(by) })
+	as.dropTurns(u, func(t *turn) bool { return !t.arrived.After(by) })
 	u.chats = slices.DeleteFunc(u.chats, func(c *chat) bool {
-		if !c.came.After(by) {
+		if !c.arrived.After(by) {
 			as.options.Notice(NoAgent, "")
 			as.dropChat(c)
 		}
 		return c.gone
 	})
 	u.calls = slices.DeleteFunc(u.calls, func(c *call) bool {
-		if !c.came.After(by) {
+		if !c.arrived.After(by) {
 			as.dropCall(c)
 		}
 		return c.gone
@@ -78,18 +78,18 @@ func (as *Assembler) expire() {
 	as.nodes.dropWhile(func(filled time.Time) bool {
 		return as.now.Sub(filled) >= nodeTimeouts*as.options.Timeout || (as.options.MaxBytes != 0 && as.nodes.bytes > as.options.MaxBytes/nodeShare)
 	})
-	stale := func(filled time.Time) bool { return as.now.Sub(filled) >= memory }
+	stale := func(filled time.Time) bool { return as.now.Sub(filled) >= retention }
 	as.tombstones.dropWhile(stale)
 	as.forgotten.dropWhile(stale)
 	if as.now.Sub(as.seedsChecked) >= time.Hour {
 		as.seedsChecked = as.now
 		for _, counter := range as.seeds {
-			if as.now.Sub(counter.used) >= seedMemory {
+			if as.now.Sub(counter.used) >= seedRetention {
 				as.forgetSeed(counter)
 			}
 		}
 	}
-	if len(as.agents) == 0 && as.tombstones.bytes == 0 && as.watermark.counted != (counted{}) {
+	if len(as.agents) == 0 && as.tombstones.bytes == 0 && as.watermark.countedUntil != (countedUntil{}) {
 		as.tracker.remove(as.watermark)
 		as.watermark = &watermark{}
 	}
@@ -98,13 +98,13 @@ func (as *Assembler) expire() {
 // forget drops a session that has no open work. Its tombstones and the ends of its ledgers keep late records from counting again.
 func (as *Assembler) forget(s *session) {
 	for _, a := range s.agents {
-		until := counted{a.usage.logs.last(), a.usage.spans.last()}
+		until := countedUntil{a.usage.logs.last(), a.usage.spans.last()}
 		for _, t := range a.turns {
 			if t.summed {
 				until.Spans = max(until.Spans, t.End)
 			}
 		}
-		if known, _ := as.forgotten.get(agentKey(a.id())); until != known.and(as.watermark.counted) {
+		if known, _ := as.forgotten.get(agentKey(a.id())); until != known.and(as.watermark.countedUntil) {
 			as.forgotten.put(as.now, agentKey(a.id()), until)
 		}
 		as.dropTurns(a, func(*turn) bool { return true })
@@ -125,8 +125,8 @@ func (as *Assembler) dropSession(s *session) {
 // ForgetStale brings the memory towards a target, as far as that takes only what is finished and older than a time.
 func (as *Assembler) ForgetStale(now, before time.Time, target int64) {
 	as.now = now
-	stale := slices.DeleteFunc(as.schedule.all(), func(s *session) bool { return !s.heard.Before(before) })
-	slices.SortFunc(stale, func(s, r *session) int { return s.heard.Compare(r.heard) })
+	stale := slices.DeleteFunc(as.schedule.all(), func(s *session) bool { return !s.lastSeen.Before(before) })
+	slices.SortFunc(stale, func(s, r *session) int { return s.lastSeen.Compare(r.lastSeen) })
 	for _, s := range stale {
 		if as.Bytes() > target && !s.hasOpenWork() {
 			as.forget(s)
@@ -151,20 +151,20 @@ func (as *Assembler) Shed(now time.Time, target int64) []Span {
 	over := func() bool { return as.Bytes() > target }
 	as.examineChanged()
 	sessions := as.schedule.all()
-	slices.SortFunc(sessions, func(s, r *session) int { return s.heard.Compare(r.heard) })
+	slices.SortFunc(sessions, func(s, r *session) int { return s.lastSeen.Compare(r.lastSeen) })
 	evict := func(open bool) {
 		for _, s := range sessions {
 			if over() && s.position != 0 && s.hasOpenWork() == open {
 				as.evict(s)
 			}
 			as.tombstones.dropWhile(func(time.Time) bool { return over() && as.tombstones.bytes > target/tombstoneShare })
-			as.foldForgotten(func() bool { return over() && as.forgotten.bytes > target/forgottenShare })
+			as.mergeIntoWatermark(func() bool { return over() && as.forgotten.bytes > target/forgottenShare })
 		}
 	}
 	evict(false)
 	as.nodes.dropWhile(func(time.Time) bool { return over() && as.nodes.bytes > target/leastNodeShare })
 	as.tombstones.dropWhile(func(filled time.Time) bool { return over() && now.Sub(filled) >= nodeTimeouts*as.options.Timeout })
-	if active := slices.IndexFunc(sessions, func(s *session) bool { return now.Sub(s.heard) < as.options.Timeout/3 }); active >= 0 && over() {
+	if active := slices.IndexFunc(sessions, func(s *session) bool { return now.Sub(s.lastSeen) < as.options.Timeout/3 }); active >= 0 && over() {
 		slices.SortFunc(sessions[active:], func(s, r *session) int { return ByLot(s.id, r.id) })
 	}
 	evict(true)
@@ -172,7 +172,7 @@ func (as *Assembler) Shed(now time.Time, target int64) []Span {
 		as.dropUnowned(now)
 		as.nodes.dropWhile(func(time.Time) bool { return over() })
 		as.tombstones.dropWhile(func(time.Time) bool { return over() })
-		as.foldForgotten(over)
+		as.mergeIntoWatermark(over)
 	}
 	for _, counter := range as.seeds {
 		if over() {
@@ -188,18 +188,4 @@ func (as *Assembler) evict(s *session) {
 		as.close([]*session{s})
 	}
 	as.forget(s)
-}
-
-// foldForgotten merges the oldest forgotten agents into the watermark for as long as a test holds.
-func (as *Assembler) foldForgotten(needed func() bool) {
-	as.forgotten.dropWhile(func(time.Time) bool {
-		if !needed() {
-			return false
-		}
-		for _, key := range as.forgotten.chunks[0].keys {
-			as.watermark.counted = as.watermark.and(as.forgotten.values[key])
-		}
-		as.tracker.update(as.watermark)
-		return true
-	})
 }

@@ -99,7 +99,7 @@ func (as *Assembler) overrulesSampling(a *agent) bool {
 
 // launcherSpan returns the external parent of a routed turn, if there is one in its trace.
 func (as *Assembler) launcherSpan(t *turn, request *event.Request) lineage.SpanID {
-	if parent := as.launcherOf(t.agent, t.launchOrAgents(), request).parent; parent.Trace == t.to.trace {
+	if parent := as.launcherOf(t.agent, t.launchOrAgents(), request).parent; parent.Trace == t.destination.trace {
 		return parent.ID
 	}
 	return lineage.SpanID{}
@@ -141,7 +141,7 @@ func (as *Assembler) topDestination(t *turn, request *event.Request) *destinatio
 
 // seed counts the root turns that have come with a trace seed.
 type seed struct {
-	entry
+	tracking
 	text  string
 	turns int
 	used  time.Time

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 )
 
@@ -25,9 +24,8 @@ type loadedRecord struct {
 
 // Load reads one record, and rejects one that this release could not have written.
 func (l *Loader) Load(key string, value []byte) error {
-	digits, found := strings.CutPrefix(key, recordPrefix)
-	serial, err := strconv.ParseUint(digits, 16, 63)
-	if !found || err != nil || serial == 0 || recordKey(serial) != key {
+	serial, valid := parseRecordKey(key)
+	if !valid {
 		return fmt.Errorf("%q is not the key of a record", key)
 	}
 	r := loadedRecord{serial: serial}
@@ -41,19 +39,34 @@ func (l *Loader) Load(key string, value []byte) error {
 	return nil
 }
 
+// parseRecordKey accepts only what recordKey gives for a saved record.
+func parseRecordKey(key string) (serial uint64, valid bool) {
+	digits, found := strings.CutPrefix(key, recordPrefix)
+	serial, err := strconv.ParseUint(digits, 16, 63)
+	if !found || err != nil {
+		return 0, false
+	}
+	return serial, serial != 0 && recordKey(serial) == key
+}
+
 // isSound reports whether a record has what the code relies on it to have.
 func (r *storedRecord) isSound() bool {
 	switch {
 	case r.Agent != nil:
 		return r.Agent.Lineage.Agent != ""
 	case r.Turn != nil:
-		t := r.Turn
-		return t.State == mentioned || t.State == running || (t.State == emitted && t.To != nil && t.Agent != "")
+		if r.Turn.State == emitted {
+			return r.Turn.Destination != nil && r.Turn.Agent != ""
+		}
+		return r.Turn.State == mentioned || r.Turn.State == running
 	case r.Call != nil:
-		c := r.Call
-		return c.State == provisional || ((c.State == confirmed || c.State == emittedCall) && c.Agent != "")
+		if r.Call.State == confirmed || r.Call.State == emittedCall {
+			return r.Call.Agent != ""
+		}
+		return r.Call.State == provisional
 	case r.Nodes != nil:
-		return !slices.ContainsFunc(r.Nodes.Nodes, func(n storedNode) bool { return n.Kind == requestNode && n.Request == nil })
+		lacksRequest := func(n storedNode) bool { return n.Kind == requestNode && n.Request == nil }
+		return !slices.ContainsFunc(r.Nodes.Nodes, lacksRequest)
 	case r.Prompt != nil:
 		return r.Prompt.Agent != ""
 	}
@@ -68,36 +81,54 @@ func (l *Loader) Resume(now time.Time, options Options) *Assembler {
 	slices.SortFunc(l.records, func(a, b loadedRecord) int {
 		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.serial, b.serial))
 	})
-	heard := map[lineage.AgentID]time.Time{}
 	for _, loaded := range l.records {
 		r := as.restore(loaded.storedRecord)
-		r.account().serial, as.tracker.lastSerial = loaded.serial, max(as.tracker.lastSerial, loaded.serial)
+		r.tracked().serial = loaded.serial
+		as.tracker.lastSerial = max(as.tracker.lastSerial, loaded.serial)
 		as.tracker.update(r)
-		if a := loaded.Agent; a != nil {
-			heard[a.Lineage.Agent] = a.Heard
-		}
 	}
+	l.linkTurns(as)
+	l.backdateFinishedSessions(as)
+	as.tracker.loaded()
+	if !options.Content {
+		as.dropContent()
+	}
+	return as
+}
+
+// linkTurns gives each turn the one that it hangs from, which may have been restored after it.
+func (l *Loader) linkTurns(as *Assembler) {
 	for _, loaded := range l.records {
 		if s := loaded.Turn; s != nil && as.turns[s.ID] != nil {
-			as.turns[s.ID].from = as.turns[s.From]
+			as.turns[s.ID].hangsFrom = as.turns[s.HangsFrom]
+		}
+	}
+}
+
+// backdateFinishedSessions gives each session with no open work its stored age, so that restarts do not keep it for ever.
+func (l *Loader) backdateFinishedSessions(as *Assembler) {
+	lastSeen := map[lineage.AgentID]time.Time{}
+	for _, loaded := range l.records {
+		if a := loaded.Agent; a != nil {
+			lastSeen[a.Lineage.Agent] = a.LastSeen
 		}
 	}
 	for _, s := range as.sessions {
 		if s.hasOpenWork() {
 			continue
 		}
-		s.heard = time.Time{}
+		var newest time.Time
 		for _, a := range s.agents {
-			if a.heard = heard[a.id()]; a.heard.After(s.heard) {
-				s.heard = a.heard
+			a.lastSeen = lastSeen[a.id()]
+			if a.lastSeen.After(newest) {
+				newest = a.lastSeen
 			}
 		}
-		s.heard = slices.MinFunc([]time.Time{s.heard.Add(time.Hour), now}, time.Time.Compare)
+		s.lastSeen = newest.Add(lastSeenPrecision) // The stored times were rounded down.
+		if s.lastSeen.After(as.now) {
+			s.lastSeen = as.now
+		}
 	}
-	if as.tracker.loaded(); !options.Content {
-		as.dropContent()
-	}
-	return as
 }
 
 // dropContent is for state that was stored while content was turned on.
@@ -132,140 +163,4 @@ func (r *storedRecord) rank() int {
 		return 1
 	}
 	return 2
-}
-
-// superseded takes the place of a record that repeats another, which only damage can cause.
-func superseded() record { return &watermark{entry: entry{gone: true}} }
-
-func (as *Assembler) restore(r storedRecord) record {
-	switch {
-	case r.Agent != nil && as.agents[r.Agent.Lineage.Agent] == nil:
-		return as.restoreAgent(r.Agent)
-	case r.Turn != nil && as.turns[r.Turn.ID] == nil:
-		return as.restoreTurn(r.Turn)
-	case r.Prompt != nil:
-		p := &prompt{as.restoreWork(r.Prompt.storedWork), r.Prompt.Model, r.Prompt.Text}
-		p.agent.prompts = append(p.agent.prompts, p)
-		return p
-	case r.Chat != nil && as.chats[r.Chat.ID] == nil:
-		c := &chat{as.restoreWork(r.Chat.storedWork), r.Chat.ID, r.Chat.Basis, r.Chat.Span, r.Chat.Model, r.Chat.Tokens}
-		as.addChat(c)
-		return c
-	case r.Call != nil && as.calls[r.Call.ID] == nil:
-		return as.restoreCall(r.Call)
-	case r.Nodes != nil:
-		c := as.nodes.addChunk(r.Nodes.Filled)
-		for _, s := range r.Nodes.Nodes {
-			n := newNode(s.Kind, s.Next, s.Detail)
-			if s.Request != nil || !s.Result.IsZero() {
-				n.detail = &nodeDetail{s.Detail, s.Request.restore(), s.Result}
-			}
-			c.add(nodeKey{s.Span, s.Child}, n)
-		}
-		return c
-	case r.Tombstones != nil:
-		c := as.tombstones.addChunk(r.Tombstones.Filled)
-		for _, id := range r.Tombstones.IDs {
-			c.add(id, struct{}{})
-		}
-		return c
-	case r.Seed != nil && as.seeds[r.Seed.Text] == nil:
-		as.seeds[r.Seed.Text] = &seed{text: r.Seed.Text, turns: r.Seed.Turns, used: r.Seed.Used}
-		return as.seeds[r.Seed.Text]
-	case r.Forgotten != nil:
-		c := as.forgotten.addChunk(r.Forgotten.Filled)
-		for _, s := range r.Forgotten.Agents {
-			c.add(s.Key, s.counted)
-		}
-		return c
-	case r.Watermark != counted{} && as.watermark.counted == counted{}:
-		as.watermark.counted = r.Watermark
-		return as.watermark
-	}
-	return superseded()
-}
-
-func (as *Assembler) restoreAgent(s *storedAgent) *agent {
-	a := &agent{
-		lineage: s.Lineage, traits: s.Traits, sources: s.Sources, launch: cmp.Or(s.Launch.restore(), &launch{}), hookLaunch: s.HookLaunch,
-		sharedServer: s.SharedServer, unsampled: s.Unsampled, startedUnder: s.StartedUnder, serves: s.Serves, spannedUsage: s.SpannedUsage,
-		timeline: timeline{
-			mapped(s.Attempts, func(a storedAttempt) attempt {
-				return attempt{a.Interval, a.Logged, a.Model, a.Cause, a.Kind, a.Billed}
-			}),
-			mapped(s.Decisions, func(d storedDecision) decision { return decision{d.Call, d.At, d.Verdict, d.By} }),
-			mapped(s.Idles, func(i storedIdle) idle { return idle{i.At, i.Outcome} }),
-		},
-		usage: ledger{logs: s.UnmatchedLogs.restore(), spans: s.UnmatchedSpans.restore(), unlogged: s.Unlogged, tier: s.Tier},
-	}
-	as.agents[a.id()] = a
-	return as.agent(a.id())
-}
-
-func (s storedUnmatched) restore() unmatched {
-	return unmatched{mapped(s.Calls, func(c storedModelCall) modelCall { return modelCall{c.Interval, c.Input, c.Output} }), s.Until}
-}
-
-func (s *storedLaunch) restore() *launch {
-	if s == nil {
-		return nil
-	}
-	return &launch{event.Origin{Resource: string(s.Resource), Launch: s.Launch, Embedded: s.Embedded, Unattended: s.Unattended}, s.Hook}
-}
-
-func (s *storedRequest) restore() *event.Request {
-	if s == nil {
-		return nil
-	}
-	return &event.Request{
-		Span: s.Span, Parent: s.Parent, Start: s.Start, Transport: s.Transport, Launch: s.Launch, TraceState: s.TraceState, OneOff: s.OneOff,
-	}
-}
-
-func (as *Assembler) restoreTurn(s *storedTurn) *turn {
-	t := &turn{
-		id: s.ID, name: s.Name, agent: as.agent(s.Agent), kind: s.Kind, state: s.State, Interval: s.Interval, trace: s.Trace,
-		models: s.Models, launch: s.Launch.restore(), parent: s.Parent, outcome: s.Outcome,
-		sum: s.Sum, spent: s.Spent, summed: s.Summed, spanned: s.Spanned,
-		opened: s.Opened, spanID: s.SpanID, traceState: s.TraceState,
-	}
-	if s.To != nil {
-		t.to = &destination{s.To.Trace, s.To.Session, s.To.Dropped}
-	}
-	if p := s.Progress; s.State != emitted {
-		t.turnFacts = &turnFacts{
-			came: as.now, content: s.Content, claim: s.Claim, above: s.Above, sentIn: s.SentIn, request: s.Request.restore(),
-			initial: s.Initial,
-			progress: progress{
-				steered: p.Steered, asked: p.Asked, answered: p.Answered, round: p.Round, ended: p.Ended, firstAsked: p.FirstAsked,
-				stopping: p.Stopping, done: p.Done, interrupt: p.Interrupt, stated: p.Stated, outcome: p.Outcome, cause: p.Cause,
-			},
-		}
-		as.setLoop(t, s.Loop)
-	}
-	return as.addTurn(t)
-}
-
-func (as *Assembler) restoreWork(s storedWork) work {
-	w := as.newWork(as.agent(s.Agent), s.Interval)
-	w.named, w.Logged, w.launch = s.Named, s.Logged, cmp.Or(s.Launch.restore(), w.launch)
-	if t := as.turns[s.Turn]; t != nil && t.agent == w.agent && t.state != mentioned {
-		w.turn = t
-	}
-	return w
-}
-
-func (as *Assembler) restoreCall(s *storedCall) *call {
-	c := &call{
-		work: as.restoreWork(s.storedWork), id: s.ID, state: s.State, tool: s.Tool,
-		resultSpan: s.ResultSpan, toolSpan: s.ToolSpan, spawn: s.Spawn, returned: s.Returned,
-	}
-	if s.State == emittedCall {
-		c.agent.delegations = append(c.agent.delegations, c)
-	} else {
-		c.callFacts = &callFacts{s.Sources, s.Queued, s.Above, s.Aborted, s.Cause, s.TimedOut, s.Child, s.Content}
-		as.addCall(c)
-	}
-	as.index(c)
-	return c
 }

@@ -168,7 +168,7 @@ func TestSheddingAndRestartsKeepTheBooksRight(t *testing.T) {
 			steps[random.IntN(len(steps))]()
 		}
 		for range 6 {
-			d.wait(memory)
+			d.wait(retention)
 		}
 		require.Empty(t, d.disk)
 		require.Zero(t, d.Bytes())

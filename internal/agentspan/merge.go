@@ -12,7 +12,7 @@ import (
 func (as *Assembler) merge(e event.Event) {
 	switch e := e.(type) {
 	case *event.Heard:
-		as.mergeHeard(e)
+		as.mergeEmitter(e)
 	case event.Prompt:
 		as.mergePrompt(e)
 	case event.Attempt:
@@ -66,7 +66,7 @@ func (as *Assembler) agent(id lineage.AgentID) *agent {
 		as.tracker.update(a)
 	}
 	as.joinSession(a)
-	a.heard = as.now
+	a.lastSeen = as.now
 	as.wake(a.session)
 	return a
 }
@@ -90,7 +90,7 @@ func (as *Assembler) joinSession(a *agent) {
 	a.session.sources |= a.sources
 }
 
-func (as *Assembler) mergeHeard(e *event.Heard) {
+func (as *Assembler) mergeEmitter(e *event.Heard) {
 	a := as.describe(e.Emitter, e.Traits)
 	if e.HookLaunch != (event.Launch{}) || e.Relaunched {
 		root := as.agent(a.sessionID())
@@ -102,7 +102,7 @@ func (as *Assembler) mergeHeard(e *event.Heard) {
 		a.launch = as.launchOf(a, e.Origin)
 	}
 	if a.sources == 0 {
-		a.firstHeard = as.now
+		a.firstSeen = as.now
 	}
 	a.sources |= e.Source
 	a.session.sources |= e.Source
@@ -174,10 +174,6 @@ func (as *Assembler) sampling(a *agent, logged event.Logged) event.Logged {
 	return logged
 }
 
-func (as *Assembler) newWork(a *agent, during event.Interval) work {
-	return work{agent: a, Interval: during, launch: a.launch, came: as.now}
-}
-
 func (as *Assembler) mergeAttempt(e event.Attempt) {
 	a, kind := as.agent(e.Agent), loggedRequest
 	if e.Source == event.FromSpan {
@@ -208,7 +204,7 @@ func (as *Assembler) mergeUsage(e event.Usage) {
 		return
 	}
 	a := as.agent(e.Agent)
-	if news := a.usage.countLog(e.At, e.Tokens); news.Known() {
+	if news := a.credit.spend(a.usage.countLog(e.At, e.Tokens)); news.Known() {
 		as.addChat(&chat{work: as.newWork(a, event.Interval{End: e.At}), id: id, basis: byLog, model: e.Model, tokens: news})
 	} else {
 		as.addTombstone(id)
@@ -218,7 +214,7 @@ func (as *Assembler) mergeUsage(e event.Usage) {
 
 func (as *Assembler) mergeModelSpan(e event.ModelSpan) {
 	caller, _ := as.child(e.Span, event.CallerNode)
-	e.Agent = cmp.Or(e.Agent, caller.says().Agent)
+	e.Agent = cmp.Or(e.Agent, caller.details().Agent)
 	as.addNode(e.Span, newNode(turnNode, lineage.SpanID{}, event.Detail{Turn: e.Turn, Agent: e.Agent}))
 	as.noteTurn(e.Turn, e.Agent, event.FromSpan, func(t *turn) {
 		t.ran(e.Span.Trace, e.TraceState, e.Interval)

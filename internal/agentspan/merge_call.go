@@ -2,22 +2,11 @@ package agentspan
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
-
-func resultID(e *event.ToolResult) lineage.SpanID {
-	switch {
-	case e.Source == event.FromHook:
-		return callID(e.Agent, e.Tool.Call, fmt.Sprint("hook ", e.Turn, " ", e.Spawn.Child, " ", e.End))
-	case e.Span.IsZero():
-		return callID(e.Agent, e.Tool.Call, e.Serial)
-	}
-	return callID(e.Agent, e.Tool.Call, spanText(e.Span))
-}
 
 func (as *Assembler) mergeToolResult(e *event.ToolResult) {
 	a, id := as.agent(e.Agent), resultID(e)
@@ -105,7 +94,7 @@ func (as *Assembler) mergeToolSpan(e event.ToolSpan) {
 		return
 	}
 	as.agent(c.agent.id())
-	c.toolSpan, c.above, c.queued, c.aborted = e.Span, e.Parent, max(e.Start, 1), e.Aborted
+	c.toolSpan, c.codexParent, c.queued, c.aborted = e.Span, e.Parent, max(e.Start, 1), e.Aborted
 	c.named, c.tool.Scripted = cmp.Or(c.named, e.Turn), c.tool.Scripted || e.Tool.Scripted
 	as.index(c)
 }
@@ -116,7 +105,7 @@ func (as *Assembler) takeToolSpan(c *call, span lineage.Span) {
 		if own.state != provisional || own.tool.Call != c.tool.Call {
 			return
 		}
-		c.above, c.queued, c.aborted = own.above, own.queued, own.aborted
+		c.codexParent, c.queued, c.aborted = own.codexParent, own.queued, own.aborted
 		c.named, c.tool.Scripted = cmp.Or(c.named, own.named), c.tool.Scripted || own.tool.Scripted
 		as.dropToolSpan(span)
 	}

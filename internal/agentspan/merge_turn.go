@@ -39,7 +39,7 @@ func (as *Assembler) claimTurn(name event.TurnID, a *agent, source event.Source)
 			t.claim = firm
 		}
 		return t
-	case t.agent == as.unowned || (firm == byRecord && t.claimedBy(byHook) && t.to == nil):
+	case t.agent == as.unowned || (firm == byRecord && t.claimedBy(byHook) && t.destination == nil):
 		as.giveTurn(t, a, firm)
 		return t
 	default:
@@ -55,10 +55,8 @@ func (as *Assembler) claimTurn(name event.TurnID, a *agent, source event.Source)
 	if as.tombstones.has(id) {
 		return nil
 	}
-	return as.addTurn(&turn{id: id, name: name, agent: a, state: mentioned, turnFacts: &turnFacts{came: as.now, claim: firm}})
+	return as.addTurn(&turn{id: id, name: name, agent: a, state: mentioned, turnFacts: &turnFacts{arrived: as.now, claim: firm}})
 }
-
-func (t *turn) claimedBy(c claim) bool { return t.turnFacts != nil && t.claim == c }
 
 func (as *Assembler) addTurn(t *turn) *turn {
 	as.turns[t.id] = t
@@ -124,18 +122,18 @@ var loopSigns = [...]event.Sign{event.Stopping, event.Done}
 func (as *Assembler) mergeRound(e event.Round) {
 	as.noteTurn(e.Turn, e.Agent, event.FromSpan, func(t *turn) {
 		t.ran(e.Trace, e.TraceState, e.Interval)
-		t.progress.asked = max(t.progress.asked, e.Start)
+		t.progress.lastCallStart = max(t.progress.lastCallStart, e.Start)
 		loop := lineage.NewSpan(e.Trace, e.Loop)
 		if loop.IsZero() {
 			return
 		}
-		if e.End >= t.progress.round {
-			t.progress.round = e.End
+		if e.End >= t.progress.roundEnd {
+			t.progress.roundEnd = e.End
 			as.setLoop(t, loop)
 		}
 		for _, sign := range loopSigns {
 			if early, found := as.child(loop, event.NodeKind(sign)); found {
-				t.progress.sign(sign, early.says().At)
+				t.progress.sign(sign, early.details().At)
 			}
 		}
 	})
@@ -168,9 +166,9 @@ func (as *Assembler) mergeTurnSpan(e event.TurnSpan) {
 	as.noteTurn(e.Turn, e.Agent, event.FromSpan, func(t *turn) {
 		t.ran(e.Span.Trace, e.TraceState, e.Interval)
 		t.useModel(e.Model)
-		t.trace, t.above, t.kind, t.sum = e.Span.Trace, e.Parent, e.Kind, e.Sum
+		t.trace, t.codexParent, t.kind, t.sum = e.Span.Trace, e.Parent, e.Kind, e.Sum
 		t.launch = cmp.Or(t.launch, as.launchOf(t.agent, e.Origin))
-		t.progress.ended = max(e.End, 1)
+		t.progress.spanEnd = max(e.End, 1)
 	})
 	a := as.agent(e.Agent)
 	// The logs of a forgotten agent were counted in turns that are gone.

@@ -10,7 +10,8 @@ import (
 // maxClimb bounds a climb from node to node, and so ends one through a cycle.
 const maxClimb = 16
 
-// The kinds of node that are made here, beside those of event.Node. A sign that came before its loop was known is one too.
+// The kinds of node that are made here, beside those of event.Node.
+// A sign that comes before its loop is known also waits as a node, with the sign as its kind.
 const (
 	turnNode    event.NodeKind = "turn"
 	requestNode event.NodeKind = "request"
@@ -33,24 +34,25 @@ type nodeDetail struct {
 	result lineage.Span
 }
 
-// nodeKey is a span's own key, or with a kind the key of its child of that kind.
+// nodeKey finds a node. With no child kind it finds the span's own node, and otherwise the span's child of that kind.
 type nodeKey struct {
 	span  lineage.Span
 	child event.NodeKind
 }
 
-func newNodes(b *tracker) table[nodeKey, node] {
-	return table[nodeKey, node]{tracker: b, sizeOf: node.size, store: storeNodes}
+func newNodes(t *tracker) table[nodeKey, node] {
+	return table[nodeKey, node]{tracker: t, sizeOf: node.size, store: storeNodes}
 }
 
 func newNode(kind event.NodeKind, next lineage.SpanID, detail event.Detail) node {
-	if detail == (event.Detail{}) {
-		return node{kind: kind, next: next}
+	n := node{kind: kind, next: next}
+	if detail != (event.Detail{}) {
+		n.detail = &nodeDetail{Detail: detail}
 	}
-	return node{kind, next, &nodeDetail{Detail: detail}}
+	return n
 }
 
-func (n node) says() event.Detail {
+func (n node) details() event.Detail {
 	if n.detail == nil {
 		return event.Detail{}
 	}
@@ -83,12 +85,15 @@ func launcherKey(trace lineage.TraceID) nodeKey {
 	return nodeKey{lineage.Span{Trace: trace}, launcherNode}
 }
 
-// climb yields a span and those above it. The last has the zero node, unless the climb is cut short.
+// climb yields a span and the spans above it, each with its node. The first span with no node is the last, and has the zero node.
 func (as *Assembler) climb(span lineage.Span) iter.Seq2[lineage.Span, node] {
 	return func(yield func(lineage.Span, node) bool) {
 		for range maxClimb {
+			if span.IsZero() {
+				return
+			}
 			n, found := as.nodes.get(nodeKey{span: span})
-			if span.IsZero() || !yield(span, n) || !found {
+			if !yield(span, n) || !found {
 				return
 			}
 			span = lineage.NewSpan(span.Trace, n.next)

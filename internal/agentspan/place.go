@@ -21,8 +21,8 @@ func (as *Assembler) adopt() {
 		if t.request == nil {
 			continue
 		}
-		if n, _ := as.child(t.request.Span, event.AddresseeNode); as.agents[n.says().Agent] != nil {
-			as.giveTurn(t, as.agents[n.says().Agent], byRecord)
+		if n, _ := as.child(t.request.Span, event.AddresseeNode); as.agents[n.details().Agent] != nil {
+			as.giveTurn(t, as.agents[n.details().Agent], byRecord)
 			as.wakeAt(t.agent.session, as.now)
 		}
 	}
@@ -67,7 +67,7 @@ func (as *Assembler) markDetached(a *agent) {
 // markSampled takes a thread whose turn hangs from a one-off request as one of Codex's own. Such a turn never has a sum.
 func (as *Assembler) markSampled(a *agent) {
 	for _, t := range a.turns {
-		if t.state == emitted || t.kind != "" || t.progress.ended == 0 || t.sum != nil {
+		if t.state == emitted || t.kind != "" || t.progress.spanEnd == 0 || t.sum != nil {
 			continue
 		}
 		if request := as.starterOf(t).request; request != nil && request.OneOff {
@@ -90,7 +90,7 @@ type placeable struct {
 // place puts an agent's work in its turns.
 func (as *Assembler) place(a *agent) {
 	for _, t := range a.turns {
-		if t.state == mentioned && t.claim == byHook && a.session.sources == event.FromHook && as.settled(a.session, t.came) {
+		if t.state == mentioned && t.claim == byHook && a.session.sources == event.FromHook && as.hasSettled(a.session, t.arrived) {
 			t.state = running
 			as.tracker.update(t)
 		}
@@ -117,16 +117,16 @@ func (as *Assembler) place(a *agent) {
 }
 
 func (as *Assembler) placeWork(p placeable) {
-	t, sure := as.turnOf(p.work, p.at)
+	t, confidence := as.turnOf(p.work, p.at)
 	switch r := p.record.(type) {
 	case *prompt:
-		t, sure = as.turnOfPrompt(r)
+		t, confidence = as.turnOfPrompt(r)
 	case *call:
 		if r.tool.Scripted && t == nil {
-			t, sure = p.agent.turnAt(p.at, lineage.TraceID{}) // on some releases it starts a trace of its own
+			t, confidence = p.agent.turnAt(p.at, lineage.TraceID{}) // on some releases it starts a trace of its own
 		}
 	}
-	if !as.takes(sure, p.agent.session, p.came) && !as.gaveUp(p.agent) {
+	if !as.accepts(confidence, p.agent.session, p.arrived) && !as.gaveUp(p.agent) {
 		return
 	}
 	if t == nil {
@@ -152,7 +152,7 @@ func (t *turn) take(p placeable) {
 	case *prompt:
 		t.content.Input = cmp.Or(t.content.Input, r.text)
 		t.useModel(r.model)
-		steers := t.progress.firstAsked != 0 && p.Start > t.progress.firstAsked
+		steers := t.progress.firstCallStart != 0 && p.Start > t.progress.firstCallStart
 		t.opened = t.opened || !steers
 		if t.name != "" {
 			return // it may be the next turn's, whose own records are still to come
@@ -162,7 +162,7 @@ func (t *turn) take(p placeable) {
 			return
 		}
 		if r.tokens.Known() && r.basis != bySum {
-			t.progress.answered = max(t.progress.answered, r.End)
+			t.progress.lastAnswer = max(t.progress.lastAnswer, r.End)
 		}
 	}
 	t.extend(event.Interval{Start: p.at, End: p.End})
@@ -181,41 +181,41 @@ func (as *Assembler) unnamedTurn(p placeable) *turn {
 	}
 	return as.addTurn(&turn{
 		models: models, id: id, agent: p.agent, state: running, Interval: event.Instant(cmp.Or(p.Start, p.at)), launch: p.launch,
-		turnFacts: &turnFacts{came: p.came, claim: byRecord},
+		turnFacts: &turnFacts{arrived: p.arrived, claim: byRecord},
 	})
 }
 
 // route gives a turn its trace, after the turn that it hangs from. A turn that is being routed already ends a cycle.
 func (as *Assembler) route(t *turn, tried map[*turn]bool) bool {
-	if t.to != nil || t.state != running || tried[t] {
-		return t.to != nil
+	if t.destination != nil || t.state != running || tried[t] {
+		return t.destination != nil
 	}
 	tried[t] = true
 	a, s := t.agent, t.agent.session
-	if a == as.unowned || a.isHeldBack() || s.spans == undecided {
+	if a == as.unowned || a.isHeldBack() || s.spanRole == undecided {
 		return false
 	}
-	by, sure := as.sourceOf(t)
-	if !as.takes(sure, s, t.came) && !as.isOver(t, t.ending()) {
+	by, confidence := as.sourceOf(t)
+	if !as.accepts(confidence, s, t.arrived) && !as.isOver(t, t.ending()) {
 		return false
 	}
-	from := by.from()
+	from := by.startingTurn()
 	if (by.call != nil || from != nil) && (from == nil || !as.route(from, tried)) {
 		if from = nil; s.state == listening {
 			as.wakeAt(s, as.now.Add(as.options.Settle)) // it may be another session that is not ready
 			return false
 		}
 	}
-	t.from = from
+	t.hangsFrom = from
 	t.spanID = turnSpanID(t.id, t.Start)
-	t.traceState = as.traceStateOf(t, by, sure)
+	t.traceState = as.traceStateOf(t, by, confidence)
 	switch {
 	case from != nil:
-		t.to = from.to
+		t.destination = from.destination
 	case by.serves != nil && by.serves.unsampled:
-		t.to = &destination{dropped: true}
+		t.destination = &destination{dropped: true}
 	default:
-		t.to = as.topDestination(t, by.request)
+		t.destination = as.topDestination(t, by.request)
 	}
 	as.tracker.update(t)
 	as.learnFromStarter(a, by)

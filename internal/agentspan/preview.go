@@ -28,7 +28,7 @@ func (as *Assembler) OldestUnconfirmed(id lineage.AgentID) event.Time {
 	}
 	var ends event.Interval
 	for _, c := range a.calls {
-		if c.state == provisional && as.now.Sub(c.came) < as.options.Settle {
+		if c.state == provisional && as.now.Sub(c.arrived) < as.options.Settle {
 			ends.Cover(event.Instant(c.End))
 		}
 	}

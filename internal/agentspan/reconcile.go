@@ -25,7 +25,7 @@ func (as *Assembler) reconcileChats(a *agent) {
 				t.spanned = t.spanned.Plus(c.tokens)
 				as.tracker.update(t)
 			}
-			if a.usage.logged(call) || as.isLateAndEmpty(c) {
+			if a.usage.takeLog(call) || as.isLateAndEmpty(c) {
 				as.tracker.update(a)
 				as.dropChat(c)
 			}
@@ -61,7 +61,7 @@ func (as *Assembler) findUsage(c *chat) {
 	}
 	stream, _ := as.child(c.span, event.StreamNode)
 	if n, found := as.child(lineage.NewSpan(c.span.Trace, stream.next), event.UsageNode); found {
-		c.tokens, c.End, c.model.Effort = n.says().Tokens, n.says().At, n.says().Effort
+		c.tokens, c.End, c.model.Effort = n.details().Tokens, n.details().At, n.details().Effort
 		as.tracker.update(c)
 		if !c.agent.session.sources.Has(event.FromLog) {
 			c.agent.spannedUsage.Cover(event.Instant(c.End))
@@ -78,9 +78,9 @@ func (as *Assembler) reconcileCalls(a *agent) {
 			c.named = cmp.Or(c.named, as.turnAbove(c))
 			return false
 		}
-		stands, sure := as.standsAlone(c)
+		stands, confidence := as.standsAlone(c)
 		switch {
-		case !as.takes(sure, a.session, c.came):
+		case !as.accepts(confidence, a.session, c.arrived):
 		case stands:
 			as.confirm(c)
 		default:
@@ -101,14 +101,14 @@ func (as *Assembler) recoverSpawns(child *agent) {
 		return
 	}
 	for _, t := range child.turns {
-		if t.state != running || !as.lacksSpawnCall(t) || !as.settled(child.session, t.came) {
+		if t.state != running || !as.lacksSpawnCall(t) || !as.hasSettled(child.session, t.arrived) {
 			continue
 		}
 		c := &call{
 			work: as.newWork(caller, event.Instant(t.Start)), id: callID(caller.id(), child.lineage.Call, spanText(t.sentIn)), state: confirmed,
 			tool: event.Tool{Name: event.SpawnToolName, Kind: event.SpawnTool, Call: child.lineage.Call}, resultSpan: t.sentIn, callFacts: &callFacts{},
 		}
-		if c.Trace, c.came = t.sentIn.Trace, t.came; as.tombstones.has(c.id) {
+		if c.Trace, c.arrived = t.sentIn.Trace, t.arrived; as.tombstones.has(c.id) {
 			continue
 		}
 		if in, _ := as.turnOf(&c.work, c.Start); in.wasInterrupted() {

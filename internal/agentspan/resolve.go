@@ -42,11 +42,11 @@ func (as *Assembler) turnOf(w *work, at event.Time) (*turn, certainty) {
 	if t := as.turnNamed(w.named, w.agent); t != nil {
 		return t, known
 	}
-	t, sure := w.agent.turnAt(at, w.Trace)
-	if t != nil && sure != known && t.launch != nil && t.launch.passed() != w.launch.passed() {
+	t, confidence := w.agent.turnAt(at, w.Trace)
+	if t != nil && confidence != known && t.launch != nil && t.launch.passed() != w.launch.passed() {
 		return nil, w.agent.withoutTurn()
 	}
-	return t, sure
+	return t, confidence
 }
 
 // turnAt returns the turn that an agent was in at a time on its own clock. The trace is Codex's, if known.
@@ -88,7 +88,7 @@ func (a *agent) runAfter(at event.Time) *turn {
 
 // mayHaveBegun is for a turn whose first spans are held back. It was under way at a time if no prompt came after that.
 func (t *turn) mayHaveBegun(at event.Time) bool {
-	if t.state != running || t.name == "" || t.request != nil || t.initial || t.progress.ended != 0 {
+	if t.state != running || t.name == "" || t.request != nil || t.initial || t.progress.spanEnd != 0 {
 		return false
 	}
 	return t.agent.timeline.lastAttempt(event.Interval{Start: at + 1, End: t.Start}, func(a attempt) bool { return a.kind == prompted }) == attempt{}
@@ -126,8 +126,8 @@ func (a *agent) taskAfter(idle event.Time) *turn {
 
 // turnOfPrompt returns the turn that a prompt starts or steers, or nil.
 func (as *Assembler) turnOfPrompt(p *prompt) (*turn, certainty) {
-	t, sure := p.agent.turnAt(p.Start, p.Trace)
-	if sure == known || (t != nil && t.name == "" && p.Start <= t.End) {
+	t, confidence := p.agent.turnAt(p.Start, p.Trace)
+	if confidence == known || (t != nil && t.name == "" && p.Start <= t.End) {
 		return t, known
 	}
 	if next := p.agent.runAfter(p.Start); next != nil && next.Start <= p.Start+promptLead && next.mayBeIn(p.Trace) {
@@ -136,13 +136,13 @@ func (as *Assembler) turnOfPrompt(p *prompt) (*turn, certainty) {
 	if t == nil || t.name == "" {
 		return nil, p.agent.withoutTurn()
 	}
-	return t, sure
+	return t, confidence
 }
 
 // turnAbove returns the name of the turn that a call's own span is within.
 func (as *Assembler) turnAbove(c *call) event.TurnID {
-	for _, n := range as.climb(lineage.NewSpan(c.toolSpan.Trace, c.above)) {
-		if name := n.says().Turn; name != "" {
+	for _, n := range as.climb(lineage.NewSpan(c.toolSpan.Trace, c.codexParent)) {
+		if name := n.details().Turn; name != "" {
 			return name
 		}
 	}
@@ -154,8 +154,8 @@ func (as *Assembler) scriptOf(c *call) (lineage.SpanID, lineage.CallID, certaint
 	if !c.tool.Scripted {
 		return lineage.SpanID{}, "", known
 	}
-	for _, n := range as.climb(lineage.NewSpan(c.toolSpan.Trace, c.above)) {
-		if byCell, found := as.nodes.get(cellKey(c.named, n.says().Cell)); found && n.kind == event.CellNode {
+	for _, n := range as.climb(lineage.NewSpan(c.toolSpan.Trace, c.codexParent)) {
+		if byCell, found := as.nodes.get(cellKey(c.named, n.details().Cell)); found && n.kind == event.CellNode {
 			n = byCell
 		}
 		if n.kind != event.ScriptNode || n.detail == nil {
@@ -203,7 +203,7 @@ type starter struct {
 
 // starterOf follows Codex's span of a turn upwards or, while that is held back, the message or the request that names the turn.
 func (as *Assembler) starterOf(t *turn) starter {
-	if by := as.starterAt(t, lineage.NewSpan(t.trace, t.above)); by != (starter{}) || t.claim == contested {
+	if by := as.starterAt(t, lineage.NewSpan(t.trace, t.codexParent)); by != (starter{}) || t.claim == contested {
 		return by
 	}
 	if r := t.request; r != nil && r.Start <= t.Start && t.mayBeIn(r.Span.Trace) {
@@ -223,7 +223,7 @@ func (as *Assembler) starterAt(t *turn, from lineage.Span) starter {
 			}
 			return starter{call: c}
 		}
-		says := n.says()
+		says := n.details()
 		switch n.kind {
 		case requestNode:
 			return starter{request: n.detail.request}
@@ -320,14 +320,14 @@ func spawningTurn(parent *agent, t *turn) *turn {
 		above, _ := parent.turnAt(t.Start, t.trace)
 		return above
 	}
-	if first := t.agent.turns[0]; first != t && first.from != nil && first.from.agent == parent && first.launchOrAgents().Launch == t.launchOrAgents().Launch {
-		return first.from
+	if first := t.agent.turns[0]; first != t && first.hangsFrom != nil && first.hangsFrom.agent == parent && first.launchOrAgents().Launch == t.launchOrAgents().Launch {
+		return first.hangsFrom
 	}
 	return nil
 }
 
-// from returns the turn whose trace a started turn shares. It is nil at the top, and for a call that has no turn yet.
-func (by starter) from() *turn {
+// startingTurn returns the turn whose trace a started turn shares. It is nil at the top, and for a call that has no turn yet.
+func (by starter) startingTurn() *turn {
 	if by.call != nil {
 		return by.call.turn
 	}
@@ -336,30 +336,30 @@ func (by starter) from() *turn {
 
 // parentOf returns a routed turn's parent span, which may be none, and what that belongs to.
 func (as *Assembler) parentOf(t *turn) (lineage.SpanID, starter, certainty) {
-	by, sure := as.sourceOf(t)
+	by, confidence := as.sourceOf(t)
 	for _, by := range [...]starter{by, {call: as.spawnOf(t.agent)}} {
-		from := by.from()
+		from := by.startingTurn()
 		switch {
-		case from == nil || from.to == nil || *from.to != *t.to || from.isBelow(t):
-			sure = min(sure, fallback)
+		case from == nil || from.destination == nil || *from.destination != *t.destination || from.isBelow(t):
+			confidence = min(confidence, fallback)
 			if by.request != nil {
 				return as.launcherSpan(t, by.request), by, known
 			}
 		case by.call != nil && as.awaitsLog(by.call):
-			return from.spanID, by, min(sure, fallback) // The call may never be emitted.
+			return from.spanID, by, min(confidence, fallback) // The call may never be emitted.
 		case by.call != nil:
-			return by.call.id, by, sure
+			return by.call.id, by, confidence
 		case from.agent != t.agent:
-			return from.spanID, by, sure
+			return from.spanID, by, confidence
 		case from.state == emitted:
 			// A turn that continues its agent's last one goes beside it.
-			return from.parent, starter{turn: from.from}, sure
+			return from.parent, starter{turn: from.hangsFrom}, confidence
 		}
 	}
-	if t.from != nil {
-		return lineage.SpanID{}, starter{}, sure
+	if t.hangsFrom != nil {
+		return lineage.SpanID{}, starter{}, confidence
 	}
-	return as.launcherSpan(t, nil), starter{}, sure
+	return as.launcherSpan(t, nil), starter{}, confidence
 }
 
 // isBelow also reports true for a chain too long to be real.
@@ -368,7 +368,7 @@ func (t *turn) isBelow(other *turn) bool {
 		if t == nil || t == other {
 			return t != nil
 		}
-		t = t.from
+		t = t.hangsFrom
 	}
 	return true
 }

@@ -60,7 +60,7 @@ func (s *session) isDue(now time.Time) bool { return !s.due.IsZero() && !now.Bef
 
 // wake ends a session's silence, and has it examined.
 func (as *Assembler) wake(s *session) {
-	s.heard, s.state = as.now, listening
+	s.lastSeen, s.state = as.now, listening
 	as.wakeAt(s, s.examined.Add(examinationGap))
 }
 
@@ -78,8 +78,8 @@ func (as *Assembler) wakeAt(s *session, at time.Time) {
 	}
 }
 
-// waited reports whether a wait is over. If it is not, the session is examined again when it is.
-func (as *Assembler) waited(s *session, since time.Time, wait time.Duration) bool {
+// hasWaited reports whether a wait is over. If it is not, the session is examined again when it is.
+func (as *Assembler) hasWaited(s *session, since time.Time, wait time.Duration) bool {
 	deadline := since.Add(wait)
 	if s.state == closed || !as.now.Before(deadline) {
 		return true
@@ -88,14 +88,14 @@ func (as *Assembler) waited(s *session, since time.Time, wait time.Duration) boo
 	return false
 }
 
-// settled reports whether something that came at a time has waited long enough for details.
-func (as *Assembler) settled(s *session, came time.Time) bool {
-	return s.state != listening || as.waited(s, came, as.options.Settle)
+// hasSettled reports whether something that came at a time has waited long enough for details.
+func (as *Assembler) hasSettled(s *session, arrived time.Time) bool {
+	return s.state != listening || as.hasWaited(s, arrived, as.options.Settle)
 }
 
-// takes reports whether an answer about something that came at a time should be taken now.
-func (as *Assembler) takes(sure certainty, s *session, came time.Time) bool {
-	return sure == known || s.state != listening || (sure == fallback && as.settled(s, came))
+// accepts reports whether an answer about something that came at a time should be taken now.
+func (as *Assembler) accepts(confidence certainty, s *session, arrived time.Time) bool {
+	return confidence == known || s.state != listening || (confidence == fallback && as.hasSettled(s, arrived))
 }
 
 // close emits all that is left of some sessions.
@@ -119,10 +119,10 @@ func (as *Assembler) examine(sessions []*session) {
 	for _, s := range sessions {
 		as.schedule.remove(s)
 		s.due, s.examined = time.Time{}, as.now
-		if s.state == listening && as.waited(s, s.heard, as.options.Timeout) {
+		if s.state == listening && as.hasWaited(s, s.lastSeen, as.options.Timeout) {
 			s.state = timedOut
 		}
-		if as.isOfEndedCodex(s) && as.settled(s, s.heard) {
+		if as.isOfEndedCodex(s) && as.hasSettled(s, s.lastSeen) {
 			s.state = closed
 		}
 		agents = append(agents, s.agents...)
@@ -142,7 +142,7 @@ func (as *Assembler) examine(sessions []*session) {
 		}
 	}
 	for _, s := range sessions {
-		s.spans = as.roleOfSpans(s)
+		s.spanRole = as.roleOfSpans(s)
 	}
 	// Seeds count turns in this order, and a turn that goes beside another finds it gone.
 	slices.SortFunc(turns, func(t, u *turn) int { return cmp.Or(cmp.Compare(t.Start, u.Start), slices.Compare(t.id[:], u.id[:])) })
@@ -158,16 +158,16 @@ func (as *Assembler) examine(sessions []*session) {
 	}
 	for _, a := range agents {
 		as.emitCalls(a)
-		as.tidy(a)
+		as.trimAgent(a)
 	}
 	for _, s := range sessions {
 		if s.state == closed {
 			s.state = timedOut // All has been emitted, and it is now remembered like any other.
 		}
-		if s.state == timedOut && as.waited(s, s.heard, memory) && !s.hasOpenWork() {
+		if s.state == timedOut && as.hasWaited(s, s.lastSeen, retention) && !s.hasOpenWork() {
 			as.forget(s)
 		} else {
-			as.wakeAt(s, as.now.Add(memory))
+			as.wakeAt(s, as.now.Add(retention))
 		}
 	}
 }
@@ -190,7 +190,7 @@ func (as *Assembler) isOfEndedCodex(s *session) bool {
 // gaveUp reports whether an agent has fallen silent after a failed request, so that no spans are to be expected.
 func (as *Assembler) gaveUp(a *agent) bool {
 	attempts := a.timeline.attempts
-	return len(attempts) > 0 && attempts[len(attempts)-1].failed() && as.waited(a.session, a.heard, retrySilence)
+	return len(attempts) > 0 && attempts[len(attempts)-1].failed() && as.hasWaited(a.session, a.lastSeen, retrySilence)
 }
 
 // isOver reports whether a turn's ending stands.
@@ -199,13 +199,13 @@ func (as *Assembler) isOver(t *turn, e ending) bool {
 	switch e.patience {
 	case conclusive, untilSettled:
 		if p.seenAt.IsZero() || p.seenEnd != e.at {
-			p.seenEnd, p.seenAt = e.at, s.heard
+			p.seenEnd, p.seenAt = e.at, s.lastSeen
 		}
-		return as.settled(s, p.seenAt)
+		return as.hasSettled(s, p.seenAt)
 	case untilNoRetry:
-		return s.state != listening || as.waited(s, t.agent.heard, retrySilence)
+		return s.state != listening || as.hasWaited(s, t.agent.lastSeen, retrySilence)
 	case untilPersonLeft:
-		return s.state != listening && as.waited(s, s.heard, as.options.InteractiveTimeout)
+		return s.state != listening && as.hasWaited(s, s.lastSeen, as.options.InteractiveTimeout)
 	}
 	return s.state != listening
 }

@@ -10,10 +10,10 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 
-// These types, and the tagged types that they use, are version 5 of the stored format, in CBOR. With fewer
-// fields they are version 4, and in JSON versions 2 and 3. testdata/stored-v5.json has a sample in which every field is set.
+// These types, and the tagged types that they use, are version 5 of the stored format, in CBOR. The tags are the stored
+// names, and never change. testdata/stored-v5.json has a sample in which every field is set.
 
-// Only invalid options fail.
+// The errors are ignored, since only invalid options cause one.
 var (
 	encoder, _ = cbor.EncOptions{Time: cbor.TimeRFC3339Nano}.UserBufferEncMode()
 	decoder, _ = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode()
@@ -30,7 +30,7 @@ type storedRecord struct {
 	Tombstones *storedTombstones `json:"tombstones,omitzero"`
 	Seed       *storedSeed       `json:"seed,omitzero"`
 	Forgotten  *storedForgotten  `json:"forgotten,omitzero"`
-	Watermark  counted           `json:"horizon,omitzero"`
+	Watermark  countedUntil      `json:"horizon,omitzero"`
 }
 
 type storedAgent struct {
@@ -43,15 +43,15 @@ type storedAgent struct {
 	Unsampled    bool            `json:"unsampled,omitzero"`
 	StartedUnder lineage.Span    `json:"started_under,omitzero"`
 	Serves       lineage.AgentID `json:"serves,omitzero"`
-	// Heard is rounded to the hour, so that it seldom causes a write.
-	Heard time.Time `json:"heard"`
+	// LastSeen is rounded down to lastSeenPrecision.
+	LastSeen time.Time `json:"heard"`
 
 	Attempts       []storedAttempt  `json:"attempts,omitempty"`
 	Decisions      []storedDecision `json:"decisions,omitempty"`
 	Idles          []storedIdle     `json:"idles,omitempty"`
 	UnmatchedLogs  storedUnmatched  `json:"unmatched_logs,omitzero"`
 	UnmatchedSpans storedUnmatched  `json:"unmatched_spans,omitzero"`
-	Unlogged       event.Tokens     `json:"summed,omitzero"`
+	Credit         event.Tokens     `json:"summed,omitzero"`
 	Tier           string           `json:"tier,omitzero"`
 	SpannedUsage   event.Interval   `json:"spanned_usage,omitzero"`
 }
@@ -103,31 +103,31 @@ type storedTurn struct {
 	Kind  event.TurnKind  `json:"kind,omitzero"`
 	State turnState       `json:"state"`
 	event.Interval
-	Trace   lineage.TraceID    `json:"trace,omitzero"`
-	Models  []string           `json:"models,omitempty"`
-	Launch  *storedLaunch      `json:"launch,omitzero"`
-	To      *storedDestination `json:"to,omitzero"`
-	From    lineage.SpanID     `json:"from,omitzero"`
-	Parent  lineage.SpanID     `json:"parent,omitzero"`
-	Outcome event.Outcome      `json:"outcome,omitzero"`
-	Sum     *event.Tokens      `json:"sum,omitzero"`
-	Spent   event.Tokens       `json:"spent,omitzero"`
-	Spanned event.Tokens       `json:"spanned,omitzero"`
-	Summed  bool               `json:"summed,omitzero"`
+	Trace       lineage.TraceID    `json:"trace,omitzero"`
+	Models      []string           `json:"models,omitempty"`
+	Launch      *storedLaunch      `json:"launch,omitzero"`
+	Destination *storedDestination `json:"to,omitzero"`
+	HangsFrom   lineage.SpanID     `json:"from,omitzero"`
+	Parent      lineage.SpanID     `json:"parent,omitzero"`
+	Outcome     event.Outcome      `json:"outcome,omitzero"`
+	Sum         *event.Tokens      `json:"sum,omitzero"`
+	Spent       event.Tokens       `json:"spent,omitzero"`
+	Spanned     event.Tokens       `json:"spanned,omitzero"`
+	Summed      bool               `json:"summed,omitzero"`
 
 	Opened     bool             `json:"opened,omitzero"`
 	SpanID     lineage.SpanID   `json:"span_id,omitzero"`
 	TraceState event.TraceState `json:"trace_state,omitzero"`
 
 	// The rest is for a turn that has not been emitted.
-	Content  event.Content  `json:"content,omitzero"`
-	Claim    claim          `json:"claim,omitzero"`
-	Above    lineage.SpanID `json:"above,omitzero"`
-	SentIn   lineage.Span   `json:"sent_in,omitzero"`
-	Request  *storedRequest `json:"request,omitzero"`
-	Initial  bool           `json:"initial,omitzero"`
-	Loop     lineage.Span   `json:"loop,omitzero"`
-	Progress storedProgress `json:"progress,omitzero"`
+	Content     event.Content  `json:"content,omitzero"`
+	Claim       claim          `json:"claim,omitzero"`
+	CodexParent lineage.SpanID `json:"above,omitzero"`
+	SentIn      lineage.Span   `json:"sent_in,omitzero"`
+	Request     *storedRequest `json:"request,omitzero"`
+	Initial     bool           `json:"initial,omitzero"`
+	Loop        lineage.Span   `json:"loop,omitzero"`
+	Progress    storedProgress `json:"progress,omitzero"`
 }
 
 type storedDestination struct {
@@ -147,19 +147,19 @@ type storedRequest struct {
 }
 
 type storedProgress struct {
-	Steered   event.Time    `json:"steered,omitzero"`
-	Asked     event.Time    `json:"asked,omitzero"`
-	Answered  event.Time    `json:"answered,omitzero"`
-	Round     event.Time    `json:"round,omitzero"`
-	Ended     event.Time    `json:"ended,omitzero"`
-	Stopping  event.Time    `json:"stopping,omitzero"`
-	Done      event.Time    `json:"done,omitzero"`
-	Interrupt event.Time    `json:"interrupt,omitzero"`
-	Stated    event.Time    `json:"stated,omitzero"`
-	Outcome   event.Outcome `json:"outcome,omitzero"`
-	Cause     event.Cause   `json:"cause,omitzero"`
+	Steered       event.Time    `json:"steered,omitzero"`
+	LastCallStart event.Time    `json:"asked,omitzero"`
+	LastAnswer    event.Time    `json:"answered,omitzero"`
+	RoundEnd      event.Time    `json:"round,omitzero"`
+	SpanEnd       event.Time    `json:"ended,omitzero"`
+	Stopping      event.Time    `json:"stopping,omitzero"`
+	Done          event.Time    `json:"done,omitzero"`
+	Interrupt     event.Time    `json:"interrupt,omitzero"`
+	Stated        event.Time    `json:"stated,omitzero"`
+	Outcome       event.Outcome `json:"outcome,omitzero"`
+	Cause         event.Cause   `json:"cause,omitzero"`
 
-	FirstAsked event.Time `json:"first_asked,omitzero"`
+	FirstCallStart event.Time `json:"first_asked,omitzero"`
 }
 
 type storedWork struct {
@@ -198,14 +198,14 @@ type storedCall struct {
 	Returned   string         `json:"returned,omitzero"`
 
 	// The rest is for a call that has not been emitted.
-	Sources  event.Source   `json:"sources,omitzero"`
-	Queued   event.Time     `json:"queued,omitzero"`
-	Above    lineage.SpanID `json:"above,omitzero"`
-	Aborted  bool           `json:"aborted,omitzero"`
-	Cause    event.Cause    `json:"cause,omitzero"`
-	TimedOut bool           `json:"timed_out,omitzero"`
-	Child    event.Traits   `json:"child,omitzero"`
-	Content  event.Content  `json:"content,omitzero"`
+	Sources     event.Source   `json:"sources,omitzero"`
+	Queued      event.Time     `json:"queued,omitzero"`
+	CodexParent lineage.SpanID `json:"above,omitzero"`
+	Aborted     bool           `json:"aborted,omitzero"`
+	Cause       event.Cause    `json:"cause,omitzero"`
+	TimedOut    bool           `json:"timed_out,omitzero"`
+	Child       event.Traits   `json:"child,omitzero"`
+	Content     event.Content  `json:"content,omitzero"`
 }
 
 type storedNodes struct {
@@ -235,7 +235,7 @@ type storedForgotten struct {
 
 type storedCounted struct {
 	Key lineage.SpanID `json:"key"`
-	counted
+	countedUntil
 }
 
 type storedSeed struct {

@@ -5,21 +5,26 @@ import "time"
 // chunkKeys is how many keys are stored, and forgotten, together. Each new key writes its chunk again.
 const chunkKeys = 8
 
-// table is a map whose entries are too small and too many to be records of
-// their own. The oldest go first.
+// table is a map whose entries are too small and too many to be records of their own.
+// They are stored and dropped in chunks, the oldest first.
+//
+// Invariants:
+//   - Every key of values is in a chunk, and only the last chunk takes new keys.
+//   - bytes is the sum of the chunks' bytes.
 type table[K comparable, V any] struct {
 	values map[K]V
 	chunks []*chunk[K, V]
 	bytes  int64
 
 	tracker *tracker
-	// sizeOf estimates an entry's memory, and store makes a chunk's record.
+	// sizeOf estimates an entry's memory.
 	sizeOf func(V) int
-	store  func(*chunk[K, V]) storedRecord
+	// store makes a chunk's stored form.
+	store func(*chunk[K, V]) storedRecord
 }
 
 type chunk[K comparable, V any] struct {
-	entry
+	tracking
 	table *table[K, V]
 	keys  []K
 	bytes int
@@ -69,8 +74,9 @@ func (t *table[K, V]) addChunk(filled time.Time) *chunk[K, V] {
 }
 
 func (c *chunk[K, V]) add(key K, value V) {
+	c.keys = append(c.keys, key)
+	c.table.values[key] = value
 	size := c.table.sizeOf(value)
-	c.keys, c.table.values[key] = append(c.keys, key), value
 	c.bytes += size
 	c.table.bytes += int64(size)
 }
@@ -79,7 +85,8 @@ func (c *chunk[K, V]) add(key K, value V) {
 func (t *table[K, V]) dropWhile(stale func(filled time.Time) bool) {
 	for len(t.chunks) > 0 && stale(t.chunks[0].filled) {
 		c := t.chunks[0]
-		t.chunks[0], t.chunks = nil, t.chunks[1:]
+		t.chunks[0] = nil
+		t.chunks = t.chunks[1:]
 		for _, key := range c.keys {
 			delete(t.values, key)
 		}
@@ -87,6 +94,6 @@ func (t *table[K, V]) dropWhile(stale func(filled time.Time) bool) {
 		t.tracker.remove(c)
 	}
 	if len(t.chunks) == 0 {
-		t.values = nil // a map never gives its memory back
+		t.values = nil // A map never gives its memory back.
 	}
 }

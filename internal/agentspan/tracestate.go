@@ -9,7 +9,7 @@ import (
 // traceStateOf returns the trace state of the request that a turn works for, or none where that is in doubt.
 // It is asked once, as the turn is routed. One thread can serve many requests, so a turn never takes the state
 // of the place where it is put for want of a better one.
-func (as *Assembler) traceStateOf(t *turn, by starter, sure certainty) event.TraceState {
+func (as *Assembler) traceStateOf(t *turn, by starter, confidence certainty) event.TraceState {
 	if isStale(t.agent, by.request) {
 		return ""
 	}
@@ -18,9 +18,9 @@ func (as *Assembler) traceStateOf(t *turn, by starter, sure certainty) event.Tra
 	}
 	state := t.traceState // that of its own spans
 	// Those may be yet to come. They also have none where Codex starts a new trace, as for a reviewer.
-	startedBy := sure == known || t == t.agent.turns[0]
-	if state == "" && startedBy && t.from != nil {
-		state = t.from.traceState
+	startedBy := confidence == known || t == t.agent.turns[0]
+	if state == "" && startedBy && t.hangsFrom != nil {
+		state = t.hangsFrom.traceState
 	}
 	if as.mayServeAnother(t, state) {
 		return ""
@@ -41,7 +41,7 @@ func (as *Assembler) mayServeAnother(t *turn, state event.TraceState) bool {
 		if earlier.state != mentioned {
 			return false
 		}
-		sender := as.starterAt(earlier, earlier.sentIn).from()
+		sender := as.starterAt(earlier, earlier.sentIn).startingTurn()
 		if !earlier.sentIn.IsZero() && (sender == nil || sender.traceState != state) {
 			return true
 		}
@@ -51,7 +51,7 @@ func (as *Assembler) mayServeAnother(t *turn, state event.TraceState) bool {
 
 // showTraceState notes the trace state on one of a turn's own spans. That of a routed turn stands, since spans have left with it.
 func (t *turn) showTraceState(state event.TraceState) {
-	if t.to == nil && t.traceState == "" {
+	if t.destination == nil && t.traceState == "" {
 		t.traceState = state
 	}
 }

@@ -1,30 +1,35 @@
 package agentspan
 
-import (
-	"slices"
-
-	"github.com/spawnlink/otelcol-codex/internal/codex/event"
-)
+import "slices"
 
 // record is a unit of state, as it is measured and stored.
 type record interface {
-	account() *entry
+	tracked() *tracking
 	// size estimates the record's memory, with its share of the indexes.
 	size() int
 	stored() storedRecord
 }
 
-// entry is what the tracker knows of a record.
-type entry struct {
-	// serial is the record's key in storage, and checksum that of its stored form. Both are 0 until it is saved.
-	serial, checksum uint64
-	measured         int32
-	unsaved, gone    bool
+// tracking is what the tracker knows of a record.
+type tracking struct {
+	// serial is the record's key in storage. It is 0 until the record is saved.
+	serial uint64
+	// checksum is that of the stored form that this process last saved, or 0.
+	checksum uint64
+	// measured is the record's share of tracker.bytes.
+	measured int32
+	unsaved  bool
+	// gone means that the record has been dropped, and is to be deleted from storage.
+	gone bool
 }
 
-func (e *entry) account() *entry { return e }
+func (t *tracking) tracked() *tracking { return t }
 
 // tracker knows how much memory the records take, and which have changed since they were saved.
+//
+// Invariants:
+//   - bytes is the sum of what was last measured of each record.
+//   - unsaved lists exactly the records that are marked unsaved, once each. It stays empty unless stored is set.
 type tracker struct {
 	stored     bool
 	bytes      int64
@@ -33,78 +38,30 @@ type tracker struct {
 }
 
 // update is called after a record has changed.
-func (b *tracker) update(r record) {
-	e, size := r.account(), 0
-	if !e.gone {
+func (t *tracker) update(r record) {
+	state := r.tracked()
+	size := 0
+	if !state.gone {
 		size = r.size()
 	}
-	b.bytes += int64(size) - int64(e.measured)
-	e.measured = int32(size)
-	if b.stored && !e.unsaved {
-		e.unsaved = true
-		b.unsaved = append(b.unsaved, r)
+	t.bytes += int64(size) - int64(state.measured)
+	state.measured = int32(size)
+	if t.stored && !state.unsaved {
+		state.unsaved = true
+		t.unsaved = append(t.unsaved, r)
 	}
 }
 
-// loaded takes every record as saved, except those that have no key or must lose theirs.
-func (b *tracker) loaded() {
-	b.unsaved = slices.DeleteFunc(b.unsaved, func(r record) bool {
-		e := r.account()
-		e.unsaved = e.gone || e.serial == 0
-		return !e.unsaved
+// loaded takes every record as saved, except those that are not in storage or must be deleted from it.
+func (t *tracker) loaded() {
+	t.unsaved = slices.DeleteFunc(t.unsaved, func(r record) bool {
+		state := r.tracked()
+		state.unsaved = state.gone || state.serial == 0
+		return !state.unsaved
 	})
 }
 
-func (b *tracker) remove(r record) {
-	r.account().gone = true
-	b.update(r)
+func (t *tracker) remove(r record) {
+	r.tracked().gone = true
+	t.update(r)
 }
-
-// The sizes are held to the real heap by TestTheEstimateOfMemoryIsNearTheHeap.
-
-func (a *agent) size() int {
-	const (
-		attemptBytes  = 104
-		decisionBytes = 96
-		usageBytes    = 32
-	)
-	l := &a.timeline
-	size := 1000
-	if a.lineage.Parent == "" {
-		size += 200 + len(a.launch.Resource) // its session, and the launch that the others share
-	}
-	return size + attemptBytes*len(l.attempts) + decisionBytes*len(l.decisions) + 24*len(l.idles) +
-		usageBytes*(len(a.usage.logs.calls)+len(a.usage.spans.calls))
-}
-
-func (t *turn) size() int {
-	if t.state == emitted {
-		return 440 + len(t.traceState)
-	}
-	size := 770 + len(t.traceState) + contentSize(t.content)
-	if t.request != nil {
-		size += 150 + len(t.request.TraceState)
-	}
-	return size
-}
-
-func (c *call) size() int {
-	if c.state == emittedCall {
-		return 550
-	}
-	return 800 + contentSize(c.content)
-}
-
-func (n node) size() int {
-	if n.detail != nil {
-		return 330
-	}
-	return 150
-}
-
-func (p *prompt) size() int  { return 200 + len(p.text) }
-func (*chat) size() int      { return 380 }
-func (s *seed) size() int    { return 150 + len(s.text) }
-func (*watermark) size() int { return 32 }
-
-func contentSize(c event.Content) int { return len(c.Input) + len(c.Output) }

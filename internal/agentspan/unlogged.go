@@ -114,7 +114,7 @@ func (as *Assembler) mayCount(c *chat) bool {
 	case bySum:
 		return as.mayCountSum(c)
 	}
-	return c.agent.session.spans == standIn || as.endedWithoutUsage(c)
+	return c.agent.session.spanRole == standIn || as.endedWithoutUsage(c)
 }
 
 // endedWithoutUsage reports whether a call failed or was abandoned, so that no collector has a log of its usage.
@@ -169,14 +169,9 @@ func (as *Assembler) markMissingUsage(t *turn, at event.Time) {
 	as.emit(spanIn(t, Chat, id, event.Instant(at)))
 }
 
-// fallsShortOf reports whether a sum has calls that were not emitted, whether or not their spans came.
-func (t *turn) fallsShortOf(sum event.Tokens) bool {
-	return sum.Beyond(t.spent.Plus(t.spentElsewhere())).Input > 0
-}
-
 // sumAwaitsLogs reports whether a sum that may not count should give the logs of its calls more time.
 func (as *Assembler) sumAwaitsLogs(c *chat) bool {
-	return c.basis == bySum && !as.mayCountSum(c) && c.turn.fallsShortOf(c.tokens) && as.awaitsLogsSince(c.agent.session, c.came)
+	return c.basis == bySum && !as.mayCountSum(c) && c.turn.fallsShortOf(c.tokens) && as.awaitsLogsSince(c.agent.session, c.arrived)
 }
 
 // turnAwaitsLogs reports whether a turn that is over should give the logs of its calls, or of its prompt, more time.
@@ -189,12 +184,12 @@ func (as *Assembler) turnAwaitsLogs(t *turn, beganHere bool) bool {
 }
 
 func (as *Assembler) awaitsLogsSince(s *session, since time.Time) bool {
-	return s.spans == detailOnly && s.state == listening && !as.waited(s, since, logPatience)
+	return s.spanRole == detailOnly && s.state == listening && !as.hasWaited(s, since, logPatience)
 }
 
 // awaitsLog reports whether a confirmed tool call is one that Codex logs, and is this collector's to emit only with that log.
 func (as *Assembler) awaitsLog(c *call) bool {
-	if c.state != confirmed || c.agent.session.spans == standIn {
+	if c.state != confirmed || c.agent.session.spanRole == standIn {
 		return false
 	}
 	switch c.sources {
@@ -216,7 +211,7 @@ func (as *Assembler) mayRecoverSpawn(first *turn) bool {
 		return true
 	case CountNeverLogged:
 		// The result would have been logged before the model answered the child.
-		return first.progress.answered != 0 || len(first.agent.chats) > 0
+		return first.progress.lastAnswer != 0 || len(first.agent.chats) > 0
 	}
 	return false
 }

@@ -10,17 +10,18 @@ import (
 // maxUnmatched bounds the model calls that each side of a ledger lists between examinations.
 const maxUnmatched = 32
 
-// ledger counts each of an agent's model calls once. Codex reports a call in a
-// log and in a span that share no ID, and either may come late or never. The
-// first to be counted waits here until the other cancels it.
+// ledger counts each of an agent's model calls once. Codex reports a call in a log and in a span that share
+// no ID, and either may come late or never. The first to be counted waits here until the other cancels it.
+//
+// Invariant: a call that is listed in logs or in spans has been counted, by that signal alone.
 type ledger struct {
-	logs, spans unmatched
-	// unlogged is usage that an earlier format counted in no particular turn, and that no log has shown since.
-	unlogged event.Tokens
-	// tier is that of the latest log, and the likeliest for a call that has none.
+	logs  unmatched
+	spans unmatched
+	// tier is that of the latest log, and the likeliest for a call that has no log.
 	tier string
-	// tierSeen is the time of the log that gave tier, and tierChanges has its latest changes, in order. Neither is stored.
-	tierSeen    event.Time
+	// tierSeen is the time of the log that gave tier. It is not stored.
+	tierSeen event.Time
+	// tierChanges has the latest changes of tier, in order. It is not stored.
 	tierChanges []tierChange
 }
 
@@ -64,7 +65,7 @@ func newModelCall(during event.Interval, tokens event.Tokens) modelCall {
 	return modelCall{during, tokens.Input, tokens.Output}
 }
 
-// same compares by time only where a span has lost its usage.
+// same reports whether a log and a span show one call. It compares by time only where the span, c, has lost its usage.
 func (c modelCall) same(other modelCall) bool {
 	if c.input == 0 && c.output == 0 {
 		return c.Contains(other.End)
@@ -91,7 +92,7 @@ func (u *unmatched) lists(c modelCall) bool {
 	return !u.covers(c.Start) && slices.ContainsFunc(u.calls, c.same)
 }
 
-// cancel reports whether a call is among these, and then removes it.
+// cancel reports whether a call is among the unmatched ones, and then removes it.
 func (u *unmatched) cancel(c modelCall) bool {
 	if u.covers(c.Start) {
 		return true
@@ -102,7 +103,8 @@ func (u *unmatched) cancel(c modelCall) bool {
 	}
 	// The match is nearly always at the front, so it is the front that moves.
 	copy(u.calls[1:], u.calls[:i])
-	if u.calls = u.calls[1:]; len(u.calls) == 0 {
+	u.calls = u.calls[1:]
+	if len(u.calls) == 0 {
 		u.calls = nil
 	}
 	return true
@@ -123,19 +125,18 @@ func (u *unmatched) trim() {
 	}
 }
 
-// countLog returns the tokens of a log that nothing else has shown.
+// countLog returns the tokens of a log, or none if a span has counted its call already.
 func (l *ledger) countLog(at event.Time, tokens event.Tokens) event.Tokens {
 	c := newModelCall(event.Instant(at), tokens)
 	if l.spans.cancel(c) {
 		return event.Tokens{}
 	}
 	l.logs.add(c)
-	tokens, l.unlogged = tokens.Beyond(l.unlogged), l.unlogged.Beyond(tokens)
 	return tokens
 }
 
-// logged reports whether a log has shown a span's call. It says so once for each log.
-func (l *ledger) logged(c modelCall) bool { return l.logs.cancel(c) }
+// takeLog reports whether a log has counted a span's call. It uses that log up, so each log cancels one span.
+func (l *ledger) takeLog(c modelCall) bool { return l.logs.cancel(c) }
 
 // countSpan notes that a span's tokens have been emitted with no log.
 func (l *ledger) countSpan(c modelCall) { l.spans.add(c) }
@@ -143,43 +144,4 @@ func (l *ledger) countSpan(c modelCall) { l.spans.add(c) }
 func (l *ledger) trim() {
 	l.logs.trim()
 	l.spans.trim()
-}
-
-// uncounted returns what a turn's sum has beyond the model calls that were emitted.
-func (t *turn) uncounted() event.Tokens {
-	rest := t.sum.Beyond(t.spent)
-	if rest.Input > 0 && t.agent.sources.Has(event.FromLog) {
-		rest = rest.Beyond(t.misplaced())
-	}
-	if rest.Input == 0 {
-		return event.Tokens{} // no call is without input
-	}
-	return rest.Clamped()
-}
-
-// misplaced returns the usage of a turn's logs that may have been counted in others. Logs are placed by time,
-// so with a wrong clock that can be any. Its spans show that: they have matched logs that it does not have.
-func (t *turn) misplaced() event.Tokens {
-	elsewhere := t.spentElsewhere()
-	return elsewhere.Plus(t.spanned.Beyond(t.spent.Plus(elsewhere)))
-}
-
-// spentElsewhere returns what the turns that overlap or adjoin this one have beyond their own sums.
-func (t *turn) spentElsewhere() (elsewhere event.Tokens) {
-	turns := t.agent.turns
-	own := slices.IndexFunc(turns, func(other *turn) bool { return other.id == t.id })
-	for i, other := range turns {
-		overlaps := other.Start == 0 || (other.Start <= t.End && t.Start <= other.End)
-		if i != own && (overlaps || (other.sum != nil && (i == own-1 || i == own+1))) {
-			elsewhere = elsewhere.Plus(other.spent.Beyond(*cmp.Or(other.sum, &event.Tokens{})))
-		}
-	}
-	return elsewhere
-}
-
-// wasSummedAt reports whether a sum has made up for the calls at a time, whichever turn they are placed in.
-func (a *agent) wasSummedAt(at event.Time) bool {
-	const maxOverlapping = 16
-	begun := a.turnsUntil(at)
-	return slices.ContainsFunc(begun[max(0, len(begun)-maxOverlapping):], func(t *turn) bool { return t.summed && at <= t.End })
 }

@@ -23,7 +23,7 @@ func count(reports []report, tokens func(n int) event.Tokens) (input int64) {
 	for _, r := range reports {
 		if c := newModelCall(event.Interval{Start: at(r.n), End: at(r.n) + 2}, tokens(r.n)); !r.span {
 			input += l.countLog(at(r.n)+1, tokens(r.n)).Input
-		} else if !l.logged(c) {
+		} else if !l.takeLog(c) {
 			l.countSpan(c)
 			input += c.input
 		}
@@ -69,9 +69,9 @@ func TestALedgerTakesEitherSignalWhereTheOtherIsLost(t *testing.T) {
 func TestASpanThatLostItsUsageIsTheCallThatWasLoggedDuringIt(t *testing.T) {
 	var l ledger
 	l.countLog(15, usageOf(0))
-	assert.False(t, l.logged(modelCall{Interval: event.Interval{Start: 1, End: 9}}))
-	assert.True(t, l.logged(modelCall{Interval: event.Interval{Start: 10, End: 20}}))
-	assert.False(t, l.logged(modelCall{Interval: event.Interval{Start: 10, End: 20}}))
+	assert.False(t, l.takeLog(modelCall{Interval: event.Interval{Start: 1, End: 9}}))
+	assert.True(t, l.takeLog(modelCall{Interval: event.Interval{Start: 10, End: 20}}))
+	assert.False(t, l.takeLog(modelCall{Interval: event.Interval{Start: 10, End: 20}}))
 }
 
 func TestALogThatComesAfterASumHasMadeUpForItAddsNothing(t *testing.T) {

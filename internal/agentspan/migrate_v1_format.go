@@ -8,21 +8,36 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 
-// What Upgrade reads of version 1 of the stored format. A key was a kind, a slash and an ID.
+// This is what MigrateV1 reads of version 1 of the stored format. A key was a kind, a slash and an ID.
 
+// v1Source is the most telling kind of record that an agent had sent, which is all that version 1 kept.
+type v1Source uint8
+
+func (s v1Source) converted() event.Source {
+	switch s {
+	case 0:
+		return 0
+	case 1:
+		return event.FromHook
+	case 2:
+		return event.FromSpan
+	}
+	return event.FromLog
+}
+
+// The values of v1Call.Basis that have a meaning of their own.
 const (
-	v1FromLog = 3
-
 	v1ByResult = "result"
 	v1ByHook   = "hook"
 )
 
+// v1Place is where a span went, or was to go.
 type v1Place struct {
 	ID lineage.SpanID `json:"id"`
 	storedDestination
-	Fixed  bool           `json:"fixed"`
-	Parent lineage.SpanID `json:"parent"`
-	Told   bool           `json:"told"`
+	Routed  bool           `json:"fixed"`
+	Parent  lineage.SpanID `json:"parent"`
+	Emitted bool           `json:"told"`
 }
 
 type v1Agent struct {
@@ -32,7 +47,7 @@ type v1Agent struct {
 		Title bool `json:"title"`
 	} `json:"traits"`
 	Origin       storedLaunch    `json:"origin"`
-	Source       uint8           `json:"source"`
+	Source       v1Source        `json:"source"`
 	HookLaunch   event.Launch    `json:"hook_launch"`
 	SharedServer bool            `json:"shared_server"`
 	Unsampled    bool            `json:"unsampled"`
@@ -50,6 +65,16 @@ type v1Request struct {
 	Launch       event.Launch   `json:"launch"`
 	InProcess    bool           `json:"in_process"`
 	SharedServer bool           `json:"shared_server"`
+}
+
+func (r v1Request) converted() *event.Request {
+	request := &event.Request{Span: r.Span, Parent: r.Parent, Launch: r.Launch}
+	if r.InProcess {
+		request.Transport = event.InProcess
+	} else if r.SharedServer {
+		request.Transport = event.SharedSocket
+	}
+	return request
 }
 
 type v1Turn struct {
@@ -130,7 +155,7 @@ type v1Ghost struct {
 	Lineage      stamp.Emitter `json:"lineage"`
 	Name         string        `json:"name"`
 	Role         string        `json:"role"`
-	Source       uint8         `json:"source"`
+	Source       v1Source      `json:"source"`
 	HookLaunch   event.Launch  `json:"hook_launch"`
 	SharedServer bool          `json:"shared_server"`
 	Spawn        *struct {
