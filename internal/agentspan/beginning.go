@@ -10,15 +10,16 @@ import (
 // maxPause is the longest that Codex takes from the end of a turn to one that it starts by itself.
 const maxPause = event.Time(250 * time.Millisecond)
 
-// beganHere reports whether this collector saw an open turn begin. Several can have parts of a turn, and only that one counts
-// it. So each answer rests on a record that Codex sends once, and a turn whose record is lost is counted by none.
+// beganHere reports whether this collector saw an open turn begin. Several collectors can each have a part of a turn,
+// and only the one that saw it begin counts it. So each answer rests on a record that Codex sends once,
+// and a turn that has lost that record is counted by none.
 func (as *Assembler) beganHere(t *turn) bool {
 	if as.options.Unlogged == CountUnlogged {
 		return true
 	}
 	by := as.starterOf(t)
 	if t.agent.session.spanRole == standIn {
-		// With no logs, only a span or a hook can show it.
+		// With no logs, only a span or a hook can show the beginning.
 		return by != starter{} || t.claim == byHook || t.name == ""
 	}
 	return t.wasOpened() || t.wasUnprompted(by) || t.followsLastTurn()
@@ -32,7 +33,7 @@ func (t *turn) wasOpened() bool {
 		return t.opened
 	}
 	// A person can also prompt a turn that is running. Only the time and the trace of the request tell the two apart.
-	return t.opened && t.request != nil && t.request.Start <= t.Start && t.mayBeIn(t.request.Span.Trace)
+	return t.opened && t.wasStartedByItsRequest()
 }
 
 // wasUnprompted reports whether a turn's own span shows that no prompt started it. It is then a review, a chore,
@@ -48,7 +49,8 @@ func (t *turn) hasFirstCall() bool {
 	return t.progress.firstCallStart != 0 && t.progress.firstCallStart <= t.Start+promptLead
 }
 
-// followsLastTurn is for a turn that Codex has started by itself, and whose span is held back.
+// followsLastTurn reports whether a turn began just as the last one ended. Codex has then started it by itself.
+// This is the only sign of that while the turn's span is held back.
 func (t *turn) followsLastTurn() bool {
 	if !t.hasFirstCall() || t.request != nil || t.progress.spanEnd != 0 {
 		return false

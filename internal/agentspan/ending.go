@@ -3,50 +3,9 @@ package agentspan
 import (
 	"cmp"
 	"math"
-	"time"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 )
-
-// progress is how far a turn has come. Each time is the latest of its kind, on Codex's clock, or 0.
-type progress struct {
-	// steered is the start of a request, asked that of a model call, and answered the end of one that had usage.
-	steered, lastCallStart, lastAnswer event.Time
-	// firstAsked is the exception: the start of the earliest model call whose own span has come.
-	firstCallStart event.Time
-	// round is the end of a pass of the turn's loop, and ended that of the turn's span.
-	roundEnd, spanEnd event.Time
-	// The signs. Codex's word comes with an outcome and a cause.
-	stopping, done, interrupt, stated event.Time
-	outcome                           event.Outcome
-	cause                             event.Cause
-
-	// seenEnd is the end that the scheduler last found, and seenAt when its evidence came.
-	seenEnd event.Time
-	seenAt  time.Time
-}
-
-// ask notes the start of a model call's own span.
-func (p *progress) ask(at event.Time) {
-	p.lastCallStart = max(p.lastCallStart, at)
-	p.firstCallStart = min(cmp.Or(p.firstCallStart, at), at)
-}
-
-func (p *progress) sign(sign event.Sign, at event.Time) {
-	at = max(at, 1) // a hook's record may have no time
-	switch sign {
-	case event.Stopping:
-		p.stopping = max(p.stopping, at)
-	case event.Done:
-		p.done = max(p.done, at)
-	case event.Steered:
-		p.steered = max(p.steered, at)
-	case event.Interrupt:
-		p.interrupt = max(p.interrupt, at)
-	case event.Stated:
-		p.stated = max(p.stated, at)
-	}
-}
 
 // patience is how long a turn must wait before its ending stands.
 type patience uint8
@@ -58,12 +17,13 @@ const (
 	untilSettled
 	// untilNoRetry waits for the agent to stay silent after a failed request.
 	untilNoRetry
+	// untilTimeout waits for the session to time out.
 	untilTimeout
 	// untilPersonLeft waits out a person who has yet to approve something.
 	untilPersonLeft
 )
 
-// ending is how a turn ends if nothing more is heard of it.
+// ending is how a turn ends if no more of its records come.
 type ending struct {
 	outcome event.Outcome
 	cause   event.Cause
@@ -73,10 +33,11 @@ type ending struct {
 
 // overAt returns when the turn was over beyond doubt, or 0 if it may go on.
 func (t *turn) overAt() event.Time {
-	switch {
-	case t.state != emitted:
+	if t.state != emitted {
 		return cmp.Or(t.progress.spanEnd, t.progress.stated, t.progress.interrupt, t.idle().at)
-	case t.outcome == "" || t.outcome == event.Incomplete:
+	}
+	wasEmittedOpen := t.outcome == "" || t.outcome == event.Incomplete
+	if wasEmittedOpen {
 		return t.agent.timeline.firstIdle(t.End).at
 	}
 	return t.End
@@ -85,6 +46,7 @@ func (t *turn) overAt() event.Time {
 // hasEnded reports whether anything has shown the turn's end, although input may yet continue it.
 func (t *turn) hasEnded() bool { return t.overAt() != 0 || t.doneAt() != 0 }
 
+// idle returns when the agent first fell idle after an open turn's last model call, or the zero idle.
 func (t *turn) idle() idle {
 	if t.Start == 0 {
 		return idle{}
@@ -97,10 +59,14 @@ func (t *turn) doneAt() event.Time {
 	if t.state == emitted {
 		return 0
 	}
-	if p := t.progress; p.lastCallStart < p.done && (p.steered <= p.lastCallStart || p.steered > p.done) {
-		return p.done
+	p := &t.progress
+	calledAgain := p.lastCallStart >= p.done
+	// Input that came between the last call and the sign has yet to be answered.
+	hasQueuedInput := p.lastCallStart < p.steered && p.steered <= p.done
+	if calledAgain || hasQueuedInput {
+		return 0
 	}
-	return 0
+	return p.done
 }
 
 // nextStart returns when the agent's next turn began, or 0. An agent runs one turn at a time.
@@ -108,9 +74,13 @@ func (t *turn) nextStart() event.Time {
 	if task := t.agent.taskAfter(t.doneAt()); task != nil {
 		return task.Start
 	}
+	if t.Start == 0 {
+		return 0
+	}
 	for _, next := range t.agent.turnsAfter(t.Start) {
-		// Work that merely fits no turn does not end one that spans have shown.
-		if t.Start != 0 && next.hasRun() && (next.name != "" || !t.hasSpans()) {
+		// Work that merely fits no turn does not end a turn that spans have shown.
+		isStrayWork := next.name == "" && t.hasSpans()
+		if next.hasRun() && !isStrayWork {
 			return next.Start
 		}
 	}
@@ -124,22 +94,25 @@ func (t *turn) lastAttempt(until event.Time) attempt {
 	})
 }
 
+// ending goes through the evidence for an open turn's end, from the strongest to the weakest.
 func (t *turn) ending() ending {
-	p, next, over := &t.progress, t.nextStart(), t.overAt()
+	p := &t.progress
+	next := t.nextStart()
+	over := t.overAt()
+	done := t.doneAt()
 	until := event.Time(math.MaxUint64)
 	if next != 0 {
 		until = next - 1
 	}
 	last := t.lastAttempt(cmp.Or(over, until))
-	switch done := t.doneAt(); {
-	case p.outcome == event.Failed:
-		// Codex's kind of error is given only where it says more than the request does.
-		return ending{event.Failed, event.Cause{Type: cmp.Or(p.cause.Type, last.cause.Type, event.OtherError), HTTPStatus: last.cause.HTTPStatus}, over, untilSettled}
+	cannotGoOn := next != 0 || over != 0
+	triedAfterDone := last.End > done
+	switch {
 	case p.outcome != "":
-		return ending{outcome: p.outcome, cause: p.cause, at: over, patience: conclusiveIf(p.spanEnd != 0)}
+		return t.endingAsStated(last, over)
 	case p.spanEnd != 0:
 		return t.endingOfSpan(last)
-	case done != 0 && (last.End <= done || next != 0 || over != 0):
+	case done != 0 && (!triedAfterDone || cannotGoOn):
 		return ending{outcome: event.Completed, at: done, patience: untilSettled}
 	case p.interrupt != 0:
 		return ending{outcome: event.Interrupted, at: p.interrupt, patience: untilSettled}
@@ -147,69 +120,101 @@ func (t *turn) ending() ending {
 		return t.endingOfIdle(last)
 	}
 	e := t.endingInSilence(last)
-	if next != 0 || over != 0 {
+	if cannotGoOn {
 		e.patience = untilSettled
+	}
+	return e
+}
+
+// endingAsStated takes Codex's word on how a child's turn ended.
+func (t *turn) endingAsStated(last attempt, over event.Time) ending {
+	p := &t.progress
+	e := ending{outcome: p.outcome, cause: p.cause, at: over, patience: untilSettled}
+	if p.outcome == event.Failed {
+		// Codex's kind of error is given only where it says more than the request does.
+		e.cause = event.Cause{
+			Type:       cmp.Or(p.cause.Type, last.cause.Type, event.OtherError),
+			HTTPStatus: last.cause.HTTPStatus,
+		}
+	} else if p.spanEnd != 0 {
+		e.patience = conclusive
 	}
 	return e
 }
 
 // endingOfIdle tells how a turn ended whose agent has replied or exited.
 func (t *turn) endingOfIdle(last attempt) ending {
-	p, fell := &t.progress, t.idle()
+	p := &t.progress
+	fell := t.idle()
 	e := ending{outcome: cmp.Or(fell.outcome, event.Completed), at: fell.at, patience: untilSettled}
+	seemsCompleted := e.outcome == event.Completed
+	noSignAfterLastRound := p.roundEnd > max(p.lastAnswer, last.Start, p.done, p.stopping)
 	switch {
-	case e.outcome == event.Failed || (e.outcome == event.Completed && last.failed()):
-		e.outcome, e.cause = event.Failed, cmp.Or(last.cause, event.Cause{Type: event.OtherError})
-	case e.outcome == event.Completed && p.roundEnd > max(p.lastAnswer, last.Start, p.done, p.stopping):
-		e.outcome = event.Incomplete // its last round has come, with no sign after it
+	case e.outcome == event.Failed || (seemsCompleted && last.failed()):
+		e.outcome = event.Failed
+		e.cause = cmp.Or(last.cause, event.Cause{Type: event.OtherError})
+	case seemsCompleted && noSignAfterLastRound:
+		e.outcome = event.Incomplete
 	}
 	return e
-}
-
-func conclusiveIf(confidence bool) patience {
-	if confidence {
-		return conclusive
-	}
-	return untilSettled
 }
 
 // endingOfSpan tells how a turn ended whose span has come. The span itself says only whether it was interrupted.
 func (t *turn) endingOfSpan(last attempt) ending {
 	p := &t.progress
-	e := ending{outcome: event.Completed, at: p.spanEnd, patience: untilSettled}
+	e := ending{at: p.spanEnd, patience: untilSettled}
 	switch {
 	case t.kind == event.SampleTurn && !last.failed():
-		e.outcome = ""
+		// Nothing shows the outcome of such a turn.
 	case t.sum == nil && t.kind != event.SampleTurn:
 		e.outcome = event.Interrupted
 	case p.done > p.lastCallStart:
+		e.outcome = event.Completed
 		e.patience = conclusive
 	case last.failed():
-		e.outcome, e.cause = event.Failed, last.cause
-	case t.kind != "" || p.stopping > p.lastCallStart:
-	case p.lastAnswer > max(p.lastCallStart, p.roundEnd, last.Start):
-		// The model had the last word, and the spans of that round are lost, with any sign after them.
-	case p.lastCallStart == 0 && last.End == 0 && t.sum.Output > 0:
-		// Only the sum is left to show that the model answered.
-	case !t.agent.sources.Has(event.FromLog) && p.lastAnswer < p.lastCallStart && t.spent.Known() && !t.summed:
-		// On spans, the only trace of a broken stream is a last call with no usage.
-		e.outcome, e.cause.Type = event.Failed, event.StreamFailed
+		e.outcome = event.Failed
+		e.cause = last.cause
+	case t.completedWithoutDone(last):
+		e.outcome = event.Completed
+	case t.hasBrokenStream():
+		e.outcome = event.Failed
+		e.cause.Type = event.StreamFailed
 	default:
 		e.outcome = event.Incomplete
 	}
 	return e
 }
 
+// completedWithoutDone reports whether a turn that has a sum and no failure has completed, although no Done sign says so.
+func (t *turn) completedWithoutDone(last attempt) bool {
+	p := &t.progress
+	needsNoSign := t.kind != ""
+	ranStopHooks := p.stopping > p.lastCallStart
+	// The spans of the last round are lost then, and with them any sign after it.
+	modelHadLastWord := p.lastAnswer > max(p.lastCallStart, p.roundEnd, last.Start)
+	onlySumShowsAnswer := p.lastCallStart == 0 && last.End == 0 && t.sum.Output > 0
+	return needsNoSign || ranStopHooks || modelHadLastWord || onlySumShowsAnswer
+}
+
+// hasBrokenStream is for an agent that sends no logs. On spans, the only mark of a broken stream is a last call with no usage.
+func (t *turn) hasBrokenStream() bool {
+	lastCallLacksUsage := t.progress.lastAnswer < t.progress.lastCallStart
+	// If the sum had more than the calls, the usage was only lost.
+	otherCallsAddUp := t.spent.Known() && !t.summed
+	return !t.agent.sources.Has(event.FromLog) && lastCallLacksUsage && otherCallsAddUp
+}
+
 // endingInSilence tells what the last records of a turn suggest.
 func (t *turn) endingInSilence(last attempt) ending {
 	p := &t.progress
+	stopHooksCameLast := p.stopping != 0 && p.stopping >= max(t.End, last.End)
 	switch {
 	case last.failed():
-		return ending{event.Failed, last.cause, max(t.End, last.End), untilNoRetry}
+		return ending{outcome: event.Failed, cause: last.cause, at: max(t.End, last.End), patience: untilNoRetry}
 	case p.done > max(p.lastCallStart, last.End):
 		// Input was sent at the last moment, and nothing shows that the turn took it.
 		return ending{outcome: event.Completed, at: p.done, patience: untilNoRetry}
-	case p.stopping != 0 && p.stopping >= max(t.End, last.End):
+	case stopHooksCameLast:
 		return ending{outcome: event.Completed, at: t.End, patience: untilTimeout}
 	case t.name == "":
 		return ending{at: t.End, patience: untilTimeout}

@@ -3,11 +3,6 @@ package agentspan
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"maps"
-	"slices"
-	"time"
 
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
@@ -15,9 +10,6 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
 )
-
-// maxSeeds bounds the trace seeds whose counts are remembered.
-const maxSeeds = 10_000
 
 // Parent is a span of the application that launched Codex.
 type Parent struct {
@@ -29,13 +21,20 @@ type Parent struct {
 func ParseParent(traceparent string) (Parent, bool) {
 	carrier := propagation.MapCarrier{"traceparent": traceparent}
 	parsed := trace.SpanContextFromContext(propagation.TraceContext{}.Extract(context.Background(), carrier))
-	return Parent{lineage.NewSpan(lineage.TraceID(parsed.TraceID()), lineage.SpanID(parsed.SpanID())), parsed.IsSampled()}, parsed.IsValid()
+	span := lineage.NewSpan(lineage.TraceID(parsed.TraceID()), lineage.SpanID(parsed.SpanID()))
+	return Parent{Span: span, Sampled: parsed.IsSampled()}, parsed.IsValid()
 }
 
 // passed returns all that a launcher passed.
 func (l *launch) passed() [2]event.Launch { return [...]event.Launch{l.Launch, l.hook} }
 
+// launchOrAgents returns the turn's launch, or its agent's while the turn has none.
 func (t *turn) launchOrAgents() *launch { return cmp.Or(t.launch, t.agent.launch) }
+
+// hasSameLaunchAs reports whether a launcher passed the same to the processes of two turns.
+func (t *turn) hasSameLaunchAs(other *turn) bool {
+	return t.launchOrAgents().Launch == other.launchOrAgents().Launch
+}
 
 func (as *Assembler) hookLaunch(a *agent) event.Launch {
 	if root := as.agents[a.sessionID()]; root != nil {
@@ -52,37 +51,43 @@ type launcher struct {
 	invalid string
 }
 
-// launcherOf applies the order of sources: the request, the process, its hooks,
+// launcherOf takes the first parent from these sources: a client's request, the process, its hooks,
 // the setting, and Codex's own TRACEPARENT. The request is nil if none is known.
-func (as *Assembler) launcherOf(a *agent, l *launch, request *event.Request) (asks launcher) {
+func (as *Assembler) launcherOf(a *agent, l *launch, request *event.Request) launcher {
 	if as.options.IgnoreParents {
-		return asks
+		return launcher{}
 	}
-	passed, shared := [...]event.Launch{l.Launch, cmp.Or(l.hook, as.hookLaunch(a))}, a.sharedServer
-	var own Parent
+	fromProcess := l.Launch
+	fromHooks := cmp.Or(l.hook, as.hookLaunch(a))
+	isShared := a.sharedServer
+	var fromRequest Parent
 	if request != nil {
-		passed[0] = request.Launch
-		shared = shared || request.Transport == event.SharedSocket || request.Transport == event.SharedTUI
+		fromProcess = request.Launch
+		isShared = isShared || request.Transport == event.SharedSocket || request.Transport == event.SharedTUI
 		if !isStale(a, request) {
-			own = Parent{lineage.NewSpan(request.Span.Trace, request.Parent), true}
+			fromRequest = Parent{Span: lineage.NewSpan(request.Span.Trace, request.Parent), Sampled: true}
 		}
-		if !own.IsZero() && request.Transport != event.InProcess {
-			return launcher{parent: own}
+		// The parent of a request from within the process is only Codex's own TRACEPARENT, which comes last.
+		if !fromRequest.IsZero() && request.Transport != event.InProcess {
+			return launcher{parent: fromRequest}
 		}
 	}
-	if shared {
-		clear(passed[:]) // the server has the environment of an earlier launch
+	if isShared {
+		// A shared server has the environment of an earlier launch.
+		fromProcess = event.Launch{}
+		fromHooks = event.Launch{}
 	}
-	asks.seed = cmp.Or(passed[0].Seed, passed[1].Seed)
-	for _, each := range passed {
-		if parent, valid := ParseParent(each.Traceparent); valid {
+	asks := launcher{seed: cmp.Or(fromProcess.Seed, fromHooks.Seed)}
+	for _, passed := range [...]event.Launch{fromProcess, fromHooks} {
+		if parent, valid := ParseParent(passed.Traceparent); valid {
 			asks.parent = parent
 			return asks
 		}
-		asks.invalid = cmp.Or(asks.invalid, each.Traceparent)
+		asks.invalid = cmp.Or(asks.invalid, passed.Traceparent)
 	}
-	if asks.parent = as.options.Parent; asks.parent.IsZero() {
-		asks.parent = own
+	asks.parent = as.options.Parent
+	if asks.parent.IsZero() {
+		asks.parent = fromRequest
 	}
 	return asks
 }
@@ -94,78 +99,63 @@ func isStale(a *agent, request *event.Request) bool {
 
 // overrulesSampling reports whether a parent outranks the one that Codex's sampled flag comes from.
 func (as *Assembler) overrulesSampling(a *agent) bool {
-	return as.options.IgnoreParents || a.sharedServer || (a.launch.Embedded && !as.launcherOf(a, a.launch, nil).parent.IsZero())
+	if as.options.IgnoreParents || a.sharedServer {
+		return true
+	}
+	return a.launch.Embedded && !as.launcherOf(a, a.launch, nil).parent.IsZero()
 }
 
 // launcherSpan returns the external parent of a routed turn, if there is one in its trace.
 func (as *Assembler) launcherSpan(t *turn, request *event.Request) lineage.SpanID {
-	if parent := as.launcherOf(t.agent, t.launchOrAgents(), request).parent; parent.Trace == t.destination.trace {
-		return parent.ID
+	parent := as.launcherOf(t.agent, t.launchOrAgents(), request).parent
+	if parent.Trace != t.destination.trace {
+		return lineage.SpanID{}
 	}
-	return lineage.SpanID{}
+	return parent.ID
 }
 
-// topDestination picks the trace of a turn that hangs from no other. It is asked once for each.
+// topDestination picks the trace of a turn that hangs from no other. It is asked once for each turn, since it counts seeds.
 func (as *Assembler) topDestination(t *turn, request *event.Request) *destination {
-	a, trace := t.agent, t.trace
-	if request != nil {
-		trace = request.Span.Trace
-	}
-	inLaunchers := as.nodes.has(launcherKey(trace))
-	if trace == (lineage.TraceID{}) || (isStale(a, request) && (inLaunchers || request == nil)) {
-		trace, inLaunchers = ownTrace(t.id), false
-	}
-	// The request is lost, and some client's trace outranks the other sources.
-	if inLaunchers = inLaunchers && request == nil; inLaunchers && !t.launchOrAgents().Embedded {
-		return &destination{trace: trace}
+	a := t.agent
+	trace, isLaunchers := as.defaultTrace(t, request)
+	// A request in this trace had an external parent, and the turn's own request is lost.
+	hasLostParent := isLaunchers && request == nil
+	if hasLostParent && !t.launchOrAgents().Embedded {
+		return &destination{trace: trace} // The parent was a client's, which outranks the other sources.
 	}
 	asks := as.launcherOf(a, t.launchOrAgents(), request)
 	if asks.invalid != "" {
-		if as.options.Notice(InvalidParent, asks.invalid); as.options.OmitOnInvalid {
+		as.options.Notice(InvalidParent, asks.invalid)
+		if as.options.OmitOnInvalid {
 			return &destination{trace: trace, dropped: true}
 		}
 	}
-	switch {
-	case !asks.parent.IsZero():
+	if !asks.parent.IsZero() {
 		if !asks.parent.Sampled {
 			as.options.Notice(Unsampled, "")
 		}
 		return &destination{trace: asks.parent.Trace, dropped: !asks.parent.Sampled}
-	case inLaunchers:
+	}
+	if hasLostParent {
 		return &destination{trace: trace}
-	case asks.seed != "" && (request != nil || a.lineage.Scope == lineage.ScopeRoot):
+	}
+	isRootTurn := request != nil || a.lineage.Scope == lineage.ScopeRoot
+	if asks.seed != "" && isRootTurn {
 		trace = as.nextSeeded(asks.seed)
 	}
 	return &destination{trace: trace, session: a.sessionID()}
 }
 
-// seed counts the root turns that have come with a trace seed.
-type seed struct {
-	tracking
-	text  string
-	turns int
-	used  time.Time
-}
-
-func (as *Assembler) nextSeeded(text string) lineage.TraceID {
-	counter := as.seeds[text]
-	if counter == nil {
-		if len(as.seeds) >= maxSeeds {
-			as.forgetSeed(slices.MinFunc(slices.Collect(maps.Values(as.seeds)), func(a, b *seed) int {
-				return cmp.Or(a.used.Compare(b.used), cmp.Compare(a.text, b.text))
-			}))
-		}
-		counter = &seed{text: text}
-		as.seeds[text] = counter
+// defaultTrace returns the trace of a top turn for which no launcher asks for another, and whether that trace is a launcher's.
+func (as *Assembler) defaultTrace(t *turn, request *event.Request) (trace lineage.TraceID, isLaunchers bool) {
+	trace = t.trace
+	if request != nil {
+		trace = request.Span.Trace
 	}
-	counter.turns++
-	counter.used = as.now
-	as.tracker.update(counter)
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s:%d", text, counter.turns))
-	return lineage.TraceID(sum[:])
-}
-
-func (as *Assembler) forgetSeed(counter *seed) {
-	delete(as.seeds, counter.text)
-	as.tracker.remove(counter)
+	isLaunchers = as.nodes.has(launcherKey(trace))
+	mayBeEarlierLaunchers := isStale(t.agent, request) && (isLaunchers || request == nil)
+	if trace == (lineage.TraceID{}) || mayBeEarlierLaunchers {
+		return ownTrace(t.id), false
+	}
+	return trace, isLaunchers
 }

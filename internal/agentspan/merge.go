@@ -2,13 +2,12 @@ package agentspan
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/spawnlink/otelcol-codex/internal/codex/event"
 	"github.com/spawnlink/otelcol-codex/internal/lineage"
-	"github.com/spawnlink/otelcol-codex/internal/stamp"
 )
 
+// merge fills in the records that an event speaks of. It decides nothing.
 func (as *Assembler) merge(e event.Event) {
 	switch e := e.(type) {
 	case *event.Heard:
@@ -18,13 +17,9 @@ func (as *Assembler) merge(e event.Event) {
 	case event.Attempt:
 		as.mergeAttempt(e)
 	case event.Decision:
-		a := as.agent(e.Agent)
-		a.timeline.addDecision(decision{e.Call, e.At, e.Verdict, e.By})
-		as.tracker.update(a)
+		as.mergeDecision(e)
 	case event.Idle:
-		a := as.agent(e.Agent)
-		a.timeline.addIdle(idle{e.At, e.Outcome})
-		as.tracker.update(a)
+		as.mergeIdle(e)
 	case event.Usage:
 		as.mergeUsage(e)
 	case event.ModelSpan:
@@ -52,144 +47,45 @@ func (as *Assembler) merge(e event.Event) {
 	}
 }
 
-// agent returns an agent, which it creates if need be, and ends its session's
-// silence. With no ID it returns the holder of unowned work.
-func (as *Assembler) agent(id lineage.AgentID) *agent {
-	if id == "" {
-		as.wake(as.unowned.session)
-		return as.unowned
-	}
-	a := as.agents[id]
-	if a == nil {
-		a = &agent{lineage: stamp.Unknown(id), launch: &launch{}, usage: as.resumeLedger(id)}
-		as.agents[id] = a
-		as.tracker.update(a)
-	}
-	as.joinSession(a)
-	a.lastSeen = as.now
-	as.wake(a.session)
-	return a
-}
-
-// joinSession puts an agent in the session that its lineage names.
-func (as *Assembler) joinSession(a *agent) {
-	id, old := a.sessionID(), a.session
-	if old != nil && old.id == id {
-		return
-	}
-	if old != nil {
-		if old.agents = without(old.agents, a); len(old.agents) == 0 {
-			as.dropSession(old)
-		}
-	}
-	if a.session = as.sessions[id]; a.session == nil {
-		a.session = &session{id: id}
-		as.sessions[id] = a.session
-	}
-	a.session.agents = append(a.session.agents, a)
-	a.session.sources |= a.sources
-}
-
-func (as *Assembler) mergeEmitter(e *event.Heard) {
-	a := as.describe(e.Emitter, e.Traits)
-	if e.HookLaunch != (event.Launch{}) || e.Relaunched {
-		root := as.agent(a.sessionID())
-		root.hookLaunch = e.HookLaunch
-		as.tracker.update(root)
-	}
-	// Logs have the fullest resource, and hooks the least.
-	if e.Origin != nil && a.sources < e.Source<<1 {
-		a.launch = as.launchOf(a, e.Origin)
-	}
-	if a.sources == 0 {
-		a.firstSeen = as.now
-	}
-	a.sources |= e.Source
-	a.session.sources |= e.Source
-	a.sharedServer = a.sharedServer || e.SharedServer
-	a.startedUnder = cmp.Or(a.startedUnder, e.StartedUnder)
-	a.active.Cover(e.During)
-	as.tracker.update(a)
-}
-
-// launchOf shares the launch of the agent, or of its root, if it is the same.
-func (as *Assembler) launchOf(a *agent, origin *event.Origin) *launch {
-	l := launch{Origin: *origin, hook: as.hookLaunch(a)}
-	for _, other := range [...]*agent{a, a.session.agents[0]} {
-		if *other.launch == l {
-			return other.launch
-		}
-	}
-	return &l
-}
-
-// describe keeps the fullest lineage that spawn_link has given an agent, since
-// records that it stamped earlier may arrive later.
-func (as *Assembler) describe(e stamp.Emitter, traits event.Traits) *agent {
+func (as *Assembler) mergeDecision(e event.Decision) {
 	a := as.agent(e.Agent)
-	spawnSpan := cmp.Or(a.lineage.SpawnSpan, e.SpawnSpan)
-	if fullness(e) > fullness(a.lineage) {
-		a.lineage = e
-		as.agent(e.Agent) // its session may have changed
-	}
-	if a.lineage.Scope == lineage.ScopeSpawn {
-		a.lineage.SpawnSpan = spawnSpan
-	}
-	a.learn(traits)
+	a.timeline.addDecision(decision{call: e.Call, at: e.At, verdict: e.Verdict, by: e.By})
 	as.tracker.update(a)
-	return a
 }
 
-// learn keeps an agent's first name and roles, and its latest model, provider and user.
-func (a *agent) learn(t event.Traits) {
-	known := a.traits
-	a.traits = event.Traits{
-		Name: cmp.Or(known.Name, t.Name), Role: cmp.Or(known.Role, t.Role), Side: cmp.Or(known.Side, t.Side),
-		Model: cmp.Or(t.Model, known.Model), Provider: cmp.Or(t.Provider, known.Provider), User: cmp.Or(t.User, known.User),
-	}
-}
-
-var scopeOrder = []lineage.Scope{lineage.ScopeUnlinked, lineage.ScopeSession, lineage.ScopeParent, lineage.ScopeSpawn, lineage.ScopeRoot}
-
-func fullness(e stamp.Emitter) int {
-	rank := 1 + slices.Index(scopeOrder, e.Scope)
-	if e.Conflict {
-		rank = 1 + len(scopeOrder) // a conflict overrules every edge
-	}
-	for _, known := range [...]bool{e.Depth != lineage.UnknownDepth, e.Session != "", e.Evidence != 0} {
-		rank *= 2
-		if known {
-			rank++
-		}
-	}
-	return rank
-}
-
-// sampling notes whether one of an agent's logs counts as unsampled.
-func (as *Assembler) sampling(a *agent, logged event.Logged) event.Logged {
-	if logged.Unsampled = logged.Unsampled && !as.overrulesSampling(a); logged.Unsampled {
-		a.unsampled = true
-		as.tracker.update(a)
-	}
-	return logged
+func (as *Assembler) mergeIdle(e event.Idle) {
+	a := as.agent(e.Agent)
+	a.timeline.addIdle(idle{at: e.At, outcome: e.Outcome})
+	as.tracker.update(a)
 }
 
 func (as *Assembler) mergeAttempt(e event.Attempt) {
-	a, kind := as.agent(e.Agent), loggedRequest
+	a := as.agent(e.Agent)
+	kind := loggedRequest
 	if e.Source == event.FromSpan {
 		kind = spannedRequest
 	}
-	if kind == spannedRequest && e.Cause.Type == "" && a.sources.Has(event.FromLog) {
-		return // its log says the same
+	logSaysTheSame := kind == spannedRequest && e.Cause.Type == "" && a.sources.Has(event.FromLog)
+	if logSaysTheSame {
+		return
 	}
-	a.timeline.addAttempt(attempt{e.Interval, as.sampling(a, e.Logged), e.Model, e.Cause, kind, e.Billed})
+	e.Unsampled = as.noteSampling(a, e.Unsampled)
+	a.timeline.addAttempt(attempt{
+		Interval: e.Interval,
+		Logged:   e.Logged,
+		model:    e.Model,
+		cause:    e.Cause,
+		kind:     kind,
+		billed:   e.Billed,
+	})
 	as.tracker.update(a)
 }
 
 func (as *Assembler) mergePrompt(e event.Prompt) {
 	a := as.agent(e.Agent)
 	p := &prompt{work: as.newWork(a, event.Instant(e.At)), model: e.Model, text: e.Text}
-	p.Logged = as.sampling(a, e.Logged)
+	p.Trace = e.Trace
+	p.Unsampled = as.noteSampling(a, e.Unsampled)
 	a.timeline.addAttempt(attempt{Interval: p.Interval, Logged: p.Logged, kind: prompted})
 	as.tracker.update(a)
 	if !p.Unsampled {
@@ -204,8 +100,16 @@ func (as *Assembler) mergeUsage(e event.Usage) {
 		return
 	}
 	a := as.agent(e.Agent)
-	if news := a.credit.spend(a.usage.countLog(e.At, e.Tokens)); news.Known() {
-		as.addChat(&chat{work: as.newWork(a, event.Interval{End: e.At}), id: id, basis: byLog, model: e.Model, tokens: news})
+	uncounted := a.usage.countLog(e.At, e.Tokens)
+	uncounted = a.credit.spend(uncounted)
+	if uncounted.Known() {
+		as.addChat(&chat{
+			work:   as.newWork(a, event.Interval{End: e.At}),
+			id:     id,
+			basis:  byLog,
+			model:  e.Model,
+			tokens: uncounted,
+		})
 	} else {
 		as.addTombstone(id)
 	}
@@ -217,15 +121,24 @@ func (as *Assembler) mergeModelSpan(e event.ModelSpan) {
 	e.Agent = cmp.Or(e.Agent, caller.details().Agent)
 	as.addNode(e.Span, newNode(turnNode, lineage.SpanID{}, event.Detail{Turn: e.Turn, Agent: e.Agent}))
 	as.noteTurn(e.Turn, e.Agent, event.FromSpan, func(t *turn) {
-		t.ran(e.Span.Trace, e.TraceState, e.Interval)
+		t.noteSpan(e.Span.Trace, e.TraceState, e.Interval)
 		t.useModel(e.Model)
-		t.progress.ask(e.Start)
+		t.progress.noteCallStart(e.Start)
 	})
-	if id := modelSpanID(e.Span); as.isNewChat(id) {
-		c := &chat{work: as.newWork(as.agent(e.Agent), e.Interval), id: id, basis: bySpan, span: e.Span, model: event.Model{Name: e.Model}}
-		c.named, c.Trace = e.Turn, e.Span.Trace
-		as.addChat(c)
+	id := modelSpanID(e.Span)
+	if !as.isNewChat(id) {
+		return
 	}
+	c := &chat{
+		work:  as.newWork(as.agent(e.Agent), e.Interval),
+		id:    id,
+		basis: bySpan,
+		span:  e.Span,
+		model: event.Model{Name: e.Model},
+	}
+	c.named = e.Turn
+	c.Trace = e.Span.Trace
+	as.addChat(c)
 }
 
 func (as *Assembler) isNewChat(id lineage.SpanID) bool {
@@ -233,33 +146,35 @@ func (as *Assembler) isNewChat(id lineage.SpanID) bool {
 }
 
 func (as *Assembler) addChat(c *chat) {
-	as.chats[c.id], c.agent.chats = c, append(c.agent.chats, c)
+	as.chats[c.id] = c
+	c.agent.chats = append(c.agent.chats, c)
 	as.tracker.update(c)
 }
 
+// mergeNode files a node under its own span if it is reached from below, and under its parent if it is looked up from above.
 func (as *Assembler) mergeNode(e event.Node) {
 	parent := lineage.NewSpan(e.Span.Trace, e.Parent)
 	switch e.Kind {
 	case event.StreamNode, event.UnansweredNode:
 		as.addChild(parent, newNode(e.Kind, e.Span.ID, e.Detail))
+		as.addNode(e.Span, newNode(e.Kind, e.Parent, e.Detail))
 	case event.AddresseeNode:
 		as.agent(e.Detail.Agent)
-		as.wake(as.unowned.session) // it may hold the request's turn
-		fallthrough
+		as.wake(as.unowned.session) // The request's turn may be waiting there for its agent.
+		as.addChild(parent, newNode(e.Kind, e.Span.ID, e.Detail))
 	case event.UsageNode:
 		as.addChild(parent, newNode(e.Kind, e.Span.ID, e.Detail))
-		return
 	case event.CallerNode:
-		// A span comes after its children, so the agent is passed up to the model call, which some releases do not name.
-		if below, _ := as.child(e.Span, e.Kind); e.Detail.Agent != "" || below.kind != "" {
+		// Some releases name no agent on a model call. A span comes after its children, so the agent is passed up from below.
+		below, _ := as.child(e.Span, e.Kind)
+		if e.Detail.Agent != "" || below.kind != "" {
 			as.addChild(parent, node{kind: e.Kind, detail: cmp.Or(below.detail, &nodeDetail{Detail: e.Detail})})
 		}
-		return
 	case event.ScriptNode:
 		script := node{kind: e.Kind, detail: &nodeDetail{Detail: e.Detail, result: parent}}
 		as.nodes.add(as.now, cellKey(e.Detail.Turn, e.Detail.Cell), script)
 		as.addNode(e.Span, script)
-		return
+	default:
+		as.addNode(e.Span, newNode(e.Kind, e.Parent, e.Detail))
 	}
-	as.addNode(e.Span, newNode(e.Kind, e.Parent, e.Detail))
 }

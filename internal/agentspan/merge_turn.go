@@ -17,45 +17,69 @@ func (as *Assembler) noteTurn(name event.TurnID, id lineage.AgentID, source even
 	if t == nil {
 		return
 	}
-	as.agent(t.agent.id())
-	if t.name = name; t.state != emitted {
+	as.markSeen(t.agent)
+	t.name = name
+	if t.state != emitted {
 		fill(t)
 		as.tracker.update(t)
 	}
 }
 
-// claimTurn finds or makes an agent's turn. It returns nil for one that has been emitted and been forgotten.
+// claimTurn finds or makes the turn that a record names as an agent's. It returns nil for one that has been emitted and forgotten.
 func (as *Assembler) claimTurn(name event.TurnID, a *agent, source event.Source) *turn {
-	id, firm := turnID(name), byRecord
+	firmness := byRecord
 	if source == event.FromHook {
-		firm = byHook
+		firmness = byHook
 	}
-	switch t := as.turns[id]; {
-	case t == nil:
-	case a == as.unowned || (t.agent != as.unowned && firm == byHook && !t.claimedBy(byHook)):
-		return t
+	id := turnID(name)
+	t := as.turns[id]
+	if t == nil {
+		return as.mentionTurn(id, name, a, firmness)
+	}
+	isOwned := t.agent != as.unowned
+	hookYields := isOwned && firmness == byHook && !t.claimedBy(byHook)
+	overrulesHook := firmness == byRecord && t.claimedBy(byHook) && !t.isRouted()
+	switch {
+	case a == as.unowned || hookYields:
+		// The turn stays whose it is.
 	case t.agent == a:
 		if t.claimedBy(byHook) {
-			t.claim = firm
+			t.claim = firmness
 		}
-		return t
-	case t.agent == as.unowned || (firm == byRecord && t.claimedBy(byHook) && t.destination == nil):
-		as.giveTurn(t, a, firm)
-		return t
+	case !isOwned || overrulesHook:
+		as.giveTurn(t, a, firmness)
 	default:
-		if id, firm = rivalTurnID(name, a.id()), contested; as.turns[id] != nil {
-			return as.turns[id]
-		}
-		as.options.Notice(TurnConflict, string(name))
-		if t.state != emitted {
-			t.claim = contested
-			as.tracker.update(t)
-		}
+		return as.contestTurn(t, name, a)
 	}
+	return t
+}
+
+// contestTurn finds or makes a turn of its own for a second agent that has the name of the first agent's turn.
+func (as *Assembler) contestTurn(first *turn, name event.TurnID, rival *agent) *turn {
+	id := rivalTurnID(name, rival.id())
+	if t := as.turns[id]; t != nil {
+		return t
+	}
+	as.options.Notice(TurnConflict, string(name))
+	if first.state != emitted {
+		first.claim = contested
+		as.tracker.update(first)
+	}
+	return as.mentionTurn(id, name, rival, contested)
+}
+
+// mentionTurn makes a turn, or returns nil if it has been emitted and forgotten.
+func (as *Assembler) mentionTurn(id lineage.SpanID, name event.TurnID, a *agent, firmness claim) *turn {
 	if as.tombstones.has(id) {
 		return nil
 	}
-	return as.addTurn(&turn{id: id, name: name, agent: a, state: mentioned, turnFacts: &turnFacts{arrived: as.now, claim: firm}})
+	return as.addTurn(&turn{
+		id:        id,
+		name:      name,
+		agent:     a,
+		state:     mentioned,
+		turnFacts: &turnFacts{arrived: as.now, claim: firmness},
+	})
 }
 
 func (as *Assembler) addTurn(t *turn) *turn {
@@ -65,22 +89,23 @@ func (as *Assembler) addTurn(t *turn) *turn {
 	return t
 }
 
-func (as *Assembler) giveTurn(t *turn, to *agent, firm claim) {
+func (as *Assembler) giveTurn(t *turn, to *agent, firmness claim) {
 	t.agent.turns = without(t.agent.turns, t)
-	t.agent, t.claim = to, firm
+	t.agent = to
+	t.claim = firmness
 	as.addTurn(t)
-	as.wake(as.unowned.session) // it may hold the turn's model calls
+	as.wake(as.unowned.session) // The turn's model calls may be waiting there for their agent.
 }
 
-// ran notes one of the turn's spans.
-func (t *turn) ran(trace lineage.TraceID, state event.TraceState, during event.Interval) {
+// noteSpan takes in one of Codex's spans of the turn, which shows that the turn has run.
+func (t *turn) noteSpan(trace lineage.TraceID, state event.TraceState, during event.Interval) {
 	t.state = running
 	t.trace = cmp.Or(t.trace, trace)
 	t.showTraceState(state)
 	t.extend(during)
 }
 
-// useModel keeps the turn's latest model last.
+// useModel adds a model to the turn's, which are in the order of their first use.
 func (t *turn) useModel(model string) {
 	if model != "" && !slices.Contains(t.models, model) {
 		t.models = latest(append(t.models, model), maxModels)
@@ -88,15 +113,20 @@ func (t *turn) useModel(model string) {
 }
 
 func (as *Assembler) mergeTask(e event.Task) {
-	if e.Receiver != "" && as.sampling(as.agent(e.Receiver), event.Logged{Unsampled: e.Unsampled}).Unsampled {
-		return
+	if e.Receiver != "" {
+		receiver := as.agent(e.Receiver)
+		if as.noteSampling(receiver, e.Unsampled) {
+			return
+		}
 	}
 	as.noteTurn(e.Turn, e.Receiver, event.FromLog, func(t *turn) {
-		t.sentIn, t.content.Input = cmp.Or(t.sentIn, e.SentIn), cmp.Or(t.content.Input, e.Text)
+		t.sentIn = cmp.Or(t.sentIn, e.SentIn)
+		t.content.Input = cmp.Or(t.content.Input, e.Text)
 		t.extend(event.Instant(e.At))
 		t.opened = true
 		if e.Initial {
-			t.state, t.initial = running, true
+			t.state = running
+			t.initial = true
 		}
 	})
 }
@@ -109,19 +139,22 @@ func (as *Assembler) mergeTurnNote(e event.TurnNote) {
 		t.extend(e.During)
 		t.initial = t.initial || e.Initial
 		// Later prompts only steer the turn, and the last answer is the one that stands.
-		t.content = event.Content{Input: cmp.Or(t.content.Input, e.Content.Input), Output: cmp.Or(e.Content.Output, t.content.Output)}
+		t.content.Input = cmp.Or(t.content.Input, e.Content.Input)
+		t.content.Output = cmp.Or(e.Content.Output, t.content.Output)
 		t.progress.sign(e.Sign, e.During.End)
 		if e.Sign == event.Stated {
-			t.progress.outcome, t.progress.cause = e.Outcome, e.Cause
+			t.progress.outcome = e.Outcome
+			t.progress.cause = e.Cause
 		}
 	})
 }
 
+// loopSigns are the signs that name their turn only by its loop.
 var loopSigns = [...]event.Sign{event.Stopping, event.Done}
 
 func (as *Assembler) mergeRound(e event.Round) {
 	as.noteTurn(e.Turn, e.Agent, event.FromSpan, func(t *turn) {
-		t.ran(e.Trace, e.TraceState, e.Interval)
+		t.noteSpan(e.Trace, e.TraceState, e.Interval)
 		t.progress.lastCallStart = max(t.progress.lastCallStart, e.Start)
 		loop := lineage.NewSpan(e.Trace, e.Loop)
 		if loop.IsZero() {
@@ -131,6 +164,7 @@ func (as *Assembler) mergeRound(e event.Round) {
 			t.progress.roundEnd = e.End
 			as.setLoop(t, loop)
 		}
+		// A sign that came before its loop was known has waited as a node.
 		for _, sign := range loopSigns {
 			if early, found := as.child(loop, event.NodeKind(sign)); found {
 				t.progress.sign(sign, early.details().At)
@@ -144,7 +178,8 @@ func (as *Assembler) setLoop(t *turn, loop lineage.Span) {
 	if as.loops[t.loop] == t {
 		delete(as.loops, t.loop)
 	}
-	if t.loop = loop; !loop.IsZero() {
+	t.loop = loop
+	if !loop.IsZero() {
 		as.loops[loop] = t
 	}
 }
@@ -155,7 +190,7 @@ func (as *Assembler) mergeLoopSign(e event.LoopSign) {
 		as.addChild(e.Loop, newNode(event.NodeKind(e.Sign), lineage.SpanID{}, event.Detail{At: e.At}))
 		return
 	}
-	as.agent(t.agent.id())
+	as.markSeen(t.agent)
 	t.progress.sign(e.Sign, e.At)
 	t.extend(event.Instant(e.At))
 	as.tracker.update(t)
@@ -164,21 +199,38 @@ func (as *Assembler) mergeLoopSign(e event.LoopSign) {
 func (as *Assembler) mergeTurnSpan(e event.TurnSpan) {
 	as.addNode(e.Span, newNode(turnNode, lineage.SpanID{}, event.Detail{Turn: e.Turn, Agent: e.Agent}))
 	as.noteTurn(e.Turn, e.Agent, event.FromSpan, func(t *turn) {
-		t.ran(e.Span.Trace, e.TraceState, e.Interval)
+		t.noteSpan(e.Span.Trace, e.TraceState, e.Interval)
 		t.useModel(e.Model)
-		t.trace, t.codexParent, t.kind, t.sum = e.Span.Trace, e.Parent, e.Kind, e.Sum
+		t.trace = e.Span.Trace
+		t.codexParent = e.Parent
+		t.kind = e.Kind
+		t.sum = e.Sum
 		t.launch = cmp.Or(t.launch, as.launchOf(t.agent, e.Origin))
-		t.progress.spanEnd = max(e.End, 1)
+		t.progress.spanEnd = max(e.End, unknownTime)
 	})
+	as.mergeSum(&e)
+}
+
+// mergeSum makes a chat of the sum on a turn's span, even if the turn has been emitted.
+func (as *Assembler) mergeSum(e *event.TurnSpan) {
 	a := as.agent(e.Agent)
-	// The logs of a forgotten agent were counted in turns that are gone.
-	if t := as.turnNamed(e.Turn, a); t != nil && e.Sum != nil && as.isNewChat(sumID(t.id)) && e.Start > as.resumeLedger(a.id()).logs.until {
-		c := &chat{work: as.newWork(a, e.Interval), id: sumID(t.id), basis: bySum, tokens: *e.Sum}
-		c.named = e.Turn
-		as.addChat(c)
-		t.extend(e.Interval) // even if it was emitted: the sum stands for all of that time
-		as.tracker.update(t)
+	t := as.turnNamed(e.Turn, a)
+	if t == nil || e.Sum == nil {
+		return
 	}
+	id := sumID(t.id)
+	if !as.isNewChat(id) {
+		return
+	}
+	// The logs of a forgotten agent were counted in turns that are gone, so no sum can be set against them.
+	if e.Start <= as.resumeLedger(a.id()).logs.until {
+		return
+	}
+	c := &chat{work: as.newWork(a, e.Interval), id: id, basis: bySum, tokens: *e.Sum}
+	c.named = e.Turn
+	as.addChat(c)
+	t.extend(e.Interval) // The sum stands for all of this time.
+	as.tracker.update(t)
 }
 
 func (as *Assembler) mergeRequest(e event.Request) {

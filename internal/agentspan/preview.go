@@ -35,8 +35,9 @@ func (as *Assembler) OldestUnconfirmed(id lineage.AgentID) event.Time {
 	return ends.Start
 }
 
+// preview appends the spans of an agent's open work. It changes nothing, so usage is counted in copies of the turns.
 func (a *agent) preview(spans []Span) []Span {
-	// Usage is counted in copies of the turns. Work that has no turn yet gets one with no name.
+	// Work that has no turn yet gets one with no name.
 	unplaced := &turn{agent: a, state: running, turnFacts: &turnFacts{}}
 	copies := map[*turn]*turn{}
 	copyOf := func(t *turn) *turn {

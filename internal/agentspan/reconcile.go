@@ -20,24 +20,34 @@ func (as *Assembler) reconcileChats(a *agent) {
 			as.findRequest(c)
 		case bySpan:
 			as.findUsage(c)
-			call := newModelCall(c.Interval, c.tokens)
-			if t := as.turnNamed(c.named, a); t != nil && a.usage.logs.lists(call) {
-				t.spanned = t.spanned.Plus(c.tokens)
-				as.tracker.update(t)
-			}
-			if a.usage.takeLog(call) || as.isLateAndEmpty(c) {
-				as.tracker.update(a)
-				as.dropChat(c)
-			}
+			as.dropIfLogged(c)
 		}
 		return c.gone
 	})
 }
 
+// dropIfLogged drops a chat by span that a log has counted, or that comes too late to add anything.
+func (as *Assembler) dropIfLogged(c *chat) {
+	a := c.agent
+	spanned := newModelCall(c.Interval, c.tokens)
+	if t := as.turnNamed(c.named, a); t != nil && a.usage.logs.lists(spanned) {
+		t.spanned = t.spanned.Plus(c.tokens)
+		as.tracker.update(t)
+	}
+	wasLogged := a.usage.takeLog(spanned)
+	if wasLogged || as.isLateAndEmpty(c) {
+		as.tracker.update(a)
+		as.dropChat(c)
+	}
+}
+
 // isLateAndEmpty reports whether a span has no usage and was held until its turn had been emitted whole.
 func (as *Assembler) isLateAndEmpty(c *chat) bool {
+	if c.turn != nil || c.tokens.Known() {
+		return false
+	}
 	t := as.turnNamed(c.named, c.agent)
-	return c.turn == nil && !c.tokens.Known() && t != nil && t.state == emitted && t.overAt() != 0
+	return t != nil && t.state == emitted && t.overAt() != 0
 }
 
 // findRequest takes a log's start and its sampled flag from the request before it.
@@ -46,27 +56,35 @@ func (as *Assembler) findRequest(c *chat) {
 		return
 	}
 	request := c.agent.timeline.lastAttempt(event.Interval{End: c.End}, func(a attempt) bool {
-		return cmp.Or(a.model, c.model.Name) == c.model.Name && a.kind == loggedRequest && !a.failed()
+		mayBeSameModel := a.model == "" || a.model == c.model.Name
+		return mayBeSameModel && a.kind == loggedRequest && !a.failed()
 	})
-	if c.Start, c.Logged = request.Start, request.Logged; request.End == 0 {
-		c.Unsampled = c.agent.unsampled
+	c.Start = request.Start
+	c.Logged = request.Logged
+	if request.End == 0 {
+		c.Unsampled = c.agent.unsampled // With no request, the agent's other logs are the best guide.
 	}
 	as.tracker.update(c)
 }
 
-// findUsage ends a span's model call with its response, and not with the tools that it started.
+// findUsage takes a span's usage from the last event of its stream. The call then ends there, and not with the tools that it started.
 func (as *Assembler) findUsage(c *chat) {
 	if c.tokens.Known() {
 		return
 	}
 	stream, _ := as.child(c.span, event.StreamNode)
-	if n, found := as.child(lineage.NewSpan(c.span.Trace, stream.next), event.UsageNode); found {
-		c.tokens, c.End, c.model.Effort = n.details().Tokens, n.details().At, n.details().Effort
-		as.tracker.update(c)
-		if !c.agent.session.sources.Has(event.FromLog) {
-			c.agent.spannedUsage.Cover(event.Instant(c.End))
-			as.tracker.update(c.agent)
-		}
+	n, found := as.child(lineage.NewSpan(c.span.Trace, stream.next), event.UsageNode)
+	if !found {
+		return
+	}
+	usage := n.details()
+	c.tokens = usage.Tokens
+	c.End = usage.At
+	c.model.Effort = usage.Effort
+	as.tracker.update(c)
+	if !c.agent.session.sources.Has(event.FromLog) {
+		c.agent.spannedUsage.Cover(event.Instant(c.End))
+		as.tracker.update(c.agent)
 	}
 }
 
@@ -78,19 +96,19 @@ func (as *Assembler) reconcileCalls(a *agent) {
 			c.named = cmp.Or(c.named, as.turnAbove(c))
 			return false
 		}
-		stands, confidence := as.standsAlone(c)
-		switch {
-		case !as.accepts(confidence, a.session, c.arrived):
-		case stands:
-			as.confirm(c)
-		default:
-			if c.sources == event.FromHook {
-				as.addTombstone(c.id)
-			}
-			as.dropCall(c)
-			return true
+		standsAlone, confidence := as.standsAlone(c)
+		if !as.accepts(confidence, a.session, c.arrived) {
+			return false
 		}
-		return false
+		if standsAlone {
+			as.confirm(c)
+			return false
+		}
+		if c.sources == event.FromHook {
+			as.addTombstone(c.id)
+		}
+		as.dropCall(c)
+		return true
 	})
 }
 
@@ -101,25 +119,37 @@ func (as *Assembler) recoverSpawns(child *agent) {
 		return
 	}
 	for _, t := range child.turns {
-		if t.state != running || !as.lacksSpawnCall(t) || !as.hasSettled(child.session, t.arrived) {
-			continue
+		if t.state == running && as.lacksSpawnCall(t) && as.hasSettled(child.session, t.arrived) {
+			as.recoverSpawn(caller, t)
 		}
-		c := &call{
-			work: as.newWork(caller, event.Instant(t.Start)), id: callID(caller.id(), child.lineage.Call, spanText(t.sentIn)), state: confirmed,
-			tool: event.Tool{Name: event.SpawnToolName, Kind: event.SpawnTool, Call: child.lineage.Call}, resultSpan: t.sentIn, callFacts: &callFacts{},
-		}
-		if c.Trace, c.arrived = t.sentIn.Trace, t.arrived; as.tombstones.has(c.id) {
-			continue
-		}
-		if in, _ := as.turnOf(&c.work, c.Start); in.wasInterrupted() {
-			c.cause.Type = event.ToolAborted
-		} else if !as.mayRecoverSpawn(t) {
-			continue
-		}
-		as.addTombstone(hadResult(caller.id(), c.tool.Call))
-		as.addCall(c)
-		as.index(c)
 	}
+}
+
+// recoverSpawn makes the call that started a child's first turn. It has the ID that its result would give it.
+func (as *Assembler) recoverSpawn(caller *agent, first *turn) {
+	provenCall := first.agent.lineage.Call
+	c := &call{
+		work:       as.newWork(caller, event.Instant(first.Start)),
+		id:         callID(caller.id(), provenCall, spanText(first.sentIn)),
+		state:      confirmed,
+		tool:       event.Tool{Name: event.SpawnToolName, Kind: event.SpawnTool, Call: provenCall},
+		resultSpan: first.sentIn,
+		callFacts:  &callFacts{},
+	}
+	c.Trace = first.sentIn.Trace
+	c.arrived = first.arrived
+	if as.tombstones.has(c.id) {
+		return
+	}
+	callersTurn, _ := as.turnOf(&c.work, c.Start)
+	if callersTurn.wasInterrupted() {
+		c.cause.Type = event.ToolAborted
+	} else if !as.mayRecoverSpawn(first) {
+		return
+	}
+	as.addTombstone(hadResult(caller.id(), provenCall))
+	as.addCall(c)
+	as.index(c)
 }
 
 // lendHooks gives a hook's content to the result with its call ID, where only one of each has that ID.
@@ -134,29 +164,31 @@ func lendHooks(a *agent) {
 		}
 	}
 	for _, same := range byID {
-		slices.SortFunc(same, func(b, c *call) int { return cmp.Compare(b.sources, c.sources) })
-		if len(same) == 2 && same[0].sources == event.FromHook && same[1].sources != event.FromHook {
-			hook, result := same[0].content, &same[1].content
-			*result = event.Content{Input: cmp.Or(result.Input, hook.Input), Output: cmp.Or(result.Output, hook.Output)}
+		if len(same) != 2 {
+			continue
+		}
+		hook, result := same[0], same[1]
+		if hook.sources != event.FromHook {
+			hook, result = result, hook
+		}
+		if hook.sources == event.FromHook && result.sources != event.FromHook {
+			result.content.Input = cmp.Or(result.content.Input, hook.content.Input)
+			result.content.Output = cmp.Or(result.content.Output, hook.content.Output)
 		}
 	}
 }
 
 // standsAlone reports whether a provisional call is a call of its own, and not another view of a result.
 func (as *Assembler) standsAlone(c *call) (bool, certainty) {
-	a := c.agent
 	if c.sources == event.FromHook {
-		if c.spawn.Child != "" {
-			child := as.agents[c.spawn.Child]
-			return child != nil && as.spawnOf(child) == nil && !a.unsampled, fallback
-		}
-		// A review's hooks name the wrong agent, so they count only where nothing else shows calls.
-		return a.session.sources == event.FromHook, fallback
+		return as.hookStandsAlone(c), fallback
 	}
-	if dispatch, unanswered := as.child(c.toolSpan, event.UnansweredNode); c.aborted || unanswered {
-		return as.callsIn[lineage.NewSpan(c.toolSpan.Trace, dispatch.next)] == nil, fallback // unless it was recovered
+	dispatch, unanswered := as.child(c.toolSpan, event.UnansweredNode)
+	if c.aborted || unanswered {
+		wasRecovered := as.callsIn[lineage.NewSpan(c.toolSpan.Trace, dispatch.next)] != nil
+		return !wasRecovered, fallback
 	}
-	if as.tombstones.has(hadResult(a.id(), c.tool.Call)) {
+	if as.tombstones.has(hadResult(c.agent.id(), c.tool.Call)) {
 		return false, fallback
 	}
 	// spawn_link can hold a result for longer than Settle, so silence alone is not enough.
@@ -166,8 +198,21 @@ func (as *Assembler) standsAlone(c *call) (bool, certainty) {
 	return true, pending
 }
 
+func (as *Assembler) hookStandsAlone(c *call) bool {
+	if c.spawn.Child == "" {
+		// A review's hooks name the wrong agent, so hooks count only where nothing else shows calls.
+		return c.agent.session.sources == event.FromHook
+	}
+	child := as.agents[c.spawn.Child]
+	return child != nil && as.spawnOf(child) == nil && !c.agent.unsampled
+}
+
+// wasInterrupted is false for nil.
 func (t *turn) wasInterrupted() bool {
-	return t != nil && (t.outcome == event.Interrupted || (t.state == running && t.ending().outcome == event.Interrupted))
+	if t == nil {
+		return false
+	}
+	return t.outcome == event.Interrupted || (t.state == running && t.ending().outcome == event.Interrupted)
 }
 
 // confirm makes a provisional call a real one, and says why it has no result.
@@ -176,15 +221,19 @@ func (as *Assembler) confirm(c *call) {
 	_, unanswered := as.child(c.toolSpan, event.UnansweredNode)
 	switch {
 	case c.sources == event.FromHook:
+		// The hook is the result.
 	case c.aborted || t.wasInterrupted():
 		c.cause.Type = event.ToolAborted
-	case !unanswered: // the result may simply be lost
+	case !unanswered:
+		// The result may simply be lost.
 	case c.tool.Kind == event.SpawnTool:
-		c.cause, c.spawn.Status = event.Cause{Type: event.SpawnRefused, Refusal: event.HookBlocked}, stamp.Failed
+		c.cause = event.Cause{Type: event.SpawnRefused, Refusal: event.HookBlocked}
+		c.spawn.Status = stamp.Failed
 	default:
 		c.cause.Type = event.ToolFailed
 	}
-	if !c.aborted && !unanswered {
+	resultMayCome := !c.aborted && !unanswered
+	if resultMayCome {
 		as.addTombstone(lacksResult(c.agent.id(), c.tool.Call))
 	}
 	c.state = confirmed

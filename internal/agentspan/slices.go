@@ -17,7 +17,7 @@ func latest[T any](items []T, n int) []T {
 }
 
 func without[T comparable](items []T, item T) []T {
-	// It is most often one of the last.
+	// The item is most often one of the last.
 	for i, other := range slices.Backward(items) {
 		if other == item {
 			return slices.Delete(items, i, i+1)

@@ -15,7 +15,7 @@ func (t *turn) uncounted() event.Tokens {
 		rest = rest.Beyond(t.misplaced())
 	}
 	if rest.Input == 0 {
-		return event.Tokens{} // no call is without input
+		return event.Tokens{} // Every call has input, so this is no call.
 	}
 	return rest.Clamped()
 }

@@ -16,8 +16,9 @@ const (
 	recentAttempts = 2
 )
 
-// timeline is what an agent logged without naming a turn, in order of time. It
-// decides outcomes and details, and never an edge.
+// timeline is what an agent logged without naming a turn. It decides outcomes and details, and never an edge.
+//
+// Invariant: each list is in order of time, and attempts are in order of their ends.
 type timeline struct {
 	attempts  []attempt
 	decisions []decision
@@ -46,11 +47,13 @@ const (
 
 func (a attempt) failed() bool { return a.cause.Type != "" }
 
+// idle is a moment at which an agent's turn ended. The outcome is empty unless the record shows that the turn did not complete.
 type idle struct {
 	at      event.Time
 	outcome event.Outcome
 }
 
+// decision is an answer to a request for approval.
 type decision struct {
 	call    lineage.CallID
 	at      event.Time
@@ -65,11 +68,17 @@ func (l *timeline) after(at event.Time) int {
 
 func (l *timeline) addAttempt(a attempt) {
 	i := l.after(a.End)
-	// At one instant, a failure is the later word.
-	if i > 0 && l.attempts[i-1].End == a.End && l.attempts[i-1].kind == a.kind && (!a.failed() || l.attempts[i-1].cause == a.cause) {
+	if i > 0 && a.repeats(&l.attempts[i-1]) {
 		return
 	}
 	l.attempts = slices.Insert(l.attempts, i, a)
+}
+
+// repeats reports whether an attempt adds nothing to the one before it. At one instant, a failure is the later word.
+func (a attempt) repeats(before *attempt) bool {
+	isSameMoment := before.End == a.End && before.kind == a.kind
+	isNewFailure := a.failed() && a.cause != before.cause
+	return isSameMoment && !isNewFailure
 }
 
 // lastAttempt returns the last attempt within an interval that passes a test, or the zero attempt.
@@ -124,16 +133,19 @@ func (l *timeline) takeDecision(id lineage.CallID, during event.Interval) (last 
 	return last
 }
 
-// trim keeps what a turn that is still open may need. A success after a like success changes no outcome.
+// trim keeps what a turn that is still open may need. A success after a success in the same trace changes no outcome.
 func (l *timeline) trim() {
 	var kept []attempt
 	var before attempt
 	for i, a := range l.attempts {
-		if i >= len(l.attempts)-recentAttempts || a.kind == prompted || a.failed() || before.failed() || a.Logged != before.Logged {
+		isRecent := i >= len(l.attempts)-recentAttempts
+		isLikeBefore := !a.failed() && !before.failed() && a.Logged == before.Logged
+		if isRecent || a.kind == prompted || !isLikeBefore {
 			kept = append(kept, a)
 		}
 		before = a
 	}
 	l.attempts = slices.Clone(latest(kept, maxMoments))
-	l.decisions, l.idles = latest(l.decisions, maxMoments), latest(l.idles, maxMoments)
+	l.decisions = latest(l.decisions, maxMoments)
+	l.idles = latest(l.idles, maxMoments)
 }

@@ -37,7 +37,7 @@ const (
 
 const (
 	// logSilence is how long Codex must work with no log to show that it exports none. Spans trail their logs by up to
-	// five seconds, so a collector to which a host has just moved gets no longer a stretch of them.
+	// five seconds, so a collector to which a host has just moved gets at most that much of spans alone.
 	logSilence = event.Time(10 * time.Second)
 	// logPatience is how long a turn that has ended waits for logs that it is known to lack.
 	logPatience = time.Minute
@@ -66,7 +66,8 @@ func (as *Assembler) sendsNoLogs(s *session) bool {
 	return onlyHooks || as.ranWholeTurn(s) || s.spannedUsage().Duration() > logSilence
 }
 
-// servesOneThatSendsNoLogs is for a reviewer, whose thread is too short to show it, and runs in the process of the agent that it serves.
+// servesOneThatSendsNoLogs is for a reviewer. Its thread is too short to show whether it sends logs,
+// but it runs in the process of the agent that it serves.
 func (as *Assembler) servesOneThatSendsNoLogs(s *session) bool {
 	top := as.agents[s.id]
 	if top == nil {
@@ -118,12 +119,13 @@ func (as *Assembler) mayCount(c *chat) bool {
 }
 
 // endedWithoutUsage reports whether a call failed or was abandoned, so that no collector has a log of its usage.
-// That none is known is not enough: usage is on an earlier span than the call's, which may have gone elsewhere.
+// Unknown usage is not enough: usage is on an earlier span than the call's, which may have gone elsewhere.
 func (as *Assembler) endedWithoutUsage(c *chat) bool {
 	if c.tokens.Known() {
 		return false
 	}
-	_, sawStream := as.child(c.span, event.StreamNode) // which ends together with the span of the usage
+	// The stream's span ends together with the span of the usage, so both would have come here.
+	_, sawStream := as.child(c.span, event.StreamNode)
 	return sawStream || c.lastAttempt().failed() || c.turn.wasInterrupted()
 }
 
@@ -145,12 +147,12 @@ func (as *Assembler) skipChat(c *chat) {
 	if c.basis == bySum {
 		t.sum = &c.tokens
 	} else {
-		t.spanned = t.spanned.Plus(c.tokens) // so that a sum does not bring it back
+		t.spanned = t.spanned.Plus(c.tokens) // Otherwise a sum would bring the call back.
 		as.options.Notice(NoLog, "")
 	}
 	as.tracker.update(t)
 
-	// A turn that began at another collector is expected to lack some calls. In any other, they may be lost.
+	// A turn that began at another collector is expected to lack some calls. In any other turn, the calls may be lost.
 	neverLogged := !c.agent.session.sources.Has(event.FromLog)
 	lacksSpannedCall := c.basis == bySpan && c.tokens.Known() && neverLogged
 	lacksSummedCall := c.basis == bySum && (t.opened || neverLogged) && t.fallsShortOf(c.tokens)
@@ -159,7 +161,7 @@ func (as *Assembler) skipChat(c *chat) {
 	}
 }
 
-// markMissingUsage gives a turn one call with no usage, from which whoever adds the calls up learns that the total is too low.
+// markMissingUsage gives a turn one call with no usage. Whoever adds the calls up learns from it that the total is too low.
 func (as *Assembler) markMissingUsage(t *turn, at event.Time) {
 	id := missingUsageID(t.spanID)
 	if as.tombstones.has(id) {
@@ -170,8 +172,9 @@ func (as *Assembler) markMissingUsage(t *turn, at event.Time) {
 }
 
 // sumAwaitsLogs reports whether a sum that may not count should give the logs of its calls more time.
-func (as *Assembler) sumAwaitsLogs(c *chat) bool {
-	return c.basis == bySum && !as.mayCountSum(c) && c.turn.fallsShortOf(c.tokens) && as.awaitsLogsSince(c.agent.session, c.arrived)
+func (as *Assembler) sumAwaitsLogs(sum *chat) bool {
+	lacksLogs := !as.mayCountSum(sum) && sum.turn.fallsShortOf(sum.tokens)
+	return lacksLogs && as.awaitsLogsSince(sum.agent.session, sum.arrived)
 }
 
 // turnAwaitsLogs reports whether a turn that is over should give the logs of its calls, or of its prompt, more time.
@@ -184,7 +187,8 @@ func (as *Assembler) turnAwaitsLogs(t *turn, beganHere bool) bool {
 }
 
 func (as *Assembler) awaitsLogsSince(s *session, since time.Time) bool {
-	return s.spanRole == detailOnly && s.state == listening && !as.hasWaited(s, since, logPatience)
+	logsMayCome := s.spanRole == detailOnly && s.state == listening
+	return logsMayCome && !as.hasWaited(s, since, logPatience)
 }
 
 // awaitsLog reports whether a confirmed tool call is one that Codex logs, and is this collector's to emit only with that log.
