@@ -51,9 +51,11 @@ func validateConfig(c *Config) error {
 	if c.Settle < 0 {
 		errs = append(errs, fmt.Errorf("settle must not be negative, and is %s", c.Settle))
 	}
-	errs = append(errs, validateTimeout("turn_timeout", c.TurnTimeout), validateTimeout("interactive_timeout", c.InteractiveTimeout))
+	errs = append(errs, validateTimeout("turn_timeout", c.TurnTimeout))
+	errs = append(errs, validateTimeout("interactive_timeout", c.InteractiveTimeout))
 	if _, known := unloggedRules[c.UnloggedWork]; !known {
-		errs = append(errs, fmt.Errorf("unlogged_work must be %q, %q or %q, not %q", UnloggedAuto, UnloggedCount, UnloggedSkip, c.UnloggedWork))
+		errs = append(errs, fmt.Errorf("unlogged_work must be %q, %q or %q, not %q",
+			UnloggedAuto, UnloggedCount, UnloggedSkip, c.UnloggedWork))
 	}
 	if c.MaxContentChars < 1 {
 		errs = append(errs, fmt.Errorf("max_content_chars must be positive, not %d", c.MaxContentChars))
@@ -61,7 +63,8 @@ func validateConfig(c *Config) error {
 	if c.UserID != UserIDNone && c.UserID != UserIDHashed && c.UserID != UserIDEmail {
 		errs = append(errs, fmt.Errorf("user_id must be %q, %q or %q, not %q", UserIDNone, UserIDHashed, UserIDEmail, c.UserID))
 	}
-	if _, valid := agentspan.ParseParent(c.Traceparent); c.FailOnError && c.Traceparent != "" && !valid {
+	_, isValidParent := agentspan.ParseParent(c.Traceparent)
+	if c.FailOnError && c.Traceparent != "" && !isValidParent {
 		errs = append(errs, fmt.Errorf("traceparent %q is not a W3C traceparent such as 00-TRACEID-SPANID-01", c.Traceparent))
 	}
 	errs = append(errs, outbox.ValidateMaxHeld(c.MaxHeldMiB))

@@ -27,7 +27,12 @@ import (
 // tick is how often the assemblers are asked for the spans whose wait is over.
 const tick = 500 * time.Millisecond
 
-// traceConnector is the state that the instances share, one for each pair of input and output signal.
+// traceConnector is the state behind the inlets, of which there is one for each pair of input and output signal.
+//
+// Invariants:
+//   - An assembler changes only in edit, so its records and the spans that it emitted are stored together.
+//   - A delivery enters the outbox only after the journal has been asked to store it.
+//   - heldBytes is the sum of the assemblers' Bytes, and undeliveredBytes that of the unfinished deliveries' payloads.
 type traceConnector struct {
 	id             component.ID
 	config         *Config
@@ -37,22 +42,27 @@ type traceConnector struct {
 	maxBytes       int64
 	logger         *zap.Logger
 	health         *health.Status
-	metrics        *metadata.TelemetryBuilder
-	// next is nil with no traces pipeline, and meter with no metrics pipeline.
-	next   consumer.Traces
+	// metrics are the connector's own. Those of Codex's work go through meter.
+	metrics *metadata.TelemetryBuilder
+	// next is nil with no traces pipeline.
+	next consumer.Traces
+	// meter is nil with no metrics pipeline.
 	meter  *meter
 	outbox *outbox.Outbox[*delivery]
-	// journal is nil with no storage.
+	// journal is nil with no storage. Its methods then do nothing.
 	journal       *journal.Journal
 	stop          context.CancelFunc
 	tickers       sync.WaitGroup
 	warnUnstamped sync.Once
 
-	mu                          sync.Mutex
-	assemblers                  map[lineage.Tenant]*agentspan.Assembler
-	heldBytes, undeliveredBytes int64
-	lastDelivery                uint64
-	overflow                    overflow
+	// mu guards the fields below, and the assemblers themselves.
+	mu               sync.Mutex
+	assemblers       map[lineage.Tenant]*agentspan.Assembler
+	heldBytes        int64
+	undeliveredBytes int64
+	// lastDelivery is the serial number in the latest delivery's key.
+	lastDelivery uint64
+	overflow     overflow
 }
 
 func newConnector(set connector.Settings, config *Config, status *health.Status) (*traceConnector, error) {
@@ -60,21 +70,38 @@ func newConnector(set connector.Settings, config *Config, status *health.Status)
 	if err != nil {
 		return nil, err
 	}
-	prices, err := config.PriceFiles.Follow(config.Prices, func(err error) { set.Logger.Warn("Cannot read new prices", zap.Error(err)) })
+	prices, err := config.PriceFiles.Follow(config.Prices, func(err error) {
+		set.Logger.Warn("Cannot read new prices", zap.Error(err))
+	})
 	if err != nil {
 		return nil, err
 	}
 	c := &traceConnector{
-		id: set.ID, config: config, prices: prices, maxBytes: config.MaxHeldMiB << 20, traceStateKeys: config.TraceStateAttributes.keys(),
-		logger: set.Logger, health: status, metrics: metrics, outbox: outbox.New[*delivery](set.Logger, status), stop: func() {},
-		assemblers: map[lineage.Tenant]*agentspan.Assembler{}, overflow: overflow{condition: status.NewCondition()},
+		id:             set.ID,
+		config:         config,
+		traceStateKeys: config.TraceStateAttributes.keys(),
+		prices:         prices,
+		maxBytes:       config.MaxHeldMiB << 20,
+		logger:         set.Logger,
+		health:         status,
+		metrics:        metrics,
+		outbox:         outbox.New[*delivery](set.Logger, status),
+		stop:           func() {},
+		assemblers:     map[lineage.Tenant]*agentspan.Assembler{},
+		overflow:       overflow{condition: status.NewCondition()},
 	}
 	c.options = agentspan.Options{
 		// A wait that ends between two ticks must still end within settle.
-		Settle:  max(config.Settle-tick, config.Settle/2),
-		Timeout: config.TurnTimeout, InteractiveTimeout: config.InteractiveTimeout, MaxBytes: c.maxBytes, Content: config.CaptureContent,
-		OmitOnInvalid: config.FailOnError, Stored: config.Storage != nil, Notice: c.notice, Unlogged: unloggedRules[config.UnloggedWork],
-		ExitWait: config.TurnTimeout,
+		Settle:             max(config.Settle-tick, config.Settle/2),
+		Timeout:            config.TurnTimeout,
+		InteractiveTimeout: config.InteractiveTimeout,
+		ExitWait:           config.TurnTimeout,
+		MaxBytes:           c.maxBytes,
+		Unlogged:           unloggedRules[config.UnloggedWork],
+		Content:            config.CaptureContent,
+		OmitOnInvalid:      config.FailOnError,
+		Stored:             config.Storage != nil,
+		Notice:             c.notice,
 	}
 	if parent, valid := agentspan.ParseParent(config.Traceparent); valid {
 		c.options.Parent = parent
@@ -98,14 +125,20 @@ func (c *traceConnector) Start(ctx context.Context, host component.Host) error {
 		c.journal.Put(senderKey, []byte(c.config.SenderInstance))
 		c.journal.Flush(ctx)
 	}
-	var running context.Context
-	running, c.stop = context.WithCancel(context.Background())
-	c.tickers.Go(func() { everyTick(running, func() { c.editAll(running, (*agentspan.Assembler).Emit) }) })
+	c.startTickers()
+	return nil
+}
+
+func (c *traceConnector) startTickers() {
+	ctx, stop := context.WithCancel(context.Background())
+	c.stop = stop
+	emitSpans := func() { c.editAll(ctx, (*agentspan.Assembler).Emit) }
+	c.tickers.Go(func() { everyTick(ctx, emitSpans) })
 	if c.meter != nil {
 		// On a goroutine of its own, a slow metrics pipeline delays no span.
-		c.tickers.Go(func() { everyTick(running, func() { c.meter.export(running, c.journal.Flush) }) })
+		exportMetrics := func() { c.meter.export(ctx, c.journal.Flush) }
+		c.tickers.Go(func() { everyTick(ctx, exportMetrics) })
 	}
-	return nil
 }
 
 // isNewSender reports whether the Codex of the stored turns has ended, so that they are over.
@@ -134,21 +167,7 @@ func (c *traceConnector) Shutdown(ctx context.Context) error {
 	if !c.isKeptForNextStart() {
 		c.editAll(ctx, (*agentspan.Assembler).Finish)
 	}
-	stored := c.isKeptForNextStart()
-	left := 0
-	c.outbox.Drain(ctx, stored)
-	for _, d := range c.outbox.Close() {
-		left += d.spans
-	}
-	var err error
-	if left > 0 && !stored {
-		err = fmt.Errorf("%d agent spans were still undelivered at shutdown, and no storage keeps them", left)
-		c.countLoss(left, err)
-	}
-	exportedAll := !stored && left == 0 && c.next != nil
-	if exportedAll {
-		c.journal.DiscardIfStale(ctx)
-	}
+	err := c.closeOutbox(ctx)
 	c.metrics.Shutdown()
 	err = errors.Join(err, c.journal.Close(ctx))
 	if c.meter != nil {
@@ -157,13 +176,39 @@ func (c *traceConnector) Shutdown(ctx context.Context) error {
 	return err
 }
 
+// closeOutbox delivers what it can, and returns an error if any spans are lost.
+func (c *traceConnector) closeOutbox(ctx context.Context) error {
+	isKept := c.isKeptForNextStart() // Shutdown's last edit may have changed the answer.
+	c.outbox.Drain(ctx, isKept)
+	undelivered := 0
+	for _, d := range c.outbox.Close() {
+		undelivered += d.spans
+	}
+	if isKept {
+		return nil
+	}
+	if undelivered > 0 {
+		err := fmt.Errorf("%d agent spans were still undelivered at shutdown, and no storage keeps them", undelivered)
+		c.countLoss(undelivered, err)
+		return err
+	}
+	if c.next != nil {
+		c.journal.DiscardIfStale(ctx) // All has been exported, so an older state would only repeat it.
+	}
+	return nil
+}
+
 // isKeptForNextStart reports whether storage has all of the state, or all that the state follows from.
 func (c *traceConnector) isKeptForNextStart() bool {
 	return c.journal.Durable() || c.journal.Repeatable()
 }
 
 func (c *traceConnector) newEvents() *codex.Events {
-	events := &codex.Events{User: c.config.UserID.fromEmail(), KeepResource: marshalResource, TraceStateKeys: c.traceStateKeys}
+	events := &codex.Events{
+		User:           c.config.UserID.fromEmail(),
+		KeepResource:   marshalResource,
+		TraceStateKeys: c.traceStateKeys,
+	}
 	if c.config.CaptureContent {
 		events.MaxContentChars = c.config.MaxContentChars
 	}
@@ -202,24 +247,28 @@ func (c *traceConnector) consume(ctx context.Context, events *codex.Events) erro
 // change is done to an assembler at a time, and returns the spans to export.
 type change func(*agentspan.Assembler, time.Time) []agentspan.Span
 
-// edit changes a tenant's assembler, under the lock, and stages the whole effect
-// as one edit of the journal. It returns deliveries, which must be committed before they are sent.
+// edit changes a tenant's assembler, and stages the whole effect as one edit of the journal. The caller holds the lock,
+// and must commit the journal before it sends the deliveries.
 func (c *traceConnector) edit(who lineage.Tenant, do change) []*delivery {
 	as := c.assemblers[who]
 	if as == nil {
 		as = agentspan.New(c.options)
 		c.assemblers[who] = as
 	}
+	bytesBefore := as.Bytes()
+	emitted := do(as, time.Now())
+	spans := priceSpans(emitted, c.prices.Table())
+
 	var edit journal.Edit
-	c.heldBytes -= as.Bytes()
-	spans := priceSpans(do(as, time.Now()), c.prices.Table())
 	deliveries := c.pack(&edit, who, spans)
 	c.save(&edit, who, as)
 	c.journal.Apply(edit)
 	if c.meter != nil {
 		c.meter.count(who, spans)
 	}
-	if c.heldBytes += as.Bytes(); as.Bytes() == 0 {
+
+	c.heldBytes += as.Bytes() - bytesBefore
+	if as.Bytes() == 0 {
 		delete(c.assemblers, who)
 	}
 	return deliveries

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// maxDeliveryBytes keeps a batch within gRPC's default 4 MiB.
+	// maxDeliveryBytes keeps a delivery within gRPC's default 4 MiB.
 	maxDeliveryBytes = 2 << 20
 	// spanBytes is more than a span takes, its content, trace state and resource aside.
 	spanBytes = 2048
@@ -30,7 +30,7 @@ type delivery struct {
 	spans     int
 }
 
-// pack encodes the sampled spans and adds them to an edit, under the lock.
+// pack makes deliveries of the sampled spans, and adds them to an edit. The caller holds the lock.
 func (c *traceConnector) pack(edit *journal.Edit, who lineage.Tenant, spans []pricedSpan) (deliveries []*delivery) {
 	if c.next == nil {
 		return nil
@@ -38,25 +38,48 @@ func (c *traceConnector) pack(edit *journal.Edit, who lineage.Tenant, spans []pr
 	spans = slices.DeleteFunc(slices.Clone(spans), func(span pricedSpan) bool { return span.Unsampled })
 	c.countSpans(spans)
 	for len(spans) > 0 {
-		count := 0
-		for size := 0; count < len(spans) && size < maxDeliveryBytes; count++ {
-			span := &spans[count]
-			size += spanBytes + len(span.Resource) + len(span.TraceState) + len(span.Content.Input) + len(span.Content.Output)
-		}
-		if payload, err := new(ptrace.ProtoMarshaler).MarshalTraces(toTraces(spans[:count], c.config.TraceStateAttributes)); err != nil {
-			c.countLoss(count, err)
-		} else {
-			c.lastDelivery++
-			d := &delivery{connector: c, tenant: who, key: deliveryKey(who, c.lastDelivery), payload: payload, spans: count}
-			if c.journal != nil {
-				edit.Put(d.key, payload)
-			}
-			c.undeliveredBytes += int64(len(payload))
-			deliveries = append(deliveries, d)
-		}
+		count := spansPerDelivery(spans)
+		d, err := c.newDelivery(who, spans[:count])
 		spans = spans[count:]
+		if err != nil {
+			c.countLoss(count, err)
+			continue
+		}
+		if c.journal != nil {
+			edit.Put(d.key, d.payload)
+		}
+		c.undeliveredBytes += int64(len(d.payload))
+		deliveries = append(deliveries, d)
 	}
 	return deliveries
+}
+
+// spansPerDelivery returns how many of the first spans go into one delivery. The last of them may take it over maxDeliveryBytes.
+func spansPerDelivery(spans []pricedSpan) int {
+	size := 0
+	for i, span := range spans {
+		size += spanBytes + len(span.Resource) + len(span.TraceState) + len(span.Content.Input) + len(span.Content.Output)
+		if size >= maxDeliveryBytes {
+			return i + 1
+		}
+	}
+	return len(spans)
+}
+
+func (c *traceConnector) newDelivery(who lineage.Tenant, spans []pricedSpan) (*delivery, error) {
+	traces := toTraces(spans, c.config.TraceStateAttributes)
+	payload, err := new(ptrace.ProtoMarshaler).MarshalTraces(traces)
+	if err != nil {
+		return nil, err
+	}
+	c.lastDelivery++
+	return &delivery{
+		connector: c,
+		tenant:    who,
+		key:       deliveryKey(who, c.lastDelivery),
+		payload:   payload,
+		spans:     len(spans),
+	}, nil
 }
 
 var errWaitsForStorage = errors.New("agent spans wait until storage works, because a restart would export them again")

@@ -29,24 +29,35 @@ type factory struct {
 	connectors shared.Registry[*traceConnector]
 }
 
-func (f *factory) createLogsToTraces(_ context.Context, set connector.Settings, config component.Config, next consumer.Traces) (connector.Logs, error) {
+func (f *factory) createLogsToTraces(
+	_ context.Context, set connector.Settings, config component.Config, next consumer.Traces,
+) (connector.Logs, error) {
 	return f.joinTraces(set, config, pipeline.SignalLogs, next)
 }
 
-func (f *factory) createTracesToTraces(_ context.Context, set connector.Settings, config component.Config, next consumer.Traces) (connector.Traces, error) {
+func (f *factory) createTracesToTraces(
+	_ context.Context, set connector.Settings, config component.Config, next consumer.Traces,
+) (connector.Traces, error) {
 	return f.joinTraces(set, config, pipeline.SignalTraces, next)
 }
 
-func (f *factory) createLogsToMetrics(_ context.Context, set connector.Settings, config component.Config, next consumer.Metrics) (connector.Logs, error) {
+func (f *factory) createLogsToMetrics(
+	_ context.Context, set connector.Settings, config component.Config, next consumer.Metrics,
+) (connector.Logs, error) {
 	return f.joinMetrics(set, config, pipeline.SignalLogs, next)
 }
 
-func (f *factory) createTracesToMetrics(_ context.Context, set connector.Settings, config component.Config, next consumer.Metrics) (connector.Traces, error) {
+func (f *factory) createTracesToMetrics(
+	_ context.Context, set connector.Settings, config component.Config, next consumer.Metrics,
+) (connector.Traces, error) {
 	return f.joinMetrics(set, config, pipeline.SignalTraces, next)
 }
 
-// joinTraces keeps the first next consumer: those of both inputs lead to the same pipelines. So does joinMetrics.
-func (f *factory) joinTraces(set connector.Settings, config component.Config, input pipeline.Signal, next consumer.Traces) (inlet, error) {
+// joinTraces keeps the first next consumer that it is given, since the consumers of both inputs lead to the same pipelines.
+// joinMetrics does the same.
+func (f *factory) joinTraces(
+	set connector.Settings, config component.Config, input pipeline.Signal, next consumer.Traces,
+) (inlet, error) {
 	in, err := f.join(set, config, shared.Route{Input: input, Output: pipeline.SignalTraces})
 	if err == nil && in.State.next == nil {
 		in.State.next = next
@@ -54,7 +65,9 @@ func (f *factory) joinTraces(set connector.Settings, config component.Config, in
 	return in, err
 }
 
-func (f *factory) joinMetrics(set connector.Settings, config component.Config, input pipeline.Signal, next consumer.Metrics) (inlet, error) {
+func (f *factory) joinMetrics(
+	set connector.Settings, config component.Config, input pipeline.Signal, next consumer.Metrics,
+) (inlet, error) {
 	in, err := f.join(set, config, shared.Route{Input: input, Output: pipeline.SignalMetrics})
 	if err == nil && in.State.meter == nil {
 		in.State.meter = newMeter(set.TelemetrySettings, in.State.health, next, in.State.config, in.State.countSeriesOverflow)

@@ -33,14 +33,16 @@ type figures struct {
 type usageFigures struct {
 	tokens event.Tokens
 	usd    float64
-	// A turn's remainder stands for at least one call, and counts as one.
-	priced, unpriced int64
+	// priced and unpriced count calls. The rest of a turn's sum stands for at least one call, and counts as one.
+	priced   int64
+	unpriced int64
 }
 
 func (u *usageFigures) add(call pricedSpan) {
 	u.tokens = u.tokens.Plus(call.Tokens)
 	if call.priced {
-		u.usd, u.priced = u.usd+call.usd, u.priced+1
+		u.usd += call.usd
+		u.priced++
 	} else {
 		u.unpriced++
 	}
@@ -71,12 +73,15 @@ type turnFigures struct {
 }
 
 func (t *turnFigures) add(turn pricedSpan) {
-	if t.count++; turn.Outcome == event.Incomplete {
+	t.count++
+	if turn.Outcome == event.Incomplete {
 		return
 	}
-	seconds := time.Duration(turn.End - cmp.Or(turn.Start, turn.End)).Seconds()
+	start := cmp.Or(turn.Start, turn.End)
+	seconds := time.Duration(turn.End - start).Seconds()
 	bucket, _ := slices.BinarySearch(durationBounds[:], seconds)
-	t.timed, t.seconds = t.timed+1, t.seconds+seconds
+	t.timed++
+	t.seconds += seconds
 	t.buckets[bucket]++
 }
 

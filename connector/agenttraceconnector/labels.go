@@ -22,15 +22,23 @@ func validateLabels(names []string) error {
 	if len(names) > maxExtraLabels {
 		return fmt.Errorf("metric_labels may name %d attributes, not %d", maxExtraLabels, len(names))
 	}
-	own := pcommon.NewMap()
-	labels{origin{team: "-"}, "-", "-", "-", 0, true, "-", "-", true}.write(own, nil)
+	taken := builtInLabels()
 	for _, name := range names {
-		if _, taken := own.Get(name); taken || name == "" {
+		if _, isTaken := taken.Get(name); isTaken || name == "" {
 			return fmt.Errorf("metric_labels: %q is empty, or is a label already", name)
 		}
-		own.PutEmpty(name)
+		taken.PutEmpty(name)
 	}
 	return nil
+}
+
+// builtInLabels returns a map with the name of every label that the connector writes itself.
+func builtInLabels() pcommon.Map {
+	// The literal has no field names, so that a new field cannot be left out.
+	allSet := labels{origin{team: "-"}, "-", "-", "-", 0, true, "-", "-", true}
+	names := pcommon.NewMap()
+	allSet.write(names, nil)
+	return names
 }
 
 // origin is the labels that come from a resource and a trace state.
@@ -43,12 +51,14 @@ type origin struct {
 // labels tells one series from another. Empty ones are left out.
 type labels struct {
 	origin
-	model, tier, effort string
-	depth               int
-	estimated           bool
-	outcome             event.Outcome
-	errorType           event.ErrorType
-	// overflow marks the series that stands for all of a team's that there is no room for.
+	model     string
+	tier      string
+	effort    string
+	depth     int
+	estimated bool
+	outcome   event.Outcome
+	errorType event.ErrorType
+	// overflow marks the one series that stands for all of a team's series for which there is no room.
 	overflow bool
 }
 
@@ -58,13 +68,16 @@ func commonLabels(span pricedSpan, from origins) labels {
 
 func usageLabels(span pricedSpan, from origins) labels {
 	l := commonLabels(span, from)
-	l.tier, l.effort, l.estimated = span.Model.Tier, span.Model.Effort, span.priced && span.Estimated
+	l.tier = span.Model.Tier
+	l.effort = span.Model.Effort
+	l.estimated = span.priced && span.Estimated
 	return l
 }
 
 func turnLabels(span pricedSpan, from origins) labels {
 	l := commonLabels(span, from)
-	l.outcome, l.errorType = span.Outcome, span.Cause.Type
+	l.outcome = span.Outcome
+	l.errorType = span.Cause.Type
 	return l
 }
 
@@ -89,33 +102,33 @@ func (l labels) write(to pcommon.Map, extra []string) {
 	}
 }
 
-// origins works out the origin of each span. It decodes a resource once.
+// origins works out the origin of each span. It decodes each resource once.
 type origins struct {
 	// extra is metric_labels.
 	extra     []string
 	fromState TraceStateAttributes
-	known     map[source]origin
+	known     map[originKey]origin
 }
 
-type source struct {
+// originKey is all that an origin depends on.
+type originKey struct {
 	resource string
 	state    event.TraceState
 }
 
 func (o origins) of(span pricedSpan) origin {
-	from := source{span.Resource, span.TraceState}
-	found, ok := o.known[from]
-	if ok {
-		return found
+	key := originKey{resource: span.Resource, state: span.TraceState}
+	if known, ok := o.known[key]; ok {
+		return known
 	}
-	attributes := unmarshalResource(from.resource).Attributes()
-	// The team is read first, so that no request can name another.
-	found.team = cmp.Or(labelIn(attributes, keyTeam), unknownLabel)
-	o.fromState.write(attributes, from.state)
+	attributes := unmarshalResource(key.resource).Attributes()
+	// The team is read before the trace state is added, so that no request can name another team.
+	found := origin{team: cmp.Or(labelIn(attributes, keyTeam), unknownLabel)}
+	o.fromState.write(attributes, key.state)
 	for i, name := range o.extra {
 		found.extra[i] = labelIn(attributes, name)
 	}
-	o.known[from] = found
+	o.known[key] = found
 	return found
 }
 

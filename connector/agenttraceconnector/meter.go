@@ -20,20 +20,24 @@ import (
 
 // meter adds agent spans up, and exports the sums as deltas. Any goroutine may
 // count, and one at a time may export.
+//
+// Invariant: a span's figures are in counted, or else in exactly one report. No two reports' periods overlap.
 type meter struct {
 	settings component.TelemetrySettings
 	trouble  health.Condition
 	next     consumer.Metrics
 	config   *Config
 
-	mu                      sync.Mutex
-	counted                 map[lineage.Tenant]tally
-	usageSeries, turnSeries seriesSet
+	// mu guards the next three fields. Those after them belong to the goroutine that exports.
+	mu          sync.Mutex
+	counted     map[lineage.Tenant]tally
+	usageSeries seriesSet
+	turnSeries  seriesSet
 
 	// unsent stays in order of time, because backends drop a point that comes late.
 	unsent []report
-	// last is when the latest report's period ended.
-	last pcommon.Timestamp
+	// lastEnd is when the latest report's period ended.
+	lastEnd pcommon.Timestamp
 }
 
 // report is a tenant's figures for a period. It is offered again unchanged, so
@@ -45,11 +49,21 @@ type report struct {
 }
 
 func newMeter(
-	settings component.TelemetrySettings, status *health.Status, next consumer.Metrics, config *Config, overflowed func(team string, first bool),
+	settings component.TelemetrySettings,
+	status *health.Status,
+	next consumer.Metrics,
+	config *Config,
+	overflowed func(team string, first bool),
 ) *meter {
 	return &meter{
-		settings: settings, trouble: status.NewCondition(), next: next, config: config, last: pcommon.NewTimestampFromTime(time.Now()),
-		counted: map[lineage.Tenant]tally{}, usageSeries: newSeriesSet(overflowed), turnSeries: newSeriesSet(overflowed),
+		settings:    settings,
+		trouble:     status.NewCondition(),
+		next:        next,
+		config:      config,
+		counted:     map[lineage.Tenant]tally{},
+		usageSeries: newSeriesSet(overflowed),
+		turnSeries:  newSeriesSet(overflowed),
+		lastEnd:     pcommon.NewTimestampFromTime(time.Now()),
 	}
 }
 
@@ -57,13 +71,19 @@ func newMeter(
 func (m *meter) count(who lineage.Tenant, spans []pricedSpan) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	from := origins{m.config.MetricLabels, m.config.TraceStateAttributes, map[source]origin{}}
+	from := origins{
+		extra:     m.config.MetricLabels,
+		fromState: m.config.TraceStateAttributes,
+		known:     map[originKey]origin{},
+	}
 	for _, span := range spans {
 		switch {
 		case span.isMetered() || span.Unmetered():
-			m.figuresOf(who, m.usageSeries.admit(usageLabels(span, from))).usage.add(span)
+			series := m.usageSeries.admit(usageLabels(span, from))
+			m.figuresOf(who, series).usage.add(span)
 		case isCountedTurn(span):
-			m.figuresOf(who, m.turnSeries.admit(turnLabels(span, from))).turns.add(span)
+			series := m.turnSeries.admit(turnLabels(span, from))
+			m.figuresOf(who, series).turns.add(span)
 		}
 	}
 }
@@ -90,10 +110,16 @@ func (m *meter) export(ctx context.Context, flush func(context.Context) bool) {
 	if len(m.unsent) == 0 {
 		m.endPeriod()
 	}
-	if len(m.unsent) == 0 || !flush(ctx) {
+	if len(m.unsent) == 0 {
 		return
 	}
-	if err := m.send(ctx); m.trouble.Set(err) && err != nil {
+	isStored := flush(ctx)
+	if !isStored {
+		return
+	}
+	err := m.send(ctx)
+	changed := m.trouble.Set(err)
+	if changed && err != nil {
 		m.settings.Logger.Warn("The next consumer refuses metrics. Keeping them and retrying.", zap.Error(err))
 	}
 }
@@ -109,22 +135,25 @@ func (m *meter) endPeriod() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for who, counts := range m.counted {
-		end := max(m.last+1, pcommon.NewTimestampFromTime(time.Now()))
-		m.unsent, m.last = append(m.unsent, report{tenant: who, tally: counts, start: m.last, end: end}), end
+		end := max(m.lastEnd+1, pcommon.NewTimestampFromTime(time.Now()))
+		m.unsent = append(m.unsent, report{tenant: who, tally: counts, start: m.lastEnd, end: end})
+		m.lastEnd = end
 	}
 	clear(m.counted)
 }
 
-// send stops at the first report that is worth offering again.
+// send offers the reports in order, and stops at the first refusal that may pass.
 func (m *meter) send(ctx context.Context) error {
-	for ; len(m.unsent) > 0; m.unsent = m.unsent[1:] {
+	for len(m.unsent) > 0 {
 		first := m.unsent[0]
-		err := m.next.ConsumeMetrics(tenant.Context(ctx, first.tenant), toMetrics(first, m.settings.Resource, m.config.MetricLabels))
+		metrics := toMetrics(first, m.settings.Resource, m.config.MetricLabels)
+		err := m.next.ConsumeMetrics(tenant.Context(ctx, first.tenant), metrics)
 		if consumererror.IsPermanent(err) {
 			m.settings.Logger.Error("Metrics are lost: the next consumer refused them.", zap.Error(err))
 		} else if err != nil {
 			return fmt.Errorf("the next consumer refuses metrics: %w", err)
 		}
+		m.unsent = m.unsent[1:]
 	}
 	return nil
 }

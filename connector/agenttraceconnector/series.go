@@ -14,28 +14,40 @@ const (
 type seriesSet struct {
 	used   map[labels]bool
 	byTeam map[string]int
-	// overflowed is told of each use of an overflow, and whether it is the first.
+	// overflowed is called for each use of an overflow series, with whether the use is its first.
 	overflowed func(team string, first bool)
 }
 
 func newSeriesSet(overflowed func(team string, first bool)) seriesSet {
-	return seriesSet{map[labels]bool{}, map[string]int{}, overflowed}
+	return seriesSet{used: map[labels]bool{}, byTeam: map[string]int{}, overflowed: overflowed}
 }
 
 // admit returns the labels, or those of their team's overflow if there is no room for them.
 func (s seriesSet) admit(l labels) labels {
-	switch {
-	case s.used[l]:
+	if s.used[l] {
 		return l
-	case len(s.used) < maxSeries && s.byTeam[l.team] < maxTeamSeries:
-		s.byTeam[l.team]++
-	default:
-		l = labels{origin: origin{team: l.team}, depth: lineage.UnknownDepth, estimated: l.estimated, overflow: true}
-		if !s.used[l] && len(s.used) >= maxSeries+spareSeries {
-			l.team = unknownLabel
-		}
-		s.overflowed(l.team, !s.used[l])
 	}
+	hasRoom := len(s.used) < maxSeries && s.byTeam[l.team] < maxTeamSeries
+	if !hasRoom {
+		return s.admitOverflow(l)
+	}
+	s.byTeam[l.team]++
 	s.used[l] = true
 	return l
+}
+
+// admitOverflow returns the series that stands for some labels. Once the spare series are used up too, the team is unknown.
+func (s seriesSet) admitOverflow(l labels) labels {
+	series := labels{
+		origin:    origin{team: l.team},
+		depth:     lineage.UnknownDepth,
+		estimated: l.estimated,
+		overflow:  true,
+	}
+	if !s.used[series] && len(s.used) >= maxSeries+spareSeries {
+		series.team = unknownLabel
+	}
+	s.overflowed(series.team, !s.used[series])
+	s.used[series] = true
+	return series
 }

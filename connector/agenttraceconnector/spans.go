@@ -19,24 +19,6 @@ import (
 
 const sampledFlag = 1
 
-// marshalResource encodes a resource, less any one agent's lineage, as an OTLP
-// request with no spans.
-func marshalResource(resource pcommon.Resource) string {
-	traces := ptrace.NewTraces()
-	kept := traces.ResourceSpans().AppendEmpty().Resource()
-	resource.CopyTo(kept)
-	stamp.Strip(kept.Attributes())
-	encoded, _ := new(ptrace.ProtoMarshaler).MarshalTraces(traces) // on an error, spans have an empty resource
-	return string(encoded)
-}
-
-func unmarshalResource(encoded string) pcommon.Resource {
-	if kept, err := new(ptrace.ProtoUnmarshaler).UnmarshalTraces([]byte(encoded)); err == nil && kept.ResourceSpans().Len() == 1 {
-		return kept.ResourceSpans().At(0).Resource()
-	}
-	return pcommon.NewResource()
-}
-
 func toTraces(spans []pricedSpan, fromState TraceStateAttributes) ptrace.Traces {
 	traces := ptrace.NewTraces()
 	groups := map[string]ptrace.SpanSlice{}
@@ -93,7 +75,7 @@ func writeSpan(to ptrace.Span, from pricedSpan) {
 	writeCause(to, from.Cause)
 }
 
-// writeAgent returns the agent's name.
+// writeAgent writes what every span says of its agent and its session, and returns the agent's name.
 func writeAgent(to ptrace.Span, from pricedSpan) string {
 	kind := cmp.Or(string(from.Traits.Side), from.Traits.Role)
 	name := cmp.Or(from.Traits.Name, kind, string(from.Agent.Agent))
@@ -112,7 +94,7 @@ func writeAgent(to ptrace.Span, from pricedSpan) string {
 }
 
 // writeTurn uses keys of our own for the model and the usage, since backends
-// take any span with the conventions' for a model call, and add its usage up.
+// take any span with the conventions' keys for a model call, and add its usage up.
 func writeTurn(to ptrace.Span, from pricedSpan) {
 	putText(to, "codex.model", from.Model.Name)
 	putText(to, "codex.turn_outcome", from.Outcome)
@@ -205,7 +187,7 @@ func messages(m message, text string) string {
 	if text == "" {
 		return ""
 	}
-	m.Parts = []part{{"text", text}}
-	encoded, _ := json.Marshal([]message{m}) // strings always encode
+	m.Parts = []part{{Type: "text", Content: text}}
+	encoded, _ := json.Marshal([]message{m}) // Strings always encode.
 	return string(encoded)
 }

@@ -19,25 +19,15 @@ import (
 	"github.com/spawnlink/otelcol-codex/internal/plumbing/journal"
 )
 
-// A key is the tenant, a line feed, a kind, a slash and a serial number. A value of the kind spans is undelivered
-// agent spans as an OTLP request. One of the kind record is as in agentspan's stored.go, and with capture_content
-// holds content until its span is exported. One more entry, senderKey, has the setting sender_instance of the last start.
-const (
-	formatVersion = 5
-	senderKey     = "sender"
-	// tenantEnd cannot occur in a tenant, which is JSON on one line.
-	tenantEnd      = "\n"
-	deliveryPrefix = "spans/"
-)
-
-func deliveryKey(who lineage.Tenant, number uint64) string {
-	return fmt.Sprintf("%s%s%s%016x", who, tenantEnd, deliveryPrefix, number)
+func deliveryKey(who lineage.Tenant, serial uint64) string {
+	return fmt.Sprintf("%s%s%s%016x", who, tenantEnd, deliveryPrefix, serial)
 }
 
 // save adds what has changed in an assembler to an edit.
 func (c *traceConnector) save(edit *journal.Edit, who lineage.Tenant, as *agentspan.Assembler) {
-	err := as.Save(func(key string, value []byte) {
-		if key = string(who) + tenantEnd + key; value == nil {
+	err := as.Save(func(recordKey string, value []byte) {
+		key := string(who) + tenantEnd + recordKey
+		if value == nil {
 			edit.Delete(key)
 		} else {
 			edit.Put(key, value)
@@ -53,60 +43,104 @@ func (c *traceConnector) save(edit *journal.Edit, who lineage.Tenant, as *agents
 func (c *traceConnector) restore(ctx context.Context, host component.Host) (sender string, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var undelivered []*delivery
-	loaders := map[lineage.Tenant]*agentspan.Loader{}
 	options := journal.Options{
-		Storage: c.config.Storage, Kind: component.KindConnector, ID: c.id, Version: formatVersion, Upgrade: c.migrate,
-		MaxStateBytes: c.maxBytes, Logger: c.logger, Health: c.health, Count: c.countFault,
+		Storage:       c.config.Storage,
+		Kind:          component.KindConnector,
+		ID:            c.id,
+		Version:       formatVersion,
+		Upgrade:       c.migrate,
+		MaxStateBytes: c.maxBytes,
+		Logger:        c.logger,
+		Health:        c.health,
+		Count:         c.countFault,
 	}
-	c.journal, err = journal.Open(ctx, host, options, func(key string, value []byte) error {
-		if key == senderKey {
-			sender = string(value)
-			return nil
-		}
-		name, rest, found := strings.Cut(key, tenantEnd)
-		if !found {
-			return errors.New("not the key of an entry")
-		}
-		who := lineage.Tenant(name)
-		digits, isDelivery := strings.CutPrefix(rest, deliveryPrefix)
-		if !isDelivery {
-			if loaders[who] == nil {
-				loaders[who] = new(agentspan.Loader)
-			}
-			return loaders[who].Load(rest, value)
-		}
-		number, numberErr := strconv.ParseUint(digits, 16, 63)
-		traces, tracesErr := new(ptrace.ProtoUnmarshaler).UnmarshalTraces(value)
-		if numberErr != nil || tracesErr != nil {
-			return errors.Join(numberErr, tracesErr)
-		}
-		c.lastDelivery = max(c.lastDelivery, number)
-		undelivered = append(undelivered, &delivery{c, who, key, slices.Clone(value), traces.SpanCount()})
-		return nil
-	})
+	state := &storedState{connector: c, loaders: map[lineage.Tenant]*agentspan.Loader{}}
+	c.journal, err = journal.Open(ctx, host, options, state.load)
 	if c.journal == nil {
 		return "", err
 	}
+	c.adaptOptions(state.sender)
+	for who, loader := range state.loaders {
+		as := loader.Resume(time.Now(), c.options)
+		c.assemblers[who] = as
+		c.heldBytes += as.Bytes()
+	}
+	// With no traces pipeline, the spans stay stored until there is one to take them.
+	if c.next != nil {
+		for _, d := range state.undelivered {
+			c.undeliveredBytes += int64(len(d.payload))
+			c.outbox.Add(d)
+		}
+	}
+	return state.sender, nil
+}
+
+// adaptOptions fits the assemblers' options to what became of the last run.
+func (c *traceConnector) adaptOptions(lastSender string) {
 	// The logs of work that seems to lack them may have been counted by the state that was lost.
 	if c.journal.FollowsLoss() && c.options.Unlogged == agentspan.CountUnlogged {
 		c.options.Unlogged = agentspan.CountNeverLogged
 		c.logger.Warn("An earlier state was lost this week, so unlogged_work acts as auto until a later start. Nothing then counts twice.")
 	}
 	// spawn_link may yet pass on stored records of the Codex that has ended. They come from this machine, and so share its clock.
-	if sender != "" && c.isNewSender(sender) {
+	if lastSender != "" && c.isNewSender(lastSender) {
 		c.options.CodexStarted = event.Time(time.Now().UnixNano())
 	}
-	for who, loader := range loaders {
-		c.assemblers[who] = loader.Resume(time.Now(), c.options)
-		c.heldBytes += c.assemblers[who].Bytes()
-	}
-	if c.next == nil {
-		return sender, nil // the spans stay stored until a traces pipeline is there to take them
-	}
-	for _, d := range undelivered {
-		c.undeliveredBytes += int64(len(d.payload))
-		c.outbox.Add(d)
-	}
-	return sender, nil
 }
+
+// storedState collects the entries that the journal reads at a start.
+type storedState struct {
+	connector   *traceConnector
+	sender      string
+	loaders     map[lineage.Tenant]*agentspan.Loader
+	undelivered []*delivery
+}
+
+func (s *storedState) load(key string, value []byte) error {
+	if key == senderKey {
+		s.sender = string(value)
+		return nil
+	}
+	name, rest, found := strings.Cut(key, tenantEnd)
+	if !found {
+		return errors.New("not the key of an entry")
+	}
+	who := lineage.Tenant(name)
+	if digits, isDelivery := strings.CutPrefix(rest, deliveryPrefix); isDelivery {
+		return s.loadDelivery(who, key, digits, value)
+	}
+	if s.loaders[who] == nil {
+		s.loaders[who] = new(agentspan.Loader)
+	}
+	return s.loaders[who].Load(rest, value)
+}
+
+func (s *storedState) loadDelivery(who lineage.Tenant, key, digits string, payload []byte) error {
+	serial, serialErr := strconv.ParseUint(digits, 16, 63)
+	traces, tracesErr := new(ptrace.ProtoUnmarshaler).UnmarshalTraces(payload)
+	if err := errors.Join(serialErr, tracesErr); err != nil {
+		return err
+	}
+	s.connector.lastDelivery = max(s.connector.lastDelivery, serial)
+	s.undelivered = append(s.undelivered, &delivery{
+		connector: s.connector,
+		tenant:    who,
+		key:       key,
+		payload:   slices.Clone(payload),
+		spans:     traces.SpanCount(),
+	})
+	return nil
+}
+
+// These entries are stored:
+//
+//	TENANT \n spans/SERIAL   Undelivered agent spans, as an OTLP request
+//	TENANT \n record/SERIAL  A record as in agentspan's stored.go. With capture_content it has content until its span is emitted
+//	sender                   The setting sender_instance of the last start
+const (
+	formatVersion = 5
+	senderKey     = "sender"
+	// tenantEnd cannot occur in a tenant, which is JSON on one line.
+	tenantEnd      = "\n"
+	deliveryPrefix = "spans/"
+)

@@ -18,29 +18,33 @@ const maxLoggedBytes = 128
 
 func (c *traceConnector) observeGauges() error {
 	return errors.Join(
-		c.metrics.RegisterConnectorAgentTraceHeldBytesCallback(func(_ context.Context, observer metric.Int64Observer) error {
-			assembling, undelivered := c.held()
-			observer.Observe(assembling + undelivered)
-			return nil
-		}),
-		c.metrics.RegisterConnectorAgentTraceOpenSessionsCallback(func(_ context.Context, observer metric.Int64Observer) error {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			open := 0
-			for _, as := range c.assemblers {
-				open += as.OpenSessions()
-			}
-			observer.Observe(int64(open))
-			return nil
-		}),
+		c.metrics.RegisterConnectorAgentTraceHeldBytesCallback(c.observeHeldBytes),
+		c.metrics.RegisterConnectorAgentTraceOpenSessionsCallback(c.observeOpenSessions),
 	)
+}
+
+func (c *traceConnector) observeHeldBytes(_ context.Context, observer metric.Int64Observer) error {
+	assembling, undelivered := c.held()
+	observer.Observe(assembling + undelivered)
+	return nil
+}
+
+func (c *traceConnector) observeOpenSessions(_ context.Context, observer metric.Int64Observer) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	open := 0
+	for _, as := range c.assemblers {
+		open += as.OpenSessions()
+	}
+	observer.Observe(int64(open))
+	return nil
 }
 
 func count[T ~string](counter metric.Int64Counter, n int64, key string, value T) {
 	counter.Add(context.Background(), n, metric.WithAttributes(attribute.String(key, string(value))))
 }
 
-// notice is called under the lock.
+// notice counts an irregularity that an assembler has met. It is called under the lock.
 func (c *traceConnector) notice(kind agentspan.Notice, value string) {
 	value = value[:min(len(value), maxLoggedBytes)]
 	switch kind {
@@ -87,6 +91,8 @@ func (c *traceConnector) countLoss(spans int, cause error) {
 func (c *traceConnector) countSeriesOverflow(team string, first bool) {
 	c.metrics.ConnectorAgentTraceSeriesOverflows.Add(context.Background(), 1)
 	if first {
-		c.logger.Warn("There is no room for more series of metrics. The team's totals stay right, and new series are added up under otel.metric.overflow.", zap.String("team", team))
+		c.logger.Warn("There is no room for more series of metrics. "+
+			"The team's totals stay right, and new series are added up under otel.metric.overflow.",
+			zap.String("team", team))
 	}
 }
