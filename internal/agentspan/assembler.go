@@ -58,7 +58,7 @@ const (
 //
 // Invariants:
 //   - A call is emitted once. It then leaves a tombstone, which stops its records from making it again.
-//   - Each change to a record is followed by tracker.update, so that Bytes and Save see the change.
+//   - Bytes and Save see a change to a record only once tracker.update has been called for it.
 //   - Nothing is decided in Add. Spans come only from an examination.
 type Assembler struct {
 	options Options

@@ -12,7 +12,7 @@ import (
 //
 // Invariants:
 //   - agent and launch are never nil.
-//   - turn is nil until the work is placed. It is then a turn of the same agent, and never changes.
+//   - turn is nil until the work is placed in one of its agent's turns. Work is placed once.
 type work struct {
 	tracking
 	agent *agent
