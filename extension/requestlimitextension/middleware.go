@@ -62,7 +62,8 @@ func (m *middleware) Shutdown(context.Context) error {
 
 // rootOf returns the request of the signal that a URL path or a gRPC method names. Those of others are opaque.
 func rootOf(name string) message {
-	switch name = strings.ToLower(name); {
+	name = strings.ToLower(name)
+	switch {
 	case strings.Contains(name, "logs"):
 		return logsRequest
 	case strings.Contains(name, "trace"):

@@ -25,12 +25,16 @@ func (r *refusal) GRPCStatus() *status.Status { return status.New(r.code, r.mess
 // A client may send these requests again.
 var (
 	errBusy = &refusal{
-		reason: "busy", httpStatus: http.StatusServiceUnavailable, code: codes.Unavailable,
-		message: "too many requests are in flight: try again, or raise max_in_flight_mib of the request_limit extension",
+		reason:     "busy",
+		httpStatus: http.StatusServiceUnavailable,
+		code:       codes.Unavailable,
+		message:    "too many requests are in flight: try again, or raise max_in_flight_mib of the request_limit extension",
 	}
 	errStalled = &refusal{
-		reason: "stalled", httpStatus: http.StatusServiceUnavailable, code: codes.Unavailable,
-		message: "the request's body broke off, or came too slowly: try again",
+		reason:     "stalled",
+		httpStatus: http.StatusServiceUnavailable,
+		code:       codes.Unavailable,
+		message:    "the request's body broke off, or came too slowly: try again",
 	}
 )
 
@@ -40,7 +44,9 @@ func invalid(cause error) *refusal {
 
 func tooLarge(limit int64) *refusal {
 	return &refusal{
-		reason: "too_large", httpStatus: http.StatusRequestEntityTooLarge, code: codes.ResourceExhausted,
+		reason:     "too_large",
+		httpStatus: http.StatusRequestEntityTooLarge,
+		code:       codes.ResourceExhausted,
 		message: fmt.Sprintf("the request has more than %d bytes: "+
 			"send smaller batches, or raise max_request_body_size of the receiver", limit),
 	}

@@ -39,7 +39,8 @@ func newScanner(maxItems int64, judging bool) *scanner {
 
 func (s *scanner) json(request []byte) error {
 	items, depth := jsonlines.Measure(request)
-	switch s.items = int64(items); {
+	s.items = int64(items)
+	switch {
 	case depth > maxDepth:
 		return errTooDeep
 	case s.items > s.maxItems:
@@ -62,7 +63,8 @@ func (s *scanner) protobuf(of message, data []byte, depth int) error {
 			return errMalformed
 		}
 		if f.isList {
-			if s.items++; s.items > s.maxItems {
+			s.items++
+			if s.items > s.maxItems {
 				return errTooMany
 			}
 		}

@@ -23,7 +23,8 @@ func (s *skipper) rewrite(of message, data []byte) {
 		number, _, value, size := cutField(data)
 		whole := data[:size]
 		f := of.field(number)
-		switch data = data[size:]; {
+		data = data[size:]
+		switch {
 		case f.role == attribute && codex.BearingOf(keyOf(value)) == codex.Unread:
 		case f.role == record && s.skipsNext():
 			s.skipped++

@@ -10,7 +10,8 @@ import (
 func cutField(data []byte) (number protowire.Number, wire protowire.Type, value []byte, size int) {
 	// Nearly every field has a tag of one byte, and then eight or a length of one byte.
 	if tag := data[0]; tag >= 1<<3 && tag < 0x80 && len(data) > 1 {
-		switch number, wire = protowire.DecodeTag(uint64(tag)); {
+		number, wire = protowire.DecodeTag(uint64(tag))
+		switch {
 		case wire == protowire.BytesType && data[1] < 0x80 && 2+int(data[1]) <= len(data):
 			return number, wire, data[2 : 2+int(data[1])], 2 + int(data[1])
 		case wire == protowire.Fixed64Type && len(data) > 8:
@@ -58,7 +59,13 @@ func setLength(header []byte, length int) {
 // plainKey returns the key of an attribute that is valid and has a short text or a number, as nearly all have.
 // It returns nil for any other.
 func plainKey(pair []byte) []byte {
-	const keyTag, valueTag, textTag, intTag, doubleTag = 1<<3 | 2, 2<<3 | 2, 1<<3 | 2, 3 << 3, 4<<3 | 1
+	const (
+		keyTag    = 1<<3 | 2
+		valueTag  = 2<<3 | 2
+		textTag   = 1<<3 | 2
+		intTag    = 3 << 3
+		doubleTag = 4<<3 | 1
+	)
 	if len(pair) < 7 || len(pair) >= 0x80 {
 		return nil
 	}

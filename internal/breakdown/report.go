@@ -161,9 +161,15 @@ func (r *Report) addAgent(agent *agenttree.Agent, split *Agent, spending *sessio
 	for _, output := range split.Outputs {
 		tool := output.Tool
 		r.outputs.add(OutputCost{
-			Agent: RefTo(spending.session, agent), Turn: spending.turns[agentTurn{agent, tool.Turn()}],
-			At: tool.Start, CallID: tool.CallID, Tool: tool.Name,
-			Tokens: output.Tokens, Split: output.Split, Reads: output.Reads, USD: output.USD,
+			Agent:  RefTo(spending.session, agent),
+			Turn:   spending.turns[agentTurn{agent, tool.Turn()}],
+			At:     tool.Start,
+			CallID: tool.CallID,
+			Tool:   tool.Name,
+			Tokens: output.Tokens,
+			Split:  output.Split,
+			Reads:  output.Reads,
+			USD:    output.USD,
 		})
 	}
 }

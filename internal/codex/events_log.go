@@ -78,8 +78,13 @@ func (r *Events) readCommunication(f *fields, at event.Time, logged event.Logged
 	switch kind := f.id(keyMessageKind); kind {
 	case "spawn", "followup":
 		task := event.Task{
-			Turn: event.TurnID(f.id(keyCommunication)), Receiver: f.agentID(keyReceiver), SentIn: f.span,
-			At: at, Initial: kind == "spawn", Text: r.content(f, keyMessage), Unsampled: logged.Unsampled,
+			Turn:      event.TurnID(f.id(keyCommunication)),
+			Receiver:  f.agentID(keyReceiver),
+			SentIn:    f.span,
+			At:        at,
+			Initial:   kind == "spawn",
+			Text:      r.content(f, keyMessage),
+			Unsampled: logged.Unsampled,
 		}
 		r.addIf(task.Turn != "" && task.Receiver != "", task)
 	case "result":
@@ -90,7 +95,10 @@ func (r *Events) readCommunication(f *fields, at event.Time, logged event.Logged
 
 func (r *Events) readHook(f *fields, at event.Time, spawn stamp.Spawn) {
 	note := event.TurnNote{
-		Turn: f.turnID(), Agent: f.emitter(), Source: event.FromHook, During: event.Instant(at),
+		Turn:    f.turnID(),
+		Agent:   f.emitter(),
+		Source:  event.FromHook,
+		During:  event.Instant(at),
 		Content: event.Content{Input: r.content(f, keyPrompt), Output: r.content(f, keyLastMessage)},
 	}
 	if f.hook == "Stop" || f.hook == "SubagentStop" {

@@ -41,8 +41,12 @@ func (r *Events) readSpan(span ptrace.Span) {
 		return
 	}
 	s := spanRecord{
-		fields: f, Interval: event.Interval{Start: r.time(span.StartTimestamp()), End: r.time(span.EndTimestamp())},
-		name: span.Name(), parent: lineage.SpanID(span.ParentSpanID()), owner: f.emitter(), traceState: r.TraceStateKeys.of(span),
+		fields:     f,
+		Interval:   event.Interval{Start: r.time(span.StartTimestamp()), End: r.time(span.EndTimestamp())},
+		name:       span.Name(),
+		parent:     lineage.SpanID(span.ParentSpanID()),
+		owner:      f.emitter(),
+		traceState: r.TraceStateKeys.of(span),
 	}
 	for inner := range eventsOf(span) {
 		s.owner = cmp.Or(s.owner, inner.emitter())
@@ -89,8 +93,11 @@ func (r *Events) readSpanEvent(s *spanRecord, f *fields, at event.Time, spawn st
 		r.add(&event.Heard{Emitter: stamp.Unknown(f.emitter()), Source: event.FromSpan, Traits: r.traits(f), StartedUnder: s.above()})
 	case "codex.multi_agent.turn.lifecycle":
 		note := event.TurnNote{
-			Turn: f.turnID(), Agent: f.agentID(keyChildThread), Source: event.FromSpan,
-			During: event.Instant(at), Initial: f.id(keyTurnKind) == "initial",
+			Turn:    f.turnID(),
+			Agent:   f.agentID(keyChildThread),
+			Source:  event.FromSpan,
+			During:  event.Instant(at),
+			Initial: f.id(keyTurnKind) == "initial",
 		}
 		switch outcome := event.Outcome(f.id(keyTurnStatus)); outcome {
 		case event.Failed, event.Completed, event.Interrupted:
@@ -111,7 +118,12 @@ func (r *Events) readShape(s *spanRecord) bool {
 		return false
 	case shapeSampling:
 		return r.addIf(s.turnID() != "", event.ModelSpan{
-			Span: s.span, Turn: s.turnID(), Agent: s.owner, Model: s.id(keyModel), TraceState: s.traceState, Interval: s.Interval,
+			Span:       s.span,
+			Turn:       s.turnID(),
+			Agent:      s.owner,
+			Model:      s.id(keyModel),
+			TraceState: s.traceState,
+			Interval:   s.Interval,
 		})
 	case shapeSamplingPhase:
 		round := s.round()
@@ -137,8 +149,14 @@ func (r *Events) readShape(s *spanRecord) bool {
 
 func (r *Events) readTurn(s *spanRecord) bool {
 	turn := event.TurnSpan{
-		Span: s.span, Parent: s.parent, Turn: s.turnID(), Agent: s.emitter(), Model: s.id(keyModel),
-		Origin: r.currentOrigin(), TraceState: s.traceState, Interval: s.Interval,
+		Span:       s.span,
+		Parent:     s.parent,
+		Turn:       s.turnID(),
+		Agent:      s.emitter(),
+		Model:      s.id(keyModel),
+		Origin:     r.currentOrigin(),
+		TraceState: s.traceState,
+		Interval:   s.Interval,
 	}
 	switch s.name {
 	case "session_task.turn":
@@ -226,7 +244,12 @@ func (r *Events) readUnnamed(s *spanRecord) bool {
 
 func (r *Events) readRequest(s *spanRecord) {
 	request := event.Request{
-		Span: s.span, Parent: s.parent, Turn: s.turnID(), Start: s.Start, Launch: r.currentOrigin().Launch, TraceState: s.traceState,
+		Span:       s.span,
+		Parent:     s.parent,
+		Turn:       s.turnID(),
+		Start:      s.Start,
+		Launch:     r.currentOrigin().Launch,
+		TraceState: s.traceState,
 	}
 	switch s.id(keyTransport) {
 	case "in-process":

@@ -24,8 +24,11 @@ type LogHeader struct {
 func ReadLogHeader(record plog.LogRecord) LogHeader {
 	f, isEvent := logFields(record)
 	header := LogHeader{
-		Name: f.event, At: cmp.Or(record.Timestamp(), record.ObservedTimestamp()),
-		Agent: f.emitter(), Turn: string(f.turnID()), Call: f.callID(),
+		Name:  f.event,
+		At:    cmp.Or(record.Timestamp(), record.ObservedTimestamp()),
+		Agent: f.emitter(),
+		Turn:  string(f.turnID()),
+		Call:  f.callID(),
 	}
 	if f.event == eventCommunication && f.id(keyMessageState) == "send" {
 		header.Agent = f.agentID(keySender)

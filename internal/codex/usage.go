@@ -45,8 +45,11 @@ func maxTurnTokens(during event.Interval) int64 {
 // tokens reads usage under one kind of record's keys. Usage past the limit is unknown.
 func (f *fields) tokens(k usageKeys, limit int64) event.Tokens {
 	return within(event.Tokens{
-		Input: f.count(k.input), Cached: f.count(k.cached), CacheWrite: f.count(k.cacheWrite),
-		Output: f.count(k.output), Reasoning: f.count(k.reasoning),
+		Input:      f.count(k.input),
+		Cached:     f.count(k.cached),
+		CacheWrite: f.count(k.cacheWrite),
+		Output:     f.count(k.output),
+		Reasoning:  f.count(k.reasoning),
 	}, limit)
 }
 

@@ -54,7 +54,10 @@ func lacksOnlyItsEnd(text []byte) bool {
 
 // WholeRecords returns an OTLP request of the records that are whole in a damaged one, or nil if there are none.
 func (d Document) WholeRecords() []byte {
-	const recordsOpen, recordsClose = `{[{[{[`, `]}]}]}`
+	const (
+		recordsOpen  = `{[{[{[`
+		recordsClose = `]}]}]}`
+	)
 	var open []byte
 	var end int64
 	tokens := json.NewDecoder(bytes.NewReader(d.Text))

@@ -68,7 +68,8 @@ func (d *delivery) Finish(ctx context.Context, refusal error) {
 	p.releasedBytes -= d.size
 	var delivered []string
 	for _, it := range d.items {
-		if it.held.undelivered--; it.held.undelivered == 0 {
+		it.held.undelivered--
+		if it.held.undelivered == 0 {
 			delivered = append(delivered, it.held.key)
 		}
 	}

@@ -59,8 +59,15 @@ func newLinkProcessor(set processor.Settings, config *Config, status *health.Sta
 		return nil, err
 	}
 	p := &linkProcessor{
-		id: set.ID, config: config, evidence: evidence, maxBytes: config.MaxHeldMiB << 20,
-		logger: set.Logger, health: status, metrics: metrics, stop: func() {}, admitted: make(chan struct{}, 1),
+		id:       set.ID,
+		config:   config,
+		evidence: evidence,
+		maxBytes: config.MaxHeldMiB << 20,
+		logger:   set.Logger,
+		health:   status,
+		metrics:  metrics,
+		stop:     func() {},
+		admitted: make(chan struct{}, 1),
 		queues:   map[string]*signalQueue{},
 		linker:   lineage.New(lineage.Options{Evidence: evidence, MaxAgents: config.MaxAgents, Retention: config.Retention}),
 		pending:  newPendingRecords(),

@@ -124,7 +124,8 @@ func (q *signalQueue) forward(ctx context.Context, b batch) (refused []*item, er
 	if count == 0 {
 		return nil, nil
 	}
-	switch err = b.send(ctx); {
+	err = b.send(ctx)
+	switch {
 	case err == nil:
 		q.outbox.Hurry()
 		return nil, nil

@@ -27,7 +27,8 @@ func unusedSignals(config *confmap.Conf, receiver string) (signals []string) {
 			if typeOf(id) != signal || !slices.Contains(receivers, any(receiver)) {
 				continue
 			}
-			if fed++; dropsUnusedFirst(config, id) {
+			fed++
+			if dropsUnusedFirst(config, id) {
 				dropping++
 			}
 		}

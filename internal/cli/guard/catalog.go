@@ -44,8 +44,13 @@ type catalogEntry struct {
 
 func newCatalog(home string, projects *project.Locator, now time.Time) *catalog {
 	c := &catalog{
-		home: home, projects: projects, oldest: now, newest: now, listFrom: now,
-		known: map[codexhome.Transcript]bool{}, threads: map[lineage.AgentID]*catalogEntry{},
+		home:     home,
+		projects: projects,
+		oldest:   now,
+		newest:   now,
+		listFrom: now,
+		known:    map[codexhome.Transcript]bool{},
+		threads:  map[lineage.AgentID]*catalogEntry{},
 	}
 	c.list(now, now)
 	return c

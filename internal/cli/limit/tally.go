@@ -35,8 +35,9 @@ type modelAnswers struct{ metered, blind int }
 // Add counts some answers.
 func (t *Tally) Add(answers Answers) {
 	more := Tally{
-		usd: answers.USD, isAssumed: answers.IsAssumed,
-		models: map[string]modelAnswers{answers.Model: {answers.Metered, answers.Blind}},
+		usd:       answers.USD,
+		isAssumed: answers.IsAssumed,
+		models:    map[string]modelAnswers{answers.Model: {answers.Metered, answers.Blind}},
 	}
 	if !answers.IsSide {
 		more.byAgent = map[lineage.AgentID]int{answers.Agent: answers.Count}

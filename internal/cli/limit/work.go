@@ -74,9 +74,13 @@ func (p Prices) WorkOf(tree *agenttree.Tree) Work {
 func (p Prices) answersOf(agent *agenttree.Agent, charge agenttree.Charge, cost agenttree.Cost) Answers {
 	_, isListed := p.listed.Cost(price.Call{Model: charge.Model, Tier: charge.Tier})
 	answers := Answers{
-		Agent: lineage.AgentID(agent.ID), IsSide: agent.Side != "", Model: charge.Model,
-		Count: cost.Calls() + cost.Unmetered, Metered: cost.Calls(),
-		USD: cost.USD, IsAssumed: cost.Calls() > 0 && !isListed,
+		Agent:     lineage.AgentID(agent.ID),
+		IsSide:    agent.Side != "",
+		Model:     charge.Model,
+		Count:     cost.Calls() + cost.Unmetered,
+		Metered:   cost.Calls(),
+		USD:       cost.USD,
+		IsAssumed: cost.Calls() > 0 && !isListed,
 	}
 	// A failed call looks like one without usage until its log comes, so the agent must have had an answer.
 	if agent.UsageUnknown {

@@ -137,7 +137,10 @@ func (w *startWatcher) explain(err error) error {
 
 // otherPort suggests 14318 for 4318.
 func otherPort(taken net.Addr) int {
-	const first, count = 10_000, 20_000
+	const (
+		first = 10_000
+		count = 20_000
+	)
 	if address, ok := taken.(*net.TCPAddr); ok {
 		return first + address.Port%count
 	}

@@ -63,8 +63,10 @@ func (d Distribution) startOnFreePorts(ctx context.Context, home Home, overlays 
 		return nil, err
 	}
 	p := &Pipeline{
-		Receiver: launch.Receiver{HTTP: "http://" + httpAddress, GRPC: "http://" + grpcAddress},
-		Headers:  map[string]string{runHeader: secret}, collector: collector, done: make(chan error, 1),
+		Receiver:  launch.Receiver{HTTP: "http://" + httpAddress, GRPC: "http://" + grpcAddress},
+		Headers:   map[string]string{runHeader: secret},
+		collector: collector,
+		done:      make(chan error, 1),
 	}
 	go func() { p.done <- collector.Run(context.WithoutCancel(ctx)) }()
 	for collector.GetState() != otelcol.StateRunning {

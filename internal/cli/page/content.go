@@ -96,8 +96,14 @@ func (c *Conversation) addTurn(turn activity.Turn, ids itemIDs) {
 
 func newMessage(id, turn string, from *activity.Entry) message {
 	m := message{
-		ID: id, Turn: turn, From: NewInterval(from.At.Local(), from.At.Local()).From,
-		Kind: from.Kind, Heading: from.Heading(), WentWrong: from.WentWrong(), Text: textOf(from), IsCut: from.TextCut,
+		ID:        id,
+		Turn:      turn,
+		From:      NewInterval(from.At.Local(), from.At.Local()).From,
+		Kind:      from.Kind,
+		Heading:   from.Heading(),
+		WentWrong: from.WentWrong(),
+		Text:      textOf(from),
+		IsCut:     from.TextCut,
 	}
 	if from.Kind == rollout.Command || from.Kind == rollout.Call {
 		m.Text = from.Name()

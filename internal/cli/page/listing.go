@@ -128,7 +128,11 @@ type Hit struct {
 // NewHit describes a hit for the page.
 func NewHit(hit search.Hit) Hit {
 	return Hit{
-		Excerpt: hit.Excerpt, Deed: hit.Deed, Agent: string(hit.Thread),
-		TurnID: hit.TurnID, CallID: string(hit.Call), At: NewInterval(hit.At, hit.At).From,
+		Excerpt: hit.Excerpt,
+		Deed:    hit.Deed,
+		Agent:   string(hit.Thread),
+		TurnID:  hit.TurnID,
+		CallID:  string(hit.Call),
+		At:      NewInterval(hit.At, hit.At).From,
 	}
 }

@@ -179,14 +179,29 @@ func (d describer) steps(agent *agenttree.Agent) []step {
 
 func (d describer) step(agent *agenttree.Agent, from *agenttree.Step, split agentBreakdown) step {
 	s := step{
-		Interval: stepInterval(from), stepBreakdown: split.of(from), ID: split.ids[from], Kind: from.Kind, Name: from.Name,
-		CallID: from.CallID, TurnID: from.TurnID, Outcome: from.Outcome, Cause: from.Cause.Describe(), Tone: agent.Severity(from),
-		Usage: newUsage(from.Tokens, from.UsageKnown), Cost: Cost(from.Cost),
-		Effort: from.Effort, Tier: from.Tier, Background: from.Background,
-		SenderID: from.Sender.AgentID, SenderStep: d.calls[from.Sender],
-		Script:   d.calls[agenttree.Sender{AgentID: agent.ID, CallID: from.ScriptCallID}],
-		Decision: from.Approval.Decision, DecidedBy: from.Approval.By,
-		Remark: from.Remark(), SpawnStatus: from.SpawnStatus, ChildID: from.ChildID,
+		Interval:      stepInterval(from),
+		stepBreakdown: split.of(from),
+		ID:            split.ids[from],
+		Kind:          from.Kind,
+		Name:          from.Name,
+		CallID:        from.CallID,
+		TurnID:        from.TurnID,
+		Outcome:       from.Outcome,
+		Cause:         from.Cause.Describe(),
+		Tone:          agent.Severity(from),
+		Usage:         newUsage(from.Tokens, from.UsageKnown),
+		Cost:          Cost(from.Cost),
+		Effort:        from.Effort,
+		Tier:          from.Tier,
+		Background:    from.Background,
+		SenderID:      from.Sender.AgentID,
+		SenderStep:    d.calls[from.Sender],
+		Script:        d.calls[agenttree.Sender{AgentID: agent.ID, CallID: from.ScriptCallID}],
+		Decision:      from.Approval.Decision,
+		DecidedBy:     from.Approval.By,
+		Remark:        from.Remark(),
+		SpawnStatus:   from.SpawnStatus,
+		ChildID:       from.ChildID,
 	}
 	if from.Queued >= noticeableQueue {
 		s.QueuedMS = min(from.Queued.Milliseconds(), s.To-s.From)

@@ -33,9 +33,15 @@ type Hit struct {
 // newHit keeps no hold on the passage's line.
 func newHit(passage rollout.Passage, excerpt Excerpt, isWhole bool) Hit {
 	return Hit{
-		Thread: passage.Thread, Turn: agenttree.WrittenTurn(passage.Turn, passage.TurnStart), TurnID: string(passage.Turn),
-		Call: lineage.CallID(strings.Clone(string(passage.Call))), At: passage.At.Local(), Deed: passage.Deed, Excerpt: excerpt,
-		isWhole: isWhole, source: passage.Source,
+		Thread:  passage.Thread,
+		Turn:    agenttree.WrittenTurn(passage.Turn, passage.TurnStart),
+		TurnID:  string(passage.Turn),
+		Call:    lineage.CallID(strings.Clone(string(passage.Call))),
+		At:      passage.At.Local(),
+		Deed:    passage.Deed,
+		Excerpt: excerpt,
+		isWhole: isWhole,
+		source:  passage.Source,
 	}
 }
 

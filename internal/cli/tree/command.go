@@ -43,7 +43,10 @@ func (s *shared) readFiles(command *cobra.Command, paths []string, transcripts *
 		return nil, local.ErrHomesWithFiles
 	}
 	tree, err := input.Load(paths, input.Options{
-		Evidence: s.evidence, Stdin: command.InOrStdin(), Stderr: command.ErrOrStderr(), Transcripts: transcripts,
+		Evidence:    s.evidence,
+		Stdin:       command.InOrStdin(),
+		Stderr:      command.ErrOrStderr(),
+		Transcripts: transcripts,
 	})
 	if err != nil {
 		return nil, err

@@ -120,10 +120,19 @@ func (c *catalog) list(ctx context.Context, q inquiry) (page.Listing, error) {
 
 	days := q.chosen.days()
 	listing := page.Listing{
-		Sessions: []page.Row{}, Own: len(own), Side: len(side), Elsewhere: chosen.elsewhere, IsEmpty: len(c.entries) == 0,
-		Cost: page.Cost(total.Total.Cost), SideCost: page.Cost(sideCost),
+		Sessions:   []page.Row{},
+		Own:        len(own),
+		Side:       len(side),
+		Elsewhere:  chosen.elsewhere,
+		IsEmpty:    len(c.entries) == 0,
+		Cost:       page.Cost(total.Total.Cost),
+		SideCost:   page.Cost(sideCost),
 		WhyInexact: slices.Concat(view.WhyMissing(total), view.WhyInexact(total.Unpriced, total.Total.Cost)),
-		First:      days.first, Last: days.last, Spend: q.dailyCosts(chosen.spent), Terms: chosen.terms, Search: q.search,
+		First:      days.first,
+		Last:       days.last,
+		Spend:      q.dailyCosts(chosen.spent),
+		Terms:      chosen.terms,
+		Search:     q.search,
 	}
 	for _, r := range slices.Concat(q.firstRows(own), q.firstRows(side)) {
 		listing.Sessions = append(listing.Sessions, q.describe(r))

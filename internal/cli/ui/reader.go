@@ -33,9 +33,15 @@ type reader struct {
 
 func newReader(from local.History, prices *price.Follower) *reader {
 	return &reader{
-		store: from.Store, prices: prices, viewer: from.View(prices.Edition), poller: from.Transcripts,
-		titles: activity.NewTitles(from.Homes), transcripts: activity.InHomes(from.Homes), catalog: catalog{store: from.Store},
-		homes: from.Homes, searches: searches{store: from.Store, homes: from.Homes},
+		store:       from.Store,
+		prices:      prices,
+		viewer:      from.View(prices.Edition),
+		poller:      from.Transcripts,
+		titles:      activity.NewTitles(from.Homes),
+		transcripts: activity.InHomes(from.Homes),
+		catalog:     catalog{store: from.Store},
+		homes:       from.Homes,
+		searches:    searches{store: from.Store, homes: from.Homes},
 	}
 }
 

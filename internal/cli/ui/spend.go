@@ -41,8 +41,10 @@ func (c *catalog) readSpend(ctx context.Context, entries []*entry) error {
 // querySpend returns what some sessions spent in a period, by their keys.
 func (c *catalog) querySpend(ctx context.Context, entries []*entry, within period) (map[string][]spend, error) {
 	usage, err := c.store.Usage(ctx, history.UsageQuery{
-		By:    []history.Dimension{history.BySession, history.ByDay, history.ByModel, history.ByProject},
-		Since: within.since, Until: within.until, Sessions: keysOfEntries(entries),
+		By:       []history.Dimension{history.BySession, history.ByDay, history.ByModel, history.ByProject},
+		Since:    within.since,
+		Until:    within.until,
+		Sessions: keysOfEntries(entries),
 	}, c.prices)
 	spent := map[string][]spend{}
 	for _, row := range usage.Rows {

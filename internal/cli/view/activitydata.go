@@ -79,9 +79,12 @@ func ActivityJSON(w io.Writer, story Story) error {
 		did = did.Shorten(everyEntry)
 	}
 	document := activityDocument{
-		AgentID: story.Agent.ID, SessionID: story.Session.Key(), Name: orNull(story.Agent.Name), Turns: []turnRecord{},
-		Changes: mapAll(did.Changes, func(change rollout.Change) changeRecord { return changeRecord(change) }),
-		Notes:   append([]string{}, did.Notes...),
+		AgentID:   story.Agent.ID,
+		SessionID: story.Session.Key(),
+		Name:      orNull(story.Agent.Name),
+		Turns:     []turnRecord{},
+		Changes:   mapAll(did.Changes, func(change rollout.Change) changeRecord { return changeRecord(change) }),
+		Notes:     append([]string{}, did.Notes...),
 	}
 	works := story.Session.Works()
 	for _, turn := range activity.NewOutline(story.Agent, did).Turns {

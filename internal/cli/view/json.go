@@ -70,8 +70,13 @@ type Spend struct {
 // newSpend gives the priced part of the cost, and none if no call has a price.
 func newSpend(tokens event.Tokens, cost agenttree.Cost) Spend {
 	spend := Spend{
-		Input: &tokens.Input, Cached: &tokens.Cached, CacheWrite: &tokens.CacheWrite, Output: &tokens.Output, Reasoning: &tokens.Reasoning,
-		CostEstimated: cost.Estimated, UnpricedCalls: cost.LeftOut(),
+		Input:         &tokens.Input,
+		Cached:        &tokens.Cached,
+		CacheWrite:    &tokens.CacheWrite,
+		Output:        &tokens.Output,
+		Reasoning:     &tokens.Reasoning,
+		CostEstimated: cost.Estimated,
+		UnpricedCalls: cost.LeftOut(),
 	}
 	if cost.Priced > 0 || cost.LeftOut() == 0 {
 		spend.CostUSD = roundUSD(&cost.USD)
@@ -197,7 +202,10 @@ func NewRecord(session *agenttree.Session, node *Node) Record {
 		case agenttree.StepSpawn:
 			record.ToolCalls++
 			record.Spawns = append(record.Spawns, Spawn{
-				CallID: orNull(step.CallID), Status: orNull(step.SpawnStatus), ChildID: orNull(step.ChildID), Cause: newCause(step.Cause),
+				CallID:  orNull(step.CallID),
+				Status:  orNull(step.SpawnStatus),
+				ChildID: orNull(step.ChildID),
+				Cause:   newCause(step.Cause),
 			})
 		default:
 			record.ToolCalls++

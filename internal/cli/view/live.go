@@ -154,8 +154,12 @@ func (b *liveBuilder) add(node *Node, at place) {
 		name = "…" + ShortID(name)
 	}
 	r := liveRow{
-		branch: at.branch, name: terminal.Printable(name), doing: terminal.Printable(doing),
-		model: terminal.Printable(strings.TrimSpace(node.Model + " " + node.Effort)), cost: OwnCost(node.Agent), style: styleDim,
+		branch: at.branch,
+		name:   terminal.Printable(name),
+		doing:  terminal.Printable(doing),
+		model:  terminal.Printable(strings.TrimSpace(node.Model + " " + node.Effort)),
+		cost:   OwnCost(node.Agent),
+		style:  styleDim,
 	}
 	active := node.Active
 	switch {
@@ -219,7 +223,10 @@ func (l liveLayout) total() int {
 }
 
 func fitLive(rows []liveRow, columns int) liveLayout {
-	const roomyAgent, leastAgent = 24, 12
+	const (
+		roomyAgent = 24
+		leastAgent = 12
+	)
 	l := liveLayout{agent: roomyAgent, doing: minDoingWidth, since: liveTimeWidth, active: liveTimeWidth, cost: liveCostWidth}
 	for _, r := range rows {
 		l.agent = max(l.agent, cellWidth.StringWidth(r.branch+r.name))

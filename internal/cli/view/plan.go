@@ -69,7 +69,11 @@ func readingAge(plan rollout.Plan, now time.Time) string {
 
 // WindowUse gives "42% of 5 hours".
 func WindowUse(window rollout.Window) string {
-	const hour, day, week = 60, 24 * 60, 7 * 24 * 60
+	const (
+		hour = 60
+		day  = 24 * 60
+		week = 7 * 24 * 60
+	)
 	length := counted(int(window.Minutes), "minute")
 	// Early releases wrote a minute less.
 	switch rounded := int(window.Minutes+1) / hour * hour; {
@@ -108,9 +112,13 @@ func newPlanWindows(plans []rollout.Plan, now time.Time) []planWindow {
 	for _, plan := range plans {
 		for _, window := range plan.Current(now) {
 			windows = append(windows, planWindow{
-				Limit: orNull(plan.Limit), Minutes: window.Minutes, UsedPercent: window.UsedPercent,
-				Resets: window.Resets.Local().UTC(), Read: plan.At.Local().UTC(), Home: plan.Home,
-				Full: orNull(window.FullAt(now).UTC()),
+				Limit:       orNull(plan.Limit),
+				Minutes:     window.Minutes,
+				UsedPercent: window.UsedPercent,
+				Resets:      window.Resets.Local().UTC(),
+				Read:        plan.At.Local().UTC(),
+				Home:        plan.Home,
+				Full:        orNull(window.FullAt(now).UTC()),
 			})
 		}
 	}

@@ -59,7 +59,8 @@ func newPrinter(w io.Writer, options Options) *printer {
 	columns, isTerminal := terminal.Width(w)
 	options.Width = cmp.Or(options.Width, columns, defaultWidth)
 	return &printer{
-		painter: painter(isTerminal && os.Getenv("NO_COLOR") == ""), out: bufio.NewWriter(w),
+		painter: painter(isTerminal && os.Getenv("NO_COLOR") == ""),
+		out:     bufio.NewWriter(w),
 		options: options,
 	}
 }

@@ -154,19 +154,32 @@ func (v *Verdict) JSON(w io.Writer) error {
 	for _, agent := range v.unlinked {
 		reason, cure := Explain(agent.Gap)
 		problems = append(problems, problem{
-			Problem: string(agent.Gap), AgentID: &agent.ID, Name: orNull(agent.Name),
-			SessionID: orNull(agent.SessionID), ParentID: orNull(agent.ParentID), Reason: reason, Cure: cure,
+			Problem:   string(agent.Gap),
+			AgentID:   &agent.ID,
+			Name:      orNull(agent.Name),
+			SessionID: orNull(agent.SessionID),
+			ParentID:  orNull(agent.ParentID),
+			Reason:    reason,
+			Cure:      cure,
 		})
 	}
 	for _, spawn := range v.childless {
 		problems = append(problems, problem{
-			Problem: childUnproven, SessionID: orNull(spawn.caller.SessionID), ParentID: &spawn.caller.ID,
-			SpawnCallID: orNull(spawn.callID), Reason: childUnprovenReason, Cure: childUnprovenCure,
+			Problem:     childUnproven,
+			SessionID:   orNull(spawn.caller.SessionID),
+			ParentID:    &spawn.caller.ID,
+			SpawnCallID: orNull(spawn.callID),
+			Reason:      childUnprovenReason,
+			Cure:        childUnprovenCure,
 		})
 	}
 	for _, session := range v.partial {
 		problems = append(problems, problem{
-			Problem: partialSession, AgentID: &session.Tops[0].ID, SessionID: orNull(session.ID), Reason: partialReason, Cure: partialCure,
+			Problem:   partialSession,
+			AgentID:   &session.Tops[0].ID,
+			SessionID: orNull(session.ID),
+			Reason:    partialReason,
+			Cure:      partialCure,
 		})
 	}
 	return writeJSON(w, struct {

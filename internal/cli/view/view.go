@@ -57,8 +57,12 @@ func newNodes(agents []*agenttree.Agent, level int) []*Node {
 	nodes := make([]*Node, len(agents))
 	for i, agent := range agents {
 		node := &Node{
-			Agent: agent, Level: level, First: agent.Start, Last: agent.End,
-			FailureBelow: agent.WentWrong(), Below: newNodes(agent.Children, level+1),
+			Agent:        agent,
+			Level:        level,
+			First:        agent.Start,
+			Last:         agent.End,
+			FailureBelow: agent.WentWrong(),
+			Below:        newNodes(agent.Children, level+1),
 		}
 		for _, child := range node.Below {
 			node.Descendants += 1 + child.Descendants

@@ -110,15 +110,21 @@ type whyOutput struct {
 // WhyJSON writes the parts of a cost and the dearest things in it. It has no content.
 func WhyJSON(w io.Writer, why *Why) error {
 	document := whyDocument{
-		markedCost: newMarkedCost(why.Total), ModelCalls: why.Total.Calls(), SessionCount: why.SessionCount,
-		Since: orNull(why.Since.UTC()), Until: orNull(why.Until.UTC()),
-		Parts: map[breakdown.Part]float64{}, Remedies: map[string]string{"waiting": why.WaitingRemedy()},
-		Polling: newWhyAmount(why.Polling), Waiting: newWhyAmount(why.Waiting), Compactions: why.Compactions,
-		LargeMisses: mapAll(why.LargeMisses(), newWhyMisses),
-		Sessions:    mapAll(why.Sessions(), newWhySession),
-		Tools:       mapAll(why.dearestTools(), newWhyTool),
-		Turns:       mapAll(why.Turns(), newWhyTurn),
-		Outputs:     mapAll(why.Outputs(), newWhyOutput),
+		markedCost:   newMarkedCost(why.Total),
+		ModelCalls:   why.Total.Calls(),
+		SessionCount: why.SessionCount,
+		Since:        orNull(why.Since.UTC()),
+		Until:        orNull(why.Until.UTC()),
+		Parts:        map[breakdown.Part]float64{},
+		Remedies:     map[string]string{"waiting": why.WaitingRemedy()},
+		Polling:      newWhyAmount(why.Polling),
+		Waiting:      newWhyAmount(why.Waiting),
+		Compactions:  why.Compactions,
+		LargeMisses:  mapAll(why.LargeMisses(), newWhyMisses),
+		Sessions:     mapAll(why.Sessions(), newWhySession),
+		Tools:        mapAll(why.dearestTools(), newWhyTool),
+		Turns:        mapAll(why.Turns(), newWhyTurn),
+		Outputs:      mapAll(why.Outputs(), newWhyOutput),
 	}
 	for part := range breakdown.Parts() {
 		document.Parts[part] = *roundUSD(&why.Parts[part])
@@ -151,8 +157,12 @@ func newWhySession(session breakdown.SessionCost) whySession {
 
 func newWhyTurn(turn breakdown.TurnCost) whyTurn {
 	return whyTurn{
-		whyAgent: newWhyAgent(turn.Agent), Turn: turn.Turn.Number, TurnID: orNull(turn.Turn.ID), Started: orNull(turn.Start.UTC()),
-		markedCost: newMarkedCost(turn.Cost), OwnCostUSD: newMarkedCost(turn.Own).CostUSD,
+		whyAgent:   newWhyAgent(turn.Agent),
+		Turn:       turn.Turn.Number,
+		TurnID:     orNull(turn.Turn.ID),
+		Started:    orNull(turn.Start.UTC()),
+		markedCost: newMarkedCost(turn.Cost),
+		OwnCostUSD: newMarkedCost(turn.Own).CostUSD,
 		Subagents: mapAll(turn.Subagents, func(subagent breakdown.AgentCost) whySubagent {
 			return whySubagent{newWhyAgent(subagent.Agent), newMarkedCost(subagent.Cost)}
 		}),
@@ -161,7 +171,13 @@ func newWhyTurn(turn breakdown.TurnCost) whyTurn {
 
 func newWhyOutput(output breakdown.OutputCost) whyOutput {
 	return whyOutput{
-		whyAgent: newWhyAgent(output.Agent), Turn: orNull(output.Turn.Number), ToolUseID: output.CallID, Tool: output.Tool,
-		Tokens: output.Tokens, Reads: output.Reads, CostUSD: *roundUSD(&output.USD), Split: output.Split,
+		whyAgent:  newWhyAgent(output.Agent),
+		Turn:      orNull(output.Turn.Number),
+		ToolUseID: output.CallID,
+		Tool:      output.Tool,
+		Tokens:    output.Tokens,
+		Reads:     output.Reads,
+		CostUSD:   *roundUSD(&output.USD),
+		Split:     output.Split,
 	}
 }

@@ -18,8 +18,12 @@ import (
 
 func (f *flags) newWhy(report *breakdown.Report) *view.Why {
 	return &view.Why{
-		Report: report, Total: report.Cost, Limit: f.limit,
-		Since: f.calls.Since.Time, Until: f.calls.Until.Time, Project: string(f.calls.Project.Key),
+		Report:  report,
+		Total:   report.Cost,
+		Limit:   f.limit,
+		Since:   f.calls.Since.Time,
+		Until:   f.calls.Until.Time,
+		Project: string(f.calls.Project.Key),
 	}
 }
 

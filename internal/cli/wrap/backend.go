@@ -62,7 +62,9 @@ func startBackend(ctx context.Context, log *heldLog) (*backend, error) {
 	queue.Sizer = exporterhelper.RequestSizerTypeItems
 	queue.QueueSize = maxQueuedSpans
 	queue.Batch = configoptional.Some(exporterhelper.BatchConfig{
-		Sizer: exporterhelper.RequestSizerTypeItems, MinSize: maxRequestSpans, MaxSize: maxRequestSpans,
+		Sizer:        exporterhelper.RequestSizerTypeItems,
+		MinSize:      maxRequestSpans,
+		MaxSize:      maxRequestSpans,
 		FlushTimeout: 100 * time.Millisecond,
 	})
 	retry := configretry.NewDefaultBackOffConfig()

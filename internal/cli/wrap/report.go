@@ -134,9 +134,12 @@ type limitRecord struct {
 
 func (r report) json(w io.Writer) error {
 	record := runRecord{
-		Status: r.status, Reason: unlessZero(r.reason), ExitCode: r.code,
-		MaxCost: unlessZero(r.limits.MaxCost), MaxPlan: unlessZero(r.limits.MaxPlan),
-		Agents: []view.Record{},
+		Status:   r.status,
+		Reason:   unlessZero(r.reason),
+		ExitCode: r.code,
+		MaxCost:  unlessZero(r.limits.MaxCost),
+		MaxPlan:  unlessZero(r.limits.MaxPlan),
+		Agents:   []view.Record{},
 	}
 	if r.codex != nil {
 		record.CodexExitCode = new(exitCodeOf(r.codex))

@@ -114,8 +114,12 @@ type Content struct {
 // NewContent takes the test by which a fork's own turns are told from the copies that it begins with.
 func NewContent(thread lineage.AgentID, isOwn func(id event.TurnID, start event.Time) bool) *Content {
 	return &Content{
-		thread: thread, isOwn: isOwn, calls: map[lineage.CallID][]*Entry{}, processes: map[int64]*Entry{},
-		seen: map[uint64]bool{}, read: map[uint64]bool{},
+		thread:    thread,
+		isOwn:     isOwn,
+		calls:     map[lineage.CallID][]*Entry{},
+		processes: map[int64]*Entry{},
+		seen:      map[uint64]bool{},
+		read:      map[uint64]bool{},
 	}
 }
 

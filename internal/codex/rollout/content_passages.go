@@ -93,8 +93,13 @@ func (r *Reader) readPassages(kind string, l line, found func(Passage)) {
 	contentReaders[kind](&alone, l.get("payload"))
 	for _, e := range alone.entries {
 		passage := Passage{
-			Deed: e.deed(), Text: e.written(),
-			Thread: r.Thread.ID, Turn: e.Turn, TurnStart: e.TurnStart, At: l.time(), Call: e.Call,
+			Deed:      e.deed(),
+			Text:      e.written(),
+			Thread:    r.Thread.ID,
+			Turn:      e.Turn,
+			TurnStart: e.TurnStart,
+			At:        l.time(),
+			Call:      e.Call,
 		}
 		if !r.Turn.Own {
 			passage.Source = r.Thread.Source

@@ -50,7 +50,9 @@ func (r *Reader) readHeader(l line) {
 func (r *Reader) beginThread(id lineage.AgentID, header map[string]gjson.Result) {
 	start := parseTime(header["timestamp"])
 	r.State = State{
-		Thread: Thread{ID: id, Start: start}, Copied: []lineage.AgentID{id}, Now: start,
+		Thread:   Thread{ID: id, Start: start},
+		Copied:   []lineage.AgentID{id},
+		Now:      start,
 		OwnFrom:  header["subagent_history_start_ordinal"].Int(),
 		Checkout: Checkout{Branch: name[string](header["git"].Get("branch")), Named: start},
 	}

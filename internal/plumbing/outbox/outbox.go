@@ -54,8 +54,11 @@ type Outbox[R Request] struct {
 // New returns an Outbox that collects requests until Start.
 func New[R Request](logger *zap.Logger, status *health.Status) *Outbox[R] {
 	return &Outbox[R]{
-		logger: logger, trouble: status.NewCondition(),
-		added: make(chan struct{}, 1), hurry: make(chan struct{}, 1), attempted: make(chan struct{}),
+		logger:    logger,
+		trouble:   status.NewCondition(),
+		added:     make(chan struct{}, 1),
+		hurry:     make(chan struct{}, 1),
+		attempted: make(chan struct{}),
 	}
 }
 
@@ -119,8 +122,10 @@ func (o *Outbox[R]) Hurry() {
 func (o *Outbox[R]) run(ctx context.Context) {
 	defer close(o.done)
 	pauses := backoff.ExponentialBackOff{
-		InitialInterval: firstRetry, RandomizationFactor: jitter, Multiplier: 2,
-		MaxInterval: time.Duration(float64(maxRetry) / (1 + jitter)),
+		InitialInterval:     firstRetry,
+		RandomizationFactor: jitter,
+		Multiplier:          2,
+		MaxInterval:         time.Duration(float64(maxRetry) / (1 + jitter)),
 	}
 	for ctx.Err() == nil {
 		if queued, _, _ := o.status(); queued == 0 {

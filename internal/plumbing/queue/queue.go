@@ -25,7 +25,10 @@ func Options(maxMiB int64, storage *component.ID) []exporterhelper.Option {
 	retry.MaxElapsedTime = 0
 	return []exporterhelper.Option{
 		exporterhelper.WithQueue(configoptional.Some(exporterhelper.QueueBatchConfig{
-			Sizer: exporterhelper.RequestSizerTypeBytes, QueueSize: maxMiB << 20, StorageID: storage, NumConsumers: 1,
+			Sizer:        exporterhelper.RequestSizerTypeBytes,
+			QueueSize:    maxMiB << 20,
+			StorageID:    storage,
+			NumConsumers: 1,
 		})),
 		exporterhelper.WithRetry(retry),
 		exporterhelper.WithTimeout(exporterhelper.TimeoutConfig{}),

@@ -214,7 +214,8 @@ func (b *Tab) Travel(entries int) {
 func (b *Tab) Clipboard() string {
 	b.t.Helper()
 	_, err := chromedp.CallBrowser(b.ctx, browser.SetPermission, browser.SetPermissionParams{
-		Permission: &browser.PermissionDescriptor{Name: "clipboard-read"}, Setting: browser.PermissionSettingGranted,
+		Permission: &browser.PermissionDescriptor{Name: "clipboard-read"},
+		Setting:    browser.PermissionSettingGranted,
 	})
 	require.NoError(b.t, err)
 	return Evaluate[string](b, "navigator.clipboard.readText()")

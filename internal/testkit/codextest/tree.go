@@ -17,8 +17,11 @@ func RandomTree(random *rand.Rand, root string, size int) []Child {
 	for i := range size {
 		parent := agents[random.IntN(len(agents))]
 		agents = append(agents, Child{
-			ID: fmt.Sprintf("%s-%d", root, i), Parent: parent.ID, Call: fmt.Sprintf("call_%d", random.IntN(2)),
-			Path: fmt.Sprintf("%s/t%d", parent.Path, i), Depth: parent.Depth + 1,
+			ID:     fmt.Sprintf("%s-%d", root, i),
+			Parent: parent.ID,
+			Call:   fmt.Sprintf("call_%d", random.IntN(2)),
+			Path:   fmt.Sprintf("%s/t%d", parent.Path, i),
+			Depth:  parent.Depth + 1,
 		})
 	}
 	return agents[1:]

@@ -14,7 +14,11 @@ import (
 // and its port is below the ephemeral range, so no outgoing connection takes it.
 func FreeAddress(tb testing.TB) string {
 	tb.Helper()
-	const firstPort, firstEphemeralPort, attempts = 12000, 32768, 1000
+	const (
+		firstPort          = 12000
+		firstEphemeralPort = 32768
+		attempts           = 1000
+	)
 	for range attempts {
 		port := firstPort + rand.IntN(firstEphemeralPort-firstPort)
 		address := net.JoinHostPort("127.0.0.1", strconv.Itoa(port))

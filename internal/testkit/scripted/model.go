@@ -160,8 +160,12 @@ func (m *Model) follow(ctx context.Context, header http.Header, asked request) (
 	agent.OutputTokens += used.Output
 	agent.ReasoningTokens += used.OutputDetails.Reasoning
 	agent.Calls = append(agent.Calls, capture.ModelCall{
-		Model: asked.Model, Tier: asked.Tier, InputTokens: used.Input, OutputTokens: used.Output,
-		CachedTokens: used.InputDetails.Cached, CacheWriteTokens: used.InputDetails.CacheWrite,
+		Model:            asked.Model,
+		Tier:             asked.Tier,
+		InputTokens:      used.Input,
+		OutputTokens:     used.Output,
+		CachedTokens:     used.InputDetails.Cached,
+		CacheWriteTokens: used.InputDetails.CacheWrite,
 	})
 	m.planUsed += m.PlanPercent
 	if m.planUsed > 0 {
@@ -248,7 +252,8 @@ func (m *Model) hold(ctx context.Context, step Step) error {
 func (m *Model) ready(step Step) bool {
 	needed := map[string]int{}
 	for _, label := range step.After {
-		if needed[label]++; m.ended[label] < needed[label] {
+		needed[label]++
+		if m.ended[label] < needed[label] {
 			return false
 		}
 	}

@@ -40,8 +40,13 @@ func Spawn(parent *agenttree.Agent, id string) *agenttree.Agent {
 	child.Depth = parent.Depth + 1
 	parent.Children = append(parent.Children, child)
 	parent.Steps = append(parent.Steps, agenttree.Step{
-		Kind: agenttree.StepSpawn, Name: "spawn_agent", CallID: child.SpawnCallID, SpawnStatus: "linked", ChildID: id,
-		Start: start.Add(-100 * time.Millisecond), End: start,
+		Kind:        agenttree.StepSpawn,
+		Name:        "spawn_agent",
+		CallID:      child.SpawnCallID,
+		SpawnStatus: "linked",
+		ChildID:     id,
+		Start:       start.Add(-100 * time.Millisecond),
+		End:         start,
 	})
 	return child
 }
@@ -84,7 +89,13 @@ func newAgent(id, name string, start time.Time) *agenttree.Agent {
 	at := func(seconds time.Duration) time.Time { return start.Add(seconds * time.Second) }
 	usage := event.Tokens{Input: 1200, Cached: 300, Output: 40, Reasoning: 5}
 	return &agenttree.Agent{
-		ID: id, Name: name, Model: "gpt-test", Outcome: "completed", Start: start, End: at(4), LastHeard: at(4),
+		ID:        id,
+		Name:      name,
+		Model:     "gpt-test",
+		Outcome:   "completed",
+		Start:     start,
+		End:       at(4),
+		LastHeard: at(4),
 		Steps: []agenttree.Step{
 			{Kind: agenttree.StepTurn, TurnID: "turn_" + id, Outcome: "completed", Start: start, End: at(4)},
 			{Kind: agenttree.StepModel, Name: "gpt-test", TurnID: "turn_" + id, Tokens: usage, UsageKnown: true, Start: start, End: at(1)},
