@@ -98,8 +98,8 @@ func (th thread) span(name string, n int) lineage.Span {
 	return lineage.NewSpan(lineage.TraceID(trace[:]), spanID(name, fmt.Sprint(n)))
 }
 
-func (th thread) heard(source event.Source) *event.Heard {
-	return &event.Heard{
+func (th thread) heard(source event.Source) *event.Sighting {
+	return &event.Sighting{
 		Emitter: stamp.Emitter{Verdict: lineage.Verdict{Agent: th.agent, Session: th.agent, Scope: lineage.ScopeRoot}},
 		Source:  source, Origin: &event.Origin{Resource: strings.Repeat("r", 280)}, Traits: event.Traits{Model: "model"},
 	}

@@ -10,7 +10,7 @@ import (
 // merge fills in the records that an event speaks of. It decides nothing.
 func (as *Assembler) merge(e event.Event) {
 	switch e := e.(type) {
-	case *event.Heard:
+	case *event.Sighting:
 		as.mergeEmitter(e)
 	case event.Prompt:
 		as.mergePrompt(e)

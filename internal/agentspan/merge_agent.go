@@ -54,7 +54,7 @@ func (as *Assembler) joinSession(a *agent) {
 }
 
 // mergeEmitter takes what every record says of the agent that sent it.
-func (as *Assembler) mergeEmitter(e *event.Heard) {
+func (as *Assembler) mergeEmitter(e *event.Sighting) {
 	a := as.describe(e.Emitter, e.Traits)
 	if e.HookLaunch != (event.Launch{}) || e.Relaunched {
 		root := as.agent(a.sessionID())

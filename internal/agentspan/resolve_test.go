@@ -14,9 +14,9 @@ import (
 )
 
 // childOf is heard by its logs, with its parent proven and its call not.
-func childOf(parent thread, traceparent string) *event.Heard {
+func childOf(parent thread, traceparent string) *event.Sighting {
 	verdict := lineage.Verdict{Agent: "child", Session: parent.agent, Parent: parent.agent, Scope: lineage.ScopeParent, Depth: 1}
-	return &event.Heard{Emitter: stamp.Emitter{Verdict: verdict}, Source: event.FromLog, Origin: &event.Origin{Launch: event.Launch{Traceparent: traceparent}}}
+	return &event.Sighting{Emitter: stamp.Emitter{Verdict: verdict}, Source: event.FromLog, Origin: &event.Origin{Launch: event.Launch{Traceparent: traceparent}}}
 }
 
 func (d *driver) of(agent lineage.AgentID, operation Operation) []Span {

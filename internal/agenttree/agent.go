@@ -55,8 +55,8 @@ type Agent struct {
 	Outcome    string
 	Cause      event.Cause
 	Start, End time.Time
-	// LastHeard is the time of the agent's last activity, on Codex's clock.
-	LastHeard time.Time
+	// LastSeen is the time of the agent's last activity, on Codex's clock.
+	LastSeen time.Time
 	// Asking is when the agent sent a request to the model that has had no answer yet. It is zero if there is none.
 	Asking time.Time
 	// Warmup is the usage of opening connections, which is in no other figure.

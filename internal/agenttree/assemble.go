@@ -70,7 +70,7 @@ func newAgent(profile *agentspan.Profile, verdict lineage.Verdict, d draft) *Age
 		Asking:      toTime(profile.Asked),
 		Start:       toTime(d.during.Start),
 		End:         toTime(d.during.End),
-		LastHeard:   toTime(d.during.End),
+		LastSeen:    toTime(d.during.End),
 		Steps:       d.steps,
 		folded:      d.folded,
 	}
@@ -180,5 +180,5 @@ func (t *transcript) describeActivity(a *Agent, inTelemetry event.Interval) {
 	during = cmp.Or(during, event.Instant(t.Start))
 	a.Start = toTime(during.Start)
 	a.End = toTime(during.End)
-	a.LastHeard = a.End
+	a.LastSeen = a.End
 }

@@ -28,8 +28,8 @@ type Builder struct {
 	ResultsElsewhere func(start, end time.Time) bool
 	// Earlier has agents as earlier records show them, by ID. An agent's lineage there counts once the Builder has a record of it.
 	Earlier map[string]*Agent
-	// OnFinal is called once for each step that Update or Advance folds. It may be nil.
-	OnFinal func(agent string, step Step)
+	// OnFold is called once for each step that Update or Advance folds. It may be nil.
+	OnFold func(agent string, step Step)
 	// KeptSteps is how many of the latest steps a fold leaves. Twice as many can gather before the next fold. It must be positive.
 	KeptSteps int
 
@@ -156,7 +156,7 @@ func (b *Builder) addEvent(e event.Event) {
 	}
 	// The assembler must get lineage from link alone, so an earlier collector's stamps are kept from it.
 	switch e := e.(type) {
-	case *event.Heard:
+	case *event.Sighting:
 		e.Emitter = stamp.Unknown(e.Emitter.Agent)
 	case *event.ToolResult:
 		if e.Tool.Kind == event.SpawnTool {

@@ -84,7 +84,7 @@ func (x *extras) of(id lineage.AgentID) *agentExtras {
 
 func (x *extras) add(e event.Event) {
 	switch e := e.(type) {
-	case *event.Heard:
+	case *event.Sighting:
 		if e.Client != "" {
 			agent := x.of(e.Emitter.Agent)
 			agent.client = max(agent.client, e.Client)

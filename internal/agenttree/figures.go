@@ -36,8 +36,8 @@ type SessionFigures struct {
 	Prices price.Table
 	// Running and Silent tell whether any of the session's agents is running, or silent.
 	Running, Silent bool
-	// LastHeard is the latest sign of life of an open turn, or zero if there is none.
-	LastHeard time.Time
+	// LastSeen is the latest sign of life of an open turn, or zero if there is none.
+	LastSeen time.Time
 	// Active is the time in which any of the session's agents was in a turn.
 	Active time.Duration
 	// Tokens and Cost are the sums for the session's agents.
@@ -71,7 +71,7 @@ func (s *Session) deriveAgent(a *Agent, now time.Time) (active periods, lastSeen
 	a.Figures = Figures{State: a.Outcome, Tally: a.folded.clone()}
 	a.deriveUsage(s.Prices, s.Partial)
 	active = a.deriveTimes()
-	lastSeen = a.LastHeard
+	lastSeen = a.LastSeen
 
 	a.Total = a.Own
 	a.TotalCost = a.OwnCost

@@ -73,10 +73,10 @@ func TestWaitsThatTimedOutAreCounted(t *testing.T) {
 func TestAnAgentRunsWhileItOrADescendantIsHeard(t *testing.T) {
 	open := turnStep("1", 0, 1)
 	open.Open = true
-	root := &Agent{ID: "root", Outcome: "incomplete", LastHeard: second(1), Steps: []Step{open}}
-	child := &Agent{ID: "child", ParentID: "root", Outcome: "completed", LastHeard: second(3600)}
+	root := &Agent{ID: "root", Outcome: "incomplete", LastSeen: second(1), Steps: []Step{open}}
+	child := &Agent{ID: "child", ParentID: "root", Outcome: "completed", LastSeen: second(3600)}
 	tree := Arrange([]*Agent{root, child})
-	for now, want := range map[time.Time]string{second(3601): StateRunning, second(3600).Add(HeardLately): "incomplete", {}: "incomplete"} {
+	for now, want := range map[time.Time]string{second(3601): StateRunning, second(3600).Add(RunningWindow): "incomplete", {}: "incomplete"} {
 		tree.Derive(price.Table{}, now)
 		assert.Equal(t, want, root.State)
 		assert.Equal(t, want == StateRunning, tree.Sessions[0].Running)

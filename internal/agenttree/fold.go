@@ -156,8 +156,8 @@ func (b *Builder) foldInto(tally *Tally, id lineage.AgentID, steps []Step, until
 		if step.Kind == StepTurn {
 			foldedTurns = append(foldedTurns, step.Turn())
 		}
-		if b.OnFinal != nil {
-			b.OnFinal(string(id), step)
+		if b.OnFold != nil {
+			b.OnFold(string(id), step)
 		}
 		return true
 	})

@@ -39,7 +39,7 @@ func (b *Builder) link(maxWait time.Duration) verdictsByAgent {
 	b.linker.Learn("", b.now, b.transcripts.facts())
 	verdicts := b.verdicts()
 	for _, verdict := range verdicts {
-		b.assembler.Add(b.now, &event.Heard{Emitter: stamp.Emitter{Verdict: verdict}})
+		b.assembler.Add(b.now, &event.Sighting{Emitter: stamp.Emitter{Verdict: verdict}})
 	}
 	b.releaseSpawns(maxWait)
 	return verdicts

@@ -7,22 +7,22 @@ import "time"
 // StateRunning is the State of an agent that is at work. Any other State is an Outcome.
 const StateRunning = "running"
 
-// HeardLately is how long an open turn counts as running after the last sign of life.
-const HeardLately = 10 * time.Minute
+// RunningWindow is how long an open turn counts as running after the last sign of life.
+const RunningWindow = 10 * time.Minute
 
 // WaitsForPerson is how long a silent turn may be waiting for a person, as with agent_trace's interactive_timeout.
 const WaitsForPerson = 8 * time.Hour
 
-// IsLately reports whether a sign of life counts at the time now. One from far in the future does not.
-func IsLately(lastSeen, now time.Time) bool {
-	return !now.IsZero() && now.Sub(lastSeen).Abs() < HeardLately
+// IsRecent reports whether a sign of life counts at the time now. One from far in the future does not.
+func IsRecent(lastSeen, now time.Time) bool {
+	return !now.IsZero() && now.Sub(lastSeen).Abs() < RunningWindow
 }
 
 // noteOpenTurn sets the state of an agent whose last turn is open. lastSeen is the last activity of the agent or a descendant.
 func (s *Session) noteOpenTurn(a *Agent, lastSeen, now time.Time) {
-	s.LastHeard = latest(s.LastHeard, lastSeen)
+	s.LastSeen = latest(s.LastSeen, lastSeen)
 	switch {
-	case IsLately(lastSeen, now):
+	case IsRecent(lastSeen, now):
 		a.State = StateRunning
 		s.Running = true
 	case s.mayWaitForPerson(a, now.Sub(lastSeen)):

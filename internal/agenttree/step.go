@@ -126,8 +126,8 @@ type TurnKey struct {
 	span lineage.SpanID
 }
 
-// WrittenTurn returns the key of a transcript's turn. A turn with no ID is known by its start.
-func WrittenTurn(id event.TurnID, start event.Time) TurnKey {
+// TranscriptTurnKey returns the key of a transcript's turn. A turn with no ID is known by its start.
+func TranscriptTurnKey(id event.TurnID, start event.Time) TurnKey {
 	key := TurnKey{id: string(id)}
 	if id == "" {
 		// Adding one keeps a turn with neither ID nor start apart from the zero key.

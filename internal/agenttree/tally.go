@@ -117,7 +117,7 @@ func (t *Tally) addTurn(turn *Step) {
 		t.unreconciled = t.unreconciled.with(turn.Start, turn.End)
 	}
 	if turn.Open || turn.Outcome == outcomeIncomplete {
-		t.unended = t.unended.with(turn.End, turn.End.Add(HeardLately))
+		t.unended = t.unended.with(turn.End, turn.End.Add(RunningWindow))
 	}
 	switch turn.Outcome {
 	case outcomeCompleted:

@@ -138,7 +138,7 @@ func (t *transcript) addTurn(inPart *rollout.Turn) {
 	if inPart.Hidden || rollout.IsImported(inPart.ID) {
 		return
 	}
-	key := WrittenTurn(inPart.ID, inPart.Start)
+	key := TranscriptTurnKey(inPart.ID, inPart.Start)
 	turn := t.turnsByKey[key]
 	if turn == nil {
 		turn = &transcriptTurn{key: key, fingerprint: fingerprint{id: inPart.ID}}

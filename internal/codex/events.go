@@ -36,7 +36,7 @@ type Events struct {
 	resource      pcommon.Resource
 	resourceStamp stamp.Emitter
 	origin        *event.Origin
-	heard         *event.Heard
+	sighting      *event.Sighting
 	// lastTime is the last one that was read, and timeLimit the latest that is believed.
 	lastTime, timeLimit event.Time
 }
@@ -95,7 +95,7 @@ func (r *Events) addIf(whole bool, e event.Event) bool {
 func (r *Events) enter(resource pcommon.Resource) {
 	r.resource = resource
 	r.origin = nil
-	r.heard = nil
+	r.sighting = nil
 	r.resourceStamp, _ = stamp.Read(resource.Attributes())
 }
 
@@ -118,9 +118,9 @@ func (f *fields) launch() event.Launch {
 	return event.Launch{Traceparent: strings.TrimSpace(f.id(keyTraceparent)), Seed: f.id(keyTraceSeed)}
 }
 
-// hear notes that an agent emitted a record, and returns the record's spawn
+// addSighting notes that an agent emitted a record, and returns the record's spawn
 // stamp. A run of records that show the same is one event.
-func (r *Events) hear(agent lineage.AgentID, attributes pcommon.Map, heard event.Heard) stamp.Spawn {
+func (r *Events) addSighting(agent lineage.AgentID, attributes pcommon.Map, sighting event.Sighting) stamp.Spawn {
 	emitter, spawn := stamp.Read(attributes)
 	if emitter.Agent != agent {
 		emitter = r.resourceStamp
@@ -129,20 +129,20 @@ func (r *Events) hear(agent lineage.AgentID, attributes pcommon.Map, heard event
 		emitter = stamp.Unknown(agent)
 		r.Unstamped = true
 	}
-	emitter.SpawnSpan = heard.Emitter.SpawnSpan
-	heard.Emitter = emitter
-	heard.Origin = r.currentOrigin()
-	if last := r.heard; last != nil {
-		during := heard.During
-		heard.During = last.During // The two are compared in all but their times.
-		if heard == *last {
+	emitter.SpawnSpan = sighting.Emitter.SpawnSpan
+	sighting.Emitter = emitter
+	sighting.Origin = r.currentOrigin()
+	if last := r.sighting; last != nil {
+		during := sighting.During
+		sighting.During = last.During // The two are compared in all but their times.
+		if sighting == *last {
 			last.During.Cover(during)
 			return spawn
 		}
-		heard.During = during
+		sighting.During = during
 	}
-	r.heard = new(heard)
-	r.add(r.heard)
+	r.sighting = new(sighting)
+	r.add(r.sighting)
 	return spawn
 }
 

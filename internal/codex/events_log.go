@@ -17,7 +17,7 @@ func (r *Events) readLog(record plog.LogRecord) {
 	at := r.time(cmp.Or(record.Timestamp(), record.ObservedTimestamp()))
 	// A log with no span has no flags either.
 	logged := event.Logged{Trace: f.span.Trace, Unsampled: !record.SpanID().IsEmpty() && !record.Flags().IsSampled()}
-	heard := event.Heard{Source: event.FromLog, During: event.Instant(at)}
+	sighting := event.Sighting{Source: event.FromLog, During: event.Instant(at)}
 	switch agent := f.emitter(); {
 	case f.event == eventCommunication:
 		r.readCommunication(&f, at, logged)
@@ -29,16 +29,16 @@ func (r *Events) readLog(record plog.LogRecord) {
 		r.addIf(known, event.TurnCost{Agent: agent, Turn: f.turnID(), USD: usd})
 	case f.hook != "":
 		outside := fields{attributes: record.Attributes()}
-		heard.Source = event.FromHook
-		heard.Traits = r.traits(&f)
-		heard.Relaunched = f.hook == "SessionStart"
-		heard.HookLaunch = cmp.Or(f.launch(), outside.launch(), r.currentOrigin().Launch)
-		r.readHook(&f, at, r.hear(agent, record.Attributes(), heard))
+		sighting.Source = event.FromHook
+		sighting.Traits = r.traits(&f)
+		sighting.Relaunched = f.hook == "SessionStart"
+		sighting.HookLaunch = cmp.Or(f.launch(), outside.launch(), r.currentOrigin().Launch)
+		r.readHook(&f, at, r.addSighting(agent, record.Attributes(), sighting))
 	default:
-		heard.Traits = r.traits(&f)
-		heard.Client = f.id(keyOriginator)
-		heard.SharedServer = heard.Client == tuiClient && !r.currentOrigin().Embedded
-		r.readWork(&f, at, logged, r.hear(agent, record.Attributes(), heard))
+		sighting.Traits = r.traits(&f)
+		sighting.Client = f.id(keyOriginator)
+		sighting.SharedServer = sighting.Client == tuiClient && !r.currentOrigin().Embedded
+		r.readWork(&f, at, logged, r.addSighting(agent, record.Attributes(), sighting))
 	}
 }
 

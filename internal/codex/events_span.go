@@ -54,13 +54,13 @@ func (r *Events) readSpan(span ptrace.Span) {
 	}
 	var spawn stamp.Spawn
 	if s.owner != "" && !f.unusable {
-		heard := event.Heard{Source: event.FromSpan}
-		heard.Emitter.SpawnSpan = stamp.ReadLink(span)
+		sighting := event.Sighting{Source: event.FromSpan}
+		sighting.Emitter.SpawnSpan = stamp.ReadLink(span)
 		// The TUI names the requests that it makes for itself.
 		if f.request && strings.HasPrefix(f.id(keyRequestID), "temporary-structured") {
-			heard.Traits.Side = event.Title
+			sighting.Traits.Side = event.Title
 		}
-		spawn = r.hear(s.owner, span.Attributes(), heard)
+		spawn = r.addSighting(s.owner, span.Attributes(), sighting)
 	}
 	for inner, raw := range eventsOf(span) {
 		r.readSpanEvent(&s, &inner, r.time(raw.Timestamp()), spawn)
@@ -90,7 +90,7 @@ func (r *Events) readSpanEvent(s *spanRecord, f *fields, at event.Time, spawn st
 		}
 		r.readResult(f, spawn, result)
 	case eventThreadStarts:
-		r.add(&event.Heard{Emitter: stamp.Unknown(f.emitter()), Source: event.FromSpan, Traits: r.traits(f), StartedUnder: s.above()})
+		r.add(&event.Sighting{Emitter: stamp.Unknown(f.emitter()), Source: event.FromSpan, Traits: r.traits(f), StartedUnder: s.above()})
 	case "codex.multi_agent.turn.lifecycle":
 		note := event.TurnNote{
 			Turn:    f.turnID(),

@@ -154,7 +154,7 @@ func (f *Follower) start(t *transaction, now time.Time) {
 	}
 	f.lastChunk = chunkID(t.number(`SELECT coalesce(max(id), 0) FROM chunk`))
 	mayBeAtWork := column[bundleID](t, `SELECT id FROM bundle WHERE ended >= ? UNION SELECT bundle FROM session WHERE heard >= ?`,
-		toMicros(now.Add(-agenttree.HeardLately)), toMicros(now.Add(-agenttree.WaitsForPerson)))
+		toMicros(now.Add(-agenttree.RunningWindow)), toMicros(now.Add(-agenttree.WaitsForPerson)))
 	for _, id := range mayBeAtWork {
 		f.bundles[id] = &followedBundle{stale: true}
 	}
@@ -218,7 +218,7 @@ func (f *Follower) refresh(ctx context.Context, t *transaction, id bundleID, b *
 	case b.isOpen() && now.Sub(b.derived) > silenceCheck:
 		f.checkSilence(b, now, prices)
 	}
-	isOver := !b.isOpen() && now.Sub(b.changed) > agenttree.HeardLately
+	isOver := !b.isOpen() && now.Sub(b.changed) > agenttree.RunningWindow
 	if isOver && !f.options.All {
 		delete(f.bundles, id)
 	}

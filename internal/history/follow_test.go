@@ -54,7 +54,7 @@ func TestSessionsAreFollowedWhileTheyRunAndALittleLonger(t *testing.T) {
 
 	f.record(session("slow", 20*time.Second).Call(1)...)
 	assert.Equal(t, []string{"quick completed", "slow completed"}, statesAt(now))
-	assert.Empty(t, statesAt(now.Add(agenttree.HeardLately+time.Second)))
+	assert.Empty(t, statesAt(now.Add(agenttree.RunningWindow+time.Second)))
 }
 
 func TestALongSessionIsFollowedAtNewPricesAndUntilNobodyCanBeAsked(t *testing.T) {

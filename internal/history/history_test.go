@@ -303,7 +303,7 @@ func TestRunningFinishedAndAbandonedSessionsDiffer(t *testing.T) {
 
 func TestRevisionAndLastHeardFollowWrites(t *testing.T) {
 	f := newFixture(t)
-	heard, err := f.LastHeard(t.Context())
+	heard, err := f.LastReceived(t.Context())
 	require.NoError(t, err)
 	assert.Zero(t, heard)
 	revision := func() history.Revision {
@@ -314,7 +314,7 @@ func TestRevisionAndLastHeardFollowWrites(t *testing.T) {
 	empty, before := revision(), time.Now().Truncate(time.Microsecond)
 	historytest.Add(f.recorder, reruns(t, streamed)(noon, "shop").Requests...)
 	for range 2 { // in the inbox, and then filed
-		heard, err = f.LastHeard(t.Context())
+		heard, err = f.LastReceived(t.Context())
 		require.NoError(t, err)
 		assert.WithinRange(t, heard, before, time.Now())
 		assert.Greater(t, revision(), empty)

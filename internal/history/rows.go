@@ -136,7 +136,7 @@ func (w *rowWriter) writeSession(id int64, bundle bundleID, session *agenttree.S
 	s := session.Summary()
 	first := w.places.id(w.t, place{project: session.FirstProject})
 	id = w.put("session", sessionFields, id,
-		bundle, w.revision, s.Key, first, toMicros(s.Start), toMicros(s.End), toMicros(session.LastHeard),
+		bundle, w.revision, s.Key, first, toMicros(s.Start), toMicros(s.End), toMicros(session.LastSeen),
 		s.State, s.Side, s.Partial, s.Agents, s.Failed, s.FailedCalls, s.Unlinked, s.Active, homes.text())
 	w.t.writePlans(id, plansOf(session))
 	return id

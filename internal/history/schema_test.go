@@ -24,7 +24,7 @@ func TestAMigratedFileHasTheTablesOfANewOne(t *testing.T) {
 // definitions opens a history, and returns the SQL of each table, index and view, without comments and spaces.
 func definitions(t *testing.T, path string) map[string]string {
 	t.Helper()
-	_, err := historytest.Open(t, path).LastHeard(t.Context())
+	_, err := historytest.Open(t, path).LastReceived(t.Context())
 	require.NoError(t, err)
 	file, err := sql.Open("sqlite", path)
 	require.NoError(t, err)

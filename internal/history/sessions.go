@@ -48,7 +48,7 @@ func (s *Store) outlines(t *transaction, filter Filter) (ids []int64, sessions [
 		session.End = micros(end).time()
 		session.Active = time.Duration(active)
 		session.Cost.Partial = session.Partial
-		seenLately := agenttree.IsLately(micros(lastSeen).time(), now)
+		seenLately := agenttree.IsRecent(micros(lastSeen).time(), now)
 		if seenLately && !s.exited(session.Key) {
 			session.State = agenttree.StateRunning
 		}

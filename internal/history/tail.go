@@ -62,7 +62,7 @@ func (tl *tail) start(t *transaction, bundle bundleID, mode startMode) {
 	reader, err := newGrowingReader(bundle, nil, time.Now(), mode)
 	t.ok(err)
 	*tl = tail{reader: reader, progress: rowProgress{}}
-	reader.builder.OnFinal = func(agent string, step agenttree.Step) {
+	reader.builder.OnFold = func(agent string, step agenttree.Step) {
 		p := tl.progress.of(agent)
 		p.pending = append(p.pending, step)
 	}

@@ -80,7 +80,7 @@ func (t *transaction) longBundleAtWork(key string, within *scope, now time.Time)
 	return bundleID(t.number(`
 		SELECT bundle.id FROM session JOIN bundle ON bundle.id = bundle
 		WHERE key = ? AND records >= ? AND (bundle.ended >= ? OR heard >= ?) AND `+isWhole+` LIMIT 1`,
-		key, longBundle, toMicros(now.Add(-agenttree.HeardLately)), toMicros(now.Add(-agenttree.WaitsForPerson))))
+		key, longBundle, toMicros(now.Add(-agenttree.RunningWindow)), toMicros(now.Add(-agenttree.WaitsForPerson))))
 }
 
 // follow returns what is kept of a bundle. It starts anew in another database,
@@ -90,10 +90,10 @@ func (v *Viewer) follow(d *database, id bundleID, edition int) *viewedBundle {
 	isValid := b != nil && b.database == d && b.priceEdition == edition
 	if !isValid {
 		b = &viewedBundle{followedBundle: followedBundle{keptSteps: viewedSteps}, database: d, priceEdition: edition}
-		b.expiry = time.AfterFunc(agenttree.HeardLately, func() { v.forget(id, b) })
+		b.expiry = time.AfterFunc(agenttree.RunningWindow, func() { v.forget(id, b) })
 		v.viewed[id] = b
 	}
-	b.expiry.Reset(agenttree.HeardLately)
+	b.expiry.Reset(agenttree.RunningWindow)
 	return b
 }
 

@@ -42,7 +42,9 @@ func requireReadsAHome(t *testing.T, user shell, command ...string) {
 	t.Helper()
 	home := capture.LoadCounted(t, "0.177.4/why-forks-v2")
 	user.env = append(slices.Clone(user.env), "CODEX_HOME="+home.Dir, "OTELCOL_CODEX_TRANSCRIPTS=")
-	run := func(arguments ...string) string { return user.run(t, command[0], slices.Concat(command[1:], arguments)...) }
+	run := func(arguments ...string) string {
+		return user.run(t, command[0], slices.Concat(command[1:], arguments)...)
+	}
 
 	assert.Equal(t, "otelcol-codex version "+version, run("--version"))
 	requireAllAgents(t, home.Truth, run("tree", "--json"))

@@ -173,7 +173,7 @@ func TestDamagedHistoryIsSetAsideAndStoredAgain(t *testing.T) {
 	}
 	aside, err := filepath.Glob(l.home.History() + ".damaged-*[0-9]")
 	require.NoError(t, err)
-	assert.Len(t, aside, 3)
+	assert.Len(t, aside, 2, "the newest, and the largest of the others")
 }
 
 func TestDeletingTheFolderLosesNoLaterHistory(t *testing.T) {

@@ -55,7 +55,8 @@ func read(ctx context.Context, agent *agenttree.Agent, source Source, keepsOutpu
 	for i := range agent.Steps {
 		own[agent.Steps[i].Turn()] = true
 	}
-	content := rollout.NewContent(thread, func(id event.TurnID, start event.Time) bool { return own[agenttree.WrittenTurn(id, start)] })
+	isOwn := func(id event.TurnID, start event.Time) bool { return own[agenttree.TranscriptTurnKey(id, start)] }
+	content := rollout.NewContent(thread, isOwn)
 	content.KeepsOutput = keepsOutput
 	for _, file := range files {
 		if err := file.Read(ctx, content.Begin()); err != nil {
@@ -76,7 +77,7 @@ func read(ctx context.Context, agent *agenttree.Agent, source Source, keepsOutpu
 	waits := approvalWaits(agent)
 	for _, entry := range entries {
 		dropStyling(entry)
-		call := callInTurn{agenttree.WrittenTurn(entry.Turn, entry.TurnStart), string(entry.Call)}
+		call := callInTurn{agenttree.TranscriptTurnKey(entry.Turn, entry.TurnStart), string(entry.Call)}
 		a.Entries = append(a.Entries, Entry{Entry: entry, ApprovalWait: waits[call]})
 	}
 	return a.Only(func(*rollout.Entry) bool { return true })
@@ -93,7 +94,7 @@ func moveTasksToTheirTurns(agent *agenttree.Agent, entries []*rollout.Entry) {
 	for i := len(entries) - 2; i >= 0; i-- {
 		entry := entries[i]
 		next := entries[i+1]
-		end, hasEnd := ends[agenttree.WrittenTurn(entry.Turn, entry.TurnStart)]
+		end, hasEnd := ends[agenttree.TranscriptTurnKey(entry.Turn, entry.TurnStart)]
 		isBeforeAnyTurn := entry.Turn == "" && entry.TurnStart == 0
 		// A line that is in no turn has the time of the last one that was.
 		isAfterItsTurn := hasEnd && !entry.At.Local().Before(end)

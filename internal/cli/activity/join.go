@@ -118,4 +118,4 @@ func (c sameID) canBePaired() bool {
 	return len(c.steps) == len(c.entries)
 }
 
-func (e Entry) turn() agenttree.TurnKey { return agenttree.WrittenTurn(e.Turn, e.TurnStart) }
+func (e Entry) turn() agenttree.TurnKey { return agenttree.TranscriptTurnKey(e.Turn, e.TurnStart) }

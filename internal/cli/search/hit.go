@@ -34,7 +34,7 @@ type Hit struct {
 func newHit(passage rollout.Passage, excerpt Excerpt, isWhole bool) Hit {
 	return Hit{
 		Thread:  passage.Thread,
-		Turn:    agenttree.WrittenTurn(passage.Turn, passage.TurnStart),
+		Turn:    agenttree.TranscriptTurnKey(passage.Turn, passage.TurnStart),
 		TurnID:  string(passage.Turn),
 		Call:    lineage.CallID(strings.Clone(string(passage.Call))),
 		At:      passage.At.Local(),

@@ -223,7 +223,7 @@ func TestItFindsAllThatShowHasInRealTranscripts(t *testing.T) {
 			scan := newScan(t, phrase)
 			sessions := Sessions{root: name}
 			require.NoError(t, scan.Run(t.Context(), sessions, source, nil))
-			inTurn := func(hit Hit) bool { return hit.Turn == agenttree.WrittenTurn(entry.Turn, entry.TurnStart) }
+			inTurn := func(hit Hit) bool { return hit.Turn == agenttree.TranscriptTurnKey(entry.Turn, entry.TurnStart) }
 			assert.True(t, slices.ContainsFunc(scan.Hits(sessions)[name], inTurn), "%s: %s %q", name, entry.Kind, phrase)
 			checked++
 		}

@@ -158,7 +158,7 @@ func (s *status) showHistory(ctx context.Context, stderr io.Writer, wantsTelemet
 		return err
 	}
 	defer store.Close() //nolint:errcheck // all that it wrote is committed
-	heard, err := store.LastHeard(ctx)
+	heard, err := store.LastReceived(ctx)
 	if err != nil {
 		return err
 	}

@@ -250,7 +250,7 @@ func TestALinkToAStepOutlastsItsSessionsGrowth(t *testing.T) {
 
 func TestARunThatFallsSilentStopsRunningInAnOpenPage(t *testing.T) {
 	s := startWithTranscripts(t)
-	run := codextest.Session{Root: "root", Start: time.Now().Add(4*time.Second - agenttree.HeardLately), TurnCalls: 10}
+	run := codextest.Session{Root: "root", Start: time.Now().Add(4*time.Second - agenttree.RunningWindow), TurnCalls: 10}
 	run.Append(t, s.codexHome, run.Lines(0, 1))
 	b := s.open()
 	b.Await("#sessions .problems", "incomplete")

@@ -305,7 +305,7 @@ func Doing(agent *agenttree.Agent) (doing string, since time.Time) {
 func currentStep(agent *agenttree.Agent) (doing string, since time.Time) {
 	switch cause := agent.Cause.Describe(); {
 	case agent.Silent:
-		return "may be asking you", agent.LastHeard
+		return "may be asking you", agent.LastSeen
 	case agent.State != agenttree.StateRunning && cause != "":
 		return agent.State + ": " + cause, time.Time{}
 	case agent.State != agenttree.StateRunning:

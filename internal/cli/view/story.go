@@ -31,7 +31,7 @@ const (
 )
 
 func turnOf(entry *rollout.Entry) agenttree.TurnKey {
-	return agenttree.WrittenTurn(entry.Turn, entry.TurnStart)
+	return agenttree.TranscriptTurnKey(entry.Turn, entry.TurnStart)
 }
 
 // chosen returns the entries of the turn that the user wants, or all.

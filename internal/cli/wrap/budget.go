@@ -131,7 +131,7 @@ func (b *budget) isBlind(ctx context.Context) bool {
 	if !b.IsSet() || b.command.Frontend() != launch.FrontendExec {
 		return false
 	}
-	heard, err := b.run.LastHeard(ctx)
+	heard, err := b.run.LastReceived(ctx)
 	return err == nil && heard.IsZero()
 }
 

@@ -11,8 +11,8 @@ import (
 // Event is one of the types in this file.
 type Event interface{ isEvent() }
 
-// Heard says that an agent emitted a record. It comes before that record's other events.
-type Heard struct {
+// Sighting says that an agent emitted a record. It comes before that record's other events.
+type Sighting struct {
 	Emitter stamp.Emitter
 	Source  Source
 	Origin  *Origin
@@ -310,7 +310,7 @@ type UnknownSpan struct {
 	Name string
 }
 
-func (*Heard) isEvent()      {}
+func (*Sighting) isEvent()   {}
 func (*ToolResult) isEvent() {}
 func (Prompt) isEvent()      {}
 func (Attempt) isEvent()     {}

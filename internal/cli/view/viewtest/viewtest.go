@@ -89,13 +89,13 @@ func newAgent(id, name string, start time.Time) *agenttree.Agent {
 	at := func(seconds time.Duration) time.Time { return start.Add(seconds * time.Second) }
 	usage := event.Tokens{Input: 1200, Cached: 300, Output: 40, Reasoning: 5}
 	return &agenttree.Agent{
-		ID:        id,
-		Name:      name,
-		Model:     "gpt-test",
-		Outcome:   "completed",
-		Start:     start,
-		End:       at(4),
-		LastHeard: at(4),
+		ID:       id,
+		Name:     name,
+		Model:    "gpt-test",
+		Outcome:  "completed",
+		Start:    start,
+		End:      at(4),
+		LastSeen: at(4),
 		Steps: []agenttree.Step{
 			{Kind: agenttree.StepTurn, TurnID: "turn_" + id, Outcome: "completed", Start: start, End: at(4)},
 			{Kind: agenttree.StepModel, Name: "gpt-test", TurnID: "turn_" + id, Tokens: usage, UsageKnown: true, Start: start, End: at(1)},
