@@ -54,10 +54,41 @@ func TestTheOldestLossesAreForgottenAndTheirTimeStaysMarked(t *testing.T) {
 	assert.EqualValues(t, 10_001, l.ask(`SELECT ended FROM pruned WHERE key = 0`))
 }
 
+var longAgo = time.Date(2001, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// compactUnrecorded lists so many threads with no transcript that they are dropped again.
+func (l *laptop) compactUnrecorded() {
+	deleted := make([]lineage.AgentID, 40_000)
+	for i := range deleted {
+		deleted[i] = lineage.AgentID(fmt.Sprint(i))
+	}
+	require.NoError(l.t, l.unrecorded.End(l.Dir, deleted, longAgo, longAgo))
+	require.Less(l.t, len(readText(l.t, string(l.unrecorded))), 10_000)
+}
+
+func TestARunThatWasReadFirstIsPurgedAfterACompaction(t *testing.T) {
+	l := newLaptop(t, "0.177.4/fork-v2")
+	require.NoError(t, l.unrecorded.End(l.Dir, []lineage.AgentID{"deleted"}, longAgo, longAgo))
+	hidden := l.agent("f")
+	require.NoError(t, l.unrecorded.End(l.Dir, []lineage.AgentID{lineage.AgentID(hidden.ID)}, longAgo, hidden.End.Add(time.Second)))
+	l.compactUnrecorded()
+	assert.NotContains(t, l.read(), hidden.ID)
+}
+
+func TestARootStaysListedWhileASubagentOfItsRunMayBeThere(t *testing.T) {
+	l := newLaptop(t, "0.177.4/fork-v2")
+	require.NoError(t, os.RemoveAll(l.Dir))
+	// The child's ID says that it was made on 2001-01-02.
+	const child = "00e3cccd-9000-7000-8000-000000000000"
+	l.write(filepath.Join(l.Dir, "sessions", "rollout-2001-01-02T00-00-00-"+child+".jsonl"), "")
+	require.NoError(t, l.unrecorded.End(l.Dir, []lineage.AgentID{"its root"}, longAgo, longAgo.AddDate(0, 0, 3)))
+	l.compactUnrecorded()
+	assert.Equal(t, 1+1, strings.Count(readText(t, string(l.unrecorded)), "\n"))
+}
+
 func TestALongListOfUnrecordedRunsKeepsOutWhatIsStillThere(t *testing.T) {
 	l := newLaptop(t, "0.177.4/fork-v2")
 	hidden, ofNoKnownHome := l.Truth.Agent("f").ID, lineage.AgentID("no home")
-	longAgo := time.Date(2001, 1, 1, 0, 0, 0, 0, time.UTC)
 	end := l.agent("f").End.Add(time.Second)
 	l = l.again(t)
 	require.NoError(t, l.unrecorded.End(l.Dir, []lineage.AgentID{lineage.AgentID(hidden)}, longAgo, end))
@@ -68,13 +99,9 @@ func TestALongListOfUnrecordedRunsKeepsOutWhatIsStillThere(t *testing.T) {
 	lease := fmt.Sprintf("%s.%d", l.unrecorded, killed.UnixNano())
 	require.NoError(t, os.Chtimes(lease, killed, killed))
 
-	deleted := make([]lineage.AgentID, 40_000)
-	for i := range deleted {
-		deleted[i] = lineage.AgentID(fmt.Sprint(i))
-	}
-	require.NoError(t, l.unrecorded.End(l.Dir, deleted, longAgo, longAgo))
+	l.compactUnrecorded()
 
-	assert.Equal(t, 3, strings.Count(readText(t, string(l.unrecorded)), "\n"))
+	assert.Equal(t, 1+3, strings.Count(readText(t, string(l.unrecorded)), "\n"))
 	assert.NoFileExists(t, lease)
 	assert.NotContains(t, l.read(), hidden)
 }

@@ -34,6 +34,9 @@ type unrecordedRun struct {
 	From time.Time `json:"from"`
 	// Until is zero while the run goes on, or if it was killed. Its lease then tells.
 	Until time.Time `json:"until,omitzero"`
+	// Replaces is set only in the first line of a compacted list, which is no run's.
+	// It counts the lines that the list had ever had, so that no later line gets the number of an earlier one.
+	Replaces int `json:"replaces,omitempty"`
 }
 
 // Add keeps out the turns that some threads of a home begin in a run, and those of the agents that name them as their parent or root.
@@ -88,24 +91,27 @@ func (l UnrecordedList) locked(work func() error) error {
 	return errors.Join(work(), lock.Unlock())
 }
 
-// lines skips any that was cut off.
-func (l UnrecordedList) lines() ([]unrecordedRun, error) {
+// lines returns the runs' lines, and the number of the first. It skips any line that was cut off.
+func (l UnrecordedList) lines() (lines []unrecordedRun, first int, err error) {
 	text, err := os.ReadFile(string(l))
 	if err != nil && !IsAbsent(err) {
-		return nil, fmt.Errorf("reading which runs stay out of the history: %w", err)
+		return nil, 0, fmt.Errorf("reading which runs stay out of the history: %w", err)
 	}
-	var lines []unrecordedRun
 	for line := range bytes.Lines(text) {
 		var run unrecordedRun
 		if json.Unmarshal(line, &run) != nil {
 			continue
 		}
 		if run.Version > unrecordedVersion {
-			return nil, fmt.Errorf("%s: %w", l, ErrNewer)
+			return nil, 0, fmt.Errorf("%s: %w", l, ErrNewer)
+		}
+		if run.Replaces > 0 {
+			first = run.Replaces
+			continue
 		}
 		lines = append(lines, run)
 	}
-	return lines, nil
+	return lines, first, nil
 }
 
 // read gives each run an end: its own, or else that of its lease.
@@ -119,10 +125,11 @@ func (l UnrecordedList) read() (unrecordedRuns, error) {
 	for _, until := range leases {
 		runs.live = runs.live || time.Now().Before(until)
 	}
-	lines, err := l.lines()
+	lines, first, err := l.lines()
 	if err != nil {
 		return runs, err
 	}
+	runs.first = first
 	for _, run := range lines {
 		run.Until = cmp.Or(run.Until, leases[l.lease(run.From)])
 		isSameRun := func(other unrecordedRun) bool { return other.From.Equal(run.From) }

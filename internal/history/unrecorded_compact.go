@@ -10,6 +10,7 @@ import (
 
 	"github.com/natefinch/atomic"
 
+	"github.com/spawnlink/otelcol-codex/internal/codex"
 	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 )
 
@@ -29,25 +30,32 @@ func (l UnrecordedList) compact() error {
 		return err
 	}
 	leases := l.leases()
-	lines, err := l.lines()
+	lines, first, err := l.lines()
 	if err != nil {
 		return err
 	}
-	homes := threadsByHome{}
+	homes := map[string]homeThreads{}
 	isRecent := func(until time.Time) bool { return time.Since(until) < recentRun }
 	needed := slices.DeleteFunc(latestLines(lines), func(run unrecordedRun) bool {
-		until := cmp.Or(run.Until, leases[l.lease(run.From)])
-		return !isRecent(until) && homes.isGone(run)
+		run.Until = cmp.Or(run.Until, leases[l.lease(run.From)])
+		if run.Home == "" || isRecent(run.Until) {
+			return false
+		}
+		if _, isListed := homes[run.Home]; !isListed {
+			homes[run.Home] = listThreads(run.Home)
+		}
+		return homes[run.Home].hasNothingOf(run)
 	})
-	// A list that shrinks has all of its threads purged again, which is too much work for a few lines.
+	// A compacted list has all of its threads purged again, which is too much work for a few lines.
 	if len(needed) > len(lines)/2 {
 		return nil
 	}
 
 	var text bytes.Buffer
-	for _, run := range needed {
-		delete(leases, l.lease(run.From))
-		if err := json.NewEncoder(&text).Encode(run); err != nil {
+	header := unrecordedRun{Version: unrecordedVersion, Replaces: first + len(lines)}
+	for _, line := range append([]unrecordedRun{header}, needed...) {
+		delete(leases, l.lease(line.From))
+		if err := json.NewEncoder(&text).Encode(line); err != nil {
 			return err
 		}
 	}
@@ -80,30 +88,31 @@ func latestLines(lines []unrecordedRun) (latest []unrecordedRun) {
 	return latest
 }
 
-// threadsByHome has the threads of each home that has been listed. They are nil if it could not be listed whole.
-type threadsByHome map[string]map[key]bool
-
-// isGone reports that the run's thread is known to have no transcript.
-func (h threadsByHome) isGone(run unrecordedRun) bool {
-	if run.Home == "" {
-		return false
-	}
-	threads, isListed := h[run.Home]
-	if !isListed {
-		threads = threadsOf(run.Home)
-		h[run.Home] = threads
-	}
-	return threads != nil && !threads[run.Thread]
+// homeThreads are the threads that have a transcript in one home.
+type homeThreads struct {
+	// isWhole is false if some folder could not be listed.
+	isWhole bool
+	keys    map[key]bool
+	// madeAt has the time in each one's ID, in order.
+	madeAt []time.Time
 }
 
-func threadsOf(home string) map[key]bool {
+func listThreads(home string) homeThreads {
 	files, faults := codexhome.Transcripts(home)
-	if len(faults) > 0 {
-		return nil
-	}
-	threads := map[key]bool{}
+	threads := homeThreads{isWhole: len(faults) == 0, keys: map[key]bool{}}
 	for _, file := range files {
-		threads[idKey(string(file.Thread()))] = true
+		id := string(file.Thread())
+		threads.keys[idKey(id)] = true
+		threads.madeAt = append(threads.madeAt, codex.MadeAt(id))
 	}
+	slices.SortFunc(threads.madeAt, time.Time.Compare)
 	return threads
+}
+
+// hasNothingOf reports that a line is known to keep no transcript out.
+// A thread that was made during the run may be a subagent which only its root's line keeps out, as after a kill.
+func (h homeThreads) hasNothingOf(run unrecordedRun) bool {
+	next, _ := slices.BinarySearchFunc(h.madeAt, run.From.Truncate(time.Millisecond), time.Time.Compare)
+	hasThreadFromRun := next < len(h.madeAt) && !h.madeAt[next].After(run.Until)
+	return h.isWhole && !h.keys[run.Thread] && !hasThreadFromRun
 }

@@ -14,8 +14,9 @@ import (
 
 // unrecordedRuns is the list as it was at one moment.
 type unrecordedRuns struct {
-	// threads has the thread of each line, in order. The history counts how many of them it has purged.
+	// threads has the thread of each line, in order. The lines are numbered from first, and the history notes how far it has purged.
 	threads []key
+	first   int
 	// byThread has each run once.
 	byThread map[key][]unrecordedRun
 	// live means that some run goes on.
@@ -52,21 +53,23 @@ func (u unrecordedRuns) takeFrom(parts []rollout.Part) (kept []rollout.Part) {
 func (d *database) purge(ctx context.Context, runs unrecordedRuns) error {
 	var purged int
 	err := d.read(ctx, func(t *transaction) { purged = int(t.number(`SELECT unrecorded FROM state`)) })
-	if err != nil || purged == len(runs.threads) {
+	end := runs.first + len(runs.threads)
+	if err != nil || purged == end {
 		return err
 	}
-	if purged > len(runs.threads) {
-		purged = 0 // The list has been compacted or replaced.
+	isSameList := runs.first <= purged && purged <= end
+	if !isSameList {
+		purged = runs.first
 	}
 	return d.write(ctx, func(t *transaction) {
-		bundles := t.bundlesWith(runs.threads[purged:])
+		bundles := t.bundlesWith(runs.threads[purged-runs.first:])
 		for _, bundle := range bundles {
 			t.refileWithout(bundle, runs)
 		}
 		if len(bundles) > 0 {
 			t.dropUnusedPlaces()
 		}
-		t.exec(`UPDATE state SET unrecorded = ?, revision = revision + 1`, len(runs.threads))
+		t.exec(`UPDATE state SET unrecorded = ?, revision = revision + 1`, end)
 	})
 }
 

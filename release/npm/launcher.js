@@ -25,27 +25,39 @@ function findBinary() {
   }
 }
 
-const child = spawn(findBinary(), process.argv.slice(2), { stdio: "inherit" });
-child.on("error", (error) => fail(error.message));
+// runAsChild stays between the user and the binary, and passes on signals and the way in which that ends.
+function runAsChild(binary, args) {
+  const child = spawn(binary, args, { stdio: "inherit" });
+  child.on("error", (error) => fail(error.message));
 
-// A terminal sends its signals to the binary too, and a second one would cut short Codex's last export under `wrap`.
-const terminalSignals = ["SIGINT", "SIGQUIT", "SIGHUP"];
-const inTerminal = process.platform === "win32" || [0, 1, 2].some((stream) => isatty(stream));
-for (const signal of [...terminalSignals, "SIGTERM"]) {
-  const binaryGetsItToo = inTerminal && terminalSignals.includes(signal);
-  process.on(signal, () => {
-    if (!binaryGetsItToo) {
-      child.kill(signal);
+  // A terminal sends its signals to the binary too, and a second one would cut short Codex's last export under `wrap`.
+  const terminalSignals = ["SIGINT", "SIGQUIT", "SIGHUP"];
+  const inTerminal = process.platform === "win32" || [0, 1, 2].some((stream) => isatty(stream));
+  for (const signal of [...terminalSignals, "SIGTERM", "SIGUSR1", "SIGUSR2"]) {
+    const binaryGetsItToo = inTerminal && terminalSignals.includes(signal);
+    process.on(signal, () => {
+      if (!binaryGetsItToo) {
+        child.kill(signal);
+      }
+    });
+  }
+
+  child.on("exit", (code, signal) => {
+    if (signal === null) {
+      process.exit(code);
     }
+    process.removeAllListeners(signal);
+    process.kill(process.pid, signal);
+    // Node ignores some signals, such as SIGPIPE. A shell gives this code for a process that one has ended.
+    process.exitCode = 128 + constants.signals[signal];
   });
 }
 
-child.on("exit", (code, signal) => {
-  if (signal === null) {
-    process.exit(code);
-  }
-  process.removeAllListeners(signal);
-  process.kill(process.pid, signal);
-  // Node ignores some signals, such as SIGPIPE. A shell gives this code for a process that one has ended.
-  process.exitCode = 128 + constants.signals[signal];
-});
+const binary = findBinary();
+const args = process.argv.slice(2);
+// From version 22.15, Node can become the binary, except on Windows.
+if (process.execve && process.platform !== "win32") {
+  process.execve(binary, [binary, ...args], process.env);
+} else {
+  runAsChild(binary, args);
+}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/natefinch/atomic"
@@ -27,6 +28,8 @@ type program struct {
 	original string
 }
 
+const nameOfCopy = "otelcol-codex"
+
 // ownProgram only reads. The home must be absolute.
 func ownProgram(home local.Home) (program, error) {
 	running, err := os.Executable()
@@ -41,7 +44,7 @@ func ownProgram(home local.Home) (program, error) {
 	if err != nil {
 		return program{}, err
 	}
-	return program{path: filepath.Join(home.Programs(), hash, "otelcol-codex"), original: running}, nil
+	return program{path: filepath.Join(home.Programs(), hash, nameOfCopy), original: running}, nil
 }
 
 func isSameFile(a, b string) bool {
@@ -65,6 +68,11 @@ func hashOfFile(path string) (string, error) {
 
 func (p program) isCopy() bool { return p.original != "" }
 
+// isAt reports whether a file is this binary, or the copy of it.
+func (p program) isAt(path string) bool {
+	return isSameFile(path, p.path) || isSameFile(path, p.original)
+}
+
 // provide makes the copy, if one is needed and is not there yet.
 func (p program) provide() error {
 	if _, err := exec.LookPath(p.path); err == nil || !p.isCopy() {
@@ -84,18 +92,39 @@ func (p program) provide() error {
 	return os.Chmod(p.path, 0o700)
 }
 
-// removeUnusedCopies deletes each copy that no service runs. One that cannot be deleted only takes room.
+// folderOfCopy matches what hashOfFile returns.
+var folderOfCopy = regexp.MustCompile(`^[0-9a-f]{16}$`)
+
+// removeUnusedCopies deletes each copy that no service runs, and nothing else. A copy that stays only takes room.
 func removeUnusedCopies(home local.Home) {
-	var inUse []string
+	inUse, isKnown := foldersInUse(home)
+	if !isKnown {
+		return
+	}
+	folders, _ := os.ReadDir(home.Programs())
+	for _, folder := range folders {
+		if folderOfCopy.MatchString(folder.Name()) && !slices.Contains(inUse, folder.Name()) {
+			_ = os.Remove(filepath.Join(home.Programs(), folder.Name(), nameOfCopy))
+			_ = os.Remove(filepath.Join(home.Programs(), folder.Name()))
+		}
+	}
+}
+
+// foldersInUse returns the name of the folder that each installed service's program is in.
+func foldersInUse(home local.Home) (names []string, isKnown bool) {
 	for _, r := range []role{collectorRole, guardRole} {
-		if s, found := r.installed(home); found && len(s.Command()) > 0 {
-			inUse = append(inUse, filepath.Base(filepath.Dir(s.Command()[0])))
+		s, err := r.service(home)
+		if err != nil {
+			return nil, false
 		}
-	}
-	copies, _ := os.ReadDir(home.Programs())
-	for _, folder := range copies {
-		if !slices.Contains(inUse, folder.Name()) {
-			_ = os.RemoveAll(filepath.Join(home.Programs(), folder.Name()))
+		if !s.IsInstalled() {
+			continue
 		}
+		command := s.Command()
+		if len(command) == 0 {
+			return nil, false
+		}
+		names = append(names, filepath.Base(filepath.Dir(command[0])))
 	}
+	return names, true
 }

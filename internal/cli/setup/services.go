@@ -132,8 +132,8 @@ func (s userService) flaw(ctx context.Context, state service.State) string {
 	if err != nil {
 		return "cannot be compared with this program: " + err.Error()
 	}
-	namesAnother := !isSameFile(command[0], own.path)
-	runsAnother := state.PID != 0 && !s.Runs(ctx, state, own.path)
+	namesAnother := !own.isAt(command[0])
+	runsAnother := state.PID != 0 && !s.Runs(ctx, state, command[0])
 	if namesAnother || runsAnother {
 		return "runs a binary that has been replaced, or another copy than this one"
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -180,8 +181,17 @@ func TestServicesOutliveAnInstallationThatIsNotOnThePath(t *testing.T) {
 	assert.NoFileExists(t, first[0])
 	u.run(0, "status")
 
+	usersOwn := u.path(".local/state/otelcol-codex/programs/mine/otelcol-codex")
+	require.NoError(t, os.CopyFS(filepath.Dir(usersOwn), fstest.MapFS{"otelcol-codex": {}}))
 	u.run(0, "setup", "--undo")
-	assert.Empty(t, u.copiesOfProgram())
+	assert.Equal(t, []string{usersOwn}, u.copiesOfProgram())
+}
+
+func TestStatusKnowsTheServicesBinaryAlsoUnderAShorterPath(t *testing.T) {
+	u := newUser(t)
+	u.setup(0)
+	u.env = append(u.env, "PATH="+testdata(t)+":/usr/bin:/bin")
+	u.run(0, "status")
 }
 
 func TestACollectorThatIsStartedByHandHasTheUsersAddress(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -32,7 +31,7 @@ type ownThreads struct {
 
 func newOwnThreads(run *history.Memory, unrecorded history.UnrecordedList) *ownThreads {
 	o := &ownThreads{run: run, since: time.Now(), known: map[lineage.AgentID]bool{}, unrecorded: unrecorded}
-	o.home, _ = filepath.Abs(codexhome.Dir()) // With none, the run stays on the list for good.
+	o.home = codexhome.Resolve(codexhome.Dir())
 	if !codexhome.TranscriptsAreOff() {
 		o.transcripts = run.Transcripts(history.TranscriptOptions{Homes: local.CodexHomes{}.Dirs(), Since: o.since, Threads: o.has})
 	}
