@@ -15,11 +15,11 @@ import (
 type Unlogged uint8
 
 const (
-	// CountUnlogged is for a collector that gets all that its hosts send. A log that has not come is then lost.
+	// CountUnlogged, the setting `count`, is for a collector that gets all that its hosts send. A log that has not come is then lost.
 	CountUnlogged Unlogged = iota
-	// SkipUnlogged is for one of several collectors, any of which may have the log.
+	// SkipUnlogged, the setting `skip`, is for one of several collectors, any of which may have the log.
 	SkipUnlogged
-	// CountNeverLogged counts only work for which, by all signs, Codex has sent no log to anyone.
+	// CountNeverLogged, the setting `auto`, counts only work for which, by all signs, Codex has sent no log to anyone.
 	CountNeverLogged
 )
 
@@ -135,6 +135,7 @@ func (as *Assembler) mayCountSum(c *chat) bool {
 	case CountUnlogged:
 		return true
 	case CountNeverLogged:
+		// The usage of an answer that the service cut short is in no log, so no other collector can count it.
 		cutShort := c.agent.timeline.lastAttempt(c.Interval, func(a attempt) bool { return a.billed })
 		return c.turn.opened && cutShort.billed
 	}

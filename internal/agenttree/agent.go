@@ -57,8 +57,8 @@ type Agent struct {
 	Start, End time.Time
 	// LastSeen is the time of the agent's last activity, on Codex's clock.
 	LastSeen time.Time
-	// Asking is when the agent sent a request to the model that has had no answer yet. It is zero if there is none.
-	Asking time.Time
+	// AwaitsModelSince is when the agent sent a request to the model that has had no answer yet. It is zero if there is none.
+	AwaitsModelSince time.Time
 	// Warmup is the usage of opening connections, which is in no other figure.
 	Warmup event.Tokens
 	// ReportedUSD is the sum of Codex's own estimates for the agent's turns, or nil if Codex logged none.

@@ -54,25 +54,25 @@ func (b *Builder) assemble(verdicts verdictsByAgent, drafts map[lineage.AgentID]
 // newAgent returns an agent as the linker and the assembler know it.
 func newAgent(profile *agentspan.Profile, verdict lineage.Verdict, d draft) *Agent {
 	return &Agent{
-		ID:          string(profile.ID),
-		SessionID:   string(verdict.Session),
-		ParentID:    string(verdict.Parent),
-		SpawnCallID: string(verdict.Call),
-		Scope:       string(verdict.Scope),
-		Evidence:    verdict.Evidence.String(),
-		Depth:       verdict.Depth,
-		Name:        profile.Name,
-		Role:        profile.Role,
-		Model:       profile.Model,
-		Side:        profile.Side,
-		ServesID:    string(profile.Serves),
-		Unattended:  profile.Unattended,
-		Asking:      toTime(profile.Asked),
-		Start:       toTime(d.during.Start),
-		End:         toTime(d.during.End),
-		LastSeen:    toTime(d.during.End),
-		Steps:       d.steps,
-		folded:      d.folded,
+		ID:               string(profile.ID),
+		SessionID:        string(verdict.Session),
+		ParentID:         string(verdict.Parent),
+		SpawnCallID:      string(verdict.Call),
+		Scope:            string(verdict.Scope),
+		Evidence:         verdict.Evidence.String(),
+		Depth:            verdict.Depth,
+		Name:             profile.Name,
+		Role:             profile.Role,
+		Model:            profile.Model,
+		Side:             profile.Side,
+		ServesID:         string(profile.Serves),
+		Unattended:       profile.Unattended,
+		AwaitsModelSince: toTime(profile.Asked),
+		Start:            toTime(d.during.Start),
+		End:              toTime(d.during.End),
+		LastSeen:         toTime(d.during.End),
+		Steps:            d.steps,
+		folded:           d.folded,
 	}
 }
 
@@ -88,13 +88,13 @@ func (b *Builder) finishAgent(a *Agent) {
 	b.extras.of(id).setRetries(a.Steps)
 }
 
-// clearAnsweredRequest clears Asking if a model call or a turn has ended since.
+// clearAnsweredRequest clears AwaitsModelSince if a model call or a turn has ended since.
 func (a *Agent) clearAnsweredRequest() {
 	for i := range a.Steps {
 		step := &a.Steps[i]
 		endsRequest := step.Kind == StepModel || (step.Kind == StepTurn && !step.Open)
-		if endsRequest && !step.End.Before(a.Asking) {
-			a.Asking = time.Time{}
+		if endsRequest && !step.End.Before(a.AwaitsModelSince) {
+			a.AwaitsModelSince = time.Time{}
 			return
 		}
 	}
@@ -174,7 +174,7 @@ func (t *transcript) describeActivity(a *Agent, inTelemetry event.Interval) {
 		a.Plans = a.Plans.With(turn.Plans)
 		isAheadOfTelemetry := turn.End > inTelemetry.End
 		if isAheadOfTelemetry {
-			a.Asking = toTime(turn.Asking)
+			a.AwaitsModelSince = toTime(turn.Asking)
 		}
 	}
 	during = cmp.Or(during, event.Instant(t.Start))

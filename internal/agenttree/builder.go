@@ -83,6 +83,7 @@ func NewBuilder(evidence []string) (*Builder, error) {
 	})
 	assembler := agentspan.New(agentspan.Options{
 		IgnoreParents:      true,
+		Unlogged:           agentspan.CountUnlogged,
 		Settle:             settle,
 		Timeout:            never,
 		InteractiveTimeout: never,
@@ -172,7 +173,7 @@ func (b *Builder) Build() *Tree {
 	verdicts := b.link(0)
 	addSpans(b.drafts, b.assembler.Finish(b.now))
 	tree := b.assemble(verdicts, b.drafts)
-	b.markPartial(tree, findHoles(tree, b.sequence))
+	b.markHoles(tree, findHoles(tree, b.sequence))
 	tree.Derive(price.Table{}, time.Time{})
 	return tree
 }

@@ -83,9 +83,9 @@ func (t *transcript) hasUnknownChild(verdicts verdictsByAgent) bool {
 func (t *Tree) markLacking() {
 	for _, session := range t.Sessions {
 		// If telemetry has missed one agent's turn, it may have missed another's that no transcript shows.
-		telemetryHasGaps := session.telemetryLacksTurn()
+		someTurnIsNotInTelemetry := session.telemetryLacksTurn()
 		for agent := range session.Agents() {
-			agent.Lacking = agent.mayLackWork(telemetryHasGaps)
+			agent.Lacking = agent.mayLackWork(someTurnIsNotInTelemetry)
 			session.Partial = session.Partial || agent.Lacking
 		}
 	}
@@ -100,14 +100,14 @@ func (s *Session) telemetryLacksTurn() bool {
 	return false
 }
 
-func (a *Agent) mayLackWork(telemetryHasGaps bool) bool {
+func (a *Agent) mayLackWork(someTurnIsNotInTelemetry bool) bool {
 	if a.coverage.hasLostWork {
 		return true
 	}
 	if !a.coverage.needsTelemetry {
 		return false
 	}
-	telemetryCoversAllTurns := !telemetryHasGaps && a.coverage.telemetryHasStart && a.hasOnlyWholeTurns()
+	telemetryCoversAllTurns := !someTurnIsNotInTelemetry && a.coverage.telemetryHasStart && a.hasOnlyWholeTurns()
 	return !telemetryCoversAllTurns
 }
 

@@ -47,6 +47,8 @@
 //   - A fork's transcript begins with copies of the turns of its original. The other turns are its own, and only they count.
 //   - A turn is whole in telemetry if its recorded calls make up Codex's own sum for the turn.
 //   - A turn is blurred if damage or migration may have mixed its calls with those of another turn.
+//   - An agent is Lacking if some of its work may be in neither source. Its session is then Partial, as is one with a hole.
+//     The commands print that as "partly known".
 //   - A hole is a skipped number among a session's tool results. A [Gap] is something else: the reason for a missing edge.
 //
 // # Adding a kind of step
@@ -55,15 +57,20 @@
 // For a new kind of tool call, follow [StepWait]:
 //
 //  1. Add an event.ToolKind, and give it to the tool in newTool of package codex. Both sources get their kinds there.
+//     (Only rollout's asksUser knows tools apart from that: it counts a question to the user as a wait for approval.)
 //  2. Add the [StepKind] in step.go, and map the one to the other in toolStepKind of convert.go.
-//  3. Set any new field of [Step] for both sources: in stepFromSpan and in toolStep. If only a transcript has the field,
-//     copy it in completeToolCall of merge.go too, or it is lost whenever telemetry has the same call.
+//  3. Set any new field of [Step] in setTool if event.Tool has it, and else in both stepFromSpan and toolStep. If only
+//     a transcript has the field, copy it in completeToolCall of merge.go too, or it is lost whenever telemetry has the same call.
+//     `why` reads steps from the history's index, so add the field to storedTool in history/steps.go as well.
 //  4. Count any new figure in addToolCall of tally.go, and save it in checkpoint.go. A figure that is read from
 //     an agent's Steps leaves out the folded ones.
-//  5. Raise the version of the history's index, which stores steps and checkpoints. Raise rollout.Version too,
-//     so that stored transcripts are read again and get the new kind.
-//  6. Show it. The page in internal/cli/page uses a step's kind as a CSS class, and internal/breakdown decides
-//     to which part of the cost it belongs.
+//  5. Raise indexVersion in history/schema.go, and rollout.Version, so that stored sessions are read and indexed again.
+//     A stored call keeps its old event.ToolKind if its transcript is gone. To reach those too, go by the tool's name in setTool.
+//  6. Show it, in internal/cli:
+//     `tree` has no row for a plain call, so add a figure in rows.go, table.go and json.go of package view.
+//     `show` goes by the kinds of rollout.Entry, in activity.go and activitydata.go of package view.
+//     The page uses the kind as a CSS class, and names it in KIND_NAMES of its model.js and in the legend of session.html.
+//     `why` counts every call as tool output, unless internal/breakdown says otherwise.
 //
 // A step that is no tool call needs more: an agentspan.Operation or a field of rollout.Turn to come from, a place in merge
 // and in fold.go, and a look at Step.isToolCall and at each like test in other packages.

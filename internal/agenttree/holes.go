@@ -47,7 +47,7 @@ type hole struct {
 	period
 }
 
-// findHoles returns the holes in each session's numbers. It sorts the sequence by time, on which markPartial and trimSequence rely.
+// findHoles returns the holes in each session's numbers. It sorts the sequence by time, on which markHoles and trimSequence rely.
 func findHoles(tree *Tree, sequence []sequenceEntry) (holes []hole) {
 	slices.SortFunc(sequence, func(a, b sequenceEntry) int { return cmp.Compare(a.at, b.at) })
 	sessions := tree.sessionsByAgent()
@@ -113,8 +113,8 @@ func (t *Tree) sessionsByAgent() map[lineage.AgentID]*Session {
 	return sessions
 }
 
-// markPartial marks the sessions that have a hole, unless transcripts have all of their work.
-func (b *Builder) markPartial(tree *Tree, holes []hole) {
+// markHoles marks the sessions that have a hole, unless transcripts have all of their work.
+func (b *Builder) markHoles(tree *Tree, holes []hole) {
 	if len(holes) == 0 {
 		return
 	}

@@ -32,7 +32,7 @@ func (s *Session) noteOpenTurn(a *Agent, lastSeen, now time.Time) {
 }
 
 func (s *Session) mayWaitForPerson(a *Agent, silence time.Duration) bool {
-	waitsForModel := !a.Asking.IsZero()
+	waitsForModel := !a.AwaitsModelSince.IsZero()
 	canAskPerson := a.Side == "" && !s.Tops[0].Unattended
 	isWithinLimit := 0 < silence && silence < WaitsForPerson
 	return canAskPerson && !waitsForModel && isWithinLimit

@@ -72,6 +72,7 @@ type Step struct {
 	// Open marks a turn that may still go on: nothing shows its end, and no later turn has begun.
 	Open bool
 	// Reconciled marks a turn whose recorded calls make up Codex's own sum.
+	// It is always set on a transcript's turn. Whether telemetry has such a turn whole is for telemetryLacksTurn to say.
 	Reconciled bool
 	// Sender is the call that started a follow-up turn, where IDs prove it.
 	Sender Sender

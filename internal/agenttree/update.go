@@ -27,7 +27,7 @@ func (b *Builder) Update(passed time.Duration, prices price.Table) *Tree {
 	tree := b.assemble(verdicts, drafts)
 
 	holes := findHoles(tree, b.sequence)
-	b.markPartial(tree, slices.Concat(b.oldHoles, holes))
+	b.markHoles(tree, slices.Concat(b.oldHoles, holes))
 	b.trimSequence(holes)
 	tree.Derive(prices, time.Time{})
 	return tree

@@ -310,8 +310,8 @@ func currentStep(agent *agenttree.Agent) (doing string, since time.Time) {
 		return agent.State + ": " + cause, time.Time{}
 	case agent.State != agenttree.StateRunning:
 		return cmp.Or(agent.State, "idle"), time.Time{}
-	case !agent.Asking.IsZero():
-		return "asking the model", agent.Asking
+	case !agent.AwaitsModelSince.IsZero():
+		return "asking the model", agent.AwaitsModelSince
 	}
 	doing = "in a new turn"
 	since = agent.Start

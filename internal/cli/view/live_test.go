@@ -21,7 +21,7 @@ func atWork() []*agenttree.Session {
 	deep := viewtest.Spawn(viewtest.Spawn(root, "a"), "a1")
 	viewtest.Fail(viewtest.Spawn(root, "b"), event.Cause{Type: "rate_limited", HTTPStatus: 429})
 	viewtest.Spawn(root, "c")
-	root.Asking, deep.Steps = liveNow.Add(-3*time.Second), deep.Steps[:2]
+	root.AwaitsModelSince, deep.Steps = liveNow.Add(-3*time.Second), deep.Steps[:2]
 	for _, agent := range []*agenttree.Agent{root, deep} {
 		agent.Outcome, agent.Steps[0].Outcome, agent.Steps[0].Open = "incomplete", "incomplete", true
 	}

@@ -111,7 +111,7 @@ const (
 	Incomplete  Outcome = "incomplete"
 )
 
-// ToolKind marks the tools that have a part in delegation.
+// ToolKind marks the tools whose calls get special treatment, such as those that delegate.
 type ToolKind string
 
 // The kinds of tool. Any other has none.
