@@ -60,7 +60,7 @@ and 2 finished agents                                  $0.03
 func TestASilentTurnStaysWhileAPersonMayBeAsked(t *testing.T) {
 	after := func(silence time.Duration, unattended bool) (*agenttree.Session, string) {
 		sessions := atWork()
-		sessions[0].Tops[0].Asking, sessions[0].Tops[0].Unattended = time.Time{}, unattended
+		sessions[0].Tops[0].AwaitsModelSince, sessions[0].Tops[0].Unattended = time.Time{}, unattended
 		(&agenttree.Tree{Sessions: sessions}).Derive(viewtest.Prices, liveNow.Add(silence))
 		at := Moment{Sessions: sessions, Title: func(string) string { return "" }, Now: liveNow.Add(silence)}
 		return sessions[0], strings.Join(Live(at, Screen{Columns: 100, Lines: 24}), "\n")
