@@ -15,11 +15,11 @@ import (
 type Unlogged uint8
 
 const (
-	// CountUnlogged, the setting `count`, is for a collector that gets all that its hosts send. A log that has not come is then lost.
+	// CountUnlogged is the setting `count`. It is for a collector that gets all that its hosts send. A log that has not come is then lost.
 	CountUnlogged Unlogged = iota
-	// SkipUnlogged, the setting `skip`, is for one of several collectors, any of which may have the log.
+	// SkipUnlogged is the setting `skip`. It is for one of several collectors, any of which may have the log.
 	SkipUnlogged
-	// CountNeverLogged, the setting `auto`, counts only work for which, by all signs, Codex has sent no log to anyone.
+	// CountNeverLogged is the setting `auto`. It counts only work for which, by all signs, Codex has sent no log to anyone.
 	CountNeverLogged
 )
 
