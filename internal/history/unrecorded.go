@@ -114,6 +114,24 @@ func (l UnrecordedList) lines() (lines []unrecordedRun, first int, err error) {
 	return lines, first, nil
 }
 
+// latestLines returns the lines that no later one replaces, in their order.
+func latestLines(lines []unrecordedRun) (latest []unrecordedRun) {
+	type threadInRun struct {
+		thread key
+		from   int64
+	}
+	seen := map[threadInRun]bool{}
+	for _, line := range slices.Backward(lines) {
+		id := threadInRun{line.Thread, line.From.UnixNano()}
+		if !seen[id] {
+			seen[id] = true
+			latest = append(latest, line)
+		}
+	}
+	slices.Reverse(latest)
+	return latest
+}
+
 // read gives each run an end: its own, or else that of its lease.
 func (l UnrecordedList) read() (unrecordedRuns, error) {
 	runs := unrecordedRuns{byThread: map[key][]unrecordedRun{}}
@@ -130,12 +148,12 @@ func (l UnrecordedList) read() (unrecordedRuns, error) {
 		return runs, err
 	}
 	runs.first = first
-	for _, run := range lines {
+	for _, line := range lines {
+		runs.threads = append(runs.threads, line.Thread)
+	}
+	for _, run := range latestLines(lines) {
 		run.Until = cmp.Or(run.Until, leases[l.lease(run.From)])
-		isSameRun := func(other unrecordedRun) bool { return other.From.Equal(run.From) }
-		otherRuns := slices.DeleteFunc(runs.byThread[run.Thread], isSameRun)
-		runs.byThread[run.Thread] = append(otherRuns, run)
-		runs.threads = append(runs.threads, run.Thread)
+		runs.byThread[run.Thread] = append(runs.byThread[run.Thread], run)
 	}
 	return runs, nil
 }

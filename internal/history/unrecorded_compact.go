@@ -70,24 +70,6 @@ func (l UnrecordedList) compact() error {
 	return nil
 }
 
-// latestLines returns the lines that no later one replaces, in their order.
-func latestLines(lines []unrecordedRun) (latest []unrecordedRun) {
-	type threadInRun struct {
-		thread key
-		from   int64
-	}
-	seen := map[threadInRun]bool{}
-	for _, line := range slices.Backward(lines) {
-		id := threadInRun{line.Thread, line.From.UnixNano()}
-		if !seen[id] {
-			seen[id] = true
-			latest = append(latest, line)
-		}
-	}
-	slices.Reverse(latest)
-	return latest
-}
-
 // homeThreads are the threads that have a transcript in one home.
 type homeThreads struct {
 	// isWhole is false if some folder could not be listed.

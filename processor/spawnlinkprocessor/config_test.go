@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/consumer/consumertest"
 	"go.opentelemetry.io/collector/processor/processortest"
 
+	"github.com/spawnlink/otelcol-codex/internal/lineage"
 	"github.com/spawnlink/otelcol-codex/processor/spawnlinkprocessor/internal/metadata"
 )
 
@@ -33,6 +34,11 @@ func TestSettingsReplaceTheirDefaults(t *testing.T) {
 	assert.Equal(t, []string{"agent_path"}, config.Evidence)
 	assert.Equal(t, "file_storage/a", config.Storage.String())
 	assert.Equal(t, 720*time.Hour, config.Retention)
+}
+
+// metadata.yaml spells the kinds out, for the schema and the README.
+func TestEveryKindOfEvidenceIsOnByDefault(t *testing.T) {
+	assert.Equal(t, lineage.TelemetryEvidence.Names(), createDefaultConfig().(*Config).Evidence)
 }
 
 func TestAWrongSettingIsNamed(t *testing.T) {

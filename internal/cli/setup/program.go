@@ -14,6 +14,7 @@ import (
 	"github.com/natefinch/atomic"
 
 	"github.com/spawnlink/otelcol-codex/internal/cli/local"
+	"github.com/spawnlink/otelcol-codex/internal/codex/codexhome"
 )
 
 // program is this binary, as a service can find it at each login.
@@ -37,7 +38,7 @@ func ownProgram(home local.Home) (program, error) {
 		return program{}, err
 	}
 	onPath, err := exec.LookPath(filepath.Base(os.Args[0]))
-	if err == nil && isSameFile(onPath, running) {
+	if err == nil && codexhome.Same(onPath, running) {
 		return program{path: onPath}, nil
 	}
 	hash, err := hashOfFile(running)
@@ -45,12 +46,6 @@ func ownProgram(home local.Home) (program, error) {
 		return program{}, err
 	}
 	return program{path: filepath.Join(home.Programs(), hash, nameOfCopy), original: running}, nil
-}
-
-func isSameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 func hashOfFile(path string) (string, error) {
@@ -70,7 +65,7 @@ func (p program) isCopy() bool { return p.original != "" }
 
 // isAt reports whether a file is this binary, or the copy of it.
 func (p program) isAt(path string) bool {
-	return isSameFile(path, p.path) || isSameFile(path, p.original)
+	return codexhome.Same(path, p.path) || codexhome.Same(path, p.original)
 }
 
 // provide makes the copy, if one is needed and is not there yet.

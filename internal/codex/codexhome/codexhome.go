@@ -61,7 +61,7 @@ func Check(dir string) error {
 	return nil
 }
 
-// Same reports two paths of one home, as through a link or a second mount, or in another case.
+// Same reports two paths of one home or file, as through a link or a second mount, or in another case.
 func Same(a, b string) bool {
 	if a == b {
 		return true
