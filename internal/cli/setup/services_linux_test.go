@@ -139,10 +139,10 @@ func TestStatusNoticesAFlawInEitherServiceAndItsAdviceMendsIt(t *testing.T) {
 
 // runFromCache gives the user a release in a folder that is not on their PATH, as npx does.
 func (u *user) runFromCache(release string) {
-	binary, err := os.ReadFile(collectortest.Binary(u.t))
-	require.NoError(u.t, err)
 	u.program = filepath.Join(u.t.TempDir(), "otelcol-codex")
-	require.NoError(u.t, os.WriteFile(u.program, append(binary, release...), 0o700))
+	// Another process writes it. A parallel test's child could inherit our open file, which then could not be run.
+	const script = `cp "$0" "$1" && printf %s "$2" >>"$1"`
+	require.NoError(u.t, exec.CommandContext(u.t.Context(), "sh", "-c", script, collectortest.Binary(u.t), u.program, release).Run())
 }
 
 func (u *user) copiesOfProgram() []string {
@@ -174,7 +174,7 @@ func TestServicesOutliveAnInstallationThatIsNotOnThePath(t *testing.T) {
 	u.write("refuse-restart", "")
 	u.setup(1)
 	assert.Equal(t, first, u.copiesOfProgram(), "a setup that fails leaves no copy")
-	require.NoError(t, os.RemoveAll(u.path("refuse-restart")))
+	u.awaitCollector()
 	u.setup(0)
 	assert.Len(t, u.copiesOfProgram(), 2, "the guard still runs the first")
 	u.run(0, "setup", "guard", "--max-cost", "5")
